@@ -6,8 +6,8 @@ import numpy as np
 from common import DATA, points, print_table
 
 from labelplan._annotators import draw_classes, fit_annotators
+from labelplan._core.task import split_tasks
 from labelplan._readers import read
-from labelplan._task import split_tasks
 
 CORPORA = ("sentence_polarity", "dog_breeds", "crowdtruth_treat", "shared_errors")
 

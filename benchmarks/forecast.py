@@ -16,7 +16,7 @@ from backtest.judging import judge
 from common import print_table
 from joblib import Parallel, delayed
 
-from labelplan._forecast.calibration import CALIBRATION
+from labelplan._forecast.priors import PRIORS
 
 CACHE = Path(__file__).resolve().parents[1] / "out" / "backtest"
 POINTS = ("regret", "error", "width", "gap width")
@@ -42,11 +42,9 @@ def cases_of(corpus):
 
 
 def held_out(fitter, family):
-    calibration = fitter.fit(without=family)
-    rows = [
-        row for case in fitter.cases if case.family == family for row in judge(case, calibration)
-    ]
-    return calibration, rows
+    priors = fitter.fit(without=family)
+    rows = [row for case in fitter.cases if case.family == family for row in judge(case, priors)]
+    return priors, rows
 
 
 def cell(rows, column):
@@ -114,10 +112,7 @@ def main():
     report(results)
     print_table(
         ["Prior", "Fitted to every family", "In calibration.py"],
-        [
-            [name, f"{value:.3f}", getattr(CALIBRATION, name)]
-            for name, value in asdict(overall).items()
-        ],
+        [[name, f"{value:.3f}", getattr(PRIORS, name)] for name, value in asdict(overall).items()],
     )
 
 

@@ -14,9 +14,9 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from labelplan._annotators import Simulation
+from labelplan._core.prices import Prices
 from labelplan._features import build_features
-from labelplan._learners import Course, Svm
-from labelplan._prices import Prices
+from labelplan._learners import Svm, TrainingSchedule
 from labelplan._readers import read
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
@@ -32,12 +32,12 @@ TRAINING = [  # corpus, features, step, trials
 ]
 
 
-def plain_loop(x, courses, test):
+def plain_loop(x, schedules, test):
     x_test, predictions = x[test], []
-    for course in courses:
-        for stop in course.stops:
-            kept = course.labels[:stop] >= 0
-            rows, labels = course.rows[:stop][kept], course.labels[:stop][kept]
+    for schedule in schedules:
+        for stop in schedule.stops:
+            kept = schedule.labels[:stop] >= 0
+            rows, labels = schedule.rows[:stop][kept], schedule.labels[:stop][kept]
             if len(set(labels)) > 1:
                 predictions.append(LinearSVC().fit(x[rows], labels).predict(x_test))
             else:
@@ -67,14 +67,16 @@ def compare_training(name, features, step, trials):
             full = np.array([len(trial.train) * prices.label_price])
             budgets = np.minimum(Grid(step=step).amounts(full), full)
             ledgers = [strategy.buy(trial.offer, prices) for strategy in experiment.strategies]
-            courses = [
-                Course(trial.train[own.item], own.label, own.steps_within(prices, budgets))
+            schedules = [
+                TrainingSchedule(
+                    trial.train[own.item], own.label, own.steps_within(prices, budgets)
+                )
                 for own in ledgers
             ]
             if not fits:
-                Svm().predict(x, courses, trial.test)  # compiles
-            found, seconds = timed(Svm().predict, x, courses, trial.test)
-            expected, plain_seconds = timed(plain_loop, matrix64, courses, trial.test)
+                Svm().predict(x, schedules, trial.test)  # compiles
+            found, seconds = timed(Svm().predict, x, schedules, trial.test)
+            expected, plain_seconds = timed(plain_loop, matrix64, schedules, trial.test)
             ours, theirs, fits = ours + seconds, theirs + plain_seconds, fits + len(expected)
             same += np.sum(found.classes.reshape(expected.shape) == expected)
             total += expected.size

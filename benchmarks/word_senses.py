@@ -13,9 +13,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GroupShuffleSplit
 from sklearn.svm import LinearSVC
 
+from labelplan._core.task import split_tasks
 from labelplan._features import build_features, wsd
 from labelplan._readers import read
-from labelplan._task import split_tasks
 
 TRIALS = 10
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from labelplan._pilot import Pilot, Reading
+from labelplan._core.pilot import Pilot, Reading
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -13,10 +13,10 @@ from labelplan._annotators import (
     fit_annotators,
 )
 from labelplan._annotators.model import even_errors
+from labelplan._core.task import split_tasks
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
-from labelplan._task import split_tasks
 
 
 @pytest.fixture(scope="module")

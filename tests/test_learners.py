@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 from support import synthetic_table
 
 import labelplan
-from labelplan._learners import Course, Svm, svm
+from labelplan._learners import Svm, TrainingSchedule, svm
 from labelplan._learners.classifier import Classifier
 
 
@@ -25,9 +25,9 @@ def courses_of(y, classes):
     """Plain growth; gaps, as under discard; and labels that change, as under selective."""
     rows = np.arange(400)
     return [
-        Course(rows, y[rows], np.array([0, 1, 60, 200, 400])),
-        Course(rows, np.where(rows % 3, y[rows], -1), np.array([1, 30, 100, 100, 250])),
-        Course(
+        TrainingSchedule(rows, y[rows], np.array([0, 1, 60, 200, 400])),
+        TrainingSchedule(rows, np.where(rows % 3, y[rows], -1), np.array([1, 30, 100, 100, 250])),
+        TrainingSchedule(
             np.concatenate([rows, rows[:150]]),
             np.concatenate([(y[rows] + (rows < 150)) % classes, y[:150]]),
             np.array([50, 300, 400, 470, 550]),
@@ -39,9 +39,9 @@ def courses_of(y, classes):
 @pytest.mark.parametrize(("classes", "c"), [(2, 1), (3, 0.1), (7, 1)])
 def test_the_svm_predicts_as_linear_svc_does(kind, classes, c):
     x, y = problem(kind, classes)
-    courses, test = courses_of(y, classes), np.arange(400, 700)
-    ours = Svm(c).predict(Svm(c).prepare(x), courses, test)
-    theirs = Classifier(LinearSVC(C=c)).predict(x, courses, test)
+    schedules, test = courses_of(y, classes), np.arange(400, 700)
+    ours = Svm(c).predict(Svm(c).prepare(x), schedules, test)
+    theirs = Classifier(LinearSVC(C=c)).predict(x, schedules, test)
     assert np.mean(ours.classes == theirs.classes) >= 0.995
     assert ours.unconverged == 0
 
@@ -70,8 +70,8 @@ def test_preparing_leaves_the_features_alone():
 
 
 def test_features_that_no_two_items_share():
-    course = Course(np.arange(4), np.array([1, 1, 1, 0]), np.array([4]))
-    found = Svm().predict(Svm().prepare(sparse.eye(6)), [course], np.array([4, 5]))
+    schedule = TrainingSchedule(np.arange(4), np.array([1, 1, 1, 0]), np.array([4]))
+    found = Svm().predict(Svm().prepare(sparse.eye(6)), [schedule], np.array([4, 5]))
     assert found.classes.tolist() == [[[1, 1]]]
 
 

@@ -8,10 +8,10 @@ from sklearn.svm import LinearSVC
 from support import corpus, synthetic_table
 
 import labelplan
+from labelplan._metrics import Predicted, Reference, make_metric
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.intervals import mean_and_margin
-from labelplan._replay.scoring import score
 from labelplan._replay.settings import Settings
 from labelplan._replay.trial import draw_trial
 
@@ -197,7 +197,9 @@ def test_macro_f1_matches_scikit_learn():
     rng = np.random.default_rng(0)
     predicted, gold = rng.integers(4, size=(20, 9)), rng.integers(3, size=9)
     expected = [f1_score(gold, row, average="macro") for row in predicted]
-    assert score("macro-f1", predicted, np.eye(6)[gold]) == pytest.approx(expected)
+    assert make_metric("macro-f1").score(
+        Predicted(predicted), Reference(np.eye(6)[gold], ())
+    ) == pytest.approx(expected)
 
 
 def test_the_interval_is_nadeau_and_bengios():

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from backtest.corpora import CONDITIONS, STUDY, hide, load, subset
+from labelplan._core.prices import Prices
 from labelplan._forecast.evidence import TEST_SHARE, Evidence, default_trials, measure
-from labelplan._learners import Course, Svm, out_of_fold
-from labelplan._prices import Prices
+from labelplan._learners import Svm, TrainingSchedule, out_of_fold
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings, Workers
 from labelplan._replay.trial import draw_trial
@@ -146,19 +146,19 @@ def _replay(whole, data, task_size, names, start=None):
     for index in range(PILOT_TRIALS if start else SCRATCH_TRIALS):
         trial = draw_trial(data, whole.settings, index, depth=3)
         new = np.flatnonzero(~np.isin(trial.train, rows))[: multiples[-1] * task_size - len(rows)]
-        offer, train, courses = _offer(trial, new), trial.train[new], []
+        offer, train, schedules = _offer(trial, new), trial.train[new], []
         for item_price, name in itertools.product(ITEM_PRICES, names):
             prices = prices_at(item_price)
             ledger = make_strategy(name).buy(offer, prices)
             budgets = budget_for(task_size, multiples, item_price, start is None)
-            courses.append(
-                Course(
+            schedules.append(
+                TrainingSchedule(
                     np.concatenate([rows, train[ledger.item]]),
                     np.concatenate([labels, ledger.label]),
                     len(rows) + ledger.steps_within(prices, budgets),
                 )
             )
-        classes = Svm().predict(data.inputs, courses, trial.test).classes
+        classes = Svm().predict(data.inputs, schedules, trial.test).classes
         chosen = classes.reshape(*shape[:3], -1, 1) == np.arange(shape[-1])
         votes[:, :, :, trial.test] += chosen
     return {

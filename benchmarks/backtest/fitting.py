@@ -12,10 +12,10 @@ from scipy.stats import norm
 
 from backtest.cases import budget_for, prices_at
 from backtest.corpora import STUDY
-from labelplan._forecast.calibration import Calibration
-from labelplan._forecast.curve import Rise, strength
-from labelplan._forecast.orders import Terms, place_order
-from labelplan._forecast.outlook import fit_outlook
+from labelplan._forecast.allocation import Constraints, allocate
+from labelplan._forecast.curve import Extrapolation, strength
+from labelplan._forecast.posterior import fit_posterior
+from labelplan._forecast.priors import Priors
 from labelplan._strategies import make_strategy
 
 # Where each fit starts, and how far it may stray at the cost of one typical error.
@@ -57,41 +57,46 @@ def tabular_priors():
     rate, reach, gained = np.array(rows).T
 
     def errors(p):
-        return Rise(rate, p[0] + p[1] * rate, p[2]).after(reach) - gained
+        return Extrapolation(rate, p[0] + p[1] * rate, p[2]).after(reach) - gained
 
     fit = least_squares(
         errors, [0.02, 0.5, 0.8], bounds=([0, 0, 0.3], [1, 2, 0.95]), loss="soft_l1", f_scale=0.05
     )
     base, carry, retention = fit.x.tolist()
-    from_lasting = Rise(0, base + carry * rate, retention).after(reach)
+    from_lasting = Extrapolation(0, base + carry * rate, retention).after(reach)
     spread = np.quantile(np.abs(fit.fun), 0.68) / from_lasting.mean()  # one standard deviation
     names = "tabular_base_rate", "tabular_carry", "tabular_retention", "tabular_rate_noise"
     return dict(zip(names, (base, carry, retention, float(spread)), strict=True))
 
 
-def orders_of(case):
+def allocations_of(case):
     """(from scratch, multiple, item price) -> each assessable strategy's order."""
     names = [name for name in case.strategies if name in case.evidence.names]
-    tasks, orders = len(case.evidence.pilot_items), {}
+    tasks, allocations = len(case.evidence.pilot_items), {}
     for key in case.truth:
         from_scratch, multiple, item_price = key
-        terms = Terms(prices_at(item_price), from_scratch=from_scratch)
+        constraints = Constraints(prices_at(item_price), from_scratch=from_scratch)
         money = tasks * budget_for(case.task_size, multiple, item_price, from_scratch)
-        orders[key] = [place_order(case.evidence, make_strategy(n), terms, money) for n in names]
-    return orders
+        allocations[key] = [
+            allocate(case.evidence, make_strategy(n), constraints, money) for n in names
+        ]
+    return allocations
 
 
-def forecast(case, orders, calibration, draws):
+def forecast(case, allocations, priors, draws):
     """Key -> scores as [strategy, draw]."""
-    outlook = fit_outlook(case.evidence, calibration, draws)
-    return {key: np.array([outlook.scores(order) for order in own]) for key, own in orders.items()}
+    posterior = fit_posterior(case.evidence, priors, draws)
+    return {
+        key: np.array([posterior.scores(allocation) for allocation in own])
+        for key, own in allocations.items()
+    }
 
 
 class Fitter:
     """Least squares by the chord method: every fit shares the derivatives at START."""
 
     def __init__(self, cases):
-        self.cases, self.orders = cases, [orders_of(case) for case in cases]
+        self.cases, self.allocations = cases, [allocations_of(case) for case in cases]
         self.tabular = tabular_priors()
         self.start, self.slack = np.array(list(START.values())).T
         self.kinds, self.families, base = self._errors(self._calibration(self.start), 0)
@@ -110,15 +115,15 @@ class Fitter:
         moved, errors = np.zeros(len(self.start)), self.base
         for _ in range(STEPS):
             moved -= np.linalg.lstsq(design, np.concatenate([errors * rows, 0.3 * moved]))[0]
-            calibration = self._calibration(self.start + moved * self.slack)
-            errors = self._errors(calibration, 0)[2][:, 0]
-        return self._with_noise(calibration, errors, weight)
+            priors = self._calibration(self.start + moved * self.slack)
+            errors = self._errors(priors, 0)[2][:, 0]
+        return self._with_noise(priors, errors, weight)
 
-    def _with_noise(self, calibration, errors, weight):
+    def _with_noise(self, priors, errors, weight):
         """The spreads with the best interval score at 90% (Gneiting and Raftery 2007)."""
 
         def variances(**noise):
-            return self._errors(replace(calibration, **noise), 200)[2].var(axis=1)
+            return self._errors(replace(priors, **noise), 200)[2].var(axis=1)
 
         rest = variances()
         parts = np.array([variances(**{name: size}) - rest for name, size in NOISES.items()]).clip(
@@ -134,19 +139,19 @@ class Fitter:
             loss, np.ones(len(parts)), method="Powell", bounds=[(0.25, 4)] * len(parts)
         ).x
         return replace(
-            calibration,
+            priors,
             **{n: size * f for (n, size), f in zip(NOISES.items(), factors, strict=True)},
         )
 
     def _calibration(self, values):
         fitted = dict(zip(START, values.tolist(), strict=True))
-        return Calibration(**fitted, **dict.fromkeys(NOISES, 0), **self.tabular)
+        return Priors(**fitted, **dict.fromkeys(NOISES, 0), **self.tabular)
 
-    def _errors(self, calibration, draws):
+    def _errors(self, priors, draws):
         """Each row's kind and family, and its forecast less its truth as [row, draw]."""
         kinds, families, rows = [], [], []
-        for case, orders in zip(self.cases, self.orders, strict=True):
-            for key, scores in forecast(case, orders, calibration, draws).items():
+        for case, allocations in zip(self.cases, self.allocations, strict=True):
+            for key, scores in forecast(case, allocations, priors, draws).items():
                 errors = scores - case.truth[key][1, : len(scores), None]
                 first, second = np.triu_indices(min(len(errors), len(STUDY)), 1)
                 rows += [errors, errors[first] - errors[second]]

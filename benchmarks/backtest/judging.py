@@ -4,17 +4,17 @@ import numpy as np
 
 from backtest.cases import budget_for, prices_at
 from backtest.corpora import STUDY
-from backtest.fitting import forecast, orders_of
+from backtest.fitting import allocations_of, forecast
 from labelplan._forecast.evidence import SIZES
-from labelplan._forecast.market import Choice
-from labelplan._forecast.outlook import DRAWS, interval
+from labelplan._forecast.posterior import DRAWS, interval
+from labelplan._forecast.pricing import Ranking
 from labelplan._strategies import make_strategy
 
 
-def judge(case, calibration):
+def judge(case, priors):
     """A row for each question put to the case, among the study's strategies and among all."""
-    orders, rows = orders_of(case), []
-    for key, scores in forecast(case, orders, calibration, DRAWS).items():
+    allocations, rows = allocations_of(case), []
+    for key, scores in forecast(case, allocations, priors, DRAWS).items():
         for among, count in ("study", len(STUDY)), ("all", len(case.strategies)):
             gold, seen = case.truth[key][:, :count]
             strategies = [make_strategy(name) for name in case.strategies[: len(scores[:count])]]
@@ -23,19 +23,19 @@ def judge(case, calibration):
                     **{name: getattr(case, name) for name in ("corpus", "size", "condition")},
                     **dict(zip(("from_scratch", "multiple", "item_price"), key, strict=True)),
                     "among": among,
-                    **_forecaster(Choice(strategies, scores[:count]), gold, seen),
+                    **_forecaster(Ranking(strategies, scores[:count]), gold, seen),
                     **_simpler_rules(case, key, len(strategies), gold, seen),
                 }
             )
     return rows
 
 
-def _forecaster(choice, gold, seen):
+def _forecaster(ranking, gold, seen):
     """Regret is against gold. Scores are judged as the pilot scores them, which may lack gold."""
-    best, n = choice.ranking[0], len(choice.scores)
-    central, low, high = np.array([interval(own) for own in choice.scores]).T
-    gaps = [(choice.behind(s), seen[best] - seen[s]) for s in range(n) if s != best]
-    clear = n > 1 and not choice.too_close_to_call()
+    best, n = ranking.order[0], len(ranking.scores)
+    central, low, high = np.array([interval(own) for own in ranking.scores]).T
+    gaps = [(ranking.behind(s), seen[best] - seen[s]) for s in range(n) if s != best]
+    clear = n > 1 and not ranking.too_close_to_call()
     second, first = np.sort(gold)[-2:]
     return {
         "regret": first - gold[best],
@@ -54,16 +54,16 @@ def _simpler_rules(case, key, count, gold, seen):
     prices, sizes = prices_at(item_price), SIZES * evidence.train_items.mean()
     inside, power = [], []
     for name in case.strategies[:count]:
-        curve, takes = (
+        curve, rates = (
             evidence.scores[:, evidence.names.index(name)].mean(axis=0),
-            evidence.mean_yield(name),
+            evidence.mean_rates(name),
         )
-        unit = prices.item_cost(labels=takes.labels, adjudications=takes.adjudications)
+        unit = prices.item_cost(labels=rates.labels, adjudications=rates.adjudications)
         inside.append(np.interp(sizes[-1] * prices.item_cost() / unit, sizes, curve))
         # error = a * items^b, on the larger sizes
         line = np.polyfit(np.log(sizes[2:]), np.log(np.maximum(1 - curve[2:], 1e-3)), 1)
         bought = budget_for(case.task_size, multiple, item_price, from_scratch) / unit
-        items = bought + (not from_scratch) * case.task_size / takes.kept
+        items = bought + (not from_scratch) * case.task_size / rates.kept
         power.append(1 - np.exp(np.polyval(line, np.log(items))))
     return {
         "single regret": gold.max() - gold[0],

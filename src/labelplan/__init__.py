@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from labelplan._api.labels import agreement, convert, merge
     from labelplan._api.results import Agreement, Batch, Conversion, Merge, Plan, Replay, Result
     from labelplan._api.stored import load
-    from labelplan._errors import InputError
-    from labelplan._prices import Prices
+    from labelplan._core.errors import InputError
+    from labelplan._core.prices import Prices
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,8 +41,8 @@ _HOMES = {
     "_api.labels": ("agreement", "convert", "merge"),
     "_api.results": ("Agreement", "Batch", "Conversion", "Merge", "Plan", "Replay", "Result"),
     "_api.stored": ("load",),
-    "_errors": ("InputError",),
-    "_prices": ("Prices",),
+    "_core.errors": ("InputError",),
+    "_core.prices": ("Prices",),
 }
 
 

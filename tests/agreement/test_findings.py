@@ -10,7 +10,7 @@ from support import corpus, make_pilot
 from labelplan._agreement import measure_agreement
 from labelplan._agreement.intervals import alpha_interval
 from labelplan._agreement.votes import Votes
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._readers import read
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._features.cache import TEXTS_PER_COMMIT, cached
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import make_pilot, require
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._features import build_features, choose_features
 from labelplan._features.cache import cache_folder
 from labelplan._features.embeddings import DEFAULT_MODEL, MODEL_FILE, load_encoder

@@ -5,7 +5,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import StandardScaler, normalize
 from support import make_pilot
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._features import build_features, choose_features
 
 TEXTS = ["They run the shop.", "We run home, run fast.", "Engines run on oil.", ""]

@@ -8,7 +8,7 @@ import pytest
 from sklearn.svm import LinearSVC
 from support import make_pilot, require
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._features import build_features
 from labelplan._features.window import Marked
 from labelplan._features.wsd import terms

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from support import corpus, make_pilot
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
+from labelplan._core.task import split_tasks
 from labelplan._merging import merge_labels
 from labelplan._merging.dawid_skene import class_probabilities
 from labelplan._readers import read
-from labelplan._task import split_tasks
 
 METHODS = ["majority", "dawid-skene"]
 

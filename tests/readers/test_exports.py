@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._readers import ReadOptions, read
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._readers import ReadOptions, read, read_pool
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from support import corpus
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._readers import ReadOptions, read
 
 CLEAN = (

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelplan._errors import InputError
-from labelplan._files import csv_bytes, make_inert, undo_inert, write_files
+from labelplan._core.errors import InputError
+from labelplan._core.files import csv_bytes, make_inert, undo_inert, write_files
 
 
 def test_files_are_written_with_normal_permissions(tmp_path):

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from labelplan._errors import InputError
-from labelplan._files import csv_bytes, write_files
-from labelplan._pilot import Reading
+from labelplan._core.errors import InputError
+from labelplan._core.files import csv_bytes, write_files
+from labelplan._core.pilot import Reading
 from labelplan._readers import ReadOptions, read
 from labelplan._writers import TOOLS, hand_off
 

@@ -11,7 +11,7 @@ from labelplan._agreement.findings import (
 )
 from labelplan._agreement.intervals import share_bounds
 from labelplan._agreement.votes import Votes, defined, ratio
-from labelplan._arrays import NO_LABEL, Floats
+from labelplan._core.arrays import NO_LABEL, Floats
 
 
 def by_task(votes: Votes) -> list[TaskAgreement]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelplan._agreement.votes import Votes, defined, ratio, sum_by
-from labelplan._arrays import Floats, Ints
+from labelplan._core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ import numpy as np
 
 from labelplan._agreement.findings import Confusion, Example
 from labelplan._agreement.votes import Votes
-from labelplan._arrays import Ints
-from labelplan._pilot import Pilot
+from labelplan._core.arrays import Ints
+from labelplan._core.pilot import Pilot
 
 MOST_CONFUSIONS = 10
 EXAMPLES = 3

@@ -4,7 +4,7 @@ import numpy as np
 
 from labelplan._agreement.findings import SharedErrors
 from labelplan._agreement.votes import Votes
-from labelplan._arrays import NO_LABEL
+from labelplan._core.arrays import NO_LABEL
 
 # Gold is taken to cover disputes when nearly all its items are disputed and most others are not.
 DISPUTED_WITH_GOLD = 0.9

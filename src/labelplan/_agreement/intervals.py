@@ -6,7 +6,7 @@ import numpy as np
 
 from labelplan._agreement import coefficients
 from labelplan._agreement.votes import Votes, sum_by
-from labelplan._arrays import Floats
+from labelplan._core.arrays import Floats
 
 TAILS = (0.05, 0.95)
 Z = 1.645  # the normal quantile of those tails

@@ -10,8 +10,8 @@ from labelplan._agreement.intervals import alpha_interval, extra_items
 from labelplan._agreement.pairs import MOST_PAIRED, by_pair
 from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
-from labelplan._errors import InputError
-from labelplan._pilot import Pilot
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
 
 MOST_ROWS = 500  # of tasks, of classes and of annotators
 NARROWEST_WIDTH = 0.001

@@ -5,7 +5,7 @@ import numpy as np
 from labelplan._agreement import coefficients
 from labelplan._agreement.findings import PairAgreement
 from labelplan._agreement.votes import Votes
-from labelplan._arrays import Ints
+from labelplan._core.arrays import Ints
 
 MOST_PAIRED = 200  # annotators: the work grows with the square of this
 MOST_PAIRS = 200

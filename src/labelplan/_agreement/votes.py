@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from labelplan._arrays import NO_LABEL, Bools, Floats, Ints, Matrix
-from labelplan._pilot import Pilot
-from labelplan._task import Task, split_tasks
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
+from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task, split_tasks
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from labelplan._arrays import Floats, Ints
+from labelplan._core.arrays import Floats, Ints
 
 TYPICAL_SKILL = 0.7  # the chance that an annotator knows, rather than guesses
 SKILL_RANGE = (0.05, 0.95)

@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from labelplan._arrays import NO_LABEL, Bools, Floats, Ints
-from labelplan._task import Task
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
+from labelplan._core.task import Task
 
 # Assumptions for what a pilot cannot show. benchmarks/annotators.py sets them beside real corpora.
 ASSUMED_SHARED = 0.15

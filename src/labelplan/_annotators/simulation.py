@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from labelplan._annotators.model import AnnotatorModel, even_errors, fit_annotators
-from labelplan._arrays import NO_LABEL, Floats, Ints
-from labelplan._errors import InputError
-from labelplan._pilot import Pilot
-from labelplan._task import Task
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Unpack
 
 from labelplan._agreement import measure_agreement
-from labelplan._api.ends import input_paths, read_options, seed_of, write_out
+from labelplan._api.io import input_paths, read_options, seed_of, write_out
 from labelplan._api.options import (
     AgreementOptions,
     MergeOptions,
@@ -14,14 +14,14 @@ from labelplan._api.options import (
     pick,
 )
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
-from labelplan._errors import check_range
-from labelplan._files import csv_bytes, write_files
+from labelplan._core.errors import check_range
+from labelplan._core.files import csv_bytes, write_files
 from labelplan._merging import merge_labels
-from labelplan._readers import Source, read
+from labelplan._readers import PilotInput, read
 from labelplan._writers import two_file_layout
 
 
-def agreement(pilot: Source, **options: Unpack[AgreementOptions]) -> Agreement:
+def agreement(pilot: PilotInput, **options: Unpack[AgreementOptions]) -> Agreement:
     """Say whether labelling is good enough to scale up, and which labels and people are not.
 
     `pilot` is a file, a folder, a DataFrame or a list of those. `out` is a folder for the report.
@@ -35,7 +35,7 @@ def agreement(pilot: Source, **options: Unpack[AgreementOptions]) -> Agreement:
     return result
 
 
-def merge(pilot: Source, **options: Unpack[MergeOptions]) -> Merge:
+def merge(pilot: PilotInput, **options: Unpack[MergeOptions]) -> Merge:
     """Choose one training label for each item. They are in the result's `table`.
 
     `method` is "auto", "majority" or "dawid-skene". `out` is a CSV file to write.
@@ -59,7 +59,7 @@ def merge(pilot: Source, **options: Unpack[MergeOptions]) -> Merge:
 
 
 def convert(
-    pilot: Source, *, out: Place | None = None, **options: Unpack[ReadingOptions]
+    pilot: PilotInput, *, out: Place | None = None, **options: Unpack[ReadingOptions]
 ) -> Conversion:
     """Count what was read, and write it to the folder `out` as items.csv and labels.csv."""
     found = read(pilot, read_options(given(options, ReadingOptions)))

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict
 
-from labelplan._prices import Prices
-from labelplan._readers import Source
+from labelplan._core.prices import Prices
+from labelplan._readers import PilotInput
 
 Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
 Place: TypeAlias = str | PathLike[str]
@@ -20,6 +20,10 @@ class ReadingOptions(TypedDict, total=False):
     task: str
     annotators: Names
     adjudicator: str
+    votes: str
+    counts: Names
+    transpose: bool
+    missing: Names
     format: str
     encoding: str
 
@@ -52,7 +56,7 @@ class ExperimentOptions(CommonOptions, total=False):
     learner: Any
     learner_params: Mapping[str, Any]
     simulate: float
-    simulate_like: Source
+    simulate_like: PilotInput
     simulate_shared: float
     simulate_hard: float
     simulate_bias: float
@@ -74,7 +78,7 @@ class ReplayOptions(ExperimentOptions, total=False):
 
 
 class SpendingOptions(ExperimentOptions, total=False):
-    pool: int | Source
+    pool: int | PilotInput
     from_scratch: bool
     overlap: float
 

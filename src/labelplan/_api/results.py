@@ -11,9 +11,9 @@ import pandas as pd
 
 from labelplan._agreement import AgreementFindings
 from labelplan._batch.findings import BatchFindings
-from labelplan._files import write_files
+from labelplan._core.files import write_files
+from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings
-from labelplan._pilot import Reading
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
 from labelplan._report.page import Page

@@ -6,16 +6,17 @@ from numbers import Integral
 from typing import Any
 
 from labelplan._annotators import Simulation
-from labelplan._api.ends import read_options, seed_of
+from labelplan._api.io import read_options, seed_of
 from labelplan._api.options import listed, pick
-from labelplan._basis import Basis
 from labelplan._batch.candidates import Candidates, find_candidates
-from labelplan._errors import InputError, check_range
-from labelplan._pilot import Pilot, Reading
-from labelplan._prices import Prices
+from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError, check_range
+from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.prices import Prices
+from labelplan._core.task import split_tasks
+from labelplan._metrics import make_metric
 from labelplan._readers import read, read_pool
 from labelplan._replay.settings import Settings, Workers
-from labelplan._task import split_tasks
 
 _SIMULATE = ("simulate", "simulate_shared", "simulate_hard", "simulate_bias")
 _UNITS = {
@@ -67,6 +68,8 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
         "seed": seed_of(options),
         "simulation": _simulation(options),
     }
+    if "metric" in chosen:
+        chosen["metric"] = make_metric(chosen["metric"])
     if "strategies" in chosen:
         chosen["strategies"] = listed(chosen["strategies"])
     return Settings(**chosen)

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from labelplan._api.options import Place
 from labelplan._api.results import SCHEMA, Agreement, Batch, Conversion, Merge, Plan, Replay, Result
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 
 _KINDS = {kind._command: kind for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion)}
 

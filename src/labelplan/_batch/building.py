@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from labelplan._basis import Basis
+from labelplan._batch.allocate import Basket, Rates, fill_basket
+from labelplan._batch.assign import deal, fully_seen
 from labelplan._batch.candidates import Candidates, draw, item_table, placeholders
-from labelplan._batch.dealing import deal, fully_seen
 from labelplan._batch.findings import BatchFindings
 from labelplan._batch.review import review
-from labelplan._batch.shopping import Basket, Rates, fill_basket
-from labelplan._errors import InputError
+from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._core.prices import Prices
 from labelplan._features import choose_features
-from labelplan._forecast.market import ASSUMED_DISPUTES
-from labelplan._pilot import Pilot
-from labelplan._prices import Prices
+from labelplan._forecast.pricing import ASSUMED_DISPUTES
 from labelplan._strategies import Strategy
 
 MAX_ROWS = 1_000_000

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from labelplan._errors import InputError
-from labelplan._pilot import Pilot
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
 
 _CONTENT = ["task", "text", "target_start"]
 

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from labelplan._annotators import Votes, doubt, draw_classes
-from labelplan._arrays import NO_LABEL, Ints, Matrix
-from labelplan._features import build_features
+from labelplan._core.arrays import NO_LABEL, Ints, Matrix
+from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task, split_tasks
+from labelplan._features import build_features, text_groups
 from labelplan._learners import Svm, out_of_fold
-from labelplan._pilot import Pilot
-from labelplan._replay.selection import MIN_OVERLAP, task_rng, text_groups
-from labelplan._task import Task, split_tasks
+from labelplan._replay.selection import MIN_OVERLAP
+from labelplan._replay.streams import task_rng
 
 SHUFFLES = 3  # of the folds, whose beliefs are averaged
 

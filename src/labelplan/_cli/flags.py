@@ -50,6 +50,10 @@ READING = (
     Flag("task", str, "COLUMN", "Groups of items with their own classes and model."),
     Flag("annotators", str, "A,B,C", "The columns of a table with one for each annotator."),
     Flag("adjudicator", str, "NAME", "The annotator whose answers are gold."),
+    Flag("votes", str, "COLUMN", "A list of votes for each item."),
+    Flag("counts", str, "A,B,C", "The columns that count the votes for each class."),
+    Flag("transpose", bool, "", "Annotators are in rows, and items in columns."),
+    Flag("missing", str, "A,B", "Codes that mean no answer."),
     Flag("format", str, "NAME", "The format, if it is not recognised."),
     Flag("encoding", str, "NAME", "For text other than UTF-8, UTF-16 or Windows-1252."),
 )

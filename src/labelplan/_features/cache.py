@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 
 Compute = Callable[[list[str]], Iterable[bytes]]
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from labelplan._arrays import Ints, Matrix
+from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import texts_of, weigh_terms
-from labelplan._pilot import Pilot
 
 UNSPACED = re.compile(
     "[\u0e00-\u109f"  # Thai, Lao, Tibetan, Myanmar

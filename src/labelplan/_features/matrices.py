@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelplan._arrays import Floats, Ints, Matrix
-from labelplan._pilot import Pilot
+from labelplan._core.arrays import Floats, Ints, Matrix
+from labelplan._core.pilot import Pilot
 
 
 class Block(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelplan._arrays import Floats, Ints, Matrix
+from labelplan._core.arrays import Floats, Ints, Matrix
+from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import numbers_of, unit_rows
-from labelplan._pilot import Pilot
 
 # Scaling a row discards its length, which with fewer columns is much of what there is to learn
 # from: one column would keep only its sign. Such rows share one factor instead.

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from labelplan._arrays import Ints, Matrix
-from labelplan._errors import InputError
+from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
 from labelplan._features import chars, embeddings, numbers, tfidf, vectors, window, wsd
-from labelplan._pilot import Pilot
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from labelplan._arrays import Ints, Matrix
+from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import numbers_of, unit_rows
-from labelplan._pilot import Pilot
 
 
 def build(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from labelplan._arrays import Ints, Matrix
+from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import Block, weigh_blocks
-from labelplan._pilot import Pilot
 
 TOKEN = re.compile(r"\w+|[^\w\s]")
 REACH = 3

@@ -1,6 +1,6 @@
 """What a plan's reader must know before trusting it."""
 
-from labelplan._basis import Basis
+from labelplan._core.basis import Basis
 from labelplan._forecast.findings import PlanFindings
 
 # The back-test's range.

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from labelplan._arrays import Floats
-from labelplan._forecast.calibration import Calibration
+from labelplan._core.arrays import Floats
 from labelplan._forecast.evidence import MERGED, SIZES, Evidence
+from labelplan._forecast.priors import Priors
 from labelplan._replay.intervals import overlap_factor
 
 ERROR_FLOOR = 0.01  # keeps a pilot without a single error finite
@@ -47,7 +47,7 @@ def covariance_of_mean(values: Floats, evidence: Evidence) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Rise:
+class Extrapolation:
     """A rate that starts as the pilot's, moves to a lasting one, and fades."""
 
     rate: Floats
@@ -71,11 +71,13 @@ class Curve:
     measured: Floats  # strength at the knots
     measured_rate: float
     shift: Floats
-    rise: Rise
+    extrapolation: Extrapolation
 
     def inside(self, doublings: Floats) -> Floats:
         """Strength as [draw, task], up to the pilot's size and level from there."""
-        tilt = (self.rise.rate - self.measured_rate) * np.clip(doublings, DOUBLINGS[NEAR][0], 0)
+        tilt = (self.extrapolation.rate - self.measured_rate) * np.clip(
+            doublings, DOUBLINGS[NEAR][0], 0
+        )
         value: Floats = np.interp(doublings, self.knots, self.measured) + tilt + self.shift
         return value
 
@@ -86,7 +88,7 @@ class Curve:
         return share
 
 
-def fit_curve(evidence: Evidence, calibration: Calibration, noise: Floats) -> Curve:
+def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     """`noise` holds standard normal draws as [draw, 4]."""
     values = trial_strengths(evidence)
     whole = values[:, [0, evidence.names.index(MERGED)]].mean(axis=1)  # steadier than either
@@ -107,12 +109,12 @@ def fit_curve(evidence: Evidence, calibration: Calibration, noise: Floats) -> Cu
         knots=np.append(no_items, DOUBLINGS),
         measured=isotonic_regression(seen, weights=np.append(1e-6, SIZES)).x,
         measured_rate=float(rates.mean()),
-        shift=calibration.level_noise * np.sqrt(level_variance) * noise[:, 1:2],
-        rise=_rise(rate_draws, evidence, calibration, noise[:, 2:]),
+        shift=priors.level_noise * np.sqrt(level_variance) * noise[:, 1:2],
+        extrapolation=_extrapolation(rate_draws, evidence, priors, noise[:, 2:]),
     )
 
 
-def _rise(rate: Floats, evidence: Evidence, prior: Calibration, noise: Floats) -> Rise:
+def _extrapolation(rate: Floats, evidence: Evidence, prior: Priors, noise: Floats) -> Extrapolation:
     if evidence.features == "tabular":
         lasting = prior.tabular_base_rate + prior.tabular_carry * rate
         retention, spread = prior.tabular_retention, prior.tabular_rate_noise
@@ -120,7 +122,7 @@ def _rise(rate: Floats, evidence: Evidence, prior: Calibration, noise: Floats) -
         dense = evidence.features == "dense"
         lasting = (prior.dense_base_rate if dense else prior.sparse_base_rate) + prior.carry * rate
         retention, spread = prior.dense_retention if dense else SPARSE_RETENTION, prior.rate_noise
-    return Rise(
+    return Extrapolation(
         rate=rate,
         lasting=np.maximum(lasting * (1 + spread * noise[:, :1]), 0),
         retention=np.clip(retention + RETENTION_SPREAD * noise[:, 1:], 0.3, 0.995),

@@ -10,14 +10,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from labelplan._annotators import AnnotatorModel
-from labelplan._arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.prices import Prices
 from labelplan._learners import Learner
-from labelplan._prices import Prices
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.jobs import run_trials
-from labelplan._replay.selection import noise_is_known, task_rng
+from labelplan._replay.scoring import Scores
+from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Settings, Workers
-from labelplan._replay.trial import Scores, Trial, draw_trial
+from labelplan._replay.streams import Stream, task_rng
+from labelplan._replay.trial import Trial, draw_trial
 from labelplan._strategies import Adjudicate, Ledger, Selective, Single, Strategy
 
 SIZES = 2.0 ** np.array([-5, -4, -3, -2, -1.5, -1, -0.5, 0])  # shares of the training items
@@ -32,7 +34,7 @@ def default_trials(n_items: int) -> int:
     return 5 * int(np.clip(round(4000 / max(n_items, 1)), 2, 8))
 
 
-class Yield(NamedTuple):
+class PerItemRates(NamedTuple):
     """What a strategy takes and gives for each item that it buys."""
 
     labels: float
@@ -47,7 +49,7 @@ class Yield(NamedTuple):
 class Evidence:
     names: tuple[str, ...]  # single, other strategies, the pilot's merged labels, the probe
     scores: Floats  # [trial, name, size] a mean over tasks
-    yields: Floats  # [task, name, field of Yield]
+    rates: Floats  # [task, name, field of Yield]
     train_items: Floats  # [task] at the largest size
     pilot_items: Ints  # [task]
     unchecked_items: Ints  # [task] with one label and no gold
@@ -62,12 +64,12 @@ class Evidence:
         """The accuracy of guessing."""
         return float(np.mean([1 / len(model.class_shares) for model in self.annotators]))
 
-    def mean_yield(self, name: str) -> Yield:
-        return Yield(*self.yields[:, self.names.index(name)].mean(axis=0).tolist())
+    def mean_rates(self, name: str) -> PerItemRates:
+        return PerItemRates(*self.rates[:, self.names.index(name)].mean(axis=0).tolist())
 
     def lift(self, name: str) -> float:
         """How much more often the labels that it trains on are right than single's."""
-        accuracy = self.yields[:, :, Yield._fields.index("accuracy")]
+        accuracy = self.rates[:, :, PerItemRates._fields.index("accuracy")]
         return float((accuracy[:, self.names.index(name)] - accuracy[:, 0]).mean())
 
 
@@ -77,18 +79,18 @@ class _Job:
     learner: Learner
     strategies: Sequence[Strategy]
 
-    def __call__(self, data: TaskData, index: int) -> tuple[Scores, list[Yield], int]:
+    def __call__(self, data: TaskData, index: int) -> tuple[Scores, list[PerItemRates], int]:
         depth = max(strategy.most_labels for strategy in self.strategies)
         trial = draw_trial(data, self.settings, index, depth)
         ledgers = [strategy.buy(trial.offer, Prices()) for strategy in self.strategies]
-        single, rng = ledgers[0], task_rng(self.settings.seed, data.task, 9, index)
+        single, rng = ledgers[0], task_rng(self.settings.seed, data.task, Stream.PROBE, index)
         swapped = rng.random(len(trial.train)) < PROBE_NOISE
         noisier = np.where(swapped, rng.permutation(single.label), single.label)
         ledgers += [replace(single, label=trial.merged), replace(single, label=noisier)]
         sizes = np.maximum(1, np.round(SIZES * len(trial.train))).astype(int)
         stops = np.array([ledger.steps_for(sizes) for ledger in ledgers])
-        yields = [_yield(trial, ledger) for ledger in ledgers]
-        return trial.score(self.learner, ledgers, stops), yields, len(trial.train)
+        rates = [_yield(trial, ledger) for ledger in ledgers]
+        return trial.score(self.learner, ledgers, stops), rates, len(trial.train)
 
 
 def measure(experiment: Experiment, workers: Workers) -> Evidence:
@@ -98,7 +100,7 @@ def measure(experiment: Experiment, workers: Workers) -> Evidence:
     return Evidence(
         names=(*(strategy.name for strategy in strategies), MERGED, PROBE),
         scores=np.mean([[scores.values for scores, _, _ in own] for own in outcomes], axis=0),
-        yields=np.mean([[yields for _, yields, _ in own] for own in outcomes], axis=1),
+        rates=np.mean([[rates for _, rates, _ in own] for own in outcomes], axis=1),
         train_items=np.mean([[size for _, _, size in own] for own in outcomes], axis=1),
         pilot_items=np.array([data.task.n_items for data in tasks]),
         unchecked_items=np.array([np.sum((d.n_labels == 1) & (d.settled < 0)) for d in tasks]),
@@ -125,7 +127,7 @@ def _measured_strategies(experiment: Experiment) -> list[Strategy]:
     return list({strategy.name: strategy for strategy in wanted}.values())
 
 
-def _yield(trial: Trial, ledger: Ledger) -> Yield:
+def _yield(trial: Trial, ledger: Ledger) -> PerItemRates:
     label = ledger.labels_after(len(ledger.item))
     kept, n_items = label != NO_LABEL, len(label)
     no_gold = trial.data.settled[trial.train] == NO_LABEL
@@ -134,7 +136,7 @@ def _yield(trial: Trial, ledger: Ledger) -> Yield:
     replayed = trial.data.chances[trial.train, label]
     # Without modelled answers the two agree, and the second is free of the draw's noise.
     modelled = trial.modelled_share(ledger)
-    return Yield(
+    return PerItemRates(
         labels=ledger.labels.sum() / n_items,
         adjudications=ledger.adjudications.sum() / n_items,
         kept=float(kept.mean()),

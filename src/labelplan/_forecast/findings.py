@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from labelplan._agreement import AgreementFindings
-from labelplan._basis import Basis
-from labelplan._prices import Prices
+from labelplan._core.basis import Basis
+from labelplan._core.prices import Prices
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
 
@@ -99,7 +99,7 @@ class OverlapAdvice:
 
 
 @dataclass(frozen=True)
-class Flip:
+class BreakEven:
     """The nearest value of a price or an accuracy at which another strategy wins."""
 
     factor: str
@@ -147,7 +147,7 @@ class PlanFindings:
     risk: Risk | None
     target: Target | None
     overlap_advice: OverlapAdvice | None
-    flips: tuple[Flip, ...]
+    flips: tuple[BreakEven, ...]
     maps: tuple[WinnerMap, ...]
     other_models: tuple[OtherModel, ...]
     agreement: AgreementFindings

@@ -8,10 +8,10 @@ were modelled shows little or no lead in the pilot, so its gain stays near the p
 
 import numpy as np
 
-from labelplan._arrays import Floats
-from labelplan._forecast.calibration import Calibration
+from labelplan._core.arrays import Floats
 from labelplan._forecast.curve import DOUBLINGS, NEAR, covariance_of_mean, trial_strengths
 from labelplan._forecast.evidence import MERGED, PROBE, Evidence
+from labelplan._forecast.priors import Priors
 
 # Once items far outnumber features, a linear model averages random errors away, and their harm
 # halves with each doubling; biased errors never fade. Assumed between those, as (mean, spread).
@@ -24,11 +24,11 @@ OWN_SPREAD = 0.15
 DISCARD_SPREAD = 0.5  # dropping items also shifts the classes
 
 
-def fit_gains(evidence: Evidence, calibration: Calibration, noise: Floats) -> Floats:
+def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
     """Gains as [draw, name], from standard normal `noise` of that shape."""
-    yields = [evidence.mean_yield(name) for name in evidence.names]
-    kept = np.array([own.kept for own in yields])
-    shown = np.array([own.replayed_accuracy - yields[0].replayed_accuracy for own in yields])
+    rates = [evidence.mean_rates(name) for name in evidence.names]
+    kept = np.array([own.kept for own in rates])
+    shown = np.array([own.replayed_accuracy - rates[0].replayed_accuracy for own in rates])
     leads = _leads(trial_strengths(evidence), kept)
 
     probe = evidence.names.index(PROBE)
@@ -37,21 +37,21 @@ def fit_gains(evidence: Evidence, calibration: Calibration, noise: Floats) -> Fl
     scale = max(probe_gain, MIN_GAIN_SCALE)
     own_spread = np.where(kept < 1, DISCARD_SPREAD, OWN_SPREAD)
     sparse = evidence.features == "sparse"
-    share = calibration.sparse_gain_share if sparse else calibration.dense_gain_share
-    prior = share * probe_gain * teaching_shares(evidence, calibration)
+    share = priors.sparse_gain_share if sparse else priors.dense_gain_share
+    prior = share * probe_gain * teaching_shares(evidence, priors)
     covariance = scale**2 * (COMMON_SPREAD**2 + np.diag(own_spread**2))
 
     seen = np.flatnonzero(np.abs(shown) > 1e-4)
     if len(seen):
         # The floor keeps two strategies that bought the same labels from counting as exact.
-        error = calibration.lead_variance * covariance_of_mean(leads[:, seen], evidence)
+        error = priors.lead_variance * covariance_of_mean(leads[:, seen], evidence)
         error = error + np.diag(0.1 * np.diag(error) + 1e-8)
         cross = covariance[:, seen] * shown[seen]
         weights = np.linalg.solve(shown[seen, None] * cross[seen] + error, cross.T).T
         prior = prior + weights @ (leads[:, seen].mean(axis=0) - (shown * prior)[seen])
         covariance = covariance - weights @ cross.T
     root = np.linalg.cholesky(covariance + 1e-10 * np.eye(len(prior)))
-    gains: Floats = prior + calibration.gain_noise * noise @ root.T
+    gains: Floats = prior + priors.gain_noise * noise @ root.T
     return gains
 
 
@@ -68,9 +68,9 @@ def fit_fade(evidence: Evidence, noise: Floats) -> Floats:
     return draws
 
 
-def teaching_shares(evidence: Evidence, calibration: Calibration) -> Floats:
-    drops_items = [evidence.mean_yield(name).kept < 1 for name in evidence.names]
-    return np.where(drops_items, calibration.discard_share, 1.0)
+def teaching_shares(evidence: Evidence, priors: Priors) -> Floats:
+    drops_items = [evidence.mean_rates(name).kept < 1 for name in evidence.names]
+    return np.where(drops_items, priors.discard_share, 1.0)
 
 
 def _leads(values: Floats, kept: Floats) -> Floats:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelplan._arrays import Floats
+from labelplan._core.arrays import Floats
 from labelplan._forecast.findings import Returns, TargetCost
-from labelplan._forecast.market import Market
-from labelplan._forecast.outlook import interval
+from labelplan._forecast.posterior import interval
+from labelplan._forecast.pricing import PricedForecast
 from labelplan._replay.findings import Estimate
 from labelplan._strategies import Strategy
 
@@ -17,23 +17,25 @@ LEAST_GAIN = 0.005
 BISECTIONS = 24
 
 
-def horizon_budget(market: Market, strategy: Strategy) -> float:
+def horizon_budget(forecast: PricedForecast, strategy: Strategy) -> float:
     """What buys the strategy at least HORIZON times the pilot's items."""
-    unit = market.terms.prices.item_cost(
-        labels=strategy.most_labels + market.terms.overlap,
-        adjudications=market.disputes * (strategy.on_dispute == "adjudicate"),
+    unit = forecast.constraints.prices.item_cost(
+        labels=strategy.most_labels + forecast.constraints.overlap,
+        adjudications=forecast.disputes * (strategy.on_dispute == "adjudicate"),
     )
-    return float(market.fixed_cost + HORIZON * market.outlook.evidence.pilot_items.sum() * unit)
+    return float(
+        forecast.fixed_cost + HORIZON * forecast.posterior.evidence.pilot_items.sum() * unit
+    )
 
 
-def target_cost(market: Market, strategy: Strategy, target: float) -> TargetCost:
+def target_cost(forecast: PricedForecast, strategy: Strategy, target: float) -> TargetCost:
     """The least money with which the central forecast, and each end of its interval, gets there."""
 
     def cost(end: int) -> float | None:
         return _least(
-            lambda budget: interval(market.scores(strategy, budget))[end] >= target,
-            market.fixed_cost,
-            horizon_budget(market, strategy),
+            lambda budget: interval(forecast.scores(strategy, budget))[end] >= target,
+            forecast.fixed_cost,
+            horizon_budget(forecast, strategy),
         )
 
     return TargetCost(cost=cost(0), low=cost(2), high=cost(1))
@@ -50,18 +52,18 @@ def _least(suffices: Callable[[float], bool], low: float, high: float) -> float 
     return high
 
 
-def plateau(market: Market) -> float | None:
+def plateau(forecast: PricedForecast) -> float | None:
     """The budget from which doubling the money never again adds LEAST_GAIN, within the horizon."""
-    central = replace(market, outlook=market.outlook.central())
-    most = min(horizon_budget(market, s) for s in market.strategies) - market.fixed_cost
-    budgets = market.fixed_cost + most * 2.0 ** np.arange(-12, 1.1, 0.25)
-    best: Floats = np.array([central.choose(budget).scores.max() for budget in budgets])
+    central = replace(forecast, posterior=forecast.posterior.central())
+    most = min(horizon_budget(forecast, s) for s in forecast.strategies) - forecast.fixed_cost
+    budgets = forecast.fixed_cost + most * 2.0 ** np.arange(-12, 1.1, 0.25)
+    best: Floats = np.array([central.rank(budget).scores.max() for budget in budgets])
     helps = np.flatnonzero(best[4:] - best[:-4] >= LEAST_GAIN)
     first_idle = helps[-1] + 1 if len(helps) else 0
     return float(budgets[first_idle]) if first_idle < len(budgets) - 4 else None
 
 
-def returns_at(market: Market, budget: float) -> Returns:
-    now, doubled = (market.choose(amount) for amount in (budget, 2 * budget))
-    gain = doubled.scores[doubled.ranking[0]] - now.scores[now.ranking[0]]
-    return Returns(Estimate(*interval(gain)), plateau(market), LEAST_GAIN)
+def returns_at(forecast: PricedForecast, budget: float) -> Returns:
+    now, doubled = (forecast.rank(amount) for amount in (budget, 2 * budget))
+    gain = doubled.scores[doubled.order[0]] - now.scores[now.order[0]]
+    return Returns(Estimate(*interval(gain)), plateau(forecast), LEAST_GAIN)

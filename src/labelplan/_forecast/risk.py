@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelplan._forecast.findings import OverlapAdvice, Risk
-from labelplan._forecast.market import Choice, Market
+from labelplan._forecast.pricing import PricedForecast, Ranking
 from labelplan._replay.intervals import LEVEL
 from labelplan._strategies import Adjudicate
 
@@ -11,23 +11,23 @@ RESOLVED_BY_DOUBLING = 0.4  # of the variance: under half, as some is the foreca
 OVERLAP_ITEMS = 150  # the back-test's overlap, 30% of 500 items
 
 
-def risk_of(market: Market, choice: Choice, budget: float) -> Risk:
-    best = choice.scores[choice.ranking[0]]
-    loss = choice.scores.max(axis=0) - best
+def risk_of(forecast: PricedForecast, ranking: Ranking, budget: float) -> Risk:
+    best = ranking.scores[ranking.order[0]]
+    loss = ranking.scores.max(axis=0) - best
 
     # A pilot of twice the size would move each forecast part of the way to the truth, and the
     # choice would follow (preposterior analysis: Raiffa and Schlaifer 1961).
-    central = choice.scores[:, :1]
-    revised = central + np.sqrt(RESOLVED_BY_DOUBLING) * (choice.scores - central)
-    gain = float((revised.max(axis=0) - revised[choice.ranking[0]]).mean())
+    central = ranking.scores[:, :1]
+    revised = central + np.sqrt(RESOLVED_BY_DOUBLING) * (ranking.scores - central)
+    gain = float((revised.max(axis=0) - revised[ranking.order[0]]).mean())
 
-    items = int(market.outlook.evidence.pilot_items.sum())
-    cost = items * market.adjudicated_item_cost
-    share = cost / max(budget - market.fixed_cost, 1e-9)
-    if market.terms.from_scratch:
-        diverted = best[0] - market.scores(choice.winner, budget - cost)[0]
+    items = int(forecast.posterior.evidence.pilot_items.sum())
+    cost = items * forecast.adjudicated_item_cost
+    share = cost / max(budget - forecast.fixed_cost, 1e-9)
+    if forecast.constraints.from_scratch:
+        diverted = best[0] - forecast.scores(ranking.winner, budget - cost)[0]
     else:  # the larger pilot's labels are trained on too
-        diverted = min(share, 1) * max(best[0] - market.scores(Adjudicate(), budget)[0], 0)
+        diverted = min(share, 1) * max(best[0] - forecast.scores(Adjudicate(), budget)[0], 0)
     return Risk(
         expected_loss=float(loss.mean()),
         worst_loss=float(np.quantile(loss, (1 + LEVEL) / 2)),
@@ -39,6 +39,6 @@ def risk_of(market: Market, choice: Choice, budget: float) -> Risk:
     )
 
 
-def overlap_advice(market: Market) -> OverlapAdvice:
-    items = int(min(OVERLAP_ITEMS, market.outlook.evidence.pilot_items.sum()))
-    return OverlapAdvice(items, items * market.terms.prices.label_price)
+def overlap_advice(forecast: PricedForecast) -> OverlapAdvice:
+    items = int(min(OVERLAP_ITEMS, forecast.posterior.evidence.pilot_items.sum()))
+    return OverlapAdvice(items, items * forecast.constraints.prices.label_price)

@@ -5,13 +5,21 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
-from labelplan._errors import InputError
-from labelplan._learners.beliefs import out_of_fold
-from labelplan._learners.protocol import Course, Learner, Predictions
+from labelplan._core.errors import InputError
+from labelplan._learners.out_of_fold import out_of_fold
+from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
 from labelplan._learners.solver import Rows
 from labelplan._learners.svm import Svm
 
-__all__ = ["Course", "Learner", "Predictions", "Rows", "Svm", "make_learner", "out_of_fold"]
+__all__ = [
+    "Learner",
+    "Predictions",
+    "Rows",
+    "Svm",
+    "TrainingSchedule",
+    "make_learner",
+    "out_of_fold",
+]
 
 _EXAMPLE = "Give svm, or a dotted path such as sklearn.linear_model.LogisticRegression."
 

@@ -13,9 +13,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from threadpoolctl import threadpool_limits
 
-from labelplan._arrays import NO_LABEL, Ints, Matrix
-from labelplan._errors import InputError
-from labelplan._learners.protocol import Course, Predictions
+from labelplan._core.arrays import NO_LABEL, Ints, Matrix
+from labelplan._core.errors import InputError
+from labelplan._learners.protocol import Predictions, TrainingSchedule
 
 MAX_DENSE_CELLS = 10**8
 
@@ -46,17 +46,19 @@ class Classifier:
             )
         return features.toarray()
 
-    def predict(self, inputs: Matrix, courses: Sequence[Course], test: Ints) -> Predictions:
-        classes = np.empty((len(courses), len(courses[0].stops), len(test)), np.int16)
-        most_steps = max(course.stops[-1] for course in courses)
+    def predict(
+        self, inputs: Matrix, schedules: Sequence[TrainingSchedule], test: Ints
+    ) -> Predictions:
+        classes = np.empty((len(schedules), len(schedules[0].stops), len(test)), np.int16)
+        most_steps = max(schedule.stops[-1] for schedule in schedules)
         failed = 0
         # One thread, because sums split among several would depend on --jobs.
         with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            for own, course in zip(classes, courses, strict=True):
-                stops, position = np.unique(course.stops, return_inverse=True)
+            for own, schedule in zip(classes, schedules, strict=True):
+                stops, position = np.unique(schedule.stops, return_inverse=True)
                 for index, stop in enumerate(stops):
-                    rows, labels = _training_set(course, stop)
+                    rows, labels = _training_set(schedule, stop)
                     try:
                         own[position == index] = self._fit(inputs[rows], labels, inputs[test])
                     except (ValueError, TypeError, AttributeError) as error:
@@ -78,8 +80,8 @@ class Classifier:
         return present[np.asarray(clone(self.estimator).fit(train, codes).predict(test), int)]
 
 
-def _training_set(course: Course, stop: int) -> tuple[Ints, Ints]:
+def _training_set(schedule: TrainingSchedule, stop: int) -> tuple[Ints, Ints]:
     """The rows that have a label after `stop` steps, in the order bought, and their labels."""
-    latest = dict(zip(course.rows[:stop].tolist(), course.labels[:stop].tolist(), strict=True))
+    latest = dict(zip(schedule.rows[:stop].tolist(), schedule.labels[:stop].tolist(), strict=True))
     rows, labels = np.array(list(latest), int), np.array(list(latest.values()), int)
     return rows[labels != NO_LABEL], labels[labels != NO_LABEL]

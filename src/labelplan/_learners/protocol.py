@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from labelplan._arrays import Ints, Matrix
+from labelplan._core.arrays import Ints, Matrix
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class TrainingSchedule:
     """A training set that grows: at step s, `rows[s]` takes `labels[s]` or, if NO_LABEL, none.
 
     The learner fits once for each of `stops`, which never fall, on the steps before it.
@@ -40,5 +40,7 @@ class Learner(Protocol):
     def prepare(self, features: Matrix) -> Any:
         """One task's features, or texts, in the form that `predict` takes."""
 
-    def predict(self, inputs: Any, courses: Sequence[Course], test: Ints) -> Predictions:
+    def predict(
+        self, inputs: Any, schedules: Sequence[TrainingSchedule], test: Ints
+    ) -> Predictions:
         """Predict the `test` rows at every stop. All courses have as many stops."""

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from labelplan._arrays import Floats, Ints
+from labelplan._core.arrays import Floats, Ints
 from labelplan._learners.lanes import LANES, larger, load, spread, store
 
 # On the projected gradient. It is tight for few rows, whose margins are close to tied, and loosens
@@ -40,7 +40,7 @@ class Rows(NamedTuple):
     curvature: Floats  # |x|^2 + 1 + ridge
 
 
-class Lessons(NamedTuple):
+class LaneSchedule(NamedTuple):
     """What the lanes learn. At step s, `rows[s]` takes `labels[s]`, or no label if negative."""
 
     rows: Ints
@@ -117,23 +117,23 @@ def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
 
 
 @_compiled
-def fit_along(x: Rows, lessons: Lessons, test: Ints, margins: Floats) -> int:
+def fit_along(x: Rows, schedule: LaneSchedule, test: Ints, margins: Floats) -> int:
     """Fill `margins[fit, test row, lane]`, and return how many fits did not converge."""
     n_rows = len(x.ridge)
     weights = np.zeros((x.n_columns + 2, LANES), np.float32)  # then the bias, then scratch space
     signs, duals = np.zeros((n_rows, LANES), np.float32), np.zeros((n_rows, LANES), np.float32)
     order, seen, n_seen = np.empty(n_rows, np.uint32), np.zeros(n_rows, np.bool_), 0
-    step, state, unconverged = lessons.first.copy(), np.uint64(1), 0
+    step, state, unconverged = schedule.first.copy(), np.uint64(1), 0
     for fit in range(len(margins)):
         changed, n_old = False, n_seen
         for lane in range(len(step)):
-            for s in range(step[lane], lessons.stops[lane, fit]):
-                row, label, changed = lessons.rows[s], lessons.labels[s], True
-                signs[row, lane] = 0 if label < 0 else 1 if label == lessons.positive[lane] else -1
+            for s in range(step[lane], schedule.stops[lane, fit]):
+                row, label, changed = schedule.rows[s], schedule.labels[s], True
+                signs[row, lane] = 0 if label < 0 else 1 if label == schedule.positive[lane] else -1
                 if label >= 0 and not seen[row]:
                     seen[row], order[n_seen] = True, row
                     n_seen += 1
-            step[lane] = lessons.stops[lane, fit]
+            step[lane] = schedule.stops[lane, fit]
         if changed:
             _sweep(x, order[n_old:n_seen], signs, duals, weights)
             tolerance = min(TOLERANCE * np.sqrt(n_seen + 1), LOOSEST)

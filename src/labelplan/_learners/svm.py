@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from labelplan._arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._learners.lanes import LANES
-from labelplan._learners.protocol import Course, Predictions
-from labelplan._learners.solver import Lessons, Rows, fit_along
+from labelplan._learners.protocol import Predictions, TrainingSchedule
+from labelplan._learners.solver import LaneSchedule, Rows, fit_along
 
 MARGINS_AT_ONCE = 2**23  # bounds memory, and how long the solver runs between interrupts
 
@@ -28,47 +28,51 @@ class Svm:
         ridge = 1 / (2 * self.c)
         return (_sparse_rows if sparse.issparse(features) else _dense_rows)(features, ridge)
 
-    def predict(self, inputs: Rows, courses: Sequence[Course], test: Ints) -> Predictions:
-        n_classes = max(int(course.labels.max(initial=0)) for course in courses) + 1
-        n_stops = len(courses[0].stops)
-        at_once = max(1, MARGINS_AT_ONCE // (len(test) * n_classes * len(courses)))
-        classes = np.empty((len(courses), n_stops, len(test)), np.int16)
+    def predict(
+        self, inputs: Rows, schedules: Sequence[TrainingSchedule], test: Ints
+    ) -> Predictions:
+        n_classes = max(int(schedule.labels.max(initial=0)) for schedule in schedules) + 1
+        n_stops = len(schedules[0].stops)
+        at_once = max(1, MARGINS_AT_ONCE // (len(test) * n_classes * len(schedules)))
+        classes = np.empty((len(schedules), n_stops, len(test)), np.int16)
         unconverged = 0
         for start in range(0, n_stops, at_once):
             part = slice(start, start + at_once)
-            shorter = [Course(c.rows, c.labels, c.stops[part]) for c in courses]
+            shorter = [TrainingSchedule(c.rows, c.labels, c.stops[part]) for c in schedules]
             found, missed = margins(inputs, shorter, test, n_classes)
             classes[:, part] = np.where(found.max(axis=1) > -np.inf, found.argmax(axis=1), NO_LABEL)
             unconverged += missed
         return Predictions(classes, unconverged)
 
 
-def margins(x: Rows, courses: Sequence[Course], test: Ints, n_classes: int) -> tuple[Floats, int]:
+def margins(
+    x: Rows, schedules: Sequence[TrainingSchedule], test: Ints, n_classes: int
+) -> tuple[Floats, int]:
     """Margins as [course, class, stop, test row], and how many fits did not converge.
 
     A class that a course has not met yet has a margin of minus infinity.
     """
-    stops = np.array([course.stops for course in courses], dtype=np.int64)
-    first = np.cumsum([0] + [len(course.rows) for course in courses])
-    rows = np.concatenate([course.rows for course in courses], dtype=np.int64)
-    labels = np.concatenate([course.labels for course in courses], dtype=np.int64)
-    met = _first_steps(courses, n_classes)[:, :, None] < stops[:, None, :]
+    stops = np.array([schedule.stops for schedule in schedules], dtype=np.int64)
+    first = np.cumsum([0] + [len(schedule.rows) for schedule in schedules])
+    rows = np.concatenate([schedule.rows for schedule in schedules], dtype=np.int64)
+    labels = np.concatenate([schedule.labels for schedule in schedules], dtype=np.int64)
+    met = _first_steps(schedules, n_classes)[:, :, None] < stops[:, None, :]
 
     needed = met[:, :, -1].copy()
     if n_classes == 2:  # the two problems mirror each other
         needed[:] = False, True
-    course_of, class_of = np.nonzero(needed)
+    schedule_of, class_of = np.nonzero(needed)
     # A pass costs as much as its longest lane, so lanes of like length go together.
-    by_length = np.argsort(-stops[course_of, -1], kind="stable")
+    by_length = np.argsort(-stops[schedule_of, -1], kind="stable")
 
     found = np.zeros((*met.shape, len(test)), np.float32)
     lanes = np.empty((stops.shape[1], len(test), LANES), np.float32)
     unconverged = 0
     for start in range(0, len(by_length), LANES):
         group = by_length[start : start + LANES]
-        own, positive = course_of[group], class_of[group]
-        lessons = Lessons(rows, labels, first[own], stops[own] + first[own, None], positive)
-        unconverged += fit_along(x, lessons, np.ascontiguousarray(test, np.int64), lanes)
+        own, positive = schedule_of[group], class_of[group]
+        schedule = LaneSchedule(rows, labels, first[own], stops[own] + first[own, None], positive)
+        unconverged += fit_along(x, schedule, np.ascontiguousarray(test, np.int64), lanes)
         found[own, positive] = lanes.transpose(2, 0, 1)[: len(group)]
     if n_classes == 2:
         found[:, 0] = -found[:, 1]
@@ -76,11 +80,11 @@ def margins(x: Rows, courses: Sequence[Course], test: Ints, n_classes: int) -> t
     return found, unconverged
 
 
-def _first_steps(courses: Sequence[Course], n_classes: int) -> Ints:
+def _first_steps(schedules: Sequence[TrainingSchedule], n_classes: int) -> Ints:
     """The step at which each course first meets each class."""
-    steps = np.full((len(courses), n_classes + 1), np.iinfo(np.int64).max)
-    for own, course in zip(steps, courses, strict=True):
-        np.minimum.at(own, course.labels, np.arange(len(course.labels)))
+    steps = np.full((len(schedules), n_classes + 1), np.iinfo(np.int64).max)
+    for own, schedule in zip(steps, schedules, strict=True):
+        np.minimum.at(own, schedule.labels, np.arange(len(schedule.labels)))
     return steps[:, :-1]  # NO_LABEL fell in the last column
 
 

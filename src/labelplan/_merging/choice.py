@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
+from labelplan._core.task import Task
 from labelplan._merging.dawid_skene import fits_in_memory
-from labelplan._task import Task
 
 METHODS = ("auto", "majority", "dawid-skene")
 LABELS_PER_ITEM = 3  # two annotators who differ give no clue to which is the better

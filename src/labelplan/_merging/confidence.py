@@ -4,7 +4,7 @@ import numpy as np
 
 from labelplan._agreement import coefficients
 from labelplan._agreement.votes import Votes
-from labelplan._arrays import Floats
+from labelplan._core.arrays import Floats
 
 PRIOR_DISAGREEMENT = 4.0  # draws a task's alpha toward the pilot's, with the weight of a few items
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labelplan._arrays import NO_LABEL, Floats
-from labelplan._task import Task
+from labelplan._core.arrays import NO_LABEL, Floats
+from labelplan._core.task import Task
 
 MOST_ROUNDS = 100
 TOLERANCE = 1e-4  # on the largest change in any item's probabilities

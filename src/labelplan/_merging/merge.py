@@ -8,11 +8,11 @@ import pandas as pd
 
 from labelplan._agreement.votes import Votes
 from labelplan._agreement.wording import count_items, name_class, name_some
-from labelplan._arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.pilot import Pilot
 from labelplan._merging.choice import choose_method, too_little_evidence
 from labelplan._merging.confidence import label_confidence
 from labelplan._merging.dawid_skene import class_probabilities
-from labelplan._pilot import Pilot
 
 EQUAL_WITHIN = 1e-9  # rounding in sums must not settle a tie
 

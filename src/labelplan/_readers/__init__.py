@@ -4,10 +4,9 @@ Sources are loaded as documents, each format reads its documents into parts, and
 joined on item id. A new format is a module in `formats` and a line in its registry.
 """
 
-from labelplan._readers import ticket
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._read import read, read_pool
-from labelplan._readers._sources import Source
-from labelplan._readers.formats import FORMAT_NAMES
+from labelplan._readers import round_trip_fields
+from labelplan._readers.load.paths import PilotInput
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.reading import read, read_pool
 
-__all__ = ["FORMAT_NAMES", "ReadOptions", "Source", "read", "read_pool", "ticket"]
+__all__ = ["PilotInput", "ReadOptions", "read", "read_pool", "round_trip_fields"]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelplan._arrays import Floats
-from labelplan._errors import InputError, check_range
+from labelplan._core.arrays import Floats
+from labelplan._core.errors import InputError, check_range
 
 MAX_BUDGETS = 5000
 DEFAULT_STEPS = 16  # at least, for a task of the median size

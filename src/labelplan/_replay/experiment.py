@@ -14,15 +14,16 @@ from labelplan._annotators import (
     relabelled,
     settled_classes,
 )
-from labelplan._arrays import NO_LABEL, Floats, Ints, Matrix
-from labelplan._errors import InputError
-from labelplan._features import build_features, choose_features
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task, split_tasks
+from labelplan._features import build_features, choose_features, text_groups
 from labelplan._learners import Learner, Rows, Svm, make_learner, out_of_fold
-from labelplan._pilot import Pilot
-from labelplan._replay.selection import select_items, select_strategies, task_rng, text_groups
+from labelplan._replay.selection import select_items, select_strategies
 from labelplan._replay.settings import Settings
+from labelplan._replay.streams import Stream, task_rng
 from labelplan._strategies import Strategy
-from labelplan._task import Task, split_tasks
 
 RAW_TEXT = "raw"
 
@@ -100,7 +101,7 @@ def _inputs(learner: Learner, matrix: Matrix, svm_inputs: Rows) -> Any:
 
 
 def _simulated_votes(simulation: Simulation, task: Task, x: Rows, depth: int, seed: int) -> Ints:
-    rng, beliefs = task_rng(seed, task, 1), None
+    rng, beliefs = task_rng(seed, task, Stream.SIMULATION), None
     if simulation.hard:
         rows = np.arange(task.n_items)
         beliefs = out_of_fold(x, rows, task.gold, rng.permutation(rows), task.n_classes)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from labelplan._basis import Basis
-from labelplan._prices import Prices
+from labelplan._core.basis import Basis
+from labelplan._core.prices import Prices
 
 
 @dataclass(frozen=True)

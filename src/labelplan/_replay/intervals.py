@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from labelplan._arrays import Floats
+from labelplan._core.arrays import Floats
 
 LEVEL = 0.9
 MODELLED_SD = 0.03  # assumed error of a score whose labels are all modelled

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.settings import Workers
 

@@ -1,20 +1,44 @@
-"""Scores against test labels whose credit may be split between classes."""
+"""Training a learner along schedules, and scoring it on a trial's test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from labelplan._arrays import Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._learners import Learner, TrainingSchedule
+from labelplan._metrics import Metric, Predicted, Reference
 
 
-def score(metric: str, predicted: Ints, credit: Floats) -> Floats:
-    """A score for each row of `predicted[fit, test item]`, given `credit[test item, class]`."""
-    earned = credit[np.arange(len(credit)), predicted]
-    if metric == "accuracy":
-        accuracy: Floats = earned.mean(axis=1, dtype=np.float64)
-        return accuracy
-    # F1 = 2 * hits / (predicted + actual), over the classes that occur, as in scikit-learn.
-    shape = len(predicted), credit.shape[1]
-    cells = (np.arange(shape[0])[:, None] * shape[1] + predicted).ravel()
-    hits = np.bincount(cells, earned.ravel(), shape[0] * shape[1]).reshape(shape)
-    total = np.bincount(cells, minlength=hits.size).reshape(shape) + credit.sum(axis=0)
-    macro: Floats = (2 * hits / np.maximum(total, 1e-12)).sum(axis=1) / (total > 0).sum(axis=1)
-    return macro
+@dataclass(frozen=True, eq=False)
+class Scores:
+    values: Floats  # [schedule, stop]
+    unconverged: int
+    failed: int
+
+
+@dataclass(frozen=True, eq=False)
+class TestSet:
+    __test__ = False  # not one of pytest's
+    rows: Ints
+    reference: Reference
+    guesses: Ints  # the predictions of a learner that has had nothing to learn from
+
+
+def score_schedules(
+    learner: Learner,
+    inputs: Any,
+    schedules: Sequence[TrainingSchedule],
+    test: TestSet,
+    metric: Metric,
+) -> Scores:
+    """The score at each of the schedules' stops, which may come in any order."""
+    orders = [np.argsort(schedule.stops, kind="stable") for schedule in schedules]
+    rising = [replace(s, stops=s.stops[order]) for s, order in zip(schedules, orders, strict=True)]
+    found = learner.predict(inputs, rising, test.rows)
+    values = np.empty(found.classes.shape[:2])
+    for own, order, classes in zip(values, orders, found.classes, strict=True):
+        predicted = Predicted(np.where(classes == NO_LABEL, test.guesses, classes))
+        own[order] = metric.score(predicted, test.reference)
+    return Scores(values, found.unconverged, found.failed)

@@ -1,38 +1,23 @@
 """Which of a pilot's tasks, items and strategies an experiment can use."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from labelplan._annotators import disputed
-from labelplan._arrays import NO_LABEL, Ints
-from labelplan._errors import InputError
-from labelplan._pilot import Pilot
+from labelplan._core.arrays import NO_LABEL, Ints
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task, split_tasks
+from labelplan._features import text_groups
 from labelplan._replay.settings import MIN_ITEMS, Settings
+from labelplan._replay.streams import task_rng
 from labelplan._strategies import STRATEGIES, Single, Strategy, make_strategy
-from labelplan._task import Task, split_tasks
 
 STUDY_STRATEGIES = ("single", "adjudicate", "discard")
 MIN_OVERLAP = 20  # items with a second label or gold, below which nothing is known of noise
 SUPPORTED_SHARE = 0.9  # of items with the real labels for a strategy, for it to run unasked
-
-
-def task_rng(seed: int, task: Task, *purpose: int) -> np.random.Generator:
-    """A generator of the task's own, so that no task's draws depend on the others."""
-    return np.random.default_rng([seed, zlib.crc32(task.name.encode()), *purpose])
-
-
-def text_groups(pilot: Pilot) -> Ints:
-    """For each row of the pilot's items, a number that it shares with its duplicates."""
-    keys = [" ".join(text.casefold().split()) for text in pilot.items["text"]]
-    for row in (row for row, key in enumerate(keys) if not key):
-        keys[row] = "\n" + (
-            str(row) if pilot.numbers is None else pilot.numbers[row].tobytes().hex()
-        )
-    return pd.factorize(np.array(keys, object))[0]
 
 
 def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ...]]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from labelplan._annotators import Simulation
-from labelplan._errors import InputError, check_choice, check_range
+from labelplan._core.errors import InputError, check_choice, check_range
+from labelplan._metrics import Accuracy, Metric
 
-METRICS = ("accuracy", "macro-f1")
 TEST_LABELS = ("gold", "adjudicate", "discard", "single")
 MIN_ITEMS = 10  # distinct and labelled, in a task
 
@@ -18,7 +18,7 @@ class Settings:
     finite_pool: bool = False  # then leftover money can buy re-checks, so selective runs too
     trials: int = 10
     test_share: float = 0.1
-    metric: str = "accuracy"
+    metric: Metric = field(default_factory=Accuracy)
     test_labels: str = "gold"
     features: str = "auto"
     learner: Any = "svm"
@@ -36,7 +36,6 @@ class Settings:
         check_range("adjudicator_accuracy", self.adjudicator_accuracy, 0, 1)
         check_range("top_tasks", self.top_tasks, 1, 10**9)
         check_range("max_items", self.max_items, MIN_ITEMS, 10**9)
-        check_choice("metric", self.metric, METRICS)
         check_choice("test_labels", self.test_labels, TEST_LABELS)
         if self.strategies is not None and not self.strategies:
             raise InputError("--strategies is empty. Name some, such as single,adjudicate.")

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelplan._arrays import Floats
+from labelplan._core.arrays import Floats
+from labelplan._core.prices import Prices
 from labelplan._learners import Learner
-from labelplan._prices import Prices
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.jobs import run_trials
+from labelplan._replay.scoring import Scores
 from labelplan._replay.settings import Settings, Workers
-from labelplan._replay.trial import Scores, draw_trial
+from labelplan._replay.trial import draw_trial
 from labelplan._strategies import Strategy
 
 

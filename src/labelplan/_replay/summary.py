@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from labelplan._arrays import Floats
-from labelplan._basis import Basis
-from labelplan._errors import InputError
-from labelplan._prices import Prices
-from labelplan._replay.account import basis_of, provenance_of, setup_of
+from labelplan._core.arrays import Floats
+from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError
+from labelplan._core.prices import Prices
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import (
@@ -24,6 +23,7 @@ from labelplan._replay.findings import (
     TaskReplay,
 )
 from labelplan._replay.intervals import mean_and_margin
+from labelplan._replay.provenance import basis_of, provenance_of, setup_of
 from labelplan._replay.settings import Workers
 from labelplan._replay.spending import TaskScores, replay_budgets
 

@@ -2,34 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
 from labelplan._annotators import adjudicate, draw_classes
-from labelplan._arrays import NO_LABEL, Floats, Ints
-from labelplan._learners import Course, Learner, out_of_fold
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._learners import Learner, TrainingSchedule, out_of_fold
+from labelplan._metrics import Reference
 from labelplan._replay.experiment import TaskData
-from labelplan._replay.scoring import score
-from labelplan._replay.selection import task_rng
+from labelplan._replay.scoring import Scores, TestSet, score_schedules
 from labelplan._replay.settings import Settings
+from labelplan._replay.split import held_out_items
+from labelplan._replay.streams import Stream, task_rng
 from labelplan._strategies import Ledger, Offer
-
-
-class _Stream(IntEnum):
-    """Separate random streams, so that adding a strategy changes no other's draws."""
-
-    SPLIT = 2
-    ORDER = 3
-    TIES = 4
-    GUESSES = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    values: Floats  # [ledger, stop]
-    unconverged: int
-    failed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +31,14 @@ class Trial:
 
     def score(self, learner: Learner, ledgers: Sequence[Ledger], stops: Ints) -> Scores:
         """Train on each ledger's first `stops[ledger, i]` steps, and score on the test set."""
-        order = np.argsort(stops, axis=1, kind="stable")
-        courses = [
-            Course(self.train[ledger.item], ledger.label, own[rising])
-            for ledger, own, rising in zip(ledgers, stops, order, strict=True)
+        schedules = [
+            TrainingSchedule(self.train[ledger.item], ledger.label, own)
+            for ledger, own in zip(ledgers, stops, strict=True)
         ]
-        found = learner.predict(self.data.inputs, courses, self.test)
-        rng = task_rng(self.settings.seed, self.data.task, _Stream.GUESSES, self.index)
+        rng = task_rng(self.settings.seed, self.data.task, Stream.GUESSES, self.index)
         guesses = rng.integers(self.data.task.n_classes, size=len(self.test))
-        values = np.empty(stops.shape)
-        for own, rising, classes in zip(values, order, found.classes, strict=True):
-            predicted = np.where(classes == NO_LABEL, guesses, classes)
-            own[rising] = score(self.settings.metric, predicted, self.credit)
-        return Scores(values, found.unconverged, found.failed)
+        test = TestSet(self.test, Reference(self.credit, self.data.task.classes), guesses)
+        return score_schedules(learner, self.data.inputs, schedules, test, self.settings.metric)
 
     def modelled_share(self, ledger: Ledger) -> float:
         """The share of items for which the ledger buys an answer that the pilot lacks."""
@@ -70,12 +50,12 @@ class Trial:
 
 def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Trial:
     """Trial number `index`, with `depth` votes on offer for each item."""
-    rng = task_rng(settings.seed, data.task, _Stream.ORDER, index)
-    is_test = _test_mask(data, settings, index)
+    rng = task_rng(settings.seed, data.task, Stream.ORDER, index)
+    is_test = held_out_items(data, settings, index)
     train = rng.permutation(np.flatnonzero(~is_test & (data.n_labels > 0)))
     merged, truth = draw_classes(data.credit, rng), draw_classes(data.chances, rng)
     real_votes, annotators = _real_votes(data, max(depth, 2), settings.keep_order, rng)
-    ties = task_rng(settings.seed, data.task, _Stream.TIES, index)
+    ties = task_rng(settings.seed, data.task, Stream.TIES, index)
     votes = data.annotators.complete(real_votes, truth, rng)
     verdicts = adjudicate(merged, votes, settings.adjudicator_accuracy, ties)
     luck = ties.random(votes.shape[::-1]).T
@@ -87,21 +67,6 @@ def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Tr
     test, credit = _test_set(data, np.flatnonzero(is_test), settings.test_labels, votes, verdicts)
     offer = Offer(votes[train], annotators[train], verdicts[train], luck[train], believe)
     return Trial(data, settings, index, train, test, credit, offer, merged[train], truth[train])
-
-
-def _test_mask(data: TaskData, settings: Settings, index: int) -> Ints:
-    """Successive trials test on successive slices of one shuffle, so items are tested alike."""
-    shuffle, part = divmod(index, int(1 / settings.test_share + 1e-9))
-    rng = task_rng(settings.seed, data.task, _Stream.SPLIT, shuffle)
-    labelled = np.bincount(data.groups, data.n_labels) > 0
-    held_out = np.zeros(len(labelled), bool)
-    # Items with gold alone can only be tested on, so they are sliced apart from the others.
-    for groups in np.flatnonzero(labelled), np.flatnonzero(~labelled):
-        size = settings.test_share * len(groups)
-        start = min(round(part * size), len(groups) - 1)
-        held_out[rng.permutation(groups)[start : max(round((part + 1) * size), start + 1)]] = True
-    mask: Ints = held_out[data.groups]
-    return mask
 
 
 def _real_votes(

@@ -1,7 +1,7 @@
 """The report of agreement."""
 
 from labelplan._agreement import AgreementFindings
-from labelplan._pilot import Reading
+from labelplan._core.pilot import Reading
 from labelplan._report.common import reading_line
 from labelplan._report.page import Block, Fact, Page, Section, Table
 from labelplan._report.wording import count, decimal, percent

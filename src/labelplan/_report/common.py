@@ -1,7 +1,7 @@
 """The parts that several reports share."""
 
-from labelplan._basis import Basis
-from labelplan._pilot import Reading
+from labelplan._core.basis import Basis
+from labelplan._core.pilot import Reading
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._report.page import Block, Section
 from labelplan._report.wording import count, money

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from labelplan._files import csv_bytes
+from labelplan._core.files import csv_bytes
 from labelplan._report.figures import inline, render
 from labelplan._report.page import Page
 

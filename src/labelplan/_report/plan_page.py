@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
+from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings, StrategyPlan, TargetCost
-from labelplan._pilot import Reading
 from labelplan._report.agreement_page import agreement_summary
 from labelplan._report.common import basis_section, marked, reading_line, score_name
 from labelplan._report.page import Block, Fact, Page, Section, Table

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from labelplan._pilot import Reading
+from labelplan._core.pilot import Reading
 from labelplan._replay.findings import Estimate, ReplayFindings
 from labelplan._report.common import basis_section, marked, reading_line, score_name
 from labelplan._report.page import Page, Section, Table

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from labelplan._batch.findings import BatchFindings
-from labelplan._pilot import Reading
+from labelplan._core.pilot import Reading
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Page, Section, Table
 from labelplan._report.wording import count, joined, money

@@ -2,7 +2,7 @@
 
 import re
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 from labelplan._strategies.protocol import Ledger, Offer, Strategy
 from labelplan._strategies.selective import CONCENTRATION, Selective, best_share
 from labelplan._strategies.study import Adjudicate, Discard, Single

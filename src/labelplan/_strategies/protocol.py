@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from labelplan._arrays import NO_LABEL, Floats, Ints
-from labelplan._prices import Prices
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.prices import Prices
 
 ROUNDING = 1e-9  # so that a budget of exactly n prices buys n labels
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from labelplan._annotators import Votes, doubt
-from labelplan._arrays import Ints
-from labelplan._prices import Prices
+from labelplan._core.arrays import Ints
+from labelplan._core.prices import Prices
 from labelplan._strategies.protocol import Ledger, Offer, Strategy
 
 SHARES = np.arange(0.1, 1.01, 0.05)  # of the items; the least still shows how noisy labels are

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labelplan._arrays import NO_LABEL
-from labelplan._prices import Prices
+from labelplan._core.arrays import NO_LABEL
+from labelplan._core.prices import Prices
 from labelplan._strategies.protocol import Ledger, Offer, Strategy
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from labelplan._arrays import Ints, Matrix
+from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import Block, weigh_blocks
 from labelplan._features.window import marked_texts
 from labelplan._features.wsd import terms
 from labelplan._features.wsd.clause import Clause
 from labelplan._features.wsd.parses import parse
 from labelplan._features.wsd.wordnet import WordNet, find_wordnet
-from labelplan._pilot import Pilot
 
 GROUPS = ("lexical", "syntactic", "semantic")
 

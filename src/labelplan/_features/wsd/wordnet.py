@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from labelplan._errors import InputError
+from labelplan._core.errors import InputError
 
 USUAL_FOLDERS = (
     "/usr/share/wordnet",  # Debian and Ubuntu

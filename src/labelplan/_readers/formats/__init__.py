@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from labelplan._errors import InputError
-from labelplan._readers._cells import listed
-from labelplan._readers._document import Document, MissingNameError, match_name
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Ids, Part
+from labelplan._core.errors import InputError
+from labelplan._readers.cells import listed
 from labelplan._readers.formats import (
     argilla,
     doccano,
@@ -21,6 +19,9 @@ from labelplan._readers.formats import (
     toloka,
     two_file,
 )
+from labelplan._readers.load.document import Document, MissingNameError, match_name
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, Ids, ParsedFile
 
 FORMATS: tuple[Format, ...] = (
     two_file.FORMAT,
@@ -39,14 +40,14 @@ _TABLE_NAMES = ("long", "wide")
 FORMAT_NAMES = (*(one.name for one in FORMATS), *_TABLE_NAMES)
 
 
-def read_parts(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def parse_files(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     """Give each format the documents that it recognises.
 
     A column or question named in the options must be in one source; the others guess their own.
     """
     options = _with_known_format(options)
     groups = _assign(documents, options.format)
-    parts: list[Part] = []
+    parts: list[ParsedFile] = []
     misses: list[dict[str, MissingNameError]] = []
     for one, own in groups:
         missed: dict[str, MissingNameError] = {}
@@ -65,7 +66,7 @@ def read_parts(documents: Sequence[Document], options: ReadOptions) -> list[Part
     return parts
 
 
-def read_pool_parts(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def parse_pool_files(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     """The same for a pool, which need not have the pilot's format or any of its columns."""
     options = replace(options, format=None, adjudicator=None)
     groups = [
@@ -79,13 +80,14 @@ def _read_leniently(
     documents: list[Document],
     options: ReadOptions,
     missed: dict[str, MissingNameError],
-) -> list[Part]:
+) -> list[ParsedFile]:
     """Read without the options that name something absent, which are noted in `missed`."""
     try:
         return one.read(documents, options)
     except MissingNameError as error:
         missed[error.option] = error
-        return _read_leniently(one, documents, replace(options, **{error.option: None}), missed)
+        unset: dict[str, Any] = {error.option: None}
+        return _read_leniently(one, documents, replace(options, **unset), missed)
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from labelplan._readers._cells import as_text
-from labelplan._readers._choices import structured
-from labelplan._readers._document import Document, Record
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Notes, Part, each
-from labelplan._readers._spelling import class_key
+from labelplan._readers.cells import as_text
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
+from labelplan._readers.guess.choices import structured
+from labelplan._readers.guess.spelling import class_key
+from labelplan._readers.load.document import Document, Record
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
 _RESPONSES = ".responses"
 _OWN_KEYS = ("id", "status", "_server_id", "")
@@ -30,7 +30,7 @@ def _is_nested(document: Document) -> bool:
     )
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     return export_parts(FORMAT.name, [_export(document) for document in documents], options)
 
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from labelplan._readers import _names
-from labelplan._readers._cells import as_text
-from labelplan._readers._choices import structured
-from labelplan._readers._document import Document, file_annotators
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._names import named
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Part, each
+from labelplan._readers import column_names
+from labelplan._readers.cells import as_text
+from labelplan._readers.column_names import named
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
+from labelplan._readers.guess.choices import structured
+from labelplan._readers.load.document import Document, file_annotators
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, ParsedFile, each
 
 _ANSWER_KEYS = ("label", "cats", "entities")
 _OWN_KEYS = frozenset({"id", "Comments", "relations", *_ANSWER_KEYS})
@@ -21,14 +21,14 @@ _OWN_KEYS = frozenset({"id", "Comments", "relations", *_ANSWER_KEYS})
 
 def _recognise(document: Document) -> bool:
     keys = document.keys
-    if "id" not in keys or keys.isdisjoint(_ANSWER_KEYS) or named(keys, _names.ANNOTATOR):
+    if "id" not in keys or keys.isdisjoint(_ANSWER_KEYS) or named(keys, column_names.ANNOTATOR):
         return False
     if document.grid is not None:
         return document.columns[-2:] == ["label", "Comments"]
     return "Comments" in keys or all(isinstance(one.get("label"), list) for one in document.records)
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     from_csv = any(document.grid is not None for document in documents)
     people = file_annotators(documents)
     exports = [_export(*pair) for pair in zip(documents, people, strict=True)]

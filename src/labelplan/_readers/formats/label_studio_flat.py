@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from labelplan._readers import _names, ticket
-from labelplan._readers._cells import as_text
-from labelplan._readers._choices import structured
-from labelplan._readers._document import Document, Record, match_name
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._names import named
-from labelplan._readers._numbers import to_amount
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Notes, Part, each
-from labelplan._readers._roles import guess_text
+from labelplan._readers import column_names, round_trip_fields
+from labelplan._readers.cells import as_text
+from labelplan._readers.column_names import named
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
 from labelplan._readers.formats.label_studio import account_name
+from labelplan._readers.guess.choices import structured
+from labelplan._readers.guess.numbers import to_amount
+from labelplan._readers.guess.roles import guess_text
+from labelplan._readers.load.document import Document, Record, match_name
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
 _OWN_KEYS = frozenset(
     {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
@@ -26,7 +26,7 @@ def _recognise(document: Document) -> bool:
     return {"id", "annotator", "annotation_id", "lead_time"} <= document.keys
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     return export_parts(
         FORMAT.name, [_export(document, options) for document in documents], options
     )
@@ -76,14 +76,16 @@ def _controls(document: Document, keys: list[str], options: ReadOptions) -> list
     unlabelled = cells[[not _is_annotation(row) for row in rows]]
     data = {
         guess_text(document, [key for key in keys if key in document.columns], []),
-        *(row.get(ticket.TEXT_KEY) for row in rows[:1]),
-        *named(keys, (*_names.ITEM, *_names.GOLD, *_names.TASK, *_names.VECTOR)),
+        *(row.get(round_trip_fields.TEXT_KEY) for row in rows[:1]),
+        *named(
+            keys, (*column_names.ITEM, *column_names.GOLD, *column_names.TASK, *column_names.VECTOR)
+        ),
         *(
             match_name(name, keys)
             for name in (options.item, options.text, options.gold, options.task)
             if name
         ),
-        *(key for key in keys if key.startswith((ticket.PREFIX, "_data_"))),
+        *(key for key in keys if key.startswith((round_trip_fields.PREFIX, "_data_"))),
         *(key for key in keys if (unlabelled[key] != "").any()),
     }
     wanted = match_name(options.label or "", keys)

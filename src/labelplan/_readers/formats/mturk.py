@@ -8,15 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from labelplan._readers._cells import as_text
-from labelplan._readers._choices import structured
-from labelplan._readers._document import Document, Record, flatten, under
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._numbers import to_amount
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Part, each
-from labelplan._readers._spelling import class_key
+from labelplan._readers.cells import as_text
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
+from labelplan._readers.guess.choices import structured
+from labelplan._readers.guess.numbers import to_amount
+from labelplan._readers.guess.spelling import class_key
+from labelplan._readers.load.document import Document, Record, flatten, under
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, ParsedFile, each
 
 _NUMBER = re.compile(r"[_-]?(\d+)")
 _LAST_NUMBER = re.compile(r"[_-]?(\d+)$")
@@ -27,7 +27,7 @@ def _recognise(document: Document) -> bool:
     return "WorkerId" in document.keys and any(key.startswith("Answer.") for key in document.keys)
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     first_hit: dict[str, str] = {}  # by content, since an item posted again gets a new HIT
     exports = [_export(document, first_hit) for document in documents]
     return export_parts(FORMAT.name, exports, options)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from labelplan._readers._cells import as_text
-from labelplan._readers._document import Document, Record
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Part, each
-from labelplan._readers._spelling import class_key
+from labelplan._readers.cells import as_text
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
+from labelplan._readers.guess.spelling import class_key
+from labelplan._readers.load.document import Document, Record
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, ParsedFile, each
 
 CHOICE = "accept"  # the key of a choice task's answer, which serves as its question's name
 
@@ -24,7 +24,7 @@ def _recognise(document: Document) -> bool:
     return bool(document.records) and "_input_hash" in document.keys
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     exports = [
         Export(document, list(map(_entry, document.records)), "_input_hash", "_annotator_id")
         for document in documents

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from labelplan._errors import InputError
-from labelplan._readers._cells import as_text
-from labelplan._readers._document import Document, Record
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._numbers import to_amount
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Notes, Part, each
+from labelplan._core.errors import InputError
+from labelplan._readers.cells import as_text
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
+from labelplan._readers.guess.numbers import to_amount
+from labelplan._readers.load.document import Document, Record
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
 _METADATA = "-metadata"
 
@@ -26,7 +26,7 @@ def _recognise(document: Document) -> bool:
     return is_response or _is_manifest(document)
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     manifests = [document for document in documents if _is_manifest(document)]
     if len(manifests) != 1:
         raise InputError(

@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 from html.entities import html5
 from typing import Any, NamedTuple
 
-from labelplan._errors import InputError
-from labelplan._readers._choices import check_single_label
-from labelplan._readers._document import Document, file_annotators
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import (
+from labelplan._core.errors import InputError
+from labelplan._readers.guess.choices import check_single_label
+from labelplan._readers.load.document import Document, file_annotators
+from labelplan._readers.load.paths import decode
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import (
     EMPTY,
     SEVERAL,
     Answer,
     Format,
     Item,
     Notes,
-    Part,
+    ParsedFile,
     each,
     table_of,
 )
-from labelplan._readers._sources import decode
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _TAGS = "lexelt|instance|answer|context|head"
@@ -46,7 +46,7 @@ def _recognise(document: Document) -> bool:
     return is_corpus or document.path.suffix.lower() == ".key"
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     keys = [document for document in documents if document.path.suffix.lower() == ".key"]
     items: list[Item] = []
     given: list[_Senses] = []
@@ -125,7 +125,7 @@ def _key_lines(key: Document, person: str) -> Iterator[_Senses]:
             yield _Senses(words[0], words[1], person, senses)
 
 
-def _part(source: str, items: list[Item], given: list[_Senses]) -> Part:
+def _part(source: str, items: list[Item], given: list[_Senses]) -> ParsedFile:
     notes = Notes(columns={"item": "instance", "task": "lexelt", "annotator": "file name"})
     pairs = {(item.task, item.item) for item in items}
     unique = len({instance for _, instance in pairs}) == len(pairs)
@@ -139,7 +139,7 @@ def _part(source: str, items: list[Item], given: list[_Senses]) -> Part:
             notes.dropped["unknown instance" if item is None else SEVERAL if senses else EMPTY] += 1
     check_single_label(source, len(answers), notes)
     items = [item._replace(item=ids[item.task, item.item]) for item in items]
-    return Part(FORMAT.name, source, table_of(items, Item), table_of(answers, Answer), notes)
+    return ParsedFile(FORMAT.name, source, table_of(items, Item), table_of(answers, Answer), notes)
 
 
 FORMAT = Format("senseval", each(_recognise), _read)

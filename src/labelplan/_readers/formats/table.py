@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 
-from labelplan._errors import InputError
-from labelplan._readers._answers import gives_gold
-from labelplan._readers._cells import listed
-from labelplan._readers._document import Document, file_annotators
-from labelplan._readers._grid import known_names
-from labelplan._readers._nested import one_row_a_label
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import UNNAMED, Format, Notes, Part, each
-from labelplan._readers._roles import (
+from labelplan._core.errors import InputError
+from labelplan._readers.cells import listed
+from labelplan._readers.formats.nested import one_row_a_label
+from labelplan._readers.formats.plain_table import Table
+from labelplan._readers.guess.roles import (
     Roles,
     check_named_columns,
     guess_pool_roles,
     guess_roles,
     is_batch,
 )
-from labelplan._readers._table import Table
-from labelplan._readers._wide import label_like
+from labelplan._readers.guess.wide import label_like
+from labelplan._readers.join.answers import gives_gold
+from labelplan._readers.load.document import Document, file_annotators
+from labelplan._readers.load.grid import known_names
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import UNNAMED, Format, Notes, ParsedFile, each
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     documents = [one_row_a_label(document) for document in documents]
     if pilots := [document for document in documents if not is_batch(document)]:
         check_named_columns(pilots, options)
@@ -39,7 +39,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
     return parts
 
 
-def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     parts = []
     for document in map(one_row_a_label, documents):
         notes = Notes()

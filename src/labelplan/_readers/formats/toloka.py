@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelplan._readers._cells import Cells, as_text
-from labelplan._readers._choices import structured
-from labelplan._readers._document import Document, match_name, under
-from labelplan._readers._entries import Entry, Export, Response
-from labelplan._readers._export import export_parts
-from labelplan._readers._numbers import to_amount
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import Format, Part, each
-from labelplan._readers._spelling import class_key
+from labelplan._readers.cells import Cells, as_text
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.export import export_parts
+from labelplan._readers.guess.choices import structured
+from labelplan._readers.guess.numbers import to_amount
+from labelplan._readers.guess.spelling import class_key
+from labelplan._readers.load.document import Document, match_name, under
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import Format, ParsedFile, each
 
 _KEPT = ("approved", "accepted", "submitted", "")
 
@@ -23,7 +23,7 @@ def _recognise(document: Document) -> bool:
     return any(key.startswith("INPUT:") for key in document.keys)
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     numbers: dict[str, str] = {}  # by content, for results without task ids
     return export_parts(FORMAT.name, [_export(one, numbers) for one in documents], options)
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from labelplan._errors import InputError
-from labelplan._files import LAYOUT_FILES
-from labelplan._readers._cells import listed
-from labelplan._readers._document import Document, match_name
-from labelplan._readers._numbers import feature_columns
-from labelplan._readers._options import ReadOptions
-from labelplan._readers._part import UNNAMED, Format, Ids, Notes, Part
-from labelplan._readers._roles import Roles, check_named_columns
-from labelplan._readers._table import Table
+from labelplan._core.errors import InputError
+from labelplan._core.files import LAYOUT_FILES
+from labelplan._readers.cells import listed
+from labelplan._readers.formats.plain_table import Table
+from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.roles import Roles, check_named_columns
+from labelplan._readers.load.document import Document, match_name
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile
 
 _ITEM_ROLES = ("item", "text", "gold", "task", "target_start", "target_end")
 _LABEL_ROLES = ("item", "annotator", "label")
@@ -33,7 +33,7 @@ def _select(documents: Sequence[Document]) -> list[Document]:
     ]
 
 
-def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
+def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     check_named_columns(documents, options)
     parts = []
     for items, labels in zip(documents[::2], documents[1::2], strict=True):
@@ -55,7 +55,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[Part]:
     return parts
 
 
-def _part(document: Document, roles: Roles) -> Part:
+def _part(document: Document, roles: Roles) -> ParsedFile:
     part = Table(document, roles, UNNAMED, Notes(), typed=False).part()
     return replace(part, format=FORMAT.name, only_gold=False)
 

@@ -1,0 +1,42 @@
+"""The pilot: what every reader yields and every later step takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from labelplan._core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was read, so that the user can check it."""
+
+    sources: tuple[str, ...]  # file names without their folders, or "DataFrame"
+    format: str
+    columns: Mapping[str, str] = field(default_factory=dict)  # role -> column or question chosen
+    kept: int = 0  # labels
+    dropped: Mapping[str, int] = field(default_factory=dict)  # reason -> rows
+    warnings: tuple[str, ...] = ()
+    median_seconds: float | None = None  # for one label, where the export has timings
+    median_reward: float | None = None  # for one label, where the export has rewards
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """Items and their labels, in file order.
+
+    `items` has a row for each item, labelled or not, on a RangeIndex. Its text columns are `item`
+    (unique), `task`, `text` and `gold`, each "" where there is none; `target_start` and
+    `target_end` are character offsets, -1 where there is none.
+
+    `labels` has the text columns `item`, `annotator` and `label`: at most one row for an item and
+    an annotator, and no empty cell.
+
+    `numbers` has a row for each row of `items`, NaN in empty cells.
+    """
+
+    items: pd.DataFrame
+    labels: pd.DataFrame
+    reading: Reading
+    numbers: Floats | None = None

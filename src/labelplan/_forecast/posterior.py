@@ -1,0 +1,93 @@
+"""The forecast score of any order, as joint draws, so that gaps between orders are paired."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from labelplan._core.arrays import Floats
+from labelplan._forecast.allocation import Allocation
+from labelplan._forecast.curve import Curve, Extrapolation, fit_curve, score_of
+from labelplan._forecast.evidence import Evidence
+from labelplan._forecast.gains import fit_fade, fit_gains, teaching_shares
+from labelplan._forecast.priors import PRIORS, Priors
+from labelplan._replay.intervals import LEVEL
+
+DRAWS = 1000
+MODELLED_LEVEL_SPREAD = 0.03  # of strength, where all of a strategy's answers are modelled
+
+
+@dataclass(frozen=True, eq=False)
+class ScorePosterior:
+    """Draw 0 has no noise: it is the central forecast."""
+
+    evidence: Evidence
+    curve: Curve
+    gains: Floats  # [draw, name]
+    growth: Floats  # [draw, name] of the gain, for each unit of strength gained
+    fade: Floats  # [draw, 1] the share of a gain that a doubling leaves
+    model_error: Floats  # [draw, name] of strength, which the model leaves unexplained
+
+    def scores(self, allocation: Allocation) -> Floats:
+        """The mean score over tasks, for each draw."""
+        items = np.maximum(allocation.training_items, 1e-3)
+        doublings = np.log2(items / self.evidence.train_items)
+        gained, progress = self.curve.extrapolation.after(doublings), self.curve.progress(doublings)
+        left = self.fade ** np.maximum(doublings, 0)
+        # What fades is single's handicap: it catches up with the cleanest labels.
+        clean = max(self._lifts, key=self._lifts.__getitem__)
+        handicap = self._lifts[clean] * self.gains[:, [self.evidence.names.index(clean)]].clip(0)
+        value = self.curve.inside(doublings) + gained + handicap * (1 - left)
+        for name, count in allocation.like.items():
+            n = [self.evidence.names.index(name)]
+            gain = self.gains[:, n] * progress * left + self.growth[:, n] * gained
+            value = value + count / items * (self._lifts[name] * gain + self.model_error[:, n])
+        scores: Floats = score_of(value).mean(axis=1)
+        return scores
+
+    def central(self) -> Self:
+        """The central forecast alone, which is quick enough to sweep."""
+        extrapolation = Extrapolation(
+            **{name: draws[:1] for name, draws in vars(self.curve.extrapolation).items()}
+        )
+        curve = replace(self.curve, shift=self.curve.shift[:1], extrapolation=extrapolation)
+        first = {
+            name: getattr(self, name)[:1] for name in ("gains", "growth", "fade", "model_error")
+        }
+        return replace(self, curve=curve, **first)
+
+    @cached_property
+    def _lifts(self) -> dict[str, float]:
+        return {name: self.evidence.lift(name) for name in self.evidence.names}
+
+
+def fit_posterior(
+    evidence: Evidence, priors: Priors = PRIORS, draws: int = DRAWS
+) -> ScorePosterior:
+    widths = [4, 1, 1, 1, len(evidence.names), len(evidence.names)]
+    # A fixed seed: these draws only integrate the posterior. Mirroring halves their error.
+    half = np.random.default_rng(0).standard_normal((draws // 2, sum(widths)))
+    noise = np.vstack([np.zeros(sum(widths)), half, -half])
+    for_curve, for_growth, for_fade, for_modelled, for_gains, own = np.hsplit(
+        noise, np.cumsum(widths[:-1])
+    )
+    gains = fit_gains(evidence, priors, for_gains)
+    # Only on sparse features do better labels go on mattering more as the model learns.
+    sparse = evidence.features == "sparse"
+    growth = sparse * priors.gain_growth + priors.growth_noise * for_growth
+    modelled = np.array([evidence.mean_rates(name).modelled_share for name in evidence.names])
+    return ScorePosterior(
+        evidence=evidence,
+        curve=fit_curve(evidence, priors, for_curve),
+        gains=gains,
+        fade=fit_fade(evidence, for_fade),
+        growth=growth * teaching_shares(evidence, priors) + sparse * priors.compounding * gains,
+        model_error=MODELLED_LEVEL_SPREAD * modelled * for_modelled + priors.own_noise * own,
+    )
+
+
+def interval(draws: Floats) -> tuple[float, float, float]:
+    """The central value, then the two ends of its interval."""
+    low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0]))

@@ -1,0 +1,34 @@
+"""The question that a plan answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from labelplan._core.errors import InputError, check_range
+
+MAX_MONEY = 1e15
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanRequest:
+    budget: float | None = None
+    target: float | None = None
+    pool: int | Mapping[str, int] | None = None  # items on sale: in all, or in each task
+    from_scratch: bool = False
+    test_precision: float | None = None
+    overlap: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.budget is None and self.target is None:
+            raise InputError(
+                "Give the money left to spend, such as --budget 500, "
+                "or a score to reach, such as --target 0.85."
+            )
+        if self.budget is not None and not 0 < self.budget <= MAX_MONEY:
+            raise InputError(f"--budget is {self.budget}, but must be a finite amount above 0.")
+        check_range("target", self.target, 0, 1)
+        check_range("test_precision", self.test_precision, 0.001, 0.5)
+        check_range("overlap", self.overlap, 0, 1)
+
+    @property
+    def pool_size(self) -> int | None:
+        return sum(self.pool.values()) if isinstance(self.pool, Mapping) else self.pool

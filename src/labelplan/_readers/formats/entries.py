@@ -1,0 +1,59 @@
+"""A tool's export in the shape that all tools share: entries, each with its responses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from labelplan._readers import round_trip_fields
+from labelplan._readers.cells import as_text
+from labelplan._readers.load.document import Document
+from labelplan._readers.parsed_file import Notes
+
+
+@dataclass(frozen=True)
+class Response:
+    """What one person submitted for one entry."""
+
+    annotator: str
+    answers: Mapping[str, Any]  # question -> value
+    dropped: str = ""  # why it is not a label
+    gold: bool = False
+    time: str = ""
+    seconds: float = float("nan")
+    reward: float = float("nan")
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str  # the tool's own
+    fields: Mapping[str, Any]  # the user's data
+    responses: Sequence[Response] = ()
+
+    def sent(self, key: str) -> str:
+        """A field that a batch sent out with the item, or ""."""
+        return as_text(self.fields.get(key))
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    document: Document
+    entries: Sequence[Entry]
+    id_name: str  # what the tool calls an entry's id
+    annotator_name: str  # and its annotator
+    notes: Notes = field(default_factory=Notes)
+    prefers_field_id: bool = False  # the tool's id changes when an item is posted again
+
+    @cached_property
+    def fields(self) -> Document:
+        """The entries' fields as a table."""
+        return Document(self.document.path, records=[dict(one.fields) for one in self.entries])
+
+    @cached_property
+    def responses(self) -> list[Response]:
+        return [response for entry in self.entries for response in entry.responses]
+
+    @cached_property
+    def returned(self) -> bool:
+        """Whether it holds only items that a batch sent out."""
+        return all(entry.sent(round_trip_fields.ITEM) for entry in self.entries)

@@ -1,0 +1,192 @@
+"""Exports to parts: the choices and the counting that every tool's reader shares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from labelplan._core.errors import InputError
+from labelplan._readers import column_names, round_trip_fields
+from labelplan._readers.cells import Cells, cells_of, listed
+from labelplan._readers.column_names import named
+from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.guess.choices import check_single_label, choices_in
+from labelplan._readers.guess.numbers import feature_columns, read_numbers
+from labelplan._readers.guess.questions import choose_question
+from labelplan._readers.guess.roles import Roles, guess_text, is_plausible_gold
+from labelplan._readers.join.identity import assignees, file_people, id_field, ids_agree
+from labelplan._readers.load.document import match_name, require_name
+from labelplan._readers.options import ReadOptions
+from labelplan._readers.parsed_file import (
+    EMPTY,
+    SEVERAL,
+    UNNAMED,
+    Answer,
+    Ids,
+    ParsedFile,
+    item_table,
+    table_of,
+)
+
+
+def export_parts(name: str, exports: Sequence[Export], options: ReadOptions) -> list[ParsedFile]:
+    """A part for each export. Those that are not returned batches are read as one project."""
+    exports = [_without_stray_rows(export) for export in exports]
+    project = [export for export in exports if not export.returned]
+    parts = {}
+    if project:
+        roles = _project_roles(project, options)
+        ids = Ids.OWN if roles.item or ids_agree(project, roles.text) else Ids.LOCAL
+        people = file_people(project, roles.text, options.adjudicator)
+        for export in project:
+            parts[export] = replace(_part(name, export, roles, people.get(export)), ids=ids)
+    for export in exports:
+        if export.returned:
+            roles = Roles(label=choose_question([export], options.label), text=_sent_text(export))
+            parts[export] = replace(_part(name, export, roles, None), ids=Ids.RETURNED)
+    return [parts[export] for export in exports]
+
+
+def _without_stray_rows(export: Export) -> Export:
+    """A row with no id, in an export that has ids, was added by hand."""
+    entries = [entry for entry in export.entries if entry.id or entry.sent(round_trip_fields.ITEM)]
+    if len(entries) <= len(export.entries) / 2:
+        return export
+    export.notes.dropped["no item id"] += len(export.entries) - len(entries)
+    return replace(export, entries=entries)
+
+
+def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
+    first = exports[0]
+    fields = [
+        name for name in first.fields.columns if not name.startswith(round_trip_fields.PREFIX)
+    ]
+    roles = Roles(label=choose_question(exports, options.label))
+    for role in ("item", "text", "gold", "task"):
+        wanted = getattr(options, role)
+        short = wanted and wanted.removeprefix("Input.").removeprefix("INPUT:").removeprefix(
+            "data."
+        )
+        if short and not (role == "item" and short == first.id_name and short not in fields):
+            found = require_name(
+                match_name(wanted, fields) or short, fields, first.document.name, role
+            )
+            setattr(roles, role, found)
+    roles.text = roles.text or guess_text(first.fields, fields, first.notes.warnings)
+    roles.task = roles.task or next(iter(named(fields, column_names.TASK)), None)
+    roles.gold = roles.gold or _gold_field(exports, named(fields, column_names.GOLD), roles.label)
+    if options.item is None and (first.prefers_field_id or not ids_agree(exports, roles.text)):
+        roles.item = id_field(exports, roles.text)
+    spare = [name for name in roles.spare(first.fields) if name in fields]
+    roles.features = feature_columns(first.fields, spare, has_text=True)
+    return roles
+
+
+def _gold_field(exports: Sequence[Export], names: list[str], question: str | None) -> str | None:
+    if not names or question is None:
+        return None
+    labels = {
+        choice
+        for response in (one for export in exports for one in export.responses)
+        for choice in choices_in(response.answers.get(question), exports[0].document.name)
+    }
+    plausible = is_plausible_gold(exports[0].fields, names[0], labels, exports[0].notes.warnings)
+    return names[0] if plausible else None
+
+
+def _sent_text(export: Export) -> str | None:
+    """The field that the batch put the text in, whatever the tool has added beside it."""
+    return next(
+        (key for entry in export.entries if (key := entry.sent(round_trip_fields.TEXT_KEY))), None
+    )
+
+
+def _part(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
+    notes, fields = export.notes, export.fields
+    ids = _ids(export, roles)
+    answers = [
+        *_answers(export, ids, roles.label, person),
+        *_field_gold(ids, fields.cells(roles.gold)),
+    ]
+    check_single_label(export.document.name, len(answers), notes)
+    notes.columns |= {
+        "item": round_trip_fields.ITEM if export.returned else export.id_name,
+        "annotator": "file name" if person else export.annotator_name,
+    } | roles.described()
+    targets = [(cell or "-1:-1").split(":") for cell in fields.cells(round_trip_fields.TARGET)]
+    sent_tasks = fields.cells(round_trip_fields.TASK)
+    items = item_table(
+        item=ids,
+        text=fields.cells(roles.text),
+        task=np.where(sent_tasks != "", sent_tasks, fields.cells(roles.task)),
+        target_start=[int(start) for start, _ in targets],
+        target_end=[int(end) for _, end in targets],
+    )
+    features = [
+        name for name in (*roles.features, round_trip_fields.NUMBERS) if name in fields.columns
+    ]
+    return ParsedFile(
+        format=name,
+        source=export.document.name,
+        items=items,
+        answers=table_of(answers, Answer),
+        notes=notes,
+        numbers=read_numbers(fields, features[: len(roles.features) or 1]),
+        number_names=tuple(roles.features),
+    )
+
+
+def _ids(export: Export, roles: Roles) -> Cells:
+    """The id that a batch sent out, else the chosen field, else the tool's id or the position."""
+    own = cells_of(entry.id or str(row) for row, entry in enumerate(export.entries))
+    sent = export.fields.cells(round_trip_fields.ITEM)
+    ids = np.where(sent != "", sent, export.fields.cells(roles.item) if roles.item else own)
+    if len(lacking := np.flatnonzero(ids == "")):
+        raise InputError(
+            f'{export.document.name} has no "{roles.item}" for {listed(own[lacking])}. '
+            "Name a field that every item has with --item."
+        )
+    return ids
+
+
+def _answers(
+    export: Export, ids: Cells, question: str | None, person: str | None
+) -> Iterator[Answer]:
+    assigned = assignees(export)
+    nobody = export.document.path.stem if export.returned else UNNAMED
+    for item, entry in zip(ids, export.entries, strict=True):
+        for response in entry.responses:
+            label = _label(response, question, export)
+            if label is not None:
+                account = person or response.annotator or nobody
+                yield _answer(item, entry, response)._replace(
+                    annotator=_credited(entry, response, assigned) or account, label=label
+                )
+
+
+def _label(response: Response, question: str | None, export: Export) -> str | None:
+    """The response's one class, or None with the reason counted."""
+    if response.dropped:
+        export.notes.dropped[response.dropped] += 1
+        return None
+    choices = choices_in(response.answers.get(question or ""), export.document.name)
+    if len(choices) == 1:
+        return choices[0]
+    if choices or not response.gold:
+        export.notes.dropped[SEVERAL if choices else EMPTY] += 1
+    return None
+
+
+def _answer(item: str, entry: Entry, response: Response) -> Answer:
+    gold = response.gold or entry.sent(round_trip_fields.STEP) == "adjudicate"
+    return Answer(item, "", "", gold, response.time, response.seconds, response.reward)
+
+
+def _credited(entry: Entry, response: Response, assigned: set[str]) -> str:
+    person = entry.sent(round_trip_fields.ANNOTATOR)
+    return person if person in assigned and not response.gold else ""
+
+
+def _field_gold(ids: Cells, gold: Cells) -> list[Answer]:
+    pairs = dict.fromkeys(zip(ids, gold, strict=True))
+    return [Answer(item, "", label, gold=True) for item, label in pairs if label.strip()]

@@ -1,0 +1,83 @@
+"""An answer as the classes that it names, and the tasks that are not single-label."""
+
+import ast
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+from labelplan._core.errors import InputError
+from labelplan._readers.cells import as_text
+from labelplan._readers.guess.spelling import class_key
+from labelplan._readers.parsed_file import SEVERAL, Notes
+
+_STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
+_STRAY_COUNT = 2
+_NOTABLE_SHARE = 0.05
+
+
+def unsupported(source: str, kind: str) -> InputError:
+    return InputError(
+        f"{source} holds {kind} annotation. labelplan plans single-label classification, with one "
+        "class for each item. If the file also has such a question, name it with --label."
+    )
+
+
+def structured(value: Any) -> Any:
+    """A list or mapping that a CSV cell holds as JSON or as Python prints it; else the value."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                return parse(value)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+    return value
+
+
+def choices_in(value: Any, source: str) -> list[str]:
+    """The classes in one answer: none, one or several."""
+    if isinstance(value, dict):
+        if "choices" in value:
+            return choices_in(value["choices"], source)
+        if "taxonomy" in value:
+            return [" > ".join(map(as_text, path)) for path in value["taxonomy"]]
+        if "rating" in value:
+            return choices_in(value["rating"], source)
+        raise unsupported(source, _kind(value))
+    if not isinstance(value, list | tuple | set):
+        return [text] if (text := as_text(value)).strip() else []
+    if any(isinstance(entry, list | tuple) for entry in value):
+        raise unsupported(source, "span")
+    return list(dict.fromkeys(choice for entry in value for choice in choices_in(entry, source)))
+
+
+def joined_classes(cell: str, classes: set[str]) -> list[str]:
+    """The classes in a cell such as "billing; account", if each is also used alone."""
+    pieces = [class_key(piece) for piece in re.split(r"[,;|#\n]", cell)]
+    is_number = re.fullmatch(r"\s*[+-]?\d+,0+\s*", cell)
+    joined = len(set(pieces)) > 1 and all(pieces) and classes.issuperset(pieces) and not is_number
+    return pieces if joined else []
+
+
+def _kind(value: dict[str, Any]) -> str:
+    if {"start", "start_offset", "startOffset"} & value.keys():
+        return "span"
+    if {"x", "points"} & value.keys():
+        return "image region"
+    return "ranking" if "rank" in value else "free-text or structured"
+
+
+def check_single_label(source: str, answers: int, notes: Notes) -> None:
+    """Refuse a multi-label task; a few stray multiple answers are only dropped."""
+    several = notes.dropped[SEVERAL]
+    total = answers + several
+    if several > _STRAY_SHARE * total and (several > _STRAY_COUNT or not answers):
+        raise unsupported(f"{source} ({several:,} of {total:,} answers)", "multi-label")
+    if several > max(_NOTABLE_SHARE * total, _STRAY_COUNT):
+        notes.warnings.append(
+            f"{source}: {several:,} of {total:,} answers name several classes and were dropped. "
+            "They may be the hard items, so agreement may look better than it is."
+        )

@@ -1,0 +1,1 @@
+"""Several parsed files to one pilot."""

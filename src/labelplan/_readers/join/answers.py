@@ -1,0 +1,124 @@
+"""The answers of several parts as labels and gold, with one of each kind left standing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from labelplan._core.arrays import Floats
+from labelplan._readers.cells import Cells, each_distinct, listed
+from labelplan._readers.column_names import name_key
+from labelplan._readers.guess.numbers import to_number
+from labelplan._readers.guess.spelling import merge_spellings, placeholders, tidy
+from labelplan._readers.parsed_file import EMPTY, Notes, ParsedFile
+
+_MANY_CHANGES = 0.1  # of all answers
+_GOLD_NAMES = ("adjudicator", "gold", "groundtruth")
+
+
+def gives_gold(annotator: str, adjudicator: str | None) -> bool:
+    if adjudicator is not None and annotator.casefold() == adjudicator.strip().casefold():
+        return True
+    return name_key(annotator) in _GOLD_NAMES
+
+
+def join_answers(
+    parts: Sequence[ParsedFile], adjudicator: str | None, notes: Notes
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The labels in file order, and a row for each item that has gold."""
+    answers = pd.concat(
+        [part.answers.assign(part=number, typed=part.typed) for number, part in enumerate(parts)],
+        ignore_index=True,
+    )
+    answers = _without_placeholders(answers, notes)
+    spelled = merge_spellings(answers["label"].to_numpy(object), notes)
+    answers = answers.assign(
+        label=pd.Series(spelled, answers.index, object),
+        gold=answers["gold"] | _by_adjudicator(answers, adjudicator, notes),
+    )
+    labels = _latest(answers[~answers["gold"]], notes)
+    _warn_of_near_names(labels["annotator"].unique(), notes)
+    return labels, _agreed_gold(answers[answers["gold"]], notes)
+
+
+def _without_placeholders(answers: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    labels, typed = answers["label"].to_numpy(object), answers["typed"].to_numpy(bool)
+    marks = placeholders(labels[typed], labels[~typed])
+    marked = answers["label"].isin(marks).to_numpy()
+    empty = ~each_distinct(labels, tidy).astype(bool)
+    notes.dropped[EMPTY] += int(empty.sum())
+    if marks:
+        notes.dropped[f"no answer ({listed(sorted(set(map(tidy, marks))))})"] += int(marked.sum())
+    return answers.drop(index=answers.index[marked | empty])
+
+
+def _by_adjudicator(
+    answers: pd.DataFrame, adjudicator: str | None, notes: Notes
+) -> "pd.Series[bool]":
+    people = [name for name in answers["annotator"].unique() if name]
+    named = [name for name in people if gives_gold(name, adjudicator)]
+    if adjudicator and adjudicator.strip().casefold() not in map(str.casefold, named):
+        notes.warnings.append(
+            f'No answer is by the adjudicator "{adjudicator}". They are by: {listed(people)}.'
+        )
+    if named:
+        notes.columns["adjudicator"] = ", ".join(named)
+        notes.warnings.append(f"Read the answers of {listed(named)} as gold and not as labels.")
+    return answers["annotator"].isin(named)
+
+
+def _latest(answers: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """One answer for an item and an annotator: the latest by time, otherwise the last row."""
+    people, names = pd.factorize(answers["annotator"].to_numpy(object))
+    keys = pd.factorize(answers["item"].to_numpy(object))[0].astype(np.int64) * len(names) + people
+    repeated = pd.Series(keys).duplicated(keep=False).to_numpy()
+    if not repeated.any():
+        return answers
+    rivals = answers[repeated].assign(key=keys[repeated])
+    rivals["when"] = _moments(rivals["time"].to_numpy(object))
+    untimed = rivals["when"].isna().groupby(rivals["key"]).transform("any")
+    rivals = rivals.assign(when=rivals["when"].mask(untimed, 0)).sort_values("when", kind="stable")
+    stale = rivals.duplicated("key", keep="last")
+    repeats = int(rivals.duplicated(["key", "label"]).sum())
+    notes.dropped["exact repeat"] += repeats
+    notes.dropped["changed answer"] += int(stale.sum()) - repeats
+    if (changed := int(stale.sum()) - repeats) > max(_MANY_CHANGES * len(answers), 2):
+        notes.warnings.append(
+            f"{changed:,} answers were replaced by a later one from the same annotator. If people "
+            "share an account, or the rows answer several questions, check --annotator and --task."
+        )
+    return answers.drop(index=rivals.index[stale])
+
+
+def _moments(times: Cells) -> Floats:
+    """Seconds since 1970, or NaN. Only ISO dates count, since 01/02/2024 has two readings."""
+    numbers = each_distinct(times, to_number).astype(float)
+    dates = pd.to_datetime(pd.Series(times), format="ISO8601", errors="coerce", utc=True)
+    seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+    return np.where(np.isnan(numbers), seconds, numbers)
+
+
+def _agreed_gold(gold: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """Gold from the last source that gives any for an item, unless that source is in two minds."""
+    named = gold["annotator"] != ""
+    gold = pd.concat([gold[~named], _latest(gold[named], notes)])
+    gold = gold.sort_values("part", kind="stable").drop_duplicates(["item", "label"], keep="last")
+    if not gold["item"].duplicated().any():
+        return gold
+    current = gold["part"] == gold.groupby("item")["part"].transform("max")
+    notes.dropped["gold replaced by a later file"] += int((~current).sum())
+    conflict = gold[current].duplicated("item", keep=False)
+    notes.dropped["conflicting gold"] += int(conflict.sum())
+    return gold[current][~conflict]
+
+
+def _warn_of_near_names(people: Sequence[str], notes: Notes) -> None:
+    alike: defaultdict[str, list[str]] = defaultdict(list)
+    for name in people:
+        alike[name.casefold()].append(name)
+    if twins := [name for names in alike.values() if len(names) > 1 for name in names]:
+        notes.warnings.append(
+            f"Some annotators' names differ only in case, and are read as different people: "
+            f"{listed(twins)}. Spell them alike if they are the same."
+        )

@@ -1,0 +1,187 @@
+"""The items of several parts as one table."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from labelplan._core.arrays import Floats, Ints
+from labelplan._core.errors import InputError
+from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
+from labelplan._readers.guess.numbers import to_number
+from labelplan._readers.parsed_file import Ids, Notes, ParsedFile
+
+_CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
+
+
+def share_ids(parts: Sequence[ParsedFile], notes: Notes) -> list[ParsedFile]:
+    """The parts in joining order, with local ids matched to earlier items by their content."""
+    joined: list[ParsedFile] = []
+    for part in sorted(parts, key=lambda part: (part.ids, part.only_gold)):
+        if part.ids is Ids.LOCAL and joined:
+            part = _matched(part, joined, notes)
+        if part.ids is Ids.RETURNED and joined:
+            _check_returned(part, joined)
+        joined.append(part)
+    return joined
+
+
+def content_ids(part: ParsedFile) -> dict[str, str]:
+    """For each of the part's ids, one made from the item's content: the same in any round."""
+    first = ~part.items["item"].duplicated().to_numpy()
+    numbers = part.numbers[first] if part.numbers is not None else np.empty((first.sum(), 0))
+    seen: Counter[str] = Counter()
+    ids = {}
+    for item, vector in zip(part.items[first].itertuples(), numbers, strict=True):
+        content = " ".join(str(item.text).split()) or vector.tolist()
+        key = repr((content, item.task, item.target_start)).encode()
+        name = f"item-{hashlib.sha256(key).hexdigest()[:12]}"
+        seen[name] += 1
+        ids[str(item.item)] = name if seen[name] == 1 else f"{name}-{seen[name]}"
+    return ids
+
+
+def renamed(part: ParsedFile, ids: dict[str, str]) -> ParsedFile:
+    items, answers = (
+        table.assign(
+            item=pd.Series(each_distinct(table["item"].to_numpy(), ids.get), table.index, object)
+        )
+        for table in (part.items, part.answers)
+    )
+    return replace(part, items=items, answers=answers)
+
+
+def _matched(part: ParsedFile, earlier: Sequence[ParsedFile], notes: Notes) -> ParsedFile:
+    if part.numbers is None and (part.items["text"] == "").all():
+        if list(part.items["item"].unique()) != list(earlier[0].items["item"].unique()):
+            raise InputError(
+                f"{part.source} has no ids or texts by which to match its rows with those of "
+                f"{earlier[0].source}. Give both an id column, and name it with --item."
+            )
+        notes.warnings.append(
+            f"{part.source} has no ids or texts, so its rows are matched in order."
+        )
+        return part
+    known = {made: item for other in reversed(earlier) for item, made in content_ids(other).items()}
+    ids = {item: known.get(made, made) for item, made in content_ids(part).items()}
+    shared = len(set(ids.values()) & set(known.values()))
+    notes.warnings.append(
+        f"{part.source} has no ids to join on, so items are matched by content: "
+        f"{shared:,} of its {len(ids):,} are in the other files."
+    )
+    return renamed(part, ids)
+
+
+def _check_returned(part: ParsedFile, earlier: Sequence[ParsedFile]) -> None:
+    """A spreadsheet turns 007 into 7 and a long id into 1.2E+17, which would make new items."""
+    known = pd.concat([other.items for other in earlier]).drop_duplicates("item")
+    new = part.items[~part.items["item"].isin(known["item"])]
+    for sent in new.merge(known[known["text"] != ""], on="text").itertuples():
+        back, out = str(sent.item_x), str(sent.item_y)
+        if _is_rewritten(back, out):
+            raise InputError(
+                f'{part.source} has the id "{back}" for the item "{out}": a spreadsheet has taken '
+                "it for a number. Restore the ids, and import the item column as text."
+            )
+
+
+def _is_rewritten(back: str, out: str) -> bool:
+    if "E+" in back:
+        return math.isclose(to_number(back), to_number(out), rel_tol=1e-2)
+    return back.lstrip("0") == out.lstrip("0")
+
+
+def join_items(parts: Sequence[ParsedFile], notes: Notes) -> tuple[pd.DataFrame, Floats | None]:
+    """A row for each item in order of appearance, with the first text, task and numbers given."""
+    rows = pd.concat([part.items for part in parts], ignore_index=True)
+    codes, ids = pd.factorize(rows["item"].to_numpy(object))
+    columns = {"item": ids}
+    for name, empty in (("task", ""), ("text", ""), ("target_start", -1), ("target_end", -1)):
+        values = rows[name].to_numpy()
+        given = np.flatnonzero(values != empty)
+        first = given[np.unique(codes[given], return_index=True)[1]]
+        columns[name] = np.full(len(ids), empty, dtype=values.dtype)
+        columns[name][codes[first]] = values[first]
+    items = pd.DataFrame(columns)
+    _check_texts(rows, codes, columns["text"], parts, notes)
+    _check_targets(items)
+    _warn_of_near_ids(ids, notes)
+    return items, _join_numbers(parts, codes, len(ids))
+
+
+def _check_texts(
+    rows: pd.DataFrame, codes: Ints, kept: Cells, parts: Sequence[ParsedFile], notes: Notes
+) -> None:
+    texts = rows["text"].to_numpy(object)
+    given = texts != ""
+    differ = [
+        row
+        for row in np.flatnonzero(given & (texts != kept[codes]))
+        if texts[row].casefold().split() != kept[codes[row]].casefold().split()
+    ]
+    if not differ:
+        return
+    clashing, shared = len(set(codes[differ])), (np.bincount(codes[given]) > 1).sum()
+    found = (
+        f"{clashing:,} of {shared:,} repeated ids in {listed(part.source for part in parts)} have "
+        f'different texts, such as "{rows["item"].iloc[differ[0]]}".'
+    )
+    if clashing > max(_CLASHING_SHARE * shared, 1):
+        raise InputError(
+            f"{found} They do not seem to be the same items. Name a column that identifies an "
+            "item everywhere with --item; the text's column will do."
+        )
+    notes.warnings.append(f"{found} The first text was kept.")
+
+
+def _check_targets(items: pd.DataFrame) -> None:
+    marked = items[(items["target_start"] >= 0) | (items["target_end"] >= 0)]
+    start, end = marked["target_start"], marked["target_end"]
+    bad = marked[(start < 0) | (end < start) | (end > cells_of(map(len, marked["text"])))]
+    if len(bad):
+        item = bad.iloc[0]
+        raise InputError(
+            f'The target of item "{item["item"]}" runs from {item["target_start"]} to '
+            f"{item['target_end']}, but its text has {len(item['text'])} characters. "
+            "Give target_start and target_end as character offsets into the text."
+        )
+
+
+def _warn_of_near_ids(ids: Cells, notes: Notes) -> None:
+    odd = {item: plain for item in ids if (plain := item.strip().removesuffix(".0")) != item}
+    uses = Counter(odd.get(item, item) for item in ids) if odd else Counter()
+    if twins := [item for item, plain in odd.items() if uses[plain] > 1]:
+        notes.warnings.append(
+            f'Some ids differ from others only by spaces or ".0", and are read as different '
+            f"items: {listed(twins)}. Write them alike if they are the same."
+        )
+
+
+def _join_numbers(parts: Sequence[ParsedFile], codes: Ints, size: int) -> Floats | None:
+    first = next((part for part in parts if part.numbers is not None), None)
+    if first is None or first.numbers is None:
+        return None
+    numbers = np.full((size, first.numbers.shape[1]), np.nan)
+    own_codes = np.split(codes, np.cumsum([len(part.items) for part in parts])[:-1])
+    for part, rows in reversed(list(zip(parts, own_codes, strict=True))):
+        if part.numbers is not None:
+            values = _aligned(part, part.numbers, first, numbers.shape[1])
+            given = np.flatnonzero(~np.isnan(values).all(axis=1))
+            given = given[np.unique(rows[given], return_index=True)[1]]
+            numbers[rows[given]] = values[given]
+    return None if np.isnan(numbers).all() else numbers
+
+
+def _aligned(part: ParsedFile, values: Floats, first: ParsedFile, width: int) -> Floats:
+    if values.shape[1] != width:
+        raise InputError(
+            f"{part.source} has {values.shape[1]} numeric features, but {first.source} has "
+            f"{width}. Give every file the same feature columns."
+        )
+    if len(part.number_names) == width and set(part.number_names) == set(first.number_names):
+        return values[:, [part.number_names.index(name) for name in first.number_names]]
+    return values

@@ -1,0 +1,123 @@
+"""Parts to one Pilot."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from labelplan._core.pilot import Pilot, Reading
+from labelplan._readers import limits
+from labelplan._readers.join.answers import gives_gold, join_answers
+from labelplan._readers.join.items import join_items, share_ids
+from labelplan._readers.limits import check_limit
+from labelplan._readers.load.document import Document
+from labelplan._readers.parsed_file import Notes, ParsedFile
+
+_MANY_REPEATS = 0.2  # of the labelled items
+_ITEM_COLUMNS = ["item", "task", "text", "gold", "target_start", "target_end"]
+_LABEL_COLUMNS = ["item", "annotator", "label"]
+
+
+def join(
+    parts: Sequence[ParsedFile], documents: Sequence[Document], adjudicator: str | None
+) -> Pilot:
+    notes = Notes()
+    parts = _without_unseen_gold(share_ids(parts, notes), adjudicator, notes)
+    _gather(notes, parts, documents)
+    items, numbers = join_items(parts, notes)
+    labels, gold = join_answers(parts, adjudicator, notes)
+    items["gold"] = gold.set_index("item")["label"].reindex(items["item"], fill_value="").to_numpy()
+    items = items[_ITEM_COLUMNS].astype(dict.fromkeys(_ITEM_COLUMNS[:4], str))
+    _check_counts(items, labels)
+    _warn_of_missing_text(items, notes)
+    _warn_of_hidden_overlap(items, labels, notes)
+    reading = Reading(
+        sources=tuple(dict.fromkeys(part.source for part in parts)),
+        format=" + ".join(dict.fromkeys(part.format for part in parts)),
+        columns=notes.columns,
+        kept=len(labels),
+        dropped=dict(+notes.dropped),
+        warnings=tuple(dict.fromkeys(notes.warnings)),
+        median_seconds=_median(labels["seconds"]),
+        median_reward=_median(labels["reward"]),
+    )
+    return Pilot(items, labels[_LABEL_COLUMNS].astype(str).reset_index(drop=True), reading, numbers)
+
+
+def _gather(notes: Notes, parts: Sequence[ParsedFile], documents: Sequence[Document]) -> None:
+    """Where sources chose different columns for a role, the first one's is reported."""
+    for document in documents:
+        notes.dropped.update(document.dropped)
+        notes.warnings += document.warnings
+    for part in parts:
+        notes.dropped.update(part.notes.dropped)
+        notes.warnings += part.notes.warnings
+        for role, column in part.notes.columns.items():
+            notes.columns.setdefault(role, column)
+
+
+def _without_unseen_gold(
+    parts: list[ParsedFile], adjudicator: str | None, notes: Notes
+) -> list[ParsedFile]:
+    """A bare list of gold adds no items to the files that it is read with."""
+    keys = [part for part in parts if part.only_gold and _all_gold(part, adjudicator)]
+    if not keys or len(keys) == len(parts):
+        return parts
+    seen = pd.concat([part.items["item"] for part in parts if part not in keys]).unique()
+    for part in keys:
+        known = part.answers["item"].isin(seen)
+        notes.dropped["gold for an unknown item"] += int((~known).sum())
+        items = part.items[part.items["item"].isin(seen)]
+        parts[parts.index(part)] = replace(part, items=items, answers=part.answers[known])
+    return parts
+
+
+def _all_gold(part: ParsedFile, adjudicator: str | None) -> bool:
+    people = part.answers.loc[~part.answers["gold"], "annotator"].unique()
+    return len(part.answers) > 0 and all(gives_gold(name, adjudicator) for name in people)
+
+
+def _check_counts(items: pd.DataFrame, labels: pd.DataFrame) -> None:
+    check_limit(
+        labels["annotator"].nunique(),
+        limits.MAX_ANNOTATORS,
+        "The pilot has {} annotators",
+        "Check that --annotator names the column of people.",
+    )
+    if labels["label"].nunique() + items["gold"].nunique() <= limits.MAX_CLASSES:
+        return
+    tasks = labels["item"].map(items.set_index("item")["task"])
+    gold = items.loc[items["gold"] != "", ["task", "gold"]].rename(columns={"gold": "label"})
+    classes = pd.concat([labels[["label"]].assign(task=tasks), gold]).groupby("task")["label"]
+    check_limit(
+        int(classes.nunique().max()),
+        limits.MAX_CLASSES,
+        "One task has {} classes",
+        "Check that --label names the classes and not free text, or name the tasks with --task.",
+    )
+
+
+def _warn_of_missing_text(items: pd.DataFrame, notes: Notes) -> None:
+    lacking = items.loc[items["text"] == "", "item"]
+    if 0 < len(lacking) < len(items):
+        notes.warnings.append(
+            f'{len(lacking):,} of {len(items):,} items have no text, such as "{lacking.iloc[0]}".'
+        )
+
+
+def _warn_of_hidden_overlap(items: pd.DataFrame, labels: pd.DataFrame, notes: Notes) -> None:
+    """A text imported twice to get a second label has two ids, and so seems to have no overlap."""
+    if labels["item"].duplicated().any():
+        return
+    shown = items[items["item"].isin(labels["item"]) & (items["text"] != "")]
+    repeats = shown.duplicated(["text", "task", "target_start"]).sum()
+    if repeats > _MANY_REPEATS * len(shown):
+        notes.warnings.append(
+            f"No item has two labels, but {repeats:,} repeat another item's text. If they are the "
+            "same items, name a shared id or the text's column with --item."
+        )
+
+
+def _median(values: "pd.Series[float]") -> float | None:
+    positive = values[(values > 0) & (values < float("inf"))]
+    return float(positive.median()) if len(positive) else None

@@ -1,0 +1,1 @@
+"""Bytes to tables and records, before their format is known."""

@@ -1,0 +1,123 @@
+"""Rows of cells to a document: where the header is, and which rows hold data."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from labelplan._core.arrays import Bools, Ints
+from labelplan._core.errors import InputError
+from labelplan._core.files import LAYOUT_FILES
+from labelplan._readers.cells import Cells, cells_of, each_distinct
+from labelplan._readers.column_names import KNOWN, name_key
+from labelplan._readers.limits import MAX_COLUMNS, check_limit
+from labelplan._readers.load.document import Document, numbered_apart
+
+HEAD_ROWS = 40  # searched for the header
+_CHUNK_CELLS = 100_000
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|```", re.IGNORECASE)
+
+
+def known_names(row: Sequence[str]) -> int:
+    return len({name_key(cell) for cell in row if len(cell) < 40} & KNOWN)
+
+
+def header_position(rows: Sequence[Sequence[str]]) -> int:
+    """The first row that is about as full as the table; titles and notes above it are not."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    known = [known_names(row) for row in rows]
+    widest = max(filled, default=0)
+    full = [
+        position
+        for position, count in enumerate(filled)
+        if count > widest / 2 or known[position] >= 2 or (known[position] and widest == 2)
+    ]
+    return next((position for position in full if known[position] >= 2), full[0] if full else 0)
+
+
+def grid_document(path: PurePath, rows: Iterable[list[str]], sheet: str = "") -> Document:
+    """The table in `rows`, without titles, blank rows, unused columns or repeats of the header."""
+    rows = iter(rows)
+    head = list(islice(rows, HEAD_ROWS))
+    if not any(cell.strip() for row in head for cell in row):
+        return Document(path, grid=pd.DataFrame(), sheet=sheet)
+    start = header_position(head)
+    header = head[start]
+    check_limit(len(header), MAX_COLUMNS, f"{path.name} has {{}} columns", "Use a row a label.")
+    body = _even_rows(chain(head[start + 1 :], rows), len(header), path, start + 2)
+    cells = _matrix(body, len(header))
+    names = [name.strip() for name in header]
+    repeated = _rows_equal(cells, names)
+    kept = np.flatnonzero(~(_rows_equal(cells, [""] * len(names)) | repeated))
+    footer = path.name not in LAYOUT_FILES and len(kept) > 1 and _ends_in_footer(cells, kept)
+    kept = kept[:-1] if footer else kept
+    columns = {
+        name: _unpadded(cells[kept, position], header[position])
+        for position, name in enumerate(numbered_apart(names))
+        if names[position] or (cells[kept, position] != "").any()
+    }
+    grid = pd.DataFrame(columns, index=kept + start + 2, dtype=object)
+    dropped = {"repeated header": int(repeated.sum()), "total or note under the table": int(footer)}
+    warnings = _repeated_names(path, names)
+    return Document(path, grid, all_text=True, dropped=dropped, warnings=warnings, sheet=sheet)
+
+
+def _repeated_names(path: PurePath, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(
+        f'{path.name} has {count} columns called "{name}". The second is read as "{name} (2)".'
+        for name, count in Counter(names).items()
+        if name and count > 1
+    )
+
+
+def _even_rows(
+    rows: Iterable[list[str]], width: int, path: PurePath, first: int
+) -> Iterator[list[str]]:
+    for number, row in enumerate(rows, first):
+        if len(row) == width:
+            yield row
+        elif any(cell.strip() for cell in row[width:]):
+            raise InputError(
+                f"{path.name}, row {number} has {len(row)} cells, but the header has {width}. "
+                "Put quotes round any cell that holds the separator, or name the extra column."
+            )
+        else:
+            yield row[:width] + [""] * (width - len(row))
+
+
+def _matrix(rows: Iterator[list[str]], width: int) -> Cells:
+    """Equal cells in a chunk share one string, which keeps a million rows small."""
+    chunks = [np.empty(0, dtype=object)]
+    while cells := list(chain.from_iterable(islice(rows, _CHUNK_CELLS // width))):
+        codes, distinct = pd.factorize(cells_of(cells))
+        chunks.append(distinct[codes])
+    return np.concatenate(chunks).reshape(-1, width)
+
+
+def _rows_equal(cells: Cells, wanted: Sequence[str]) -> Bools:
+    candidates = np.arange(len(cells))
+    for position, value in enumerate(wanted):
+        found = cells_of(map(str.strip, cells[candidates, position]))
+        # Files joined end to end keep their byte-order marks.
+        candidates = candidates[(found == value) | (found == f"\ufeff{value}" if value else False)]
+    return np.bincount(candidates, minlength=len(cells)) > 0
+
+
+def _ends_in_footer(cells: Cells, rows: Ints) -> bool:
+    """Whether the last row is a row of totals, or a sentence alone under a column of ids."""
+    first, *others = (cell.strip() for cell in cells[rows[-1]])
+    above = cells[rows[:-1][-HEAD_ROWS:], 0]
+    if not others or any(cell.strip() == first for cell in above):
+        return False
+    if " " in first and not any(others) and not any(" " in cell.strip() for cell in above):
+        return first.isascii() and all(cell.isascii() for cell in above)
+    return bool(_TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(others)))
+
+
+def _unpadded(cells: Cells, name: str) -> Cells:
+    """Spaces round a column's name show that the file is padded, and that they are not data."""
+    return each_distinct(cells, str.strip) if name != name.strip() else cells

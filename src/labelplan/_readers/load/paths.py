@@ -1,0 +1,192 @@
+"""Paths, folders, archives and DataFrames to documents."""
+
+import gzip
+import io
+import math
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import TypeAlias
+
+import charset_normalizer
+import pandas as pd
+
+from labelplan._core.errors import InputError
+from labelplan._core.files import files_read_in, is_data
+from labelplan._readers import limits
+from labelplan._readers.cells import as_text
+from labelplan._readers.limits import check_limit
+from labelplan._readers.load.delimited import delimited_document
+from labelplan._readers.load.document import FRAME, Document, numbered_apart
+from labelplan._readers.load.json_records import json_document
+from labelplan._readers.load.workbook import workbook_documents
+
+_One: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+PilotInput: TypeAlias = _One | Sequence[_One]
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
+_XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:\?xml|!DOCTYPE|corpus|lexelt)")
+_OTHER_FILES = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
+    b"PAR1": "a Parquet file. Save it as CSV, or pass pandas.read_parquet(...) in Python",
+    b"%PDF": "a PDF. Give the table as CSV or XLSX",
+}
+
+
+def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> list[Document]:
+    """Every document in the source. With `lines`, a .txt file is an item a line."""
+    sources = [source] if isinstance(source, str) or not isinstance(source, Sequence) else source
+    if not sources:
+        raise InputError("No pilot was given. Name a file or a folder.")
+    documents: list[Document] = []
+    seen: set[Path] = set()
+    for one in sources:
+        if isinstance(one, pd.DataFrame):
+            documents.append(_frame_document(one))
+            continue
+        if not isinstance(one, str | os.PathLike):
+            raise InputError(f"Cannot read a {type(one).__name__}. Pass a path or a DataFrame.")
+        for file in _files(Path(one).expanduser()):
+            if file.resolve() not in seen:  # a file given twice would agree with itself
+                seen.add(file.resolve())
+                documents += _file_documents(file, encoding, lines)
+    return documents
+
+
+def decode(path: PurePath, content: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(
+                f"{path.name} cannot be read as {encoding} ({error}). Check --encoding."
+            ) from error
+    # With no threshold, every encoding that fits is returned. Left to its own ranking, the
+    # library reads a short UTF-8 file with one minus sign as Windows-1252.
+    fits = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not fits:
+        raise InputError(
+            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. "
+            "Save it as UTF-8, or name its encoding with --encoding."
+        )
+    return str(min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding))).removeprefix("\ufeff")
+
+
+def _frame_document(frame: pd.DataFrame) -> Document:
+    names = [
+        " ".join(map(as_text, name if isinstance(name, tuple) else [name])).strip()
+        for name in frame.columns
+    ]
+    grid = frame.set_axis(numbered_apart(names), axis="columns")
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        if as_text(name) not in grid and (
+            name or not frame.index.equals(pd.RangeIndex(len(frame)))
+        ):
+            grid.insert(0, as_text(name), frame.index.get_level_values(level))
+    return Document(PurePath(FRAME), grid=grid.reset_index(drop=True))
+
+
+def _files(path: Path) -> list[Path]:
+    try:
+        if not path.is_dir():
+            return [path]
+        nested = [*path.glob("manifests/output/*.manifest")]
+        nested += path.glob("annotations/worker-response/*/*/*.json") if nested else []
+        files = nested or files_read_in(path)
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    if not files:
+        raise InputError(
+            f"The folder {path} holds no items.csv and labels.csv, and no other table or export. "
+            "Name the pilot's file or its own folder."
+        )
+    check_limit(len(files), limits.MAX_FILES, f"{path} holds {{}} files", "Read a part of them.")
+    return sorted(files)
+
+
+def _file_documents(path: Path, encoding: str | None, lines: bool) -> list[Document]:
+    try:
+        size = path.stat().st_size
+        check_limit(size, limits.MAX_FILE_BYTES, f"{path.name} has {{}} bytes", "Use a sample.")
+        with path.open("rb") as file:
+            content = file.read(limits.MAX_FILE_BYTES)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path.") from error
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    return [
+        document
+        for name, member in _unpacked(path.absolute(), content)
+        for document in _documents(name, member, encoding, lines)
+    ]
+
+
+def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
+    """The data files in an archive, or the file itself."""
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_UNPACKED_BYTES + 1)
+            _check_unpacked(path, len(content))
+            return [(path.with_suffix(""), content)]
+        if not content.startswith(b"PK\x03\x04"):
+            return [(path, content)]
+        archive = _checked_archive(path, content)
+        if "xl/workbook.xml" in archive.namelist():
+            return [(path, content)]
+        if {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
+            raise InputError(f"{path.name} is not an XLSX workbook. Save it as XLSX or CSV.")
+        names = [name for name in archive.namelist() if is_data(PurePath(name))]
+        if not names:
+            raise InputError(f"{path.name} holds no table or export. Check the archive.")
+        return [(path / name.lstrip("/"), archive.read(name)) for name in sorted(set(names))]
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path.name} cannot be unpacked ({error}). Export or download it again."
+        ) from error
+
+
+def _checked_archive(path: PurePath, content: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    members = archive.infolist()
+    check_limit(len(members), limits.MAX_FILES, f"{path.name} holds {{}} files", "Use a sample.")
+    _check_unpacked(path, sum(member.file_size for member in members))
+    return archive
+
+
+def _check_unpacked(path: PurePath, size: int) -> None:
+    what = f"{path.name} unpacks to at least {{}} bytes"
+    check_limit(size, limits.MAX_UNPACKED_BYTES, what, "Use a sample.")
+
+
+def _documents(path: PurePath, content: bytes, encoding: str | None, lines: bool) -> list[Document]:
+    suffix = path.suffix.lower()
+    if content.startswith(b"PK\x03\x04"):
+        _unpacked(path, content)  # a workbook inside an archive has the same limits
+        return workbook_documents(path, content)
+    for start, advice in _OTHER_FILES.items():
+        if content.startswith(start):
+            raise InputError(f"{path.name} is {advice}.")
+    if suffix == ".xml" or _XML_START.match(content):
+        return [Document(path, content=content)]  # XML declares its own encoding
+    text = decode(path, content, encoding)
+    if "\0" in text:
+        raise InputError(
+            f"{path.name} holds NUL characters, so it is not plain text. "
+            "Save it as CSV in UTF-8, or check --encoding."
+        )
+    if lines and suffix == ".txt":
+        texts = [line.strip() for line in re.split(r"[\r\n]", text)]
+        return [Document(path, records=[{"text": text} for text in texts if text])]
+    if suffix == ".key":
+        return [Document(path, content=text.encode())]
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text[:200].encode()):
+        return [json_document(path, text)]
+    return [delimited_document(path, text.encode())]

@@ -1,0 +1,103 @@
+"""What a format yields for one or more documents, before they are joined."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from labelplan._core.arrays import Floats
+from labelplan._readers.load.document import Document
+from labelplan._readers.options import ReadOptions
+
+UNNAMED = "unnamed"  # the annotator where a file does not say who labelled
+EMPTY = "empty answer"
+SEVERAL = "several labels in one answer"
+
+
+class Item(NamedTuple):
+    item: str
+    text: str = ""
+    task: str = ""
+    target_start: int = -1
+    target_end: int = -1
+
+
+class Answer(NamedTuple):
+    item: str
+    annotator: str
+    label: str = ""
+    gold: bool = False
+    time: str = ""  # when it was given, in any common notation
+    seconds: float = float("nan")
+    reward: float = float("nan")
+
+
+class Ids(IntEnum):
+    """Where a part's item ids come from, in the order in which parts are joined."""
+
+    OWN = 0
+    LOCAL = 1  # row numbers or the like, which mean nothing in another file
+    RETURNED = 2  # sent out in a batch
+
+
+@dataclass
+class Notes:
+    """What was chosen, dropped and worth a warning, gathered while reading."""
+
+    columns: dict[str, str] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedFile:
+    format: str
+    source: str
+    items: pd.DataFrame  # the fields of Item; an item may have several rows
+    answers: pd.DataFrame  # the fields of Answer
+    notes: Notes
+    ids: Ids = Ids.OWN
+    numbers: Floats | None = None  # a row for each row of `items`
+    number_names: tuple[str, ...] = ()
+    typed: bool = False  # by hand, so that "-" or "?" stands for no answer
+    only_gold: bool = False  # a key to items that are listed elsewhere
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of input. `select` picks its own documents, and `read` is given them together."""
+
+    name: str
+    select: Callable[[Sequence[Document]], list[Document]]
+    read: Callable[[Sequence[Document], ReadOptions], list[ParsedFile]]
+
+
+def each(recognise: Callable[[Document], bool]) -> Callable[[Sequence[Document]], list[Document]]:
+    """A `select` for a format whose documents can be recognised one at a time."""
+    return lambda documents: [document for document in documents if recognise(document)]
+
+
+def item_table(**columns: Any) -> pd.DataFrame:
+    """A table of items from its columns, each of them a sequence or one value for all rows."""
+    return _table(Item, columns)
+
+
+def answer_table(**columns: Any) -> pd.DataFrame:
+    return _table(Answer, columns)
+
+
+def table_of(rows: Sequence[Item] | Sequence[Answer], kind: type[Item | Answer]) -> pd.DataFrame:
+    return _table(kind, {name: [row[at] for row in rows] for at, name in enumerate(kind._fields)})
+
+
+def _table(kind: type[Item | Answer], columns: dict[str, Any]) -> pd.DataFrame:
+    index, columns = pd.RangeIndex(len(columns["item"])), kind._field_defaults | columns
+    return pd.DataFrame(
+        {
+            name: pd.Series(columns[name], index, object if type_ is str else type_)
+            for name, type_ in kind.__annotations__.items()
+        }
+    )

@@ -1,0 +1,159 @@
+"""An account of an experiment: its set-up, and what it measured, modelled and assumed."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from labelplan._annotators import disputed
+from labelplan._core.arrays import NO_LABEL
+from labelplan._core.basis import Basis
+from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.findings import Provenance, Setup
+from labelplan._replay.scoring import Scores
+
+CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
+CIRCULAR_ITEMS = 30
+
+_SCORED_AGAINST = {
+    "gold": "Scores are against gold.",
+    "gold and agreed labels": "Scores are against gold on disputes and agreed labels elsewhere.",
+    "gold and annotators": "Scores are against gold where there is any ({share:.0%} of items). "
+    "Elsewhere they are agreement with the annotators' majority.",
+    "annotators": "There is no gold, so scores are agreement with the annotators: each test item's "
+    "majority label, with a tie's credit split. They are not accuracy against the truth.",
+    "adjudicate": "Scores are against two labels a test item, with disagreements adjudicated.",
+    "discard": "Scores are on the test items where two labels agree, which are the easier ones.",
+    "single": "Scores are against one annotator's label for each test item.",
+}
+
+
+def setup_of(experiment: Experiment) -> Setup:
+    settings = experiment.settings
+    return Setup(
+        items=len(experiment.pilot.items),
+        tasks=len(experiment.tasks),
+        features=experiment.features,
+        learner=experiment.learner.name,
+        metric=settings.metric.name,
+        scored_against=_scored_against(experiment),
+        trials=settings.trials,
+        test_share=settings.test_share,
+        seed=settings.seed,
+        simulated=settings.simulation is not None,
+    )
+
+
+def provenance_of(experiment: Experiment, shares: Mapping[str, float]) -> dict[str, Provenance]:
+    simulated = experiment.settings.simulation is not None
+    circular = not simulated and _gold_is_the_majority(experiment.tasks)
+    return {
+        s.name: Provenance(
+            modelled=simulated or shares[s.name] > 0,
+            modelled_share=1.0 if simulated else shares[s.name],
+            circular=circular and (s.most_labels > 2 or s.on_dispute is not None),
+        )
+        for s in experiment.strategies
+    }
+
+
+def basis_of(
+    experiment: Experiment, provenance: Mapping[str, Provenance], scores: Sequence[Scores]
+) -> Basis:
+    setup = setup_of(experiment)
+    chosen = " (chosen automatically)" if experiment.settings.features == "auto" else ""
+    measured = (
+        f"{setup.learner} on {setup.features} features{chosen}, in {setup.trials} trials that each "
+        f"test on {setup.test_share:.0%} of {setup.items:,} items"
+        + (f" in {setup.tasks:,} tasks." if setup.tasks > 1 else "."),
+        _SCORED_AGAINST[setup.scored_against].format(share=_gold_share(experiment.tasks)),
+    )
+    return Basis(
+        measured=("The learner " + measured[0], measured[1]),
+        modelled=_modelled(experiment, provenance) + _modelled_tests(experiment),
+        assumed=_assumed(experiment),
+        warnings=experiment.warnings + _warnings(provenance, scores),
+    )
+
+
+def _gold_share(tasks: Sequence[TaskData]) -> float:
+    return float(np.mean(np.concatenate([data.task.gold for data in tasks]) != NO_LABEL))
+
+
+def _scored_against(experiment: Experiment) -> str:
+    share = _gold_share(experiment.tasks)
+    if experiment.settings.test_labels != "gold" or share == 1:
+        return experiment.settings.test_labels
+    if all((data.settled != NO_LABEL).all() for data in experiment.tasks):
+        return "gold and agreed labels"
+    return "gold and annotators" if share else "annotators"
+
+
+def _gold_is_the_majority(tasks: Sequence[TaskData]) -> bool:
+    matches = []
+    for data in tasks:
+        counts, gold = data.task.counts(), data.task.gold
+        clear = disputed(counts) & (2 * counts.max(axis=1) > data.n_labels) & (gold != NO_LABEL)
+        matches.append(counts.argmax(axis=1)[clear] == gold[clear])
+    found = np.concatenate(matches)
+    return bool(len(found) >= CIRCULAR_ITEMS and found.mean() >= CIRCULAR_SHARE)
+
+
+def _modelled(experiment: Experiment, provenance: Mapping[str, Provenance]) -> tuple[str, ...]:
+    if experiment.settings.simulation:
+        return (experiment.settings.simulation.describe(),)
+    lines = []
+    for strategy in experiment.strategies:
+        if not provenance[strategy.name].modelled:
+            continue
+        lacks = []
+        if any(d.n_labels[d.n_labels > 0].min() < strategy.most_labels for d in experiment.tasks):
+            lacks.append("further labels, drawn from annotators who share some errors")
+        if strategy.on_dispute == "adjudicate" and _gold_share(experiment.tasks) < 1:
+            lacks.append("verdicts, taken from the item's own majority where it has no gold")
+        share = provenance[strategy.name].modelled_share
+        lines.append(
+            f"{strategy.name} needs answers that the pilot lacks on "
+            f"{'under 1%' if share < 0.01 else f'{share:.0%}'} of items: {'; '.join(lacks)}. "
+            "Its interval is wider for it."
+        )
+    return tuple(lines)
+
+
+def _modelled_tests(experiment: Experiment) -> tuple[str, ...]:
+    way, tasks = experiment.settings.test_labels, experiment.tasks
+    lacks_label = way in ("adjudicate", "discard") and any((d.n_labels == 1).any() for d in tasks)
+    lacks_verdict = way == "adjudicate" and any((d.settled == NO_LABEL).any() for d in tasks)
+    note = "Test items without a second label or gold take modelled ones."
+    return (note,) if lacks_label or lacks_verdict else ()
+
+
+def _assumed(experiment: Experiment) -> tuple[str, ...]:
+    if all(strategy.on_dispute != "adjudicate" for strategy in experiment.strategies):
+        return ()
+    accuracy = experiment.settings.adjudicator_accuracy
+    if accuracy < 1:
+        return (f"The adjudicator settles {accuracy:.0%} of disputes rightly.",)
+    return (
+        "The adjudicator is always right (as good as gold), which flatters adjudication. "
+        "--adjudicator-accuracy sets a fallible one.",
+    )
+
+
+def _warnings(provenance: Mapping[str, Provenance], scores: Sequence[Scores]) -> tuple[str, ...]:
+    lines = []
+    if circular := [name for name, own in provenance.items() if own.circular]:
+        lines.append(
+            "Gold nearly always equals the annotators' majority. If it was made from their labels, "
+            f"results for {', '.join(circular)} are circular: they are right by construction."
+        )
+    if unconverged := sum(own.unconverged for own in scores):
+        lines.append(
+            f"{unconverged:,} fits did not converge, so scores may be low. Scale the features, "
+            "or change C or the iteration limit with --learner-params."
+        )
+    if failed := sum(own.failed for own in scores):
+        lines.append(
+            f"The learner refused {failed:,} small training sets; "
+            "the commonest class was predicted instead."
+        )
+    return tuple(lines)

@@ -1,0 +1,115 @@
+"""A batch dealt into each person's jobs, in the terms that every tool's writer needs."""
+
+import json
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from labelplan._readers import round_trip_fields
+
+_LONGEST_STEM = 50  # characters, of up to 4 bytes each
+# Names that Windows keeps for devices, and the one that a result is written under.
+_RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d|result")
+
+
+@dataclass(frozen=True)
+class HandOff:
+    """Files for a tool to import, and what to do there."""
+
+    files: dict[str, bytes]
+    settings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One label to give."""
+
+    item: str
+    text: str
+    note: str  # what the person needs to know besides the text
+    fields: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    jobs: dict[str, list[Job]]  # by the stem of each person's file
+    classes: Sequence[str]
+    text_key: str
+    question: str
+
+
+def deal(table: pd.DataFrame, text_key: str) -> dict[str, list[Job]]:
+    """Each person's jobs, under a stem that is safe and distinct on any file system."""
+    features = [name for name in table.columns if re.fullmatch(r"f\d+", str(name))]
+    cells = table.astype(object).where(table.notna(), "")
+    jobs: defaultdict[str, list[Job]] = defaultdict(list)
+    for values, person in zip(cells.to_numpy(), _people(cells), strict=True):
+        row = dict(zip(table.columns, values, strict=True))
+        fields = _ticket(row, features) | {
+            round_trip_fields.ANNOTATOR: person,
+            round_trip_fields.TEXT_KEY: text_key,
+        }
+        jobs[person].append(Job(str(row["item"]), str(row.get("text", "")), _note(row), fields))
+    return dict(zip(_stems(jobs), jobs.values(), strict=True))
+
+
+def json_bytes(value: Any, indent: int | None = 1) -> bytes:
+    """ASCII only, since some tools open their imports in the system's encoding."""
+    return f"{json.dumps(value, indent=indent)}\n".encode()
+
+
+def _people(cells: pd.DataFrame) -> list[str]:
+    """Rows that name nobody are dealt so that no one labels an item twice."""
+    turns = cells.groupby(["item", "annotator"]).cumcount()
+    return [
+        str(person) or ("adjudicator" if step == "adjudicate" else f"annotator {turn + 1}")
+        for person, step, turn in zip(cells["annotator"], cells["step"], turns, strict=True)
+    ]
+
+
+def _target(row: dict[str, Any]) -> tuple[int, int] | None:
+    start, end = row.get("target_start", ""), row.get("target_end", "")
+    return None if start == "" or int(start) < 0 else (int(start), int(end))
+
+
+def _ticket(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
+    fields = {round_trip_fields.ITEM: str(row["item"]), round_trip_fields.STEP: str(row["step"])}
+    if row.get("task"):
+        fields[round_trip_fields.TASK] = str(row["task"])
+    if target := _target(row):
+        fields[round_trip_fields.TARGET] = f"{target[0]}:{target[1]}"
+    if features:
+        numbers = [None if row[name] == "" else float(row[name]) for name in features]
+        fields[round_trip_fields.NUMBERS] = json.dumps(numbers)
+    return fields
+
+
+def _note(row: dict[str, Any]) -> str:
+    text = str(row.get("text", ""))
+    lines = [] if text else [f"Item: {row['item']}"]
+    if row.get("task"):
+        lines.append(f"Task: {row['task']}")
+    if target := _target(row):
+        start, end = target  # with its neighbours, since the word may occur twice
+        lines.append(f"Target: {text[:start][-20:]}[{text[start:end]}]{text[end:][:20]}")
+    if row["step"] == "adjudicate" and row.get("earlier_labels"):  # other labels are given blind
+        lines.append(f"Earlier labels: {row['earlier_labels']}")
+    return " | ".join(lines)
+
+
+def _stems(people: Iterable[str]) -> list[str]:
+    stems: dict[str, str] = {}  # by their lower case, which is all that some file systems see
+    for person in people:
+        plain = re.sub(r"[^\w-]+", "-", unicodedata.normalize("NFKC", person))
+        base = plain[:_LONGEST_STEM].strip("-_") or "annotator"
+        stem, number = base, 1
+        while stem.casefold() in stems or _RESERVED.fullmatch(stem.casefold()):
+            number += 1
+            stem = f"{base}-{number}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())

@@ -1,0 +1,20 @@
+"""labelplan's own layout, format version 1."""
+
+import pandas as pd
+
+from labelplan._core.files import LAYOUT_FILES, csv_bytes
+from labelplan._core.pilot import Pilot
+
+
+def two_file_layout(pilot: Pilot) -> dict[str, bytes]:
+    """items.csv and labels.csv, without the optional columns that no item uses."""
+    items = pilot.items
+    table = items[["item", *(name for name in ("task", "text") if (items[name] != "").any())]]
+    if (items["target_start"] >= 0).any():
+        offsets = items[["target_start", "target_end"]]
+        table = table.join(offsets.astype("Int64").where(offsets >= 0))
+    table = table.assign(gold=items["gold"])
+    if pilot.numbers is not None:
+        table = table.join(pd.DataFrame(pilot.numbers).add_prefix("f"))
+    labels = pilot.labels[["item", "annotator", "label"]]
+    return dict(zip(LAYOUT_FILES, (csv_bytes(table), csv_bytes(labels)), strict=True))
