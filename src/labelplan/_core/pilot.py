@@ -33,6 +33,11 @@ class Pilot:
     `labels` has the text columns `item`, `annotator` and `label`: at most one row for an item and
     an annotator, and no empty cell.
 
+    Three columns are there only if the input gives them. `items["picked"]` says how an item was
+    chosen for a batch (`random`, `uncertain`, `likely:spam`), and `labels["step"]` why a label was
+    asked for (`new`, `recheck`); both are "" where that is unknown. `labels["confidence"]` is the
+    annotator's own, a float that is NaN where there is none.
+
     `numbers` has a row for each row of `items`, NaN in empty cells.
     """
 

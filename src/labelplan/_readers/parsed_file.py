@@ -23,6 +23,7 @@ class Item(NamedTuple):
     task: str = ""
     target_start: int = -1
     target_end: int = -1
+    picked: str = ""  # how a batch chose it
 
 
 class Answer(NamedTuple):
@@ -33,6 +34,8 @@ class Answer(NamedTuple):
     time: str = ""  # when it was given, in any common notation
     seconds: float = float("nan")
     reward: float = float("nan")
+    step: str = ""  # why a batch asked for it
+    confidence: float = float("nan")
 
 
 class Ids(IntEnum):
