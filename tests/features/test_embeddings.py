@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from support import make_pilot, require
 
+from labelplan._core.cache import cache_folder
 from labelplan._core.errors import InputError
 from labelplan._features import build_features, choose_features
-from labelplan._features.cache import cache_folder
 from labelplan._features.embeddings import DEFAULT_MODEL, MODEL_FILE, load_encoder
 
 TEXTS = ["My parcel never came.", "The delivery is missing.", "The soup needs more salt.", " "]
@@ -26,11 +26,6 @@ def downloaded():
         require(False, "the default embedding model")
     name = DEFAULT_MODEL.replace("/", "--")
     return next(cache_folder().glob(f"models/models--{name}/snapshots/*"))
-
-
-@pytest.fixture(autouse=True)
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("LABELPLAN_CACHE", str(tmp_path))
 
 
 def test_texts_of_like_meaning_lie_close_without_a_shared_word(downloaded):

@@ -31,8 +31,7 @@ def wordnet():
 
 
 @pytest.fixture
-def parser(tmp_path, monkeypatch):
-    monkeypatch.setenv("LABELPLAN_CACHE", str(tmp_path))
+def parser():
     return installed(find_parser, "spaCy's English model")
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.cache import cache_folder, cached
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._features.cache import cache_folder, cached
 from labelplan._features.matrices import texts_of, unit_rows
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"

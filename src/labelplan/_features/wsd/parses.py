@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from labelplan._core.cache import cached
 from labelplan._core.errors import InputError
-from labelplan._features.cache import cached
 
 DEFAULT_MODEL = "en_core_web_sm"
 
