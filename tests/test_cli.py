@@ -4,7 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import labelplan
 from labelplan._cli import app

@@ -2,12 +2,10 @@
 
 import inspect
 import json
-import typing
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from typer.main import get_command
 
 import labelplan
 from labelplan._cli import app
@@ -17,17 +15,11 @@ RELEASED = json.loads((STORED / "interface.json").read_text())
 
 
 def keywords(function):
-    names = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            names += typing.get_args(parameter.annotation)[0].__annotations__
-        else:
-            names.append(name)
-    return names
+    return list(inspect.signature(function).parameters)
 
 
 def interface():
-    commands = get_command(app).commands
+    commands = app.commands
     return {
         "names": labelplan.__all__,
         **{f"{name}()": keywords(getattr(labelplan, name)) for name in [*commands, "Prices"]},
@@ -72,7 +64,7 @@ def test_names_keywords_and_flags_remain(part):
 
 def test_every_flag_is_a_keyword():
     found = interface()
-    for command in get_command(app).commands:
+    for command in app.commands:
         flags = {flag[2:].replace("-", "_") for flag in found[command]} - {"json"}
         assert flags <= set(found[f"{command}()"])
 

@@ -8,8 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labelplan._api.experiments import demo, next, plan, replay
-    from labelplan._api.labels import agreement, convert, merge
+    from labelplan._api.commands import agreement, convert, demo, merge, next, plan, replay
     from labelplan._api.results import Agreement, Batch, Conversion, Merge, Plan, Replay, Result
     from labelplan._api.stored import load
     from labelplan._core.errors import InputError
@@ -37,8 +36,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "_api.experiments": ("demo", "next", "plan", "replay"),
-    "_api.labels": ("agreement", "convert", "merge"),
+    "_api.commands": ("agreement", "convert", "demo", "merge", "next", "plan", "replay"),
     "_api.results": ("Agreement", "Batch", "Conversion", "Merge", "Plan", "Replay", "Result"),
     "_api.stored": ("load",),
     "_core.errors": ("InputError",),

@@ -1,11 +1,11 @@
-"""The commands that train models: replay, plan, demo and next."""
+"""The work of the commands that train models: replay, plan, demo and next."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 from labelplan._api.io import read_options, write_out
-from labelplan._api.options import NextOptions, PlanOptions, ReplayOptions, given, listed, pick
+from labelplan._api.option import pick
 from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._api.setup import pool_of, prices_of, settings_of, workers_of
 from labelplan._batch.building import COLUMNS, Request, build_batch
@@ -32,87 +32,72 @@ _FILL_IN = (
 )
 
 
-def replay(pilot: PilotInput, **options: Unpack[ReplayOptions]) -> Replay:
-    """Replay labelling strategies at equal cost, inside the data at hand.
-
-    `pilot` is a file, a folder, a DataFrame or a list of those. `out` is a folder for the report.
-    """
-    chosen = given(options, ReplayOptions)
-    settings, workers = settings_of(chosen), workers_of(chosen)
-    grid = Grid(**pick(chosen, ["step", "budgets"]))
-    found = read(pilot, read_options(chosen))
-    prices, priced = prices_of(chosen, found.reading)
+def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
+    settings, workers = settings_of(options), workers_of(options)
+    grid = Grid(**pick(options, ["step", "budgets"]))
+    found = read(pilot, read_options(options))
+    prices, priced = prices_of(options, found.reading)
     findings = run_replay(
-        prepare(found, settings), prices, grid, workers, chosen.get("example_task")
+        prepare(found, settings), prices, grid, workers, options.get("example_task")
     )
     result = Replay(**vars(replace(findings, basis=findings.basis + priced)), reading=found.reading)
-    write_out(result._files, pilot, chosen)
+    write_out("replay", result._files, options)
     return result
 
 
-def plan(pilot: PilotInput, **options: Unpack[PlanOptions]) -> Plan:
-    """Recommend how to spend a `budget`, or the cheapest way to reach a `target` score.
-
-    `pilot` is a file, a folder, a DataFrame or a list of those. `out` is a folder for the report.
-    """
-    chosen = given(options, PlanOptions)
-    request = PlanRequest(**pick(chosen, _REQUEST))
-    found = read(pilot, read_options(chosen))
-    result = _plan(found, _with_pool(request, found, chosen), chosen)
-    write_out(result._files, pilot, chosen)
+def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
+    request = PlanRequest(**pick(options, _REQUEST))
+    found = read(pilot, read_options(options))
+    result = _plan(found, _with_pool(request, found, options), options)
+    write_out("plan", result._files, options)
     return result
 
 
-def demo(**options: Unpack[PlanOptions]) -> Plan:
-    """Plan from a built-in synthetic pilot. `out` also gets a copy of it, to show the format."""
-    chosen = given(options, PlanOptions)
-    if not pick(chosen, ["budget", "target"]):
-        chosen["budget"] = DEMO_BUDGET
-    request = PlanRequest(**pick(chosen, _REQUEST))
+def demo(options: dict[str, Any]) -> Plan:
+    if not pick(options, ["budget", "target"]):
+        options["budget"] = DEMO_BUDGET
+    request = PlanRequest(**pick(options, _REQUEST))
     found = read(DEMO_PILOT)
-    result = _plan(found, _with_pool(request, found, chosen), chosen)
+    result = _plan(found, _with_pool(request, found, options), options)
     note = "This is a demo: its support messages are synthetic and its annotators are simulated."
     result = replace(result, basis=Basis(warnings=(note,)) + result.basis)
-    write_out(lambda: {**result._files(), DEMO_PILOT.name: DEMO_PILOT.read_bytes()}, [], chosen)
+    write_out(
+        "plan", lambda: {**result._files(), DEMO_PILOT.name: DEMO_PILOT.read_bytes()}, options
+    )
     return result
 
 
-def next(pilot: PilotInput, *, budget: float, **options: Unpack[NextOptions]) -> Batch:
-    """Spend a `budget` under a `strategy`, or the recommended one: which items go to whom.
-
-    `out` is a folder for batch.csv and, with `to`, a file for each person to import.
-    """
-    chosen = given(options, NextOptions)
-    if "to" in chosen:
-        check_choice("to", chosen["to"], TOOLS)
-    request, settings = PlanRequest(budget=budget, **pick(chosen, _REQUEST)), settings_of(chosen)
-    found = read(pilot, read_options(chosen))
-    prices, basis = prices_of(chosen, found.reading)
-    pool, candidates = pool_of(chosen, found)
+def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
+    if "to" in options:
+        check_choice("to", options["to"], TOOLS)
+    request, settings = PlanRequest(**pick(options, _REQUEST)), settings_of(options)
+    found = read(pilot, read_options(options))
+    prices, basis = prices_of(options, found.reading)
+    pool, candidates = pool_of(options, found)
     request = replace(request, pool=pool)
-    if "strategy" not in chosen:
-        advice = _plan(found, request, chosen)
-        chosen["strategy"] = advice.recommended
+    if "strategy" not in options:
+        advice = _plan(found, request, options)
+        options["strategy"] = advice.recommended
         close = ", ".join(advice.too_close_to_call)
         why = f"{advice.recommended} is what `labelplan plan` recommends for this budget"
         why += f"; {close} cannot be told from it." if close else "."
         basis = replace(basis, modelled=(why,), warnings=advice.basis.warnings)
     order = Request(
-        strategy=make_strategy(chosen["strategy"]),
-        budget=budget,
+        strategy=make_strategy(options["strategy"]),
+        budget=options["budget"],
         prices=prices,
         pool=request.pool_size,
-        assign=listed(chosen.get("assign", ())),
-        adjudicator=chosen.get("adjudicator", "adjudicator"),
+        assign=options.get("assign", ()),
+        adjudicator=options.get("adjudicator", "adjudicator"),
         overlap=request.overlap,
         features="auto" if settings.features == "raw" else settings.features,
         seed=settings.seed,
     )
     table, findings = build_batch(found, candidates, order)
     handed = HandOff({}, (_FILL_IN,))
-    if "to" in chosen:
+    if "to" in options:
         classes = sorted({*found.labels["label"], *found.items["gold"]} - {""})
-        handed = hand_off(chosen["to"], table, classes, found.reading)
+        handed = hand_off(options["to"], table, classes, found.reading)
     result = Batch(
         **vars(replace(findings, basis=findings.basis + basis)),
         **as_rows(table[COLUMNS]),
@@ -120,7 +105,7 @@ def next(pilot: PilotInput, *, budget: float, **options: Unpack[NextOptions]) ->
         reading=found.reading,
     )
     write_out(
-        lambda: {**handed.files, **result._files(), "batch.csv": csv_bytes(table)}, pilot, chosen
+        "next", lambda: {**handed.files, **result._files(), "batch.csv": csv_bytes(table)}, options
     )
     return result
 
@@ -138,10 +123,10 @@ def _plan(pilot: Pilot, request: PlanRequest, options: Mapping[str, Any]) -> Pla
     settings = replace(settings, finite_pool=request.pool is not None)
     models = [
         settings,
-        *(replace(settings, features=name) for name in listed(options.get("compare_features", ()))),
+        *(replace(settings, features=name) for name in options.get("compare_features", ())),
         *(
             replace(settings, learner=learner, learner_params={})
-            for learner in listed(options.get("compare_learners", ()))
+            for learner in options.get("compare_learners", ())
         ),
     ]
     experiments = [prepare(pilot, model) for model in models]

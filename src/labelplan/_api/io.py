@@ -1,21 +1,20 @@
 """Where the public functions touch files: reading the pilot and writing what was asked for."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from labelplan._api.options import ReadingOptions, listed, pick
+from labelplan._api.option import Option, pick
+from labelplan._api.options import OPTIONS
 from labelplan._core.errors import check_range
 from labelplan._core.files import write_files
-from labelplan._readers import PilotInput, ReadOptions
+from labelplan._readers import ReadOptions
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
-    chosen = pick(options, ReadingOptions.__annotations__)
-    for name in chosen.keys() & {"annotators", "counts", "missing"}:
-        chosen[name] = listed(chosen[name])
-    return ReadOptions(**chosen)
+    return ReadOptions(**pick(options, (field.name for field in fields(ReadOptions))))
 
 
 def seed_of(options: Mapping[str, Any]) -> int:
@@ -23,15 +22,27 @@ def seed_of(options: Mapping[str, Any]) -> int:
     return int(options.get("seed", 0))
 
 
-def input_paths(*sources: Any) -> list[Path]:
-    each = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
-    return [Path(one) for one in each if isinstance(one, str | PathLike)]
+def check_out(command: str, out: Option, options: Mapping[str, Any]) -> None:
+    """Refuse, before any work, an `out` that cannot be written."""
+    write_files(Path(options["out"]), {}, inputs=_input_paths(options))
 
 
 def write_out(
-    files: Callable[[], Mapping[str, bytes]], pilot: PilotInput, options: Mapping[str, Any]
+    command: str, files: Callable[[], Mapping[str, bytes]], options: Mapping[str, Any]
 ) -> None:
-    """Write the files if `out` was given, never over an input."""
+    """Write the files into the folder `out`, if it was given, never over an input."""
     if "out" in options:
-        inputs = input_paths(pilot, options.get("pool"), options.get("simulate_like"))
-        write_files(Path(options["out"]), files(), inputs=inputs)
+        write_files(Path(options["out"]), files(), inputs=_input_paths(options))
+
+
+def write_out_file(command: str, content: Callable[[], bytes], options: Mapping[str, Any]) -> None:
+    """Write the file `out`, if it was given, never over an input."""
+    if "out" in options:
+        out = Path(options["out"])
+        write_files(out.parent, {out.name: content()}, inputs=_input_paths(options))
+
+
+def _input_paths(options: Mapping[str, Any]) -> list[Path]:
+    sources = [options.get(name) for name, option in OPTIONS.items() if option.is_input]
+    each = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
+    return [Path(one) for one in each if isinstance(one, str | PathLike)]

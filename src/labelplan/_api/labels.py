@@ -1,51 +1,31 @@
-"""The commands that need only the labels: agreement, merge and convert."""
+"""The work of the commands that need only the labels: agreement, merge and convert."""
 
-from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from labelplan._agreement import measure_agreement
-from labelplan._api.io import input_paths, read_options, seed_of, write_out
-from labelplan._api.options import (
-    AgreementOptions,
-    MergeOptions,
-    Place,
-    ReadingOptions,
-    given,
-    pick,
-)
+from labelplan._api.io import read_options, seed_of, write_out, write_out_file
+from labelplan._api.option import pick
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
 from labelplan._core.errors import check_range
-from labelplan._core.files import csv_bytes, write_files
+from labelplan._core.files import csv_bytes
 from labelplan._merging import merge_labels
 from labelplan._readers import PilotInput, read
 from labelplan._writers import two_file_layout
 
 
-def agreement(pilot: PilotInput, **options: Unpack[AgreementOptions]) -> Agreement:
-    """Say whether labelling is good enough to scale up, and which labels and people are not.
-
-    `pilot` is a file, a folder, a DataFrame or a list of those. `out` is a folder for the report.
-    """
-    chosen = given(options, AgreementOptions)
-    check_range("alpha_width", chosen.get("alpha_width"), 0.001, 1)
-    found = read(pilot, read_options(chosen))
-    findings = measure_agreement(found, seed=seed_of(chosen), **pick(chosen, ["alpha_width"]))
+def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
+    check_range("alpha_width", options.get("alpha_width"), 0.001, 1)
+    found = read(pilot, read_options(options))
+    findings = measure_agreement(found, seed=seed_of(options), **pick(options, ["alpha_width"]))
     result = Agreement(**vars(findings), reading=found.reading)
-    write_out(result._files, pilot, chosen)
+    write_out("agreement", result._files, options)
     return result
 
 
-def merge(pilot: PilotInput, **options: Unpack[MergeOptions]) -> Merge:
-    """Choose one training label for each item. They are in the result's `table`.
-
-    `method` is "auto", "majority" or "dawid-skene". `out` is a CSV file to write.
-    """
-    chosen = given(options, MergeOptions)
-    found = read(pilot, read_options(chosen))
-    merged = merge_labels(found, seed=seed_of(chosen), **pick(chosen, ["method"]))
-    if "out" in chosen:
-        out = Path(chosen["out"])
-        write_files(out.parent, {out.name: csv_bytes(merged.table)}, inputs=input_paths(pilot))
+def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
+    found = read(pilot, read_options(options))
+    merged = merge_labels(found, seed=seed_of(options), **pick(options, ["method"]))
+    write_out_file("merge", lambda: csv_bytes(merged.table), options)
     return Merge(
         reading=found.reading,
         **as_rows(merged.table),
@@ -58,13 +38,9 @@ def merge(pilot: PilotInput, **options: Unpack[MergeOptions]) -> Merge:
     )
 
 
-def convert(
-    pilot: PilotInput, *, out: Place | None = None, **options: Unpack[ReadingOptions]
-) -> Conversion:
-    """Count what was read, and write it to the folder `out` as items.csv and labels.csv."""
-    found = read(pilot, read_options(given(options, ReadingOptions)))
-    if out is not None:
-        write_files(Path(out), two_file_layout(found), inputs=input_paths(pilot))
+def convert(pilot: PilotInput, options: dict[str, Any]) -> Conversion:
+    found = read(pilot, read_options(options))
+    write_out("convert", lambda: two_file_layout(found), options)
     has_gold = found.items["gold"] != ""
     return Conversion(
         reading=found.reading,

@@ -1,115 +1,159 @@
-"""The keyword options of the public functions. Each is a flag, with underscores for hyphens."""
+"""Every option, declared once for Python's help, the command line and docs/reference.md.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from os import PathLike
-from typing import Any, TypeAlias, TypedDict
+A command takes the options that its signature in `commands.py` names.
+"""
 
-from labelplan._core.prices import Prices
-from labelplan._readers import PilotInput
+from collections.abc import Mapping, Sequence
 
-Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
-Place: TypeAlias = str | PathLike[str]
+from labelplan._api.option import (
+    COUNT_OR_FILE,
+    INTEGER,
+    JSON_OBJECT,
+    NUMBER,
+    NUMBERS,
+    PRICE,
+    Option,
+)
 
+_ARGUMENTS = (
+    Option(
+        "pilot",
+        "PILOT...",
+        "The labels so far: files, folders or, in Python, DataFrames. Several are joined.",
+        is_input=True,
+    ),
+)
+_SPENDING = (
+    Option("budget", "AMOUNT", "The money still to spend.", NUMBER),
+    Option("target", "SCORE", "A score to reach, such as 0.85, at the least cost.", NUMBER),
+    Option(
+        "pool",
+        "N|FILE",
+        "The unlabelled items on offer, or their number. Default: no limit.",
+        COUNT_OR_FILE,
+        is_input=True,
+    ),
+    Option("from_scratch", "", "Do not count the pilot's labels toward the final model."),
+    Option("overlap", "SHARE", "Label this share of new items twice, to watch agreement.", NUMBER),
+    Option("test_precision", "SHARE", "Set aside a test set that scores to within this.", NUMBER),
+)
+_PRICES = (
+    Option(
+        "label_price",
+        "PRICE",
+        "The price of one label. A flag also takes EXPENSES/COUNT. Default: 0.0833.",
+        PRICE,
+    ),
+    Option("adjudication_price", "PRICE", "The price of settling a dispute. Default: 0.10.", PRICE),
+    Option("item_price", "PRICE", "The price of collecting one new item. Default: 0.", PRICE),
+    Option("setup_cost", "AMOUNT", "Paid once, whatever the strategy. Default: 0.", NUMBER),
+    Option("hourly_rate", "RATE", "Price a label by the export's median time.", NUMBER),
+    Option("prices", "Prices", "The prices as one `Prices` object.", python_only=True),
+)
+_HANDING_OUT = (
+    Option("strategy", "NAME", "The strategy to buy. Default: the one that plan recommends."),
+    Option("assign", "A,B,C", "The annotators who get the work.", many=True),
+    Option("to", "TOOL", "Also write import files for `label-studio`, `prodigy` or `argilla`."),
+)
+_LABELS = (
+    Option("method", "NAME", "How to merge: `auto` (default), `majority` or `dawid-skene`."),
+    Option("alpha_width", "WIDTH", "The width wanted of alpha's interval. Default: 0.1.", NUMBER),
+)
+_MODEL = (
+    Option(
+        "features",
+        "NAME",
+        "What the learner sees: `auto` (default), `tfidf`, `chars`, `window`, `wsd`, "
+        "`embeddings`, `embeddings:MODEL`, `numbers`, `vectors` or `raw`.",
+    ),
+    Option(
+        "learner",
+        "NAME",
+        "The model to train: `svm` (default), or a scikit-learn classifier or its dotted path.",
+    ),
+    Option("learner_params", "JSON", """The learner's parameters, as {"C": 10}.""", JSON_OBJECT),
+    Option("metric", "NAME", "The score: `accuracy` (default) or `macro-f1`."),
+    Option("compare_features", "A,B", "Check the answer with these features too.", many=True),
+    Option("compare_learners", "A,B", "Check the answer with these learners too.", many=True),
+)
+_EXPERIMENT = (
+    Option(
+        "strategies",
+        "A,B",
+        "The strategies to compare, from `single`, `adjudicate`, `discard`, `tiebreak`, `vote-K` "
+        "and `selective`. Default: the first three, and others that the pilot's labels support.",
+        many=True,
+    ),
+    Option("step", "AMOUNT", "Replay at every multiple of this, for each task.", NUMBER),
+    Option("budgets", "A,B", "Replay at just these amounts, for each task.", NUMBERS),
+    Option("trials", "N", "Random splits. Default: 10 in replay, up to 40 in plan.", INTEGER),
+    Option(
+        "test_share",
+        "SHARE",
+        "The share of items tested on in a trial. Default: 0.1 in replay, 0.2 in plan.",
+        NUMBER,
+    ),
+    Option(
+        "test_labels",
+        "NAME",
+        "Score against `gold` (default), `adjudicate`, `discard` or `single`.",
+    ),
+    Option(
+        "adjudicator_accuracy",
+        "SHARE",
+        "The share of disputes settled rightly. Default: 1.",
+        NUMBER,
+    ),
+    Option("keep_order", "", "Take an item's labels in the file's order, not at random."),
+    Option("top_tasks", "N", "Use only the N largest tasks.", INTEGER),
+    Option("max_items", "N", "Use at most N random items of each task.", INTEGER),
+    Option("example_task", "NAME", "The task that gets charts of its own."),
+)
+_READING = (
+    Option("item", "COLUMN", "The items' ids. Columns are guessed where obvious."),
+    Option("annotator", "COLUMN", "Who gave each label."),
+    Option("label", "COLUMN", "The labels, or the question in a tool's export."),
+    Option("text", "COLUMN", "The items' text."),
+    Option("gold", "COLUMN", "Adjudicated or expert answers."),
+    Option("task", "COLUMN", "Groups of items with their own classes and model."),
+    Option("annotators", "A,B,C", "The columns of a table with one for each annotator.", many=True),
+    Option("adjudicator", "NAME", "The annotator whose answers are gold."),
+    Option("votes", "COLUMN", "A list of votes for each item."),
+    Option("counts", "A,B,C", "The columns that count the votes for each class.", many=True),
+    Option("transpose", "", "Annotators are in rows, and items in columns."),
+    Option("missing", "A,B", "Codes that mean no answer.", many=True),
+    Option("format", "NAME", "The format, such as `table`, if it is not recognised."),
+    Option("encoding", "NAME", "For text other than UTF-8, UTF-16 or Windows-1252."),
+)
+_SIMULATION = (
+    Option("simulate", "ACCURACY", "Replace the labels with ones simulated from gold.", NUMBER),
+    Option(
+        "simulate_like", "PILOT", "Copy the confusions of this pilot's annotators.", is_input=True
+    ),
+    Option("simulate_shared", "SHARE", "How often a second label repeats the first.", NUMBER),
+    Option("simulate_hard", "SHARE", "Items by a class boundary, where annotators guess.", NUMBER),
+    Option("simulate_bias", "SHARE", "How far those guesses lean to the commoner class.", NUMBER),
+    Option("simulate_opposed", "", "Every second annotator leans the other way."),
+)
+_RUNNING = (
+    Option("out", "DIR", "Write the report, result.json and any curves and figures here."),
+    Option("seed", "N", "Fixes every random draw. Default: 0.", INTEGER),
+    Option("jobs", "N", "Trials at once. Default: all cores.", INTEGER),
+    Option("scheduler", "ADDRESS", "Run the trials on this Dask cluster."),
+    Option(
+        "progress", "CALLBACK", "Called with the trials done, and their total.", python_only=True
+    ),
+)
 
-class ReadingOptions(TypedDict, total=False):
-    item: str
-    annotator: str
-    label: str
-    text: str
-    gold: str
-    task: str
-    annotators: Names
-    adjudicator: str
-    votes: str
-    counts: Names
-    transpose: bool
-    missing: Names
-    format: str
-    encoding: str
-
-
-class CommonOptions(ReadingOptions, total=False):
-    seed: int
-    out: Place
-
-
-class AgreementOptions(CommonOptions, total=False):
-    alpha_width: float
-
-
-class MergeOptions(CommonOptions, total=False):
-    method: str
-
-
-class ExperimentOptions(CommonOptions, total=False):
-    prices: Prices
-    label_price: float
-    adjudication_price: float
-    item_price: float
-    setup_cost: float
-    hourly_rate: float
-    strategies: Names
-    trials: int
-    test_share: float
-    metric: str
-    features: str
-    learner: Any
-    learner_params: Mapping[str, Any]
-    simulate: float
-    simulate_like: PilotInput
-    simulate_shared: float
-    simulate_hard: float
-    simulate_bias: float
-    simulate_opposed: bool
-    keep_order: bool
-    adjudicator_accuracy: float
-    top_tasks: int
-    max_items: int
-    jobs: int
-    scheduler: str
-    progress: Callable[[int, int], None]
-
-
-class ReplayOptions(ExperimentOptions, total=False):
-    step: float
-    budgets: Sequence[float]
-    test_labels: str
-    example_task: str
-
-
-class SpendingOptions(ExperimentOptions, total=False):
-    pool: int | PilotInput
-    from_scratch: bool
-    overlap: float
-
-
-class PlanOptions(SpendingOptions, total=False):
-    budget: float
-    target: float
-    test_precision: float
-    compare_features: Names
-    compare_learners: str | Sequence[Any]
-
-
-class NextOptions(SpendingOptions, total=False):
-    strategy: str
-    assign: Names
-    to: str
-
-
-def given(options: Mapping[str, Any], allowed: type) -> dict[str, Any]:
-    """The options that are not None. A misspelt one must not pass for a default."""
-    if unknown := sorted(set(options) - set(allowed.__annotations__)):
-        choices = ", ".join(allowed.__annotations__)
-        raise TypeError(f"Unexpected option {unknown[0]!r}. The options are: {choices}.")
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def pick(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: options[name] for name in names if name in options}
-
-
-def listed(names: Any) -> tuple[Any, ...]:
-    if isinstance(names, str):
-        return tuple(name.strip() for name in names.split(",") if name.strip())
-    return tuple(names)
+TOPICS: Mapping[str, Sequence[Option]] = {
+    "Spending": _SPENDING,
+    "Prices": _PRICES,
+    "Handing out work": _HANDING_OUT,
+    "Agreement and merging": _LABELS,
+    "The model": _MODEL,
+    "Reading the pilot": _READING,
+    "The experiment": _EXPERIMENT,
+    "Simulated annotators": _SIMULATION,
+    "Running": _RUNNING,
+}
+OPTIONS = {option.name: option for group in (_ARGUMENTS, *TOPICS.values()) for option in group}

@@ -7,7 +7,7 @@ from typing import Any
 
 from labelplan._annotators import Simulation
 from labelplan._api.io import read_options, seed_of
-from labelplan._api.options import listed, pick
+from labelplan._api.option import pick
 from labelplan._batch.candidates import Candidates, find_candidates
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
@@ -70,8 +70,6 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
     }
     if "metric" in chosen:
         chosen["metric"] = make_metric(chosen["metric"])
-    if "strategies" in chosen:
-        chosen["strategies"] = listed(chosen["strategies"])
     return Settings(**chosen)
 
 
@@ -86,9 +84,7 @@ def _simulation(options: Mapping[str, Any]) -> Simulation | None:
         raise InputError("--simulate-opposed needs a bias to oppose. Add --simulate-bias SHARE.")
     if "simulate" not in options and "simulate_like" not in options:
         if pick(options, _SIMULATE):
-            raise InputError(
-                "The --simulate-... options need --simulate ACCURACY or --simulate-like."
-            )
+            raise InputError("To simulate annotators, add --simulate ACCURACY or --simulate-like.")
         return None
     if options.get("simulate_bias") and not options.get("simulate_hard"):
         raise InputError("--simulate-bias acts on hard cases. Add --simulate-hard SHARE.")

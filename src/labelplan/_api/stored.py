@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from labelplan._api.options import Place
+from labelplan._api.commands import Place
 from labelplan._api.results import SCHEMA, Agreement, Batch, Conversion, Merge, Plan, Replay, Result
 from labelplan._core.errors import InputError
 

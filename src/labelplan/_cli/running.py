@@ -6,27 +6,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import typer
+import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-import labelplan
+from labelplan._api.command import Command
+from labelplan._core.errors import InputError
 from labelplan._report.terminal import plain, print_notices, print_page
 
 
-def run(command: str, pilot: list[str] | None, options: dict[str, Any]) -> None:
+def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     """The result goes to standard output; progress, warnings and errors to standard error."""
-    errors, as_json = Console(stderr=True), options.pop("json")
+    errors = Console(stderr=True)
     if options.get("learner") or options.get("compare_learners"):
         sys.path.append(str(Path.cwd()))  # so that a dotted path can name the user's own module
     try:
         with _progress_bar(errors) as progress:
-            if "trials" in options:
+            if "progress" in command.options:
                 options["progress"] = progress
-            result = getattr(labelplan, command)(*([pilot] if pilot else []), **options)
-    except labelplan.InputError as error:
+            result = command.run(options)
+    except InputError as error:
         errors.print(plain(f"Error: {' '.join(str(error).splitlines())}", "red"), soft_wrap=True)
-        raise typer.Exit(2) from None
+        raise click.exceptions.Exit(2) from None
     page = result._page()
     print_notices(page, errors)
     if as_json:

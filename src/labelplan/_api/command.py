@@ -1,0 +1,111 @@
+"""A command: a public function, with the declarations of the options that it names."""
+
+import functools
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeVar
+
+from labelplan._api.keywords import with_keywords
+from labelplan._api.option import Option
+from labelplan._api.options import OPTIONS, TOPICS
+from labelplan._core.errors import InputError
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
+
+MAIN = "Main options"
+_DOCSTRING_WIDTH = 88
+
+
+@dataclass(frozen=True)
+class Command:
+    function: Callable[..., Any]  # its errors name flags
+    summary: str
+    arguments: Sequence[Option]  # positional
+    topics: Mapping[str, Sequence[Option]]  # the main options first
+
+    @property
+    def options(self) -> dict[str, Option]:
+        groups = (self.arguments, *self.topics.values())
+        return {option.name: option for group in groups for option in group}
+
+    def run(self, values: Mapping[str, Any]) -> Any:
+        """Call the function, once its options and the place for its output are checked."""
+        options = self.options
+        checked = {
+            name: None if value is None else options[name].checked(value)
+            for name, value in values.items()
+        }
+        if checked.get("out") is not None:
+            from labelplan._api.io import check_out
+
+            check_out(self.function.__name__, options["out"], checked)
+        return self.function(**checked)
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    *main: str | Option,
+) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
+    """Make a function a command, whose help starts with the `main` options.
+
+    An `Option` among them takes the place of the shared one of its name. The docstring gains a
+    Parameters section above its Examples, and errors reach a Python caller naming keywords.
+    """
+
+    def declare(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+        declared = COMMANDS[function.__name__] = _declared(function, main)
+        signature = inspect.signature(function)
+
+        @functools.wraps(function)
+        def public(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
+            try:
+                values = signature.bind(*args, **kwargs).arguments
+            except TypeError as error:
+                raise TypeError(f"{function.__name__}() {error}") from None
+            try:
+                result: Returned = declared.run(values)
+            except InputError as error:
+                error.args = (with_keywords(str(error), users_text=values),)
+                raise
+            return result
+
+        public.__doc__ = _docstring(declared)
+        return public
+
+    return declare
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given: None means that one was not."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _declared(function: Callable[..., Any], main: Sequence[str | Option]) -> Command:
+    parameters = inspect.signature(function).parameters
+    first = [OPTIONS[one] if isinstance(one, str) else one for one in main]
+    positional = [name for name, one in parameters.items() if one.kind is not one.KEYWORD_ONLY]
+    rest = parameters.keys() - positional - {option.name for option in first}
+    if undeclared := rest - OPTIONS.keys():
+        raise TypeError(f"{function.__name__} takes undeclared options: {sorted(undeclared)}")
+    topics = {topic: [one for one in own if one.name in rest] for topic, own in TOPICS.items()}
+    return Command(
+        function=function,
+        summary=(inspect.getdoc(function) or "").partition("\n")[0],
+        arguments=[OPTIONS[name] for name in positional],
+        topics={topic: own for topic, own in {MAIN: first, **topics}.items() if own},
+    )
+
+
+def _docstring(declared: Command) -> str:
+    lines = ["Parameters", "----------"]
+    for option in declared.options.values():
+        text = option.help + (" A list, or one string with commas." if option.many else "")
+        text += f" A mapping, or a list of {option.value}." if option.keys else ""
+        lines += [option.name, *(f"    {line}" for line in textwrap.wrap(text, _DOCSTRING_WIDTH))]
+    before, heading, after = (inspect.getdoc(declared.function) or "").partition("Examples\n")
+    return before + "\n".join(lines) + f"\n\n{heading}{after}"

@@ -1,0 +1,415 @@
+"""The public functions' signatures and help. The command line is built from them.
+
+Each imports its work only when called, so that `--help` loads no numerical library.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from labelplan._api.command import command, given
+from labelplan._api.option import NUMBER, Option
+from labelplan._core.prices import Prices
+
+if TYPE_CHECKING:
+    from labelplan._api.results import Agreement, Batch, Conversion, Merge, Plan, Replay
+    from labelplan._metrics import Metric
+    from labelplan._readers import PilotInput
+    from labelplan._strategies import Strategy
+
+Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
+Place: TypeAlias = str | PathLike[str]
+
+
+@command("budget", "target", "label_price", "adjudication_price", "pool", "out")
+def plan(
+    pilot: "PilotInput",
+    *,
+    budget: float | None = None,
+    target: float | None = None,
+    label_price: float | None = None,
+    adjudication_price: float | None = None,
+    pool: "int | PilotInput | None" = None,
+    out: Place | None = None,
+    from_scratch: bool | None = None,
+    overlap: float | None = None,
+    test_precision: float | None = None,
+    item_price: float | None = None,
+    setup_cost: float | None = None,
+    hourly_rate: float | None = None,
+    prices: Prices | None = None,
+    features: str | None = None,
+    learner: Any = None,
+    learner_params: Mapping[str, Any] | None = None,
+    metric: "str | Metric | None" = None,
+    compare_features: Names | None = None,
+    compare_learners: str | Sequence[Any] | None = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    strategies: "str | Sequence[str | Strategy] | None" = None,
+    trials: int | None = None,
+    test_share: float | None = None,
+    adjudicator_accuracy: float | None = None,
+    keep_order: bool | None = None,
+    top_tasks: int | None = None,
+    max_items: int | None = None,
+    simulate: float | None = None,
+    simulate_like: "PilotInput | None" = None,
+    simulate_shared: float | None = None,
+    simulate_hard: float | None = None,
+    simulate_bias: float | None = None,
+    simulate_opposed: bool | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Plan":
+    """Say what to buy, what it will score, and how sure that is.
+
+    Give a `budget` to spend, a `target` score to reach at the least cost, or both. The strategies
+    are replayed inside the pilot, and their learning curves are forecast beyond it.
+
+    Examples
+    --------
+    >>> plan = labelplan.plan("pilot.csv", budget=500, label_price=0.08)
+    >>> best = plan.strategies[plan.recommended]
+    >>> expected = best.low, best.score, best.high
+    """
+    options = given(locals())
+    from labelplan._api import experiments
+
+    return experiments.plan(pilot, options)
+
+
+@command("strategies", "label_price", "adjudication_price", "out")
+def replay(
+    pilot: "PilotInput",
+    *,
+    strategies: "str | Sequence[str | Strategy] | None" = None,
+    label_price: float | None = None,
+    adjudication_price: float | None = None,
+    out: Place | None = None,
+    item_price: float | None = None,
+    setup_cost: float | None = None,
+    hourly_rate: float | None = None,
+    prices: Prices | None = None,
+    features: str | None = None,
+    learner: Any = None,
+    learner_params: Mapping[str, Any] | None = None,
+    metric: "str | Metric | None" = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    step: float | None = None,
+    budgets: Sequence[float] | None = None,
+    trials: int | None = None,
+    test_share: float | None = None,
+    test_labels: str | None = None,
+    adjudicator_accuracy: float | None = None,
+    keep_order: bool | None = None,
+    top_tasks: int | None = None,
+    max_items: int | None = None,
+    example_task: str | None = None,
+    simulate: float | None = None,
+    simulate_like: "PilotInput | None" = None,
+    simulate_shared: float | None = None,
+    simulate_hard: float | None = None,
+    simulate_bias: float | None = None,
+    simulate_opposed: bool | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Replay":
+    """Measure each strategy's score against money, inside the pilot.
+
+    Nothing is forecast: every score comes from a model trained on labels that are at hand.
+
+    Examples
+    --------
+    >>> replay = labelplan.replay("pilot.csv", strategies=["single", "adjudicate"])
+    >>> lead_of_single = replay.comparisons["adjudicate"].gap_at_full_budget
+    """
+    options = given(locals())
+    from labelplan._api import experiments
+
+    return experiments.replay(pilot, options)
+
+
+@command("out")
+def agreement(
+    pilot: "PilotInput",
+    *,
+    out: Place | None = None,
+    alpha_width: float | None = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    seed: int | None = None,
+) -> "Agreement":
+    """Say whether labelling is good enough to scale up.
+
+    The result also shows which classes and annotators the disagreement comes from.
+
+    Examples
+    --------
+    >>> agreement = labelplan.agreement("pilot.csv", label="label")
+    >>> alpha = agreement.krippendorff_alpha
+    """
+    options = given(locals())
+    from labelplan._api import labels
+
+    return labels.agreement(pilot, options)
+
+
+@command(
+    Option(
+        "budget",
+        "AMOUNT",
+        "The money for this batch and its follow-up.",
+        NUMBER,
+        required_flag=True,
+    ),
+    Option("out", "DIR", "Write batch.csv and the report here.", required_flag=True),
+    "pool",
+    "assign",
+    "strategy",
+    "to",
+)
+def next(
+    pilot: "PilotInput",
+    *,
+    budget: float,
+    out: Place | None = None,
+    pool: "int | PilotInput | None" = None,
+    assign: Names | None = None,
+    strategy: "str | Strategy | None" = None,
+    to: str | None = None,
+    from_scratch: bool | None = None,
+    overlap: float | None = None,
+    label_price: float | None = None,
+    adjudication_price: float | None = None,
+    item_price: float | None = None,
+    setup_cost: float | None = None,
+    hourly_rate: float | None = None,
+    prices: Prices | None = None,
+    features: str | None = None,
+    learner: Any = None,
+    learner_params: Mapping[str, Any] | None = None,
+    metric: "str | Metric | None" = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    strategies: "str | Sequence[str | Strategy] | None" = None,
+    trials: int | None = None,
+    test_share: float | None = None,
+    adjudicator_accuracy: float | None = None,
+    keep_order: bool | None = None,
+    top_tasks: int | None = None,
+    max_items: int | None = None,
+    simulate: float | None = None,
+    simulate_like: "PilotInput | None" = None,
+    simulate_shared: float | None = None,
+    simulate_hard: float | None = None,
+    simulate_bias: float | None = None,
+    simulate_opposed: bool | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Batch":
+    """Spend a budget: say which items go to whom next.
+
+    The result's `table` has a row for each label to buy. Once batch.csv is filled in, list it
+    after the pilot in any command.
+
+    Examples
+    --------
+    >>> batch = labelplan.next("pilot.csv", budget=20, pool="pool.csv", assign=["a", "b", "c"])
+    >>> rows = batch.table
+    """
+    options = given(locals())
+    from labelplan._api import experiments
+
+    return experiments.next(pilot, options)
+
+
+@command(Option("out", "FILE", "Write the labels to this CSV file.", required_flag=True), "method")
+def merge(
+    pilot: "PilotInput",
+    *,
+    out: Place | None = None,
+    method: str | None = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    seed: int | None = None,
+) -> "Merge":
+    """Choose one label to train on for each item.
+
+    The labels are in the result's `table`.
+
+    Examples
+    --------
+    >>> labels = labelplan.merge("pilot.csv", out="train.csv").table
+    """
+    options = given(locals())
+    from labelplan._api import labels
+
+    return labels.merge(pilot, options)
+
+
+@command(Option("out", "DIR", "Write items.csv and labels.csv here.", required_flag=True))
+def convert(
+    pilot: "PilotInput",
+    *,
+    out: Place | None = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> "Conversion":
+    """Count what was read, and write it as items.csv and labels.csv.
+
+    Examples
+    --------
+    >>> labels_read = labelplan.convert("pilot.csv", out="converted").labels
+    """
+    options = given(locals())
+    from labelplan._api import labels
+
+    return labels.convert(pilot, options)
+
+
+@command("budget", "target", "label_price", "adjudication_price", "pool", "out")
+def demo(
+    *,
+    budget: float | None = None,
+    target: float | None = None,
+    label_price: float | None = None,
+    adjudication_price: float | None = None,
+    pool: "int | PilotInput | None" = None,
+    out: Place | None = None,
+    from_scratch: bool | None = None,
+    overlap: float | None = None,
+    test_precision: float | None = None,
+    item_price: float | None = None,
+    setup_cost: float | None = None,
+    hourly_rate: float | None = None,
+    prices: Prices | None = None,
+    features: str | None = None,
+    learner: Any = None,
+    learner_params: Mapping[str, Any] | None = None,
+    metric: "str | Metric | None" = None,
+    compare_features: Names | None = None,
+    compare_learners: str | Sequence[Any] | None = None,
+    item: str | None = None,
+    annotator: str | None = None,
+    label: str | None = None,
+    text: str | None = None,
+    gold: str | None = None,
+    task: str | None = None,
+    annotators: Names | None = None,
+    adjudicator: str | None = None,
+    votes: str | None = None,
+    counts: Names | None = None,
+    transpose: bool | None = None,
+    missing: Names | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    strategies: "str | Sequence[str | Strategy] | None" = None,
+    trials: int | None = None,
+    test_share: float | None = None,
+    adjudicator_accuracy: float | None = None,
+    keep_order: bool | None = None,
+    top_tasks: int | None = None,
+    max_items: int | None = None,
+    simulate: float | None = None,
+    simulate_like: "PilotInput | None" = None,
+    simulate_shared: float | None = None,
+    simulate_hard: float | None = None,
+    simulate_bias: float | None = None,
+    simulate_opposed: bool | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Plan":
+    """Make a plan from a built-in synthetic pilot.
+
+    It takes the options of `plan`. The folder `out` also gets the pilot, to show the format.
+
+    Examples
+    --------
+    >>> plan = labelplan.demo(budget=300)
+    """
+    options = given(locals())
+    from labelplan._api import experiments
+
+    return experiments.demo(options)
