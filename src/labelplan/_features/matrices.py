@@ -7,6 +7,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats, Ints, Matrix
 from labelplan._core.pilot import Pilot
+from labelplan._features.ngrams import tfidf, unit_length
 
 
 class Block(NamedTuple):
@@ -20,24 +21,14 @@ def texts_of(pilot: Pilot, rows: Ints) -> list[str]:
     return pilot.items["text"].iloc[rows].tolist()
 
 
-def weigh_terms(documents: Sequence[Any], **options: Any) -> Matrix:
-    """scikit-learn's sublinear TF-IDF, or one empty column where no document has a term."""
-    from scipy import sparse
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    vectorizer = TfidfVectorizer(sublinear_tf=True, **options)
-    if not any(map(vectorizer.build_analyzer(), documents)):
-        return sparse.csr_matrix((len(documents), 1), dtype=np.float32)
-    return vectorizer.fit_transform(documents).astype(np.float32).sorted_indices()
-
-
 def weigh_blocks(documents: Sequence[Any], blocks: Sequence[Block]) -> Matrix:
     """Blocks side by side. Each has unit length first, so a long text cannot drown the others."""
     from scipy import sparse
-    from sklearn.preprocessing import normalize
 
-    parts = [weigh_terms(documents, analyzer=terms, use_idf=use_idf) for terms, use_idf in blocks]
-    return normalize(sparse.hstack(parts, format="csr"))
+    parts = [tfidf(map(terms, documents), use_idf=use_idf) for terms, use_idf in blocks]
+    matrix = sparse.hstack(parts, format="csr")
+    matrix.data[:] = unit_length(matrix.data, matrix.indptr)
+    return matrix
 
 
 def unit_rows(values: Floats) -> Floats:

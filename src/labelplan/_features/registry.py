@@ -8,6 +8,7 @@ from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._features import chars, embeddings, numbers, tfidf, vectors, window, wsd
+from labelplan._features.tokens import lacks_spaces
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _look_up(name: str) -> FeatureSet:
 def _automatic(pilot: Pilot) -> str:
     if _has_text(pilot):
         texts = pilot.items["text"]
-        if chars.lacks_spaces(texts):
+        if lacks_spaces(texts.tolist()):
             return "chars"
         marked = (pilot.items["target_start"] >= 0).sum()
         return "window" if 2 * marked > (texts != "").sum() else "tfidf"

@@ -1,14 +1,13 @@
 """The words around a marked target."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import Block, weigh_blocks
+from labelplan._features.tokens import fold, words_and_signs
 
-TOKEN = re.compile(r"\w+|[^\w\s]")
 REACH = 3
 COLLOCATIONS = ((-2, -1), (-1, 1), (1, 2), (-1, 0), (0, 1))  # offsets from the target
 
@@ -32,7 +31,7 @@ def marked_texts(pilot: Pilot, rows: Ints) -> list[Marked]:
 
 
 def words(item: Marked) -> list[str]:
-    return sorted(set(TOKEN.findall(item.text.lower())))
+    return sorted(set(words_and_signs(item.text)))
 
 
 def neighbours(item: Marked) -> list[str]:
@@ -41,9 +40,9 @@ def neighbours(item: Marked) -> list[str]:
     if start < 0:
         return []
     edge = [""] * REACH
-    before = (edge + TOKEN.findall(text[:start].lower()))[-REACH:]
-    after = (TOKEN.findall(text[end:].lower()) + edge)[:REACH]
-    at = dict(enumerate([*before, text[start:end].lower(), *after], start=-REACH))
+    before = (edge + words_and_signs(text[:start]))[-REACH:]
+    after = (words_and_signs(text[end:]) + edge)[:REACH]
+    at = dict(enumerate([*before, fold(text[start:end]), *after], start=-REACH))
     return [
         *(f"{offset}={word}" for offset, word in at.items()),
         *(f"before={word}" for word in before if word),
