@@ -1,17 +1,133 @@
-"""Which items are copies of one another."""
+"""Which items are copies or near-copies of one another.
+
+Copies differ only in letter case and spacing. Near-copies have the same words once retweet
+prefixes, links, mentions, punctuation and emoji are gone, or share much of their wording. A group
+holds the texts that a chain of such pairs joins.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Bools, Floats, Ints
 from labelplan._core.pilot import Pilot
+from labelplan._features.ngrams import count_ngrams
+from labelplan._features.similar import similar_pairs
+from labelplan._features.tokens import lacks_spaces, words_or_letters
+
+RETWEET = re.compile(r"^(?:\W{0,3}(?:rt|mt) ?@\w+:? ?)+")
+LINK_OR_MENTION = re.compile(r"(?:https?://|www\.|pic\.twitter\.com/)[!-~]+|(?:via )?@[a-z0-9_]+")
+NUMBERS = re.compile(r" \d+(?: \d+)*(?= )")
+
+# In a shorter text, a sign, an emoji or a link may be all that there is to label.
+WORDS_TO_IGNORE_SIGNS = 3
+# With fewer bigrams in common, the word that differs may be the one that matters. Texts of eight
+# words that differ in one have this many. A script without spaces needs twice as many letters.
+SHARED_BIGRAMS = 7
+# Jaccard similarities of bigrams. Two copies of a ten-word text, each with one word changed, reach
+# the first. The later ones part the texts of a template, and none reaches the last.
+SIMILARITIES = (0.45, 0.6, 0.8, 1.0, np.inf)
+# A group is large above this share of the texts and this size. A text that went viral makes one,
+# but where large groups hold more than TEMPLATE_SHARE, they are how the whole corpus is written.
+LARGE_SHARE, LARGE_SIZE = 0.05, 10
+TEMPLATE_SHARE = 0.25
+
+
+class Copies(NamedTuple):
+    """Counts of items. The first item of a group is neither kind of copy."""
+
+    exact: int
+    near: int
+    templated: int  # alike, but too many to be kept on one side of a split
 
 
 def text_groups(pilot: Pilot) -> Ints:
-    """For each row of the pilot's items, a number that it shares with its duplicates."""
-    keys = [" ".join(text.casefold().split()) for text in pilot.items["text"]]
-    for row in (row for row, key in enumerate(keys) if not key):
-        keys[row] = "\n" + (
-            str(row) if pilot.numbers is None else pilot.numbers[row].tobytes().hex()
-        )
-    return pd.factorize(np.array(keys, object))[0]
+    """For each row of the pilot's items, a number that it shares with its (near-)copies."""
+    return _group(pilot.items["text"].tolist(), pilot.numbers).groups
+
+
+def near_copy_groups(texts: Sequence[str]) -> Ints:
+    """The same for a list of texts. Groups are numbered as they appear; a blank text is alone."""
+    return _group(texts, None).groups
+
+
+def count_copies(pilot: Pilot) -> Copies:
+    copies, groups, templated = _group(pilot.items["text"].tolist(), pilot.numbers)
+    distinct = len(np.unique(copies))
+    return Copies(len(copies) - distinct, distinct - len(np.unique(groups)), int(templated.sum()))
+
+
+class _Grouping(NamedTuple):
+    copies: Ints
+    groups: Ints
+    templated: Bools
+
+
+def _group(texts: Sequence[str], numbers: Floats | None) -> _Grouping:
+    plain = {text: " ".join(text.casefold().split()) for text in set(texts)}
+    keys = [plain[text] for text in texts]
+    has_text = np.array([bool(key) for key in keys], bool)
+    for row in np.flatnonzero(~has_text):
+        keys[row] = "\n" + (str(row) if numbers is None else numbers[row].tobytes().hex())
+    copies, distinct = pd.factorize(np.array(keys, object))
+    groups, templated = -1 - copies, np.zeros(len(keys), bool)
+    if has_text.any():
+        written, position = np.unique(copies[has_text], return_inverse=True)
+        own_groups, own_templated = _group_distinct(tuple(distinct[written]))
+        groups[has_text], templated[has_text] = own_groups[position], own_templated[position]
+    return _Grouping(copies, pd.factorize(groups)[0], templated)
+
+
+@lru_cache(maxsize=1)  # a run asks several times about one pilot
+def _group_distinct(texts: tuple[str, ...]) -> tuple[Ints, Bools]:
+    own_wordings = [_wording(text) for text in texts]
+    wordings = sorted(set(own_wordings))  # so that nothing depends on the order of the rows
+    bigrams = count_ngrams(map(_tokens, wordings), range(2, 3))
+    shared = [SHARED_BIGRAMS * (1 if w.isascii() else 1 + lacks_spaces([w])) for w in wordings]
+    pairs, similarity = similar_pairs(bigrams, SIMILARITIES[0], np.array(shared))
+    groups, templated = _join(pairs, similarity, len(wordings))
+    position = pd.Index(wordings, dtype=object).get_indexer(pd.Index(own_wordings, dtype=object))
+    return groups[position], templated[position]
+
+
+def _wording(text: str) -> str:
+    """The text without what reposting changes."""
+    text = RETWEET.sub("", unicodedata.normalize("NFKC", text)) or text
+    may_link = "@" in text or "/" in text or "www." in text  # far quicker than the search
+    words = words_or_letters(LINK_OR_MENTION.sub(" ", text) if may_link else text)
+    return " ".join(words) if len(words) >= WORDS_TO_IGNORE_SIGNS else text
+
+
+def _tokens(wording: str) -> list[str]:
+    """All numbers read alike, and the two ends count, so that every word is in two bigrams."""
+    return NUMBERS.sub(" 0", f"^ {wording} $").split()
+
+
+def _join(pairs: Ints, similarity: Floats, n_texts: int) -> tuple[Ints, Bools]:
+    """Each text's group, and whether it needed a closer likeness, being one of a template."""
+    templated = np.zeros(n_texts, bool)
+    for stricter in SIMILARITIES[1:]:
+        groups = _components(pairs, n_texts)
+        large = np.bincount(groups)[groups] > max(LARGE_SHARE * n_texts, LARGE_SIZE)
+        if large.mean() <= (0 if templated.any() else TEMPLATE_SHARE):
+            return groups, templated
+        templated |= large
+        kept = ~large[pairs[:, 0]] | (similarity >= stricter)
+        pairs, similarity = pairs[kept], similarity[kept]
+    return _components(pairs, n_texts), templated
+
+
+def _components(pairs: Ints, n_texts: int) -> Ints:
+    """The lowest text that a chain of pairs joins to each. scipy's routine is slow to import."""
+    roots = np.arange(n_texts)
+    while len(pairs := pairs[roots[pairs[:, 0]] != roots[pairs[:, 1]]]):
+        ends = roots[pairs]
+        np.minimum.at(roots, ends.max(axis=1), ends.min(axis=1))
+        while (roots != roots[roots]).any():
+            roots = roots[roots]
+    return roots
