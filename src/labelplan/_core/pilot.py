@@ -15,11 +15,13 @@ class Reading:
     sources: tuple[str, ...]  # file names without their folders, or "DataFrame"
     format: str
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> column or question chosen
-    kept: int = 0  # labels
+    kept: int = 0  # people's labels
     dropped: Mapping[str, int] = field(default_factory=dict)  # reason -> rows
     warnings: tuple[str, ...] = ()
     median_seconds: float | None = None  # for one label, where the export has timings
     median_reward: float | None = None  # for one label, where the export has rewards
+    # class -> what annotators were shown, where that differs
+    class_texts: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

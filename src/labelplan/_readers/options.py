@@ -1,6 +1,12 @@
 """What the user can tell the readers."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from labelplan._core.errors import InputError
+
+Keywords: TypeAlias = Mapping[str, Any]  # fields of ReadOptions, with their values
 
 
 @dataclass(frozen=True)
@@ -21,3 +27,26 @@ class ReadOptions:
     missing: tuple[str, ...] | None = None  # codes for no answer
     format: str | None = None
     encoding: str | None = None
+
+
+class UnclearError(InputError):
+    """The input cannot be read without being told more.
+
+    `read` tries each of `untried`, likeliest first, and suggests those that work. The message
+    gives only the cause, and `advice` follows it if none does.
+    """
+
+    def __init__(self, cause: str, untried: Iterable[Keywords], advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause = cause
+        self.untried = list(untried)
+
+
+def as_flags(keywords: Keywords) -> str:
+    """The options as they are typed on the command line."""
+    flags = []
+    for name, value in keywords.items():
+        text = ",".join(value) if isinstance(value, list | tuple) else str(value)
+        joint = "=" if text.startswith("-") else " "  # or the value would be taken for a flag
+        flags.append(f"--{name}" if value is True else f'--{name}{joint}"{text}"')
+    return " ".join(flags)

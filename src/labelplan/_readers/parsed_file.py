@@ -53,6 +53,7 @@ class Notes:
     columns: dict[str, str] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    class_texts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,19 +11,51 @@ from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
 from labelplan._readers.load.document import Document
 from labelplan._readers.load.paths import PilotInput, load
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Ids, ParsedFile
 
 _GUESS = ReadOptions()
+_MOST_TRIES = 10
+_MOST_SUGGESTIONS = 4
 
 
 def read(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
     """The pilot in a file, a folder, a DataFrame or several of those, joined on item id."""
     documents = _with_rows(load(source, options.encoding))
-    pilot = join(parse_files(documents, options), documents, options.adjudicator)
+    try:
+        return _pilot(documents, options)
+    except UnclearError as error:
+        if not (working := _working(documents, options, error.untried)):
+            raise InputError(str(error)) from None
+        flags = ", or else ".join(map(as_flags, working))
+        raise InputError(f"{error.cause} To read it, add {flags}.", working) from None
+
+
+def _pilot(documents: Sequence[Document], options: ReadOptions) -> Pilot:
+    pilot = join(parse_files(documents, options), documents, options)
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
         raise _no_labels(pilot, documents)
     return pilot
+
+
+def _working(
+    documents: Sequence[Document], options: ReadOptions, untried: Sequence[Keywords]
+) -> list[Keywords]:
+    """Those of the options that read the documents. One that raises a new question is extended."""
+    waiting, working = list(untried), []
+    for _ in range(_MOST_TRIES):
+        if not waiting or len(working) == _MOST_SUGGESTIONS:
+            break
+        keywords = waiting.pop(0)
+        try:
+            _pilot(documents, replace(options, **keywords))
+            working.append(keywords)
+        except UnclearError as error:
+            further = [more for more in error.untried if keywords.keys().isdisjoint(more)]
+            waiting[:0] = [{**keywords, **more} for more in further[:2]]
+        except InputError:
+            continue
+    return working
 
 
 def read_pool(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
@@ -33,7 +65,7 @@ def read_pool(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
     """
     documents = _with_rows(load(source, options.encoding, lines=True))
     parts = [_with_lasting_ids(part) for part in parse_pool_files(documents, options)]
-    return join(parts, documents, None)
+    return join(parts, documents, replace(options, adjudicator=None))
 
 
 def _with_rows(documents: Sequence[Document]) -> list[Document]:

@@ -9,12 +9,20 @@ from labelplan._core.pilot import Pilot
 def two_file_layout(pilot: Pilot) -> dict[str, bytes]:
     """items.csv and labels.csv, without the optional columns that no item uses."""
     items = pilot.items
-    table = items[["item", *(name for name in ("task", "text") if (items[name] != "").any())]]
+    table = items[["item", *_used(items, "task", "text")]]
     if (items["target_start"] >= 0).any():
         offsets = items[["target_start", "target_end"]]
         table = table.join(offsets.astype("Int64").where(offsets >= 0))
     table = table.assign(gold=items["gold"])
+    table = table.join(items[_used(items, "picked")])
     if pilot.numbers is not None:
         table = table.join(pd.DataFrame(pilot.numbers).add_prefix("f"))
-    labels = pilot.labels[["item", "annotator", "label"]]
+    labels = pilot.labels[
+        ["item", "annotator", "label", *_used(pilot.labels, "step", "confidence")]
+    ]
     return dict(zip(LAYOUT_FILES, (csv_bytes(table), csv_bytes(labels)), strict=True))
+
+
+def _used(table: pd.DataFrame, *columns: str) -> list[str]:
+    present = [name for name in columns if name in table]
+    return [name for name in present if (table[name].notna() & (table[name] != "")).any()]

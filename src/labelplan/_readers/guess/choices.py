@@ -15,6 +15,10 @@ from labelplan._readers.parsed_file import SEVERAL, Notes
 _STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
 _STRAY_COUNT = 2
 _NOTABLE_SHARE = 0.05
+_TOKEN = re.compile(
+    r"""(?P<wrapper>(?:array|np\.\w+)\(|,\s*dtype=[^)]*)"""
+    r"""|(?P<value>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)|\S"""
+)
 
 
 def unsupported(source: str, kind: str) -> InputError:
@@ -25,16 +29,30 @@ def unsupported(source: str, kind: str) -> InputError:
 
 
 def structured(value: Any) -> Any:
-    """A list or mapping that a CSV cell holds as JSON or as Python prints it; else the value."""
+    """The list or mapping in a cell, as JSON, Python or NumPy spells it; else the value."""
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _python_value):
             try:
                 return parse(value)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return value
+
+
+def _python_value(text: str) -> Any:
+    """NumPy leaves out commas, and wraps values in array(...) or np.str_(...)."""
+    source, ended = [], False
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if match["wrapper"]:
+            token = "(" if token.endswith("(") else ""
+        if ended and (match["value"] or token in ("(", "[", "{")):
+            source.append(",")
+        source.append("None" if token == "nan" else token)
+        ended = bool(match["value"]) or token in (")", "]", "}")
+    return ast.literal_eval(" ".join(source))
 
 
 def choices_in(value: Any, source: str) -> list[str]:

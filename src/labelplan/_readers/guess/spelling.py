@@ -3,17 +3,24 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
 from labelplan._readers.cells import Cells, each_distinct, listed
+from labelplan._readers.options import as_flags
 from labelplan._readers.parsed_file import Notes
 
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0+")
 _INVISIBLE = re.compile("[\u200b\ufeff]")
 _PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
+_NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
+NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {""}  # as far as guessing columns goes
 # These can be classes, so they are kept, with a warning.
-_DOUBTFUL = frozenset({"na", "n/a", "nan", "null", "\\n", "skip", "skipped", ".", "?"})
+_DOUBTFUL = _NOT_AVAILABLE | {"skip", "skipped", "?"}
+_CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false")
+_SURVEY_CODE = re.compile(r"-\d+|9|9+[789]|66+|77+|88+")  # as surveys code "no answer"
+_SHORT_SCALE = 11  # points
 
 
 def tidy(label: str) -> str:
@@ -26,13 +33,20 @@ def class_key(label: str) -> str:
     return match[1] if (match := _WHOLE.fullmatch(key)) else key
 
 
-def placeholders(typed: Cells, chosen: Cells) -> set[str]:
-    """The typed marks for no answer. "-" beside "+", or a mark that a tool offered, is a class."""
-    keys = {label: class_key(label) for label in pd.unique(typed)}
-    classes = set(map(class_key, pd.unique(chosen)))
-    if "+" in classes or "+" in keys.values():
-        classes.add("-")
-    return {label for label, key in keys.items() if key in _PLACEHOLDERS - classes}
+def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:
+    """The labels that stand for no answer: the `missing` codes, and the marks that people type.
+
+    "-" beside "+", or a mark that a tool offered, is a class. So is "NA" among words.
+    """
+    offered = {label: class_key(label) for label in pd.unique(chosen)}
+    keys = {label: class_key(label) for label in pd.unique(typed)} | offered
+    named = set(map(class_key, missing))
+    marks = set(_PLACEHOLDERS - {"-"} if "+" in keys.values() else _PLACEHOLDERS)
+    classes = set(keys.values()) - named - marks - NO_ANSWER
+    if classes and all(map(_CODE.fullmatch, classes)):
+        marks |= _NOT_AVAILABLE
+    marks = (marks - set(offered.values())) | named
+    return {label for label, key in keys.items() if key in marks}
 
 
 def merge_spellings(labels: Cells, notes: Notes) -> Cells:
@@ -65,7 +79,25 @@ def _report(classes: dict[str, list[str]], spelling: dict[str, str], notes: Note
         )
         more = f"; and {len(merged) - 5:,} more classes" if len(merged) > 5 else ""
         notes.warnings.append(f"Read spellings of one class together: {shown}{more}.")
-    if doubtful := [spelling[classes[key][0]] for key in sorted(_DOUBTFUL & classes.keys())]:
+    keys = sorted(_DOUBTFUL & classes.keys()) + _off_the_scale(classes.keys())
+    if doubtful := [spelling[classes[key][0]] for key in keys]:
         notes.warnings.append(
-            f"Read {listed(doubtful)} as a class. If it means no answer, empty those cells."
+            f"Read {listed(doubtful)} as a class. If it means no answer, add "
+            f"{as_flags({'missing': doubtful})}."
         )
+
+
+def _off_the_scale(classes: Collection[str]) -> list[str]:
+    """Codes such as 99 or -9 that lie apart from a short scale, or among words."""
+    numbers = sorted(int(key) for key in classes if re.fullmatch(r"0|-?[1-9]\d{0,8}", key))
+    scale = [number for number in numbers if abs(number) < 9]
+    if len(classes) - len(scale) > _SHORT_SCALE:
+        return []
+    if len(scale) < 2:
+        stray = [number for number in numbers if abs(number) > 9] if len(numbers) == 1 else []
+    else:
+        # -1 is a class beside 0 or alone with 1, but not beside 1 to 5.
+        below = scale[0] < 0 < scale[1] and len(scale) > 2 and -scale[0] != scale[-1]
+        apart = [n for n in numbers if n not in scale and min(abs(n - on) for on in scale) > 1]
+        stray = [scale[0]] * below + (apart if len(apart) <= 3 else [])
+    return [str(number) for number in stray if _SURVEY_CODE.fullmatch(str(number))]

@@ -11,6 +11,7 @@ from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.spelling import merge_spellings, placeholders, tidy
+from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import EMPTY, Notes, ParsedFile
 
 _MANY_CHANGES = 0.1  # of all answers
@@ -24,27 +25,29 @@ def gives_gold(annotator: str, adjudicator: str | None) -> bool:
 
 
 def join_answers(
-    parts: Sequence[ParsedFile], adjudicator: str | None, notes: Notes
+    parts: Sequence[ParsedFile], options: ReadOptions, notes: Notes
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The labels in file order, and a row for each item that has gold."""
     answers = pd.concat(
         [part.answers.assign(part=number, typed=part.typed) for number, part in enumerate(parts)],
         ignore_index=True,
     )
-    answers = _without_placeholders(answers, notes)
+    answers = _without_placeholders(answers, options.missing or (), notes)
     spelled = merge_spellings(answers["label"].to_numpy(object), notes)
     answers = answers.assign(
         label=pd.Series(spelled, answers.index, object),
-        gold=answers["gold"] | _by_adjudicator(answers, adjudicator, notes),
+        gold=answers["gold"] | _by_adjudicator(answers, options.adjudicator, notes),
     )
     labels = _latest(answers[~answers["gold"]], notes)
     _warn_of_near_names(labels["annotator"].unique(), notes)
     return labels, _agreed_gold(answers[answers["gold"]], notes)
 
 
-def _without_placeholders(answers: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+def _without_placeholders(
+    answers: pd.DataFrame, missing: Sequence[str], notes: Notes
+) -> pd.DataFrame:
     labels, typed = answers["label"].to_numpy(object), answers["typed"].to_numpy(bool)
-    marks = placeholders(labels[typed], labels[~typed])
+    marks = placeholders(labels[typed], labels[~typed], missing)
     marked = answers["label"].isin(marks).to_numpy()
     empty = ~each_distinct(labels, tidy).astype(bool)
     notes.dropped[EMPTY] += int(empty.sum())

@@ -13,7 +13,8 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.parsed_file import Ids, Notes, ParsedFile
+from labelplan._readers.options import UnclearError
+from labelplan._readers.parsed_file import Ids, Item, Notes, ParsedFile
 
 _CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
 
@@ -96,11 +97,11 @@ def _is_rewritten(back: str, out: str) -> bool:
 
 
 def join_items(parts: Sequence[ParsedFile], notes: Notes) -> tuple[pd.DataFrame, Floats | None]:
-    """A row for each item in order of appearance, with the first text, task and numbers given."""
+    """A row for each item in order of appearance, with the first value given of each field."""
     rows = pd.concat([part.items for part in parts], ignore_index=True)
     codes, ids = pd.factorize(rows["item"].to_numpy(object))
     columns = {"item": ids}
-    for name, empty in (("task", ""), ("text", ""), ("target_start", -1), ("target_end", -1)):
+    for name, empty in Item._field_defaults.items():
         values = rows[name].to_numpy()
         given = np.flatnonzero(values != empty)
         first = given[np.unique(codes[given], return_index=True)[1]]
@@ -131,9 +132,10 @@ def _check_texts(
         f'different texts, such as "{rows["item"].iloc[differ[0]]}".'
     )
     if clashing > max(_CLASHING_SHARE * shared, 1):
-        raise InputError(
-            f"{found} They do not seem to be the same items. Name a column that identifies an "
-            "item everywhere with --item; the text's column will do."
+        raise UnclearError(
+            f"{found} They do not seem to be the same items.",
+            [{"item": notes.columns["text"]}] if "text" in notes.columns else [],
+            "Name a column that identifies an item everywhere with --item.",
         )
     notes.warnings.append(f"{found} The first text was kept.")
 

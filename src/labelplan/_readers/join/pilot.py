@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import pandas as pd
 
+from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot, Reading
 from labelplan._readers import limits
 from labelplan._readers.join.answers import gives_gold, join_answers
 from labelplan._readers.join.items import join_items, share_ids
 from labelplan._readers.limits import check_limit
 from labelplan._readers.load.document import Document
+from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Notes, ParsedFile
 
 _MANY_REPEATS = 0.2  # of the labelled items
@@ -18,30 +20,39 @@ _ITEM_COLUMNS = ["item", "task", "text", "gold", "target_start", "target_end"]
 _LABEL_COLUMNS = ["item", "annotator", "label"]
 
 
-def join(
-    parts: Sequence[ParsedFile], documents: Sequence[Document], adjudicator: str | None
-) -> Pilot:
+def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: ReadOptions) -> Pilot:
     notes = Notes()
-    parts = _without_unseen_gold(share_ids(parts, notes), adjudicator, notes)
+    parts = _without_unseen_gold(share_ids(parts, notes), options.adjudicator, notes)
     _gather(notes, parts, documents)
     items, numbers = join_items(parts, notes)
-    labels, gold = join_answers(parts, adjudicator, notes)
+    labels, gold = join_answers(parts, options, notes)
     items["gold"] = gold.set_index("item")["label"].reindex(items["item"], fill_value="").to_numpy()
-    items = items[_ITEM_COLUMNS].astype(dict.fromkeys(_ITEM_COLUMNS[:4], str))
+    picked = _if_given(items, "picked")
+    items = items[_ITEM_COLUMNS + picked].astype(dict.fromkeys(_ITEM_COLUMNS[:4] + picked, str))
     _check_counts(items, labels)
     _warn_of_missing_text(items, notes)
-    _warn_of_hidden_overlap(items, labels, notes)
+    models = [name for name in labels["annotator"].unique() if name.startswith(MODEL_PREFIX)]
+    by_people = labels[~labels["annotator"].isin(models)] if models else labels
+    _warn_of_hidden_overlap(items, by_people, notes)
     reading = Reading(
         sources=tuple(dict.fromkeys(part.source for part in parts)),
         format=" + ".join(dict.fromkeys(part.format for part in parts)),
         columns=notes.columns,
-        kept=len(labels),
+        kept=len(by_people),
         dropped=dict(+notes.dropped),
         warnings=tuple(dict.fromkeys(notes.warnings)),
-        median_seconds=_median(labels["seconds"]),
-        median_reward=_median(labels["reward"]),
+        median_seconds=_median(by_people["seconds"]),
+        median_reward=_median(by_people["reward"]),
+        class_texts=notes.class_texts,
     )
-    return Pilot(items, labels[_LABEL_COLUMNS].astype(str).reset_index(drop=True), reading, numbers)
+    kept = labels[_LABEL_COLUMNS + _if_given(labels, "step")].astype(str)
+    if labels["confidence"].notna().any():
+        kept["confidence"] = labels["confidence"]
+    return Pilot(items, kept.reset_index(drop=True), reading, numbers)
+
+
+def _if_given(table: pd.DataFrame, column: str) -> list[str]:
+    return [column] if (table[column].to_numpy() != "").any() else []
 
 
 def _gather(notes: Notes, parts: Sequence[ParsedFile], documents: Sequence[Document]) -> None:
@@ -52,6 +63,7 @@ def _gather(notes: Notes, parts: Sequence[ParsedFile], documents: Sequence[Docum
     for part in parts:
         notes.dropped.update(part.notes.dropped)
         notes.warnings += part.notes.warnings
+        notes.class_texts |= part.notes.class_texts
         for role, column in part.notes.columns.items():
             notes.columns.setdefault(role, column)
 

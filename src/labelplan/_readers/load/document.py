@@ -7,11 +7,14 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from labelplan._core.arrays import Ints
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import name_key
+from labelplan._readers.limits import check_table
 
 Record: TypeAlias = dict[str, Any]
 
@@ -50,6 +53,8 @@ class Document:
         if self.grid is not None:
             return self.grid
         rows = [flatten(record) for record in self.records]
+        width = len(set().union(*rows))
+        check_table(self.name, width, width * len(rows) - sum(map(len, rows)))
         return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
 
     @cached_property
@@ -71,8 +76,30 @@ class Document:
             return cells_of([""]).repeat(len(self.frame))
         if column not in self._converted:
             values = self.frame[column].to_numpy(object)
-            self._converted[column] = values if self.all_text else cells_of(map(as_text, values))
+            if not self.all_text:
+                given = pd.notna(values)
+                values = np.where(given, values, "")
+                values[given] = cells_of(map(as_text, values[given]))
+            self._converted[column] = values
         return self._converted[column]
+
+    @cached_property
+    def _factorized(self) -> dict[str | None, tuple[Ints, Cells]]:
+        return {}
+
+    def factorized(self, column: str | None) -> tuple[Ints, Cells]:
+        """A code for each cell of a column, and the distinct cells that the codes stand for."""
+        if column not in self._factorized:
+            codes, distinct = pd.factorize(self.cells(column))
+            self._factorized[column] = codes.astype(np.int32), distinct
+        return self._factorized[column]
+
+    def count_distinct(self, *columns: str | None) -> int:
+        """How many different rows these columns have between them."""
+        keys = np.zeros(len(self.frame), dtype=np.int64)
+        for codes, distinct in (self.factorized(name) for name in columns if name is not None):
+            keys = pd.factorize(keys * len(distinct) + codes)[0]
+        return int(keys.max(initial=-1)) + 1
 
     def rows(self) -> Sequence[Record]:
         """The records, or a record for each row of the grid."""

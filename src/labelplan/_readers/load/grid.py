@@ -13,11 +13,12 @@ from labelplan._core.arrays import Bools, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.files import LAYOUT_FILES
 from labelplan._readers.cells import Cells, cells_of, each_distinct
-from labelplan._readers.column_names import KNOWN, name_key
-from labelplan._readers.limits import MAX_COLUMNS, check_limit
+from labelplan._readers.column_names import KNOWN, is_annotator_name, name_key
+from labelplan._readers.limits import check_table
 from labelplan._readers.load.document import Document, numbered_apart
 
 HEAD_ROWS = 40  # searched for the header
+_SEARCHED_COLUMNS = 60
 _CHUNK_CELLS = 100_000
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|```", re.IGNORECASE)
 
@@ -27,7 +28,10 @@ def known_names(row: Sequence[str]) -> int:
 
 
 def header_position(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that is about as full as the table; titles and notes above it are not."""
+    """The first row that is about as full as the table, unless a later one names it better.
+
+    Titles and notes above the header are not that full, and a legend names no columns.
+    """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [known_names(row) for row in rows]
     widest = max(filled, default=0)
@@ -36,18 +40,45 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
         for position, count in enumerate(filled)
         if count > widest / 2 or known[position] >= 2 or (known[position] and widest == 2)
     ]
-    return next((position for position in full if known[position] >= 2), full[0] if full else 0)
+    if (named := next((at for at in full if known[at] >= 2), None)) is not None or not full:
+        return named or 0
+    merit = {at: _merit(rows[at]) for at in full}
+    better = [at for at in full if merit[at] > merit[full[0]] and _heads(rows[at], rows[at + 1 :])]
+    return max(better, key=merit.__getitem__, default=full[0])
 
 
-def grid_document(path: PurePath, rows: Iterable[list[str]], sheet: str = "") -> Document:
-    """The table in `rows`, without titles, blank rows, unused columns or repeats of the header."""
+def _merit(row: Sequence[str]) -> tuple[int, int]:
+    """The cells named as columns usually are, then those filled. An index may have no name."""
+    short = [cell for cell in row[:_SEARCHED_COLUMNS] if len(cell) < 25]
+    usual = sum(name_key(cell) in KNOWN or is_annotator_name(cell) for cell in short)
+    return usual, sum(bool(cell.strip()) for cell in row[1:])
+
+
+def _heads(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the row stands out from every column of numbers or classes under it."""
+    apart = []
+    for position, cell in enumerate(row[:_SEARCHED_COLUMNS]):
+        column = [one[position] for one in below if position < len(one) and one[position].strip()]
+        numeric = not any(letter.isalpha() for value in column for letter in value)
+        if len(column) >= 4 and (numeric or len(set(column)) <= len(column) / 2):
+            apart.append(cell not in column and any(map(str.isalpha, cell)))
+    return len(apart) > 1 and all(apart)
+
+
+def grid_document(
+    path: PurePath, rows: Iterable[list[str]], sheet: str = "", numbers: Sequence[int] = ()
+) -> Document:
+    """The table in `rows`, without titles, blank rows, unused columns or repeats of the header.
+
+    `numbers` are the rows' own, where blank ones have been left out already.
+    """
     rows = iter(rows)
     head = list(islice(rows, HEAD_ROWS))
     if not any(cell.strip() for row in head for cell in row):
         return Document(path, grid=pd.DataFrame(), sheet=sheet)
     start = header_position(head)
     header = head[start]
-    check_limit(len(header), MAX_COLUMNS, f"{path.name} has {{}} columns", "Use a row a label.")
+    check_table(path.name, len(header))
     body = _even_rows(chain(head[start + 1 :], rows), len(header), path, start + 2)
     cells = _matrix(body, len(header))
     names = [name.strip() for name in header]
@@ -60,7 +91,8 @@ def grid_document(path: PurePath, rows: Iterable[list[str]], sheet: str = "") ->
         for position, name in enumerate(numbered_apart(names))
         if names[position] or (cells[kept, position] != "").any()
     }
-    grid = pd.DataFrame(columns, index=kept + start + 2, dtype=object)
+    index = np.asarray(numbers)[kept + start + 1] if numbers else kept + start + 2
+    grid = pd.DataFrame(columns, index=index, dtype=object)
     dropped = {"repeated header": int(repeated.sum()), "total or note under the table": int(footer)}
     warnings = _repeated_names(path, names)
     return Document(path, grid, all_text=True, dropped=dropped, warnings=warnings, sheet=sheet)
@@ -77,6 +109,7 @@ def _repeated_names(path: PurePath, names: Sequence[str]) -> tuple[str, ...]:
 def _even_rows(
     rows: Iterable[list[str]], width: int, path: PurePath, first: int
 ) -> Iterator[list[str]]:
+    added = 0
     for number, row in enumerate(rows, first):
         if len(row) == width:
             yield row
@@ -86,6 +119,8 @@ def _even_rows(
                 "Put quotes round any cell that holds the separator, or name the extra column."
             )
         else:
+            added += width - len(row)
+            check_table(path.name, width, added)
             yield row[:width] + [""] * (width - len(row))
 
 

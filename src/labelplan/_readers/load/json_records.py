@@ -8,7 +8,7 @@ from typing import Any
 
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import listed
-from labelplan._readers.limits import MAX_NESTING
+from labelplan._readers.limits import MAX_NESTING, check_table
 from labelplan._readers.load.document import Document
 from labelplan._readers.load.grid import known_names
 
@@ -32,7 +32,7 @@ def json_document(path: PurePath, text: str) -> Document:
         ) from error
     _check_nesting(path, values)
     if len(values) == 1 and isinstance(values[0], dict):
-        values = _unwrapped(values[0])
+        values = _unwrapped(path, values[0])
     entries = [entry for value in values for entry in (value if type(value) is list else [value])]
     records = [{"text": entry} if isinstance(entry, str) else entry for entry in entries]
     for number, record in enumerate(records, 1):
@@ -72,7 +72,7 @@ def _too_deep(path: PurePath) -> InputError:
     )
 
 
-def _unwrapped(value: dict[str, Any]) -> list[Any]:
+def _unwrapped(path: PurePath, value: dict[str, Any]) -> list[Any]:
     """The rows of a file that is one object: wrapped records, or a table as pandas writes it."""
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         rows = [row for row in value["data"] if isinstance(row, list)]
@@ -86,13 +86,14 @@ def _unwrapped(value: dict[str, Any]) -> list[Any]:
     ):
         return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
     if parts and all(isinstance(part, dict) for part in parts) and "data" not in value:
-        return _keyed_rows(value)
+        return _keyed_rows(path, value)
     return [value]
 
 
-def _keyed_rows(value: dict[str, dict[str, Any]]) -> list[Any]:
+def _keyed_rows(path: PurePath, value: dict[str, dict[str, Any]]) -> list[Any]:
     """Rows from {column: {row: cell}} or from {item: {column: cell}}."""
     inner = dict.fromkeys(key for part in value.values() for key in part)
     if all(key.isdigit() for key in inner) or known_names(list(value)):
+        check_table(path.name, len(value), len(value) * len(inner) - sum(map(len, value.values())))
         return [{"": row} | {name: part.get(row) for name, part in value.items()} for row in inner]
     return [{"": key} | part for key, part in value.items()]

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TypeAlias
 
@@ -27,7 +28,7 @@ from labelplan._readers.load.workbook import workbook_documents
 _One: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 PilotInput: TypeAlias = _One | Sequence[_One]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
 _XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:\?xml|!DOCTYPE|corpus|lexelt)")
 _OTHER_FILES = {
@@ -58,9 +59,14 @@ def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> li
 
 
 def decode(path: PurePath, content: bytes, encoding: str | None) -> str:
+    return _decoded(path, content, encoding)[0]
+
+
+def _decoded(path: PurePath, content: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    """The text, and a warning if its encoding was found not to be UTF-8."""
     if encoding:
         try:
-            return content.decode(encoding).removeprefix("\ufeff")
+            return content.decode(encoding).removeprefix("\ufeff"), ()
         except (LookupError, UnicodeError) as error:
             raise InputError(
                 f"{path.name} cannot be read as {encoding} ({error}). Check --encoding."
@@ -68,14 +74,24 @@ def decode(path: PurePath, content: bytes, encoding: str | None) -> str:
     # With no threshold, every encoding that fits is returned. Left to its own ranking, the
     # library reads a short UTF-8 file with one minus sign as Windows-1252.
     fits = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        content, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
     )
     if not fits:
         raise InputError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. "
             "Save it as UTF-8, or name its encoding with --encoding."
         )
-    return str(min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding))).removeprefix("\ufeff")
+    best = min(fits, key=lambda fit: list(_ENCODINGS).index(fit.encoding))
+    text = str(best).removeprefix("\ufeff")
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        return text, (
+            f"{path.name} is read as {_ENCODINGS[best.encoding]}: line {line:,} is not UTF-8. "
+            "If letters look wrong, correct that line or name the encoding with --encoding.",
+        )
+    return text, ()
 
 
 def _frame_document(frame: pd.DataFrame) -> Document:
@@ -167,16 +183,21 @@ def _check_unpacked(path: PurePath, size: int) -> None:
 
 
 def _documents(path: PurePath, content: bytes, encoding: str | None, lines: bool) -> list[Document]:
-    suffix = path.suffix.lower()
     if content.startswith(b"PK\x03\x04"):
         _unpacked(path, content)  # a workbook inside an archive has the same limits
         return workbook_documents(path, content)
     for start, advice in _OTHER_FILES.items():
         if content.startswith(start):
             raise InputError(f"{path.name} is {advice}.")
-    if suffix == ".xml" or _XML_START.match(content):
+    if path.suffix.lower() == ".xml" or _XML_START.match(content):
         return [Document(path, content=content)]  # XML declares its own encoding
-    text = decode(path, content, encoding)
+    text, warnings = _decoded(path, content, encoding)
+    document = _text_document(path, text, lines)
+    return [replace(document, warnings=warnings + document.warnings)]
+
+
+def _text_document(path: PurePath, text: str, lines: bool) -> Document:
+    suffix = path.suffix.lower()
     if "\0" in text:
         raise InputError(
             f"{path.name} holds NUL characters, so it is not plain text. "
@@ -184,9 +205,9 @@ def _documents(path: PurePath, content: bytes, encoding: str | None, lines: bool
         )
     if lines and suffix == ".txt":
         texts = [line.strip() for line in re.split(r"[\r\n]", text)]
-        return [Document(path, records=[{"text": text} for text in texts if text])]
+        return Document(path, records=[{"text": text} for text in texts if text])
     if suffix == ".key":
-        return [Document(path, content=text.encode())]
+        return Document(path, content=text.encode())
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text[:200].encode()):
-        return [json_document(path, text)]
-    return [delimited_document(path, text.encode())]
+        return json_document(path, text)
+    return delimited_document(path, text.encode())

@@ -2,22 +2,20 @@
 
 import io
 import warnings
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text, listed
+from labelplan._readers.limits import check_table
 from labelplan._readers.load.document import Document
-from labelplan._readers.load.grid import HEAD_ROWS, grid_document, known_names
+from labelplan._readers.load.grid import grid_document, known_names
 
 
 def workbook_documents(path: PurePath, content: bytes) -> list[Document]:
     """The sheet most like a table of labels, with any others that have the same columns."""
-    sheets = [
-        grid_document(path, rows, title) for title, rows in _visible_sheets(path, content).items()
-    ]
+    sheets = [_document(path, sheet) for sheet in _visible_sheets(path, content)]
     sheets = [sheet for sheet in sheets if len(sheet.frame)]
     if not sheets:
         raise InputError(
@@ -34,30 +32,51 @@ def workbook_documents(path: PurePath, content: bytes) -> list[Document]:
     return chosen if len(chosen) > 1 else [replace(chosen[0], sheet="")]
 
 
-def _visible_sheets(path: PurePath, content: bytes) -> dict[str, list[list[str]]]:
+def _visible_sheets(path: PurePath, content: bytes) -> list["_Sheet"]:
     import openpyxl
 
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return {
-                sheet.title: _evened(list(_rows(sheet)))
-                for sheet in book.worksheets
-                if sheet.sheet_state == "visible"
-            }
+            return [_filled(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
     except Exception as error:  # openpyxl has no error class of its own for a damaged file
         raise InputError(
             f"{path.name} cannot be opened as an XLSX workbook. Save it again, or as CSV."
         ) from error
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # the stated size is often wrong
-    for cells in sheet.iter_rows():
-        row = [_shown(cell) for cell in cells]
-        while row and not row[-1]:
-            row.pop()
-        yield row
+@dataclass
+class _Sheet:
+    title: str
+    rows: dict[int, dict[int, str]] = field(default_factory=dict)  # only the filled cells
+    formulas: dict[str, Any] = field(default_factory=dict)  # cell -> its stored value, or None
+
+
+def _filled(worksheet: Any) -> _Sheet:
+    """Use openpyxl's parser directly, since `iter_rows` makes every empty cell up to the last."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+    sheet, book = _Sheet(worksheet.title), worksheet.parent
+
+    def parse_cell(element: Any) -> Any:
+        cell = WorkSheetParser.parse_cell(parser, element)
+        if element.find(FORMULA_TAG) is not None:
+            empty_text = cell["value"] is None and element.get("t") == "str"
+            sheet.formulas[element.get("r", "")] = "" if empty_text else cell["value"]
+        return cell
+
+    with worksheet._get_source() as source:
+        strings = worksheet._shared_strings
+        parser = WorkSheetParser(
+            source, strings, True, book.epoch, book._date_formats, book._timedelta_formats
+        )
+        parser.parse_cell = parse_cell
+        for number, cells in parser.parse():
+            given = (ReadOnlyCell(worksheet, **one) for one in cells if one["value"] is not None)
+            if row := {cell.column: text for cell in given if (text := _shown(cell))}:
+                sheet.rows[number] = row
+    return sheet
 
 
 def _shown(cell: Any) -> str:
@@ -69,7 +88,25 @@ def _shown(cell: Any) -> str:
     return as_text(cell.value)
 
 
-def _evened(rows: list[list[str]]) -> list[list[str]]:
-    """Pad the rows that may be the header, since a note can sit in a column with no name."""
-    width = max(map(len, rows), default=0)
-    return [row + [""] * (width - len(row)) for row in rows[:HEAD_ROWS]] + rows[HEAD_ROWS:]
+def _document(path: PurePath, sheet: _Sheet) -> Document:
+    """The sheet as a table, without its empty rows and columns."""
+    columns = sorted(set().union(*sheet.rows.values()))
+    filled = sum(map(len, sheet.rows.values()))
+    check_table(path.name, len(columns), len(columns) * len(sheet.rows) - filled)
+    rows = ([row.get(column, "") for column in columns] for row in sheet.rows.values())
+    document = grid_document(path, rows, sheet.title, list(sheet.rows))
+    return replace(document, warnings=document.warnings + _uncomputed(path, sheet))
+
+
+def _uncomputed(path: PurePath, sheet: _Sheet) -> tuple[str, ...]:
+    """A program that writes formulas stores no value for them or, as XlsxWriter does, 0."""
+    cells = [cell for cell, value in sheet.formulas.items() if value is None]
+    problem = "have no stored value, and are read as empty"
+    if len(sheet.formulas) > 1 and all(str(value) == "0" for value in sheet.formulas.values()):
+        cells, problem = list(sheet.formulas), "all store 0, and may never have been computed"
+    if not cells:
+        return ()
+    return (
+        f'{path.name}: {len(cells):,} formulas on the sheet "{sheet.title}", such as {cells[0]}, '
+        f"{problem}. Open the workbook in a spreadsheet program and save it.",
+    )
