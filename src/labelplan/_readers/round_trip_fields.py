@@ -7,8 +7,13 @@ PREFIX = "labelplan_"
 ITEM = f"{PREFIX}item"
 ANNOTATOR = f"{PREFIX}annotator"
 STEP = f"{PREFIX}step"
+PICKED = f"{PREFIX}picked"
 TASK = f"{PREFIX}task"
 TARGET = f"{PREFIX}target"  # START:END
 NUMBERS = f"{PREFIX}numbers"  # a JSON list
 TEXT_KEY = f"{PREFIX}text_key"  # the field that holds the text
 NOTE = f"{PREFIX}note"  # shown to the annotator, and not read back
+
+# XML cannot hold most control characters, so a class goes out with Unicode's pictures of them.
+TO_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
+FROM_PICTURES = {picture: code for code, picture in TO_PICTURES.items()}

@@ -1,28 +1,30 @@
 """A batch as Argilla 2 records, in the shape that `records.from_json` takes."""
 
 from labelplan._readers import round_trip_fields
-from labelplan._writers.batch import Batch, HandOff, json_bytes
+from labelplan._writers.jobs import HandOff, Workload, json_bytes
 
 
-def hand_off(batch: Batch) -> HandOff:
+def hand_off(work: Workload) -> HandOff:
     files = {
         f"{stem}.json": json_bytes(
             [
                 {
                     "id": job.item,
-                    "fields": {batch.text_key: job.text, round_trip_fields.NOTE: job.note},
+                    "fields": {work.text_key: job.text, round_trip_fields.NOTE: job.note},
                     "metadata": job.fields,
                 }
                 for job in jobs
             ]
         )
-        for stem, jobs in batch.jobs.items()
+        for stem, jobs in work.jobs.items()
     }
+    plain = all(name == text for name, text in work.classes.items())
+    labels = list(work.classes) if plain else dict(work.classes)
     settings = (
         "Create a new dataset for each person, since a known id would update the old record. "
-        f"Its settings are: rg.Settings(fields=[rg.TextField({batch.text_key!r}), "
+        f"Its settings are: rg.Settings(fields=[rg.TextField({work.text_key!r}), "
         f"rg.TextField({round_trip_fields.NOTE!r}, title='Note', required=False)], "
-        f"questions=[rg.LabelQuestion({batch.question!r}, labels={list(batch.classes)!r})], "
+        f"questions=[rg.LabelQuestion({work.question!r}, labels={labels!r})], "
         "allow_extra_metadata=True, distribution=rg.TaskDistribution(min_submitted=1))",
         "Load that person's file with dataset.records.from_json(FILE). One response for each "
         "record is enough: the overlap is already in the files.",

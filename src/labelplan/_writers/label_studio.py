@@ -3,20 +3,20 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from labelplan._readers import round_trip_fields
-from labelplan._writers.batch import Batch, HandOff, json_bytes
+from labelplan._writers.jobs import HandOff, Workload, json_bytes
 
 _CONFIG = "labelling-config.xml"
 
 
-def hand_off(batch: Batch) -> HandOff:
+def hand_off(work: Workload) -> HandOff:
     files = {
         f"{stem}.json": json_bytes(
             [
-                {"data": {batch.text_key: job.text, round_trip_fields.NOTE: job.note} | job.fields}
+                {"data": {work.text_key: job.text, round_trip_fields.NOTE: job.note} | job.fields}
                 for job in jobs
             ]
         )
-        for stem, jobs in batch.jobs.items()
+        for stem, jobs in work.jobs.items()
     }
     settings = (
         f"Create a new project for each person, paste {_CONFIG} into Settings > Labeling "
@@ -24,18 +24,26 @@ def hand_off(batch: Batch) -> HandOff:
         "Leave each project at one annotation for each task: the overlap is already in the files.",
         "When the work is done, export each project as JSON.",
     )
-    return HandOff(files | {_CONFIG: _config(batch)}, settings)
+    return HandOff(files | {_CONFIG: _config(work)}, settings)
 
 
-def _config(batch: Batch) -> bytes:
+def _config(work: Workload) -> bytes:
     view = Element("View")
-    shown = "text" if batch.question != "text" else "item"  # names in a config must differ
+    shown = "text" if work.question != "text" else "item"  # names in a config must differ
     SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
-    SubElement(view, "Text", name=shown, value=f"${batch.text_key}")
+    SubElement(view, "Text", name=shown, value=f"${work.text_key}")
     choices = SubElement(
-        view, "Choices", name=batch.question, toName=shown, choice="single", required="true"
+        view, "Choices", name=work.question, toName=shown, choice="single", required="true"
     )
-    for name in batch.classes:
-        SubElement(choices, "Choice", value=name)
+    for name, text in work.classes.items():
+        # In a value, $ starts a variable. An alias is exported in its place, as it stands.
+        value, alias = _in_xml(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), _in_xml(name)
+        SubElement(
+            choices, "Choice", {"value": value} | ({"alias": alias} if alias != value else {})
+        )
     indent(view)
     return f"{tostring(view, encoding='unicode')}\n".encode()
+
+
+def _in_xml(text: str) -> str:
+    return text.translate(round_trip_fields.TO_PICTURES)

@@ -8,14 +8,16 @@ import pandas as pd
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
 from labelplan._writers import argilla, label_studio, prodigy
-from labelplan._writers.batch import Batch, HandOff, deal
+from labelplan._writers.jobs import HandOff, Workload, jobs_by_person
 
-_WRITERS: Mapping[str, Callable[[Batch], HandOff]] = {
+_WRITERS: Mapping[str, Callable[[Workload], HandOff]] = {
     "label-studio": label_studio.hand_off,
     "prodigy": prodigy.hand_off,
     "argilla": argilla.hand_off,
 }
 TOOLS = tuple(_WRITERS)
+# The names that the text's field may have. Label Studio's $variable ends at any other character.
+_TEXT_KEYS = {"label-studio": r"[A-Za-z0-9_]+", "prodigy": "text", "argilla": r"[\w-]+"}
 
 _READ_BACK = (
     "The exports can have any names, since each item carries its id, step and person in fields "
@@ -30,9 +32,9 @@ def hand_off(tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Re
         raise InputError(f'There is no tool "{tool}". --to takes: {", ".join(TOOLS)}.')
     own = reading.columns if reading.format.startswith(tool) else {}
     text_key = own.get("text", "")
-    if tool == "prodigy" or not re.fullmatch(r"[\w-]+", text_key):
+    if not re.fullmatch(_TEXT_KEYS[tool], text_key):
         text_key = "text"
-    written = _WRITERS[tool](
-        Batch(deal(batch, text_key), classes, text_key, own.get("label", "label"))
-    )
+    shown = {name: reading.class_texts.get(name, name) for name in classes}
+    work = Workload(jobs_by_person(batch, text_key), shown, text_key, own.get("label", "label"))
+    written = _WRITERS[tool](work)
     return HandOff(written.files, (*written.settings, _READ_BACK))

@@ -1,10 +1,10 @@
-"""A batch dealt into each person's jobs, in the terms that every tool's writer needs."""
+"""A batch as each person's jobs, in the terms that every tool's writer needs."""
 
 import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,21 +36,23 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Batch:
+class Workload:
+    """Everyone's jobs, and the question that they are asked."""
+
     jobs: dict[str, list[Job]]  # by the stem of each person's file
-    classes: Sequence[str]
+    classes: Mapping[str, str]  # each with the text that annotators see
     text_key: str
     question: str
 
 
-def deal(table: pd.DataFrame, text_key: str) -> dict[str, list[Job]]:
+def jobs_by_person(table: pd.DataFrame, text_key: str) -> dict[str, list[Job]]:
     """Each person's jobs, under a stem that is safe and distinct on any file system."""
     features = [name for name in table.columns if re.fullmatch(r"f\d+", str(name))]
     cells = table.astype(object).where(table.notna(), "")
     jobs: defaultdict[str, list[Job]] = defaultdict(list)
     for values, person in zip(cells.to_numpy(), _people(cells), strict=True):
         row = dict(zip(table.columns, values, strict=True))
-        fields = _ticket(row, features) | {
+        fields = _round_trip(row, features) | {
             round_trip_fields.ANNOTATOR: person,
             round_trip_fields.TEXT_KEY: text_key,
         }
@@ -64,7 +66,7 @@ def json_bytes(value: Any, indent: int | None = 1) -> bytes:
 
 
 def _people(cells: pd.DataFrame) -> list[str]:
-    """Rows that name nobody are dealt so that no one labels an item twice."""
+    """Rows that name nobody are shared out so that no one labels an item twice."""
     turns = cells.groupby(["item", "annotator"]).cumcount()
     return [
         str(person) or ("adjudicator" if step == "adjudicate" else f"annotator {turn + 1}")
@@ -77,10 +79,10 @@ def _target(row: dict[str, Any]) -> tuple[int, int] | None:
     return None if start == "" or int(start) < 0 else (int(start), int(end))
 
 
-def _ticket(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
+def _round_trip(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
     fields = {round_trip_fields.ITEM: str(row["item"]), round_trip_fields.STEP: str(row["step"])}
-    if row.get("task"):
-        fields[round_trip_fields.TASK] = str(row["task"])
+    optional = {round_trip_fields.TASK: "task", round_trip_fields.PICKED: "picked"}
+    fields |= {key: str(row[column]) for key, column in optional.items() if row.get(column)}
     if target := _target(row):
         fields[round_trip_fields.TARGET] = f"{target[0]}:{target[1]}"
     if features:
