@@ -1,6 +1,7 @@
 """A batch goes out to each tool, comes back in the tool's export, and joins the pilot."""
 
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -104,7 +105,7 @@ def assert_joined(pilot):
         ["7", "bank", "A bank shut.", "<money>", 2, 6],
         ["=1e3 ", "bank", "=Café bank,\n'open'", "", 6, 10],
     ]
-    assert sorted(map(tuple, pilot.labels.to_numpy()[3:])) == [
+    assert sorted(map(tuple, pilot.labels.to_numpy()[3:, :3])) == [
         ("007", "a2", "<money>"),
         ("=1e3 ", "a1", "river"),
         ("=1e3 ", "a2", "<money>"),
@@ -155,7 +156,7 @@ def test_file_names_are_safe_and_distinct(tool):
     ]
 
 
-def test_unassigned_rows_are_dealt_so_that_nobody_labels_an_item_twice():
+def test_unassigned_rows_are_shared_out_so_that_nobody_labels_an_item_twice():
     files = hand_off("argilla", BATCH.assign(annotator=""), CLASSES, PLAIN).files
     assert {name: [one["id"] for one in json.loads(file)] for name, file in files.items()} == {
         "annotator-1.json": ["007", "=1e3 "],
@@ -186,7 +187,7 @@ def test_returned_tasks_join_a_label_studio_pilot_by_its_task_ids(tmp_path):
     files = hand_off("label-studio", batch, CLASSES, before.reading).files
     after = read([source, *labelled(tmp_path, files, label_studio_json)], options)
     assert after.items.equals(before.items)
-    assert after.labels.iloc[-1].tolist() == ["110", "a1", "river"]
+    assert after.labels.iloc[-1].tolist() == ["110", "a1", "river", "new"]
 
 
 def test_labels_go_to_the_accounts_when_several_did_one_persons_items(tmp_path):
@@ -204,6 +205,43 @@ def test_binary_prodigy_pilot_is_asked_the_same_question():
     reading = read(SAMPLES / "prodigy_binary" / "pilot.jsonl").reading
     settings = hand_off("prodigy", BATCH, ["accept", "reject"], reading).settings
     assert settings[0].endswith("--label BILLING")
+
+
+@pytest.mark.parametrize(("tool", "export"), EXPORTS)
+def test_pick_and_step_come_back_through_the_tool(tmp_path, tool, export):
+    batch = BATCH.assign(source="crowd", picked=["", "", "likely:river", "likely:river"])
+    pilot = read([PILOT, *labelled(tmp_path, hand_off(tool, batch, CLASSES, PLAIN).files, export)])
+    assert list(pilot.items["picked"]) == ["", "", "likely:river"]
+    assert sorted(pilot.labels["step"]) == ["", "", "", "new", "new", "recheck"]
+
+
+@pytest.mark.parametrize("name", ["under $50", "$text", "bell\a", "two\nlines\x0b$1"])
+def test_any_class_comes_back_from_label_studio(tmp_path, name):
+    files = hand_off("label-studio", BATCH, [name], PLAIN).files
+    choice = ElementTree.fromstring(files["labelling-config.xml"]).find("Choices/Choice")
+    assert "$" not in choice.get("value")
+    exported = label_studio_json(files["a1.json"], choice.get("alias", choice.get("value")))
+    [path] = write_files(tmp_path, {"export.json": exported.encode()})
+    assert list(read(path).labels["label"]) == [name]
+
+
+def test_text_field_that_is_no_label_studio_variable_is_renamed():
+    reading = Reading(sources=("pilot",), format="label-studio", columns={"text": "my-text"})
+    config = hand_off("label-studio", BATCH, CLASSES, reading).files["labelling-config.xml"]
+    assert re.findall(rb'"\$(.*?)"', config) == [b"labelplan_note", b"text"]
+
+
+def test_annotators_see_the_texts_of_prodigys_options(tmp_path):
+    options = [{"id": 0, "text": "River"}, {"id": 1, "text": "Money"}]
+    line = {"_input_hash": 1, "text": "hi", "options": options, "accept": [1], "answer": "accept"}
+    (tmp_path / "pilot.jsonl").write_text(json.dumps(line))
+    reading = read(tmp_path / "pilot.jsonl").reading
+    handed = {tool: hand_off(tool, BATCH, ["0", "1"], reading) for tool in TOOLS}
+    sent = json.loads(handed["prodigy"].files["a1.jsonl"])["options"]
+    assert sent == [{"id": "0", "text": "River"}, {"id": "1", "text": "Money"}]
+    assert handed["prodigy"].settings[0].endswith("mark DATASET FILE --view-id choice")
+    assert b'value="River" alias="0"' in handed["label-studio"].files["labelling-config.xml"]
+    assert "{'0': 'River', '1': 'Money'}" in handed["argilla"].settings[0]
 
 
 def test_unknown_tool_lists_the_known_ones():

@@ -111,7 +111,7 @@ def test_batch_is_imported_labelled_exported_and_read_back(server, tmp_path):
             for number, project in enumerate(projects)
         }
         pilot = read([table, *write_files(tmp_path / kind, exports)])
-        assert sorted(map(tuple, pilot.labels.to_numpy()[len(table) :])) == [
+        assert sorted(map(tuple, pilot.labels.to_numpy()[len(table) :, :3])) == [
             (item, person, "<late>") for item in pool["item"] for person in people
         ]
         assert dict(pilot.items[["item", "text"]].to_numpy()[30:]) == dict(pool.to_numpy())

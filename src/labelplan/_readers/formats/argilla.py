@@ -5,7 +5,7 @@ from typing import Any
 
 from labelplan._readers.cells import as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.load.document import Document, Record
@@ -31,7 +31,7 @@ def _is_nested(document: Document) -> bool:
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    return export_parts(FORMAT.name, [_export(document) for document in documents], options)
+    return parse_exports(FORMAT.name, [_export(document) for document in documents], options)
 
 
 def _export(document: Document) -> Export:

@@ -9,7 +9,7 @@ from labelplan._readers import column_names
 from labelplan._readers.cells import as_text
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.load.document import Document, file_annotators
 from labelplan._readers.options import ReadOptions
@@ -32,9 +32,9 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     from_csv = any(document.grid is not None for document in documents)
     people = file_annotators(documents)
     exports = [_export(*pair) for pair in zip(documents, people, strict=True)]
-    parts = export_parts(FORMAT.name, exports, options)
+    parsed = parse_exports(FORMAT.name, exports, options)
     # A spreadsheet with these columns looks the same, and its labels were typed.
-    return [replace(part, typed=from_csv) for part in parts]
+    return [replace(one, typed=from_csv) for one in parsed]
 
 
 def _export(document: Document, person: str) -> Export:

@@ -1,7 +1,7 @@
 """A tool's export in the shape that all tools share: entries, each with its responses."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,7 @@ class Entry:
     id: str  # the tool's own
     fields: Mapping[str, Any]  # the user's data
     responses: Sequence[Response] = ()
+    target: tuple[int, int] = (-1, -1)  # the mention in the text that is asked about
 
     def sent(self, key: str) -> str:
         """A field that a batch sent out with the item, or ""."""
@@ -57,3 +58,11 @@ class Export:
     def returned(self) -> bool:
         """Whether it holds only items that a batch sent out."""
         return all(entry.sent(round_trip_fields.ITEM) for entry in self.entries)
+
+    def with_fields(self, change: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> "Export":
+        entries = [replace(entry, fields=change(entry.fields)) for entry in self.entries]
+        return replace(self, entries=entries)
+
+    def with_responses(self, change: Callable[[Response], Response]) -> "Export":
+        entries = [replace(one, responses=list(map(change, one.responses))) for one in self.entries]
+        return replace(self, entries=entries)

@@ -1,4 +1,4 @@
-"""Exports to parts: the choices and the counting that every tool's reader shares."""
+"""Exports to parsed files: the choices and the counting that every tool's reader shares."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +14,13 @@ from labelplan._readers.guess.choices import check_single_label, choices_in
 from labelplan._readers.guess.numbers import feature_columns, read_numbers
 from labelplan._readers.guess.questions import choose_question
 from labelplan._readers.guess.roles import Roles, guess_text, is_plausible_gold
-from labelplan._readers.join.identity import assignees, file_people, id_field, ids_agree
+from labelplan._readers.join.identity import (
+    assignees,
+    file_people,
+    id_field,
+    ids_agree,
+    named_alike,
+)
 from labelplan._readers.load.document import match_name, require_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import (
@@ -29,22 +35,26 @@ from labelplan._readers.parsed_file import (
 )
 
 
-def export_parts(name: str, exports: Sequence[Export], options: ReadOptions) -> list[ParsedFile]:
-    """A part for each export. Those that are not returned batches are read as one project."""
+def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) -> list[ParsedFile]:
+    """A parsed file for each export. Those that are not returned batches are one project."""
     exports = [_without_stray_rows(export) for export in exports]
-    project = [export for export in exports if not export.returned]
-    parts = {}
+    project = named_alike([export for export in exports if not export.returned], options)
+    parsed = {}
     if project:
         roles = _project_roles(project, options)
         ids = Ids.OWN if roles.item or ids_agree(project, roles.text) else Ids.LOCAL
-        people = file_people(project, roles.text, options.adjudicator)
+        people = file_people(project, roles.text or roles.item, options.adjudicator)
         for export in project:
-            parts[export] = replace(_part(name, export, roles, people.get(export)), ids=ids)
+            parsed[export.document] = replace(
+                _parsed_file(name, export, roles, people.get(export)), ids=ids
+            )
     for export in exports:
         if export.returned:
             roles = Roles(label=choose_question([export], options.label), text=_sent_text(export))
-            parts[export] = replace(_part(name, export, roles, None), ids=Ids.RETURNED)
-    return [parts[export] for export in exports]
+            parsed[export.document] = replace(
+                _parsed_file(name, export, roles, None), ids=Ids.RETURNED
+            )
+    return [parsed[export.document] for export in exports]
 
 
 def _without_stray_rows(export: Export) -> Export:
@@ -101,7 +111,7 @@ def _sent_text(export: Export) -> str | None:
     )
 
 
-def _part(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
+def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
     notes, fields = export.notes, export.fields
     ids = _ids(export, roles)
     answers = [
@@ -113,14 +123,15 @@ def _part(name: str, export: Export, roles: Roles, person: str | None) -> Parsed
         "item": round_trip_fields.ITEM if export.returned else export.id_name,
         "annotator": "file name" if person else export.annotator_name,
     } | roles.described()
-    targets = [(cell or "-1:-1").split(":") for cell in fields.cells(round_trip_fields.TARGET)]
+    targets = [_target(entry, roles.text) for entry in export.entries]
     sent_tasks = fields.cells(round_trip_fields.TASK)
     items = item_table(
         item=ids,
         text=fields.cells(roles.text),
         task=np.where(sent_tasks != "", sent_tasks, fields.cells(roles.task)),
-        target_start=[int(start) for start, _ in targets],
-        target_end=[int(end) for _, end in targets],
+        target_start=[start for start, _ in targets],
+        target_end=[end for _, end in targets],
+        picked=fields.cells(round_trip_fields.PICKED),
     )
     features = [
         name for name in (*roles.features, round_trip_fields.NUMBERS) if name in fields.columns
@@ -134,6 +145,13 @@ def _part(name: str, export: Export, roles: Roles, person: str | None) -> Parsed
         numbers=read_numbers(fields, features[: len(roles.features) or 1]),
         number_names=tuple(roles.features),
     )
+
+
+def _target(entry: Entry, text: str | None) -> tuple[int, int]:
+    if sent := entry.sent(round_trip_fields.TARGET):
+        start, end = sent.split(":")
+        return int(start), int(end)
+    return entry.target if text == "text" else (-1, -1)
 
 
 def _ids(export: Export, roles: Roles) -> Cells:
@@ -171,15 +189,16 @@ def _label(response: Response, question: str | None, export: Export) -> str | No
         return None
     choices = choices_in(response.answers.get(question or ""), export.document.name)
     if len(choices) == 1:
-        return choices[0]
+        return choices[0].translate(round_trip_fields.FROM_PICTURES if export.returned else {})
     if choices or not response.gold:
         export.notes.dropped[SEVERAL if choices else EMPTY] += 1
     return None
 
 
 def _answer(item: str, entry: Entry, response: Response) -> Answer:
-    gold = response.gold or entry.sent(round_trip_fields.STEP) == "adjudicate"
-    return Answer(item, "", "", gold, response.time, response.seconds, response.reward)
+    step = entry.sent(round_trip_fields.STEP)
+    gold = response.gold or step == "adjudicate"
+    return Answer(item, "", "", gold, response.time, response.seconds, response.reward, step)
 
 
 def _credited(entry: Entry, response: Response, assigned: set[str]) -> str:

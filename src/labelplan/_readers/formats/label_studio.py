@@ -1,21 +1,30 @@
 """Label Studio's JSON export and import: tasks with their annotations and reviews."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
-from labelplan._readers.cells import as_text
+from labelplan._readers.cells import as_text, listed
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.load.document import Document, Record
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
 _IMPORT_KEYS = frozenset({"id", "data", "meta", "predictions"})
+_CLASS_KEYS = frozenset({"choices", "taxonomy", "rating"})
+_REGION_KEYS = frozenset({"start", "startOffset", "x", "points", "rle", "ranges", "sequence"})
+_VERDICTS = {"accepted": True, "fixed_and_accepted": True, "rejected": False}
+_BY_ANNOTATOR = ("submitted", "updated")
+_MODEL_OUTPUT = "model output"
+# What a project puts before the name of an uploaded file.
+_UPLOAD = re.compile(r"^\S*\bupload/(\d+/)?[0-9a-f]{8}-")
 
 
-def account_name(account: Any) -> str:
+def _account_name(account: Any) -> str:
     """A user is a number, an email address or an object that holds them."""
     if isinstance(account, dict):
         return as_text(account.get("email") or account.get("id"))
@@ -30,28 +39,71 @@ def _recognise(document: Document) -> bool:
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    return export_parts(FORMAT.name, [_export(document) for document in documents], options)
+    exports = [export_of(document, document.records) for document in documents]
+    return parse_exports(FORMAT.name, with_uploads_matched(exports), options)
 
 
-def _export(document: Document) -> Export:
+def export_of(document: Document, tasks: Sequence[Record], author: str = "completed_by") -> Export:
     notes = Notes()
-    annotations = [annotation for task in document.records for annotation in _annotations(task)]
+    annotations = [annotation for task in tasks for annotation in _annotations(task)]
     regulars = {
-        _author(one) for one in annotations if not one.get("ground_truth") and not _skipped(one)
+        _author(one) for one in annotations if not one.get("ground_truth") and not _dropped(one)
     }
     entries = []
-    for task in document.records:
+    for task in tasks:
         responses = [one for made in _annotations(task) for one in _responses(made, regulars)]
         entries.append(Entry(as_text(task.get("id")), task["data"], responses))
         notes.dropped["draft"] += len(task.get("drafts") or ())
-        notes.dropped["model output"] += len(task.get("predictions") or ())
-    fixed = [one for one in annotations if one.get("last_action") == "fixed_and_accepted"]
-    if lost := sum(_before_review(one) is None for one in fixed):
+        notes.dropped[_MODEL_OUTPUT] += len(task.get("predictions") or ())
+    fixed = [one for one in annotations if _last_action(one) == "fixed_and_accepted"]
+    if lost := sum(not _dropped(one) and _before_review(one) is None for one in fixed):
         notes.warnings.append(
             f"{document.name}: reviewers fixed {lost:,} annotations whose first answer is not in "
             "the export, so those annotators may look more accurate than they are."
         )
-    return Export(document, entries, "id", "completed_by", notes)
+    export = Export(document, entries, "id", author, notes)
+    _warn_of_rejections(export, tasks)
+    return export
+
+
+def _warn_of_rejections(export: Export, tasks: Sequence[Record]) -> None:
+    """A rejection says that an answer is wrong and not what is right, so it gives no gold."""
+    verdicts = [[_verdict(one) for one in _annotations(task)] for task in tasks]
+    rejected = {
+        entry.id for entry, own in zip(export.entries, verdicts, strict=True) if False in own
+    }
+    settled = {entry.id for entry in export.entries if any(one.gold for one in entry.responses)}
+    if unsettled := sorted(rejected - settled, key=lambda id: (len(id), id)):
+        given = [verdict for own in verdicts for verdict in own if verdict is not None]
+        export.notes.warnings.append(
+            f"{export.document.name}: reviewers rejected {given.count(False):,} of the "
+            f"{len(given):,} answers that they saw, and some tasks have no accepted "
+            "answer. Only accepted answers give gold, so accuracy against gold is too high "
+            f"({given.count(True) / len(given):.0%} were accepted), and merge keeps the rejected "
+            f"labels. Fix these tasks, or give their gold in another file: {listed(unsettled)}."
+        )
+
+
+def with_uploads_matched(exports: Sequence[Export]) -> list[Export]:
+    """Each project stores an uploaded file under its own prefix, so only the name can match."""
+    paths = [
+        {
+            one
+            for entry in export.entries
+            for one in entry.fields.values()
+            if _UPLOAD.match(as_text(one))
+        }
+        for export in exports
+    ]
+    names = {path: _UPLOAD.sub("", path) for own in paths for path in own}
+    apart = len(names) == sum(len({names[path] for path in own}) for own in paths)
+    if not apart or len(set(names.values())) == len(names):
+        return list(exports)
+    exports[0].notes.warnings.append("Files uploaded to separate projects are matched by name.")
+    return [
+        export.with_fields(lambda own: {key: names.get(as_text(own[key]), own[key]) for key in own})
+        for export in exports
+    ]
 
 
 def _annotations(task: Record) -> list[Record]:
@@ -59,11 +111,22 @@ def _annotations(task: Record) -> list[Record]:
 
 
 def _author(annotation: Record) -> str:
-    return account_name(annotation.get("completed_by"))
+    return _account_name(annotation.get("completed_by"))
 
 
-def _skipped(annotation: Record) -> bool:
-    return bool(annotation.get("was_cancelled") or annotation.get("skipped"))
+def _dropped(annotation: Record) -> str:
+    """Why it is not its author's label. Bulk actions credit whoever ran them, and take no time."""
+    if annotation.get("was_cancelled") or annotation.get("skipped"):
+        return "skipped"
+    actions = {_last_action(annotation), *(step.get("action") for step in _history(annotation))}
+    if not actions.isdisjoint(_BY_ANNOTATOR):
+        return ""
+    untimed = not to_amount(annotation.get("lead_time")) > 0
+    if "prediction" in actions or (untimed and annotation.get("parent_prediction")):
+        return _MODEL_OUTPUT
+    if "propagated_annotation" in actions or (untimed and annotation.get("parent_annotation")):
+        return "copy of another annotation"
+    return ""
 
 
 def _responses(annotation: Record, regulars: set[str]) -> Iterator[Response]:
@@ -71,32 +134,53 @@ def _responses(annotation: Record, regulars: set[str]) -> Iterator[Response]:
     own = Response(
         annotator=_author(annotation),
         answers=_answers(_before_review(annotation) or annotation.get("result")),
-        dropped="skipped" if _skipped(annotation) else "",
+        dropped=_dropped(annotation),
         time=as_text(annotation.get("updated_at") or annotation.get("created_at")),
         seconds=to_amount(annotation.get("lead_time")),
     )
     marked = annotation.get("ground_truth")
     if own.dropped or not marked or own.annotator in regulars:
         yield own
-    if not own.dropped and (marked or _accepted(annotation)):
+    if own.dropped != "skipped" and (marked or _verdict(annotation)):
         fixes = [review.get("fixed_annotation_history_result") for review in _reviews(annotation)]
         final = next(filter(None, reversed(fixes)), annotation.get("result"))
-        yield replace(own, answers=_answers(final), gold=True)
+        yield replace(own, answers=_answers(final), dropped="", gold=True)
+
+
+def _in_order(events: Any) -> list[Record]:
+    return sorted(
+        (event for event in events or () if isinstance(event, dict)),
+        key=lambda event: (as_text(event.get("created_at")), to_amount(event.get("id"))),
+    )
 
 
 def _reviews(annotation: Record) -> list[Record]:
-    reviews = [review for review in annotation.get("reviews") or () if isinstance(review, dict)]
-    return sorted(reviews, key=lambda review: as_text(review.get("created_at")))
+    return _in_order(annotation.get("reviews"))
 
 
-def _accepted(annotation: Record) -> bool:
-    if reviews := _reviews(annotation):
+def _history(annotation: Record) -> list[Record]:
+    return [step for step in _in_order(annotation.get("history")) if step.get("action")]
+
+
+def _last_action(annotation: Record) -> str:
+    actions = (step["action"] for step in reversed(_history(annotation)))
+    return as_text(annotation.get("last_action") or next(actions, ""))
+
+
+def _verdict(annotation: Record) -> bool | None:
+    """Whether a reviewer accepted the annotation as it stands. None if nobody has judged it."""
+    action, reviews = _last_action(annotation), _reviews(annotation)
+    if reviews and action not in ("updated", "deleted_review"):
         return bool(reviews[-1].get("accepted"))
-    return annotation.get("last_action") in ("accepted", "fixed_and_accepted")
+    return _VERDICTS.get(action)
 
 
 def _before_review(annotation: Record) -> list[Record] | None:
-    earlier = (review.get("previous_annotation_history_result") for review in _reviews(annotation))
+    """The annotator's result, where a reviewer's may have overwritten it."""
+    earlier = [review.get("previous_annotation_history_result") for review in _reviews(annotation)]
+    unfixed = takewhile(lambda step: step["action"] != "fixed_and_accepted", _history(annotation))
+    if len(steps := list(unfixed)) < len(_history(annotation)):
+        earlier += [step.get("result") for step in reversed(steps)]
     return next(filter(None, earlier), None)
 
 
@@ -105,8 +189,25 @@ def _answers(results: list[Record] | None) -> dict[str, list[Any]]:
     answers: dict[str, list[Any]] = {}
     for result in results or ():
         if "from_name" in result:
-            answers.setdefault(result["from_name"], []).append(result.get("value"))
+            value = _value(result.get("value"))
+            answers.setdefault(result["from_name"], []).extend(
+                value if isinstance(value, list) else [value]
+            )
     return answers
+
+
+def _value(value: Any) -> Any:
+    """A class given to a region is not the item's, and nested choices are paths of a taxonomy."""
+    if isinstance(value, list):
+        return list(map(_value, value))
+    if not isinstance(value, dict):
+        return value
+    if not _REGION_KEYS.isdisjoint(value):
+        return {key: value[key] for key in value.keys() - _CLASS_KEYS}
+    choices = value.get("choices")
+    if isinstance(choices, list) and any(isinstance(choice, list) for choice in choices):
+        return {"taxonomy": [one if isinstance(one, list) else [one] for one in choices]}
+    return value
 
 
 FORMAT = Format("label-studio", each(_recognise), _read)

@@ -1,18 +1,19 @@
 """Amazon MTurk's batch results: a row for each assignment, which may hold several items."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
-from typing import Any
+from itertools import product
 
 import pandas as pd
 
-from labelplan._readers.cells import as_text
+from labelplan._readers.cells import as_text, listed
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
+from labelplan._readers.formats.radio_buttons import with_buttons_merged
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
+from labelplan._readers.guess.questions import find_question
 from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.load.document import Document, Record, flatten, under
 from labelplan._readers.options import ReadOptions
@@ -21,6 +22,7 @@ from labelplan._readers.parsed_file import Format, ParsedFile, each
 _NUMBER = re.compile(r"[_-]?(\d+)")
 _LAST_NUMBER = re.compile(r"[_-]?(\d+)$")
 _KEPT = ("approved", "submitted", "")
+_ANSWERS_A_CLASS = 6  # with fewer, two questions may differ in their classes by chance
 
 
 def _recognise(document: Document) -> bool:
@@ -29,17 +31,18 @@ def _recognise(document: Document) -> bool:
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     first_hit: dict[str, str] = {}  # by content, since an item posted again gets a new HIT
-    exports = [_export(document, first_hit) for document in documents]
-    return export_parts(FORMAT.name, exports, options)
+    exports = [_export(document, first_hit, options.label) for document in documents]
+    return parse_exports(FORMAT.name, exports, options)
 
 
-def _export(document: Document, first_hit: dict[str, str]) -> Export:
+def _export(document: Document, first_hit: dict[str, str], label: str | None) -> Export:
     rows = document.rows()
-    forms = [_form(row) for row in rows]
-    buttons = _buttons(forms)
-    forms = [_with_buttons_merged(form, buttons) for form in forms]
+    forms = with_buttons_merged([_form(row) for row in rows])
     inputs = [under(row, "Input.") for row in rows]
-    slots = _slots(inputs[0], {question for form in forms for question in form})
+    questions = list(dict.fromkeys(question for form in forms for question in form))
+    slots = _slots(inputs[0], questions)
+    if slots and (find_question(label or "", questions) or not _ask_alike(forms, slots)):
+        slots = {}
     entries = []
     for row, given, form, time in zip(rows, inputs, forms, _times(document), strict=True):
         items = _items(given, form, slots)
@@ -50,6 +53,11 @@ def _export(document: Document, first_hit: dict[str, str]) -> Export:
     export = Export(document, entries, "HITId", "WorkerId", prefers_field_id=True)
     if "Reward" in document.keys:
         export.notes.warnings.append("MTurk's rewards leave out its fees: add them to the price.")
+    if len(slots) == len(list(filter(_LAST_NUMBER.search, inputs[0]))) == 2:
+        export.notes.warnings.append(
+            f"{document.name}: each HIT is read as two items. If its inputs are one pair, name "
+            f"the question about that pair with --label. The questions are: {listed(questions)}."
+        )
     return export
 
 
@@ -81,34 +89,6 @@ def _form(row: Record) -> Record:
     return {name: structured(value) for name, value in form.items()}
 
 
-def _buttons(forms: Sequence[Record]) -> dict[str, tuple[str, str]]:
-    """The true-or-false columns of radio buttons, each with its question and its class."""
-    values: defaultdict[str, set[str]] = defaultdict(set)
-    for form in forms:
-        for name, value in form.items():
-            values[name].add(as_text(value).strip().lower())
-    groups: defaultdict[str, list[str]] = defaultdict(list)
-    for name, seen in values.items():
-        if seen - {""} and seen <= {"true", "false", ""}:
-            group = re.match(r".*\.|\D*\d+[_-]|", name.removesuffix(".on"))
-            groups[group[0] if group else ""].append(name)
-    buttons = {}
-    for names in (names for names in groups.values() if len(names) > 1):
-        shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-        prefix = re.sub(r"[^._-]*$", "", "".join(letters[0] for letters in shared))
-        for name in names:
-            buttons[name] = prefix[:-1] or "answer", name.removesuffix(".on")[len(prefix) :]
-    return buttons
-
-
-def _with_buttons_merged(form: Record, buttons: dict[str, tuple[str, str]]) -> Record:
-    merged: dict[str, Any] = {name: form[name] for name in form if name not in buttons}
-    for name, (question, choice) in buttons.items():
-        pressed = as_text(form.get(name)).strip().lower() == "true"
-        merged[question] = merged.get(question, []) + [choice] * pressed
-    return merged
-
-
 def _slots(inputs: Iterable[str], questions: Iterable[str]) -> dict[str, str]:
     """Input number -> question number, where a HIT asks about each of several numbered inputs."""
     given = {match[1] for name in inputs if (match := _LAST_NUMBER.search(name))}
@@ -116,6 +96,21 @@ def _slots(inputs: Iterable[str], questions: Iterable[str]) -> dict[str, str]:
     if len(given) < 2 or len(given) != len(asked):
         return {}
     return dict(zip(sorted(given, key=int), sorted(asked, key=int), strict=True))
+
+
+def _ask_alike(forms: Sequence[Record], slots: dict[str, str]) -> bool:
+    """Whether the numbered questions use the same classes, as one question asked again does."""
+    tallies: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for form, asked in product(forms, slots.values()):
+        for question, value in _numbered(form, _NUMBER, asked).items():
+            tallies[question, asked].update(filter(None, [as_text(value)]))
+    uses = Counter((question, one) for (question, _), tally in tallies.items() for one in tally)
+    alike: defaultdict[str, bool] = defaultdict(bool)
+    for (question, asked), tally in tallies.items():
+        if tally and tally.total() >= _ANSWERS_A_CLASS * len(tally):
+            shared = sum(count for one, count in tally.items() if uses[question, one] > 1)
+            alike[asked] |= shared >= tally.total() / 2
+    return all(alike.values())
 
 
 def _items(inputs: Record, form: Record, slots: dict[str, str]) -> dict[str, tuple[Record, Record]]:

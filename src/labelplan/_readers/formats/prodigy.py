@@ -1,16 +1,18 @@
 """Prodigy's db-out: a line for each answer to a choice, binary or review task."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from labelplan._readers.cells import as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
+from labelplan._readers.formats.prodigy_sessions import with_people
 from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.load.document import Document, Record
 from labelplan._readers.options import ReadOptions
-from labelplan._readers.parsed_file import Format, ParsedFile, each
+from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
 CHOICE = "accept"  # the key of a choice task's answer, which serves as its question's name
 
@@ -19,22 +21,71 @@ _OWN_KEYS = frozenset(
     | {"spans", "relations", "html", "score", "priority"}
 )
 
+_Spans = tuple[tuple[int, int], ...]
+
 
 def _recognise(document: Document) -> bool:
     return bool(document.records) and "_input_hash" in document.keys
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
+    mentions = _mentions([line for document in documents for line in document.records])
     exports = [
-        Export(document, list(map(_entry, document.records)), "_input_hash", "_annotator_id")
+        Export(
+            document,
+            [_entry(line, mentions.get(_task(line), ())) for line in document.records],
+            "_input_hash",
+            "_annotator_id",
+            Notes(class_texts=_option_texts(document)),
+        )
         for document in documents
     ]
-    return export_parts(FORMAT.name, exports, options)
+    return parse_exports(FORMAT.name, with_people(exports, options.adjudicator), options)
 
 
-def _entry(line: Record) -> Entry:
+def _option_texts(document: Document) -> dict[str, str]:
+    """An answer holds an option's id, and the annotator saw its text."""
+    shown: defaultdict[str, set[str]] = defaultdict(set)
+    for option in (one for line in document.records for one in line.get("options") or ()):
+        if isinstance(option, dict):
+            shown[as_text(option.get("id"))].add(as_text(option.get("text")))
+    texts = {name: texts.pop() for name, texts in shown.items() if len(texts) == 1}
+    return {
+        name: text for name, text in texts.items() if class_key(text) not in ("", class_key(name))
+    }
+
+
+def _view(line: Record) -> str:
+    return as_text(line.get("view_id") or line.get("_view_id"))
+
+
+def _spans(line: Record) -> _Spans:
+    """The highlights, without those that only show which pattern suggested the text."""
+    spans = [span for span in line.get("spans") or () if "start" in span and "pattern" not in span]
+    return tuple(sorted((int(span["start"]), int(span["end"])) for span in spans))
+
+
+def _task(line: Record) -> tuple[str, object]:
+    """In blocks the spans may be the annotator's own, so only the task's hash tells tasks apart."""
+    shown = _spans(line) if _view(line) in ("choice", "classification") else line.get("_task_hash")
+    return as_text(line.get("_input_hash")), shown
+
+
+def _mentions(lines: Sequence[Record]) -> dict[tuple[str, object], _Spans]:
+    """What each task highlights, if any text is asked about with different highlights."""
+    mentions = {_task(line): _spans(line) for line in reversed(lines)}
+    highlights = Counter(
+        text for text, _ in {(task[0], spans) for task, spans in mentions.items() if spans}
+    )
+    return mentions if max(highlights.values(), default=0) > 1 else {}
+
+
+def _entry(line: Record, mention: _Spans) -> Entry:
     fields = {key: line[key] for key in line if key not in _OWN_KEYS and not key.startswith("_")}
-    return Entry(as_text(line.get("_input_hash")), fields, list(_responses(line)))
+    item = as_text(line.get("_input_hash")) + "".join(f"/{start}-{end}" for start, end in mention)
+    entry = Entry(item, fields, list(_responses(line)))
+    inside = len(mention) == 1 and mention[0][1] <= len(as_text(line.get("text")))
+    return replace(entry, target=mention[0]) if inside else entry
 
 
 def _responses(line: Record) -> Iterator[Response]:
@@ -48,7 +99,17 @@ def _responses(line: Record) -> Iterator[Response]:
         response = replace(_response(version), time="")
         for session in version.get("sessions") or [response.annotator]:
             yield replace(response, annotator=as_text(session))
-    yield replace(_response(line), gold=True)
+    review = replace(_response(line), gold=True)
+    yield replace(review, dropped="auto-accepted review") if _is_auto_accepted(line) else review
+
+
+def _is_auto_accepted(line: Record) -> bool:
+    """review --auto-accept saves a lone version unseen, so the line has no stamp of a reviewer."""
+    if len(line.get("versions") or ()) != 1:
+        return False
+    own, copied = ((one.annotator, one.time) for one in map(_response, (line, *line["versions"])))
+    unstamped = any(copied) and own in (copied, ("", ""))
+    return unstamped or line.get("_view_id", "review") != "review"
 
 
 def _response(line: Record) -> Response:
@@ -66,7 +127,7 @@ def _response(line: Record) -> Response:
 
 def _answers(line: Record) -> dict[str, Any]:
     """In a binary task the line's label is the question, and accept or reject the class."""
-    view = as_text(line.get("view_id") or line.get("_view_id"))
+    view = _view(line)
     if CHOICE in line or "options" in line:
         return {CHOICE: line.get(CHOICE)}
     if view != "classification" and ("spans" in line or view.startswith(("ner", "spans"))):

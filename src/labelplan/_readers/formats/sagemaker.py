@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
+from labelplan._readers.formats.radio_buttons import with_buttons_merged
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.load.document import Document, Record
 from labelplan._readers.options import ReadOptions
@@ -34,15 +35,16 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
             "holds manifests/output and annotations/worker-response."
         )
     responses = [document for document in documents if document is not manifests[0]]
-    return export_parts(FORMAT.name, [_export(manifests[0], responses)], options)
+    return parse_exports(FORMAT.name, [_export(manifests[0], responses)], options)
 
 
 def _export(manifest: Document, files: Sequence[Document]) -> Export:
     notes, entries = Notes(), []
     responses: defaultdict[str, list[Response]] = defaultdict(list)
-    for file in files:
-        answers = (answer for record in file.records for answer in record["answers"])
-        responses[file.path.parent.name] += map(_response, answers)
+    given = [(file, one) for file in files for record in file.records for one in record["answers"]]
+    forms = with_buttons_merged([_form(answer["answerContent"]) for _, answer in given])
+    for (file, answer), form in zip(given, forms, strict=True):
+        responses[file.path.parent.name].append(_response(answer, form))
     for number, line in enumerate(manifest.records):
         for result in _results(line):
             by_model = result.get("human-annotated") == "no"
@@ -79,16 +81,23 @@ def _fields(line: Record) -> Record:
     return {"text" if key == "source" else key: value for key, value in fields.items()}
 
 
-def _response(answer: Record) -> Response:
-    content = answer["answerContent"]
+def _form(content: Record) -> Record:
+    """The answers by name, with one for each radio button."""
+    form = {}
+    for name, value in content.items():
+        if not isinstance(value, dict):
+            form[name] = value
+        elif all(isinstance(one, bool) for one in value.values()):
+            form |= {f"{name}.{button}": pressed for button, pressed in value.items()}
+        else:
+            form[name] = value.get("label", value.get("labels", value))
+    return form
+
+
+def _response(answer: Record, form: Record) -> Response:
     return Response(
         annotator=as_text(answer.get("workerId")),
-        answers={
-            name: value.get("label", value.get("labels", value))
-            if isinstance(value, dict)
-            else value
-            for name, value in content.items()
-        },
+        answers=form,
         time=as_text(answer.get("submissionTime")),
         seconds=to_amount(answer.get("timeSpentInSeconds")),
     )
@@ -99,7 +108,12 @@ def _lines_match(manifest: Document, entries: Sequence[Entry]) -> bool:
     found = []
     for line, entry in zip(manifest.records, entries, strict=True):
         classes = {result["class-name"] for result in _results(line) if "class-name" in result}
-        given = {as_text(value) for one in entry.responses for value in one.answers.values()}
+        values = (value for one in entry.responses for value in one.answers.values())
+        given = {
+            as_text(one)
+            for value in values
+            for one in (value if isinstance(value, list) else [value])
+        }
         if classes and given:
             found.append(not classes.isdisjoint(given))
     return sum(found) >= 0.8 * len(found)

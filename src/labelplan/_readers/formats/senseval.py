@@ -58,7 +58,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     for key, person in zip(keys, file_annotators(keys), strict=True):
         given += _key_lines(key, person)
     items = items or [Item(one.instance, task=one.task) for one in given]
-    return [_part(", ".join(document.name for document in documents), items, given)]
+    return [_parsed_file(", ".join(document.name for document in documents), items, given)]
 
 
 def _parse(corpus: Document, encoding: str | None) -> Any:
@@ -125,7 +125,7 @@ def _key_lines(key: Document, person: str) -> Iterator[_Senses]:
             yield _Senses(words[0], words[1], person, senses)
 
 
-def _part(source: str, items: list[Item], given: list[_Senses]) -> ParsedFile:
+def _parsed_file(source: str, items: list[Item], given: list[_Senses]) -> ParsedFile:
     notes = Notes(columns={"item": "instance", "task": "lexelt", "annotator": "file name"})
     pairs = {(item.task, item.item) for item in items}
     unique = len({instance for _, instance in pairs}) == len(pairs)

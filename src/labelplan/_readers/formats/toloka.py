@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelplan._readers.cells import Cells, as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
-from labelplan._readers.formats.export import export_parts
+from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.guess.spelling import class_key
@@ -25,7 +25,7 @@ def _recognise(document: Document) -> bool:
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     numbers: dict[str, str] = {}  # by content, for results without task ids
-    return export_parts(FORMAT.name, [_export(one, numbers) for one in documents], options)
+    return parse_exports(FORMAT.name, [_export(one, numbers) for one in documents], options)
 
 
 def _export(document: Document, numbers: dict[str, str]) -> Export:

@@ -4,14 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from labelplan._core.errors import InputError
-from labelplan._readers.cells import listed
+from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import words_of
 from labelplan._readers.formats.entries import Export
 from labelplan._readers.guess.choices import choices_in
+from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.guess.wide import could_be_labels
 from labelplan._readers.load.document import MissingNameError, match_name
+from labelplan._readers.options import UnclearError
 
 _FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
+_YES_OR_NO = frozenset(
+    {"yes", "no", "true", "false", "accept", "reject", "0", "1"}
+)  # fit any question
 
 
 def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None:
@@ -22,7 +27,7 @@ def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None
     if not names:
         return None
     if wanted is not None:
-        if (found := _named(wanted, names)) is not None:
+        if (found := find_question(wanted, names)) is not None:
             return found
         if not exports[0].returned:
             raise MissingNameError(
@@ -31,21 +36,53 @@ def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None
                 "Name one of them with --label.",
             )
     usable = [name for name in classes if name not in refusals]
-    likely = [
-        name
-        for name in usable
-        if could_be_labels(classes[name]) and _FREE_TEXT.isdisjoint(words_of(name))
-    ]
+    likely = [name for name in usable if _is_likely(name, classes[name])]
     if refusals and not likely:
         raise next(iter(refusals.values()))
     if len(candidates := likely or usable) > 1:
-        candidates.sort(key=lambda name: -classes[name].total())
+        disputed = _disputed(exports)
+        # What never varies, or never between people, is more likely a setting than a judgement.
+        candidates.sort(
+            key=lambda name: (len(classes[name]) < 2, name not in disputed, -classes[name].total())
+        )
         counts = ", ".join(f'"{name}" ({classes[name].total():,})' for name in candidates[:8])
-        raise InputError(
-            f"{source} holds answers to several questions: {counts}. "
-            f'Choose one, as in --label "{candidates[0]}".'
+        raise UnclearError(
+            f"{source} holds answers to several questions: {counts}.",
+            [{"label": name} for name in candidates],
+            "Choose one with --label.",
         )
     return candidates[0]
+
+
+def _is_likely(question: str, classes: Counter[str]) -> bool:
+    return could_be_labels(classes) and _FREE_TEXT.isdisjoint(words_of(question))
+
+
+def synonyms(exports: Sequence[Export]) -> list[str]:
+    """Each export's one question, if separate projects gave the same question different names."""
+    asked = []
+    for export in exports:
+        classes, refusals = _tally([export], export.document.name)
+        likely = [
+            name for name in classes if name not in refusals and _is_likely(name, classes[name])
+        ]
+        if len(likely) != 1:
+            return []
+        asked.append((likely[0], set(map(class_key, classes[likely[0]]))))
+    first = asked[0][1]
+    alike = all(len((first & own) - _YES_OR_NO) > len(first | own) / 2 for _, own in asked)
+    return [name for name, _ in asked] if alike else []
+
+
+def _disputed(exports: Sequence[Export]) -> set[str]:
+    """The questions on which two responses about one entry differ."""
+    given: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for entry in (one for export in exports for one in export.entries):
+        about = as_text(dict(entry.fields)) + entry.id
+        for response in (one for one in entry.responses if not one.dropped):
+            for question, value in response.answers.items():
+                given[question, about].add(as_text(value))
+    return {question for (question, _), values in given.items() if len(values - {""}) > 1}
 
 
 def _tally(
@@ -64,7 +101,7 @@ def _tally(
     return classes, refusals
 
 
-def _named(wanted: str, names: Sequence[str]) -> str | None:
+def find_question(wanted: str, names: Sequence[str]) -> str | None:
     """ "topic", "Answer.topic.label" and "topic.responses" all name one question."""
     if (exact := match_name(wanted, names)) is not None:
         return exact

@@ -1,18 +1,26 @@
 """Which entries of several exports are the same item, and which accounts the same person."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
+from typing import Any
 
-from labelplan._core.errors import InputError
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import named, words_of
-from labelplan._readers.formats.entries import Export
+from labelplan._readers.formats.entries import Export, Response
+from labelplan._readers.guess.questions import synonyms
+from labelplan._readers.guess.roles import guess_text
 from labelplan._readers.join.answers import gives_gold
 from labelplan._readers.load.document import file_annotators
+from labelplan._readers.options import ReadOptions, UnclearError
 
 _OVERLAP = 0.1  # of the smaller export; fewer shared texts than this are chance repeats
+_EDITS = 0.05  # of the answers; a copy that was corrected by hand differs in no more
+
+_Marks = dict[tuple[str, str], str]  # (what was shown, when it was answered) -> the answers
 
 
 def contents(export: Export, text: str | None) -> list[str]:
@@ -46,21 +54,39 @@ def id_field(exports: Sequence[Export], text: str | None) -> str | None:
     ]
     candidates = named(columns, column_names.ITEM)
     candidates += [name for name in columns if words_of(name)[-1:] == ["id"]]
-    for name in candidates + (columns if text is None else []):
-        pairs = {
-            (value, shown)
-            for export in exports
-            for value, shown in zip(export.fields.cells(name), contents(export, text), strict=True)
-        }
-        values = {value for value, _ in pairs}
-        if "" not in values and len(values) == len(pairs) and _is_shared(exports, name, text):
-            return name
-    if text is None and len(exports) > 1:
-        raise InputError(
-            f"The ids in {listed(export.document.name for export in exports)} do not mean the "
-            "same items. Name a field that identifies an item in all of them with --item."
-        )
-    return None
+    found = next((name for name in candidates if _is_id(exports, name, text)), None)
+    if found or text is not None:
+        return found
+    ids = [name for name in columns if _is_id(exports, name, None)]
+    # Where each project has its own address for an item, another field may still join them.
+    keys = [name for name in columns if _is_common_key(exports, name)]
+    if len(exports) == 1 or (ids and (not keys or ids[0] in keys)):
+        return next(iter(ids), None)
+    raise UnclearError(
+        f"The ids in {listed(export.document.name for export in exports)} do not mean the same "
+        "items.",
+        [{"item": name} for name in dict.fromkeys(keys + ids)],
+        "Name a field that identifies an item in all of them with --item.",
+    )
+
+
+def _is_id(exports: Sequence[Export], field: str, text: str | None) -> bool:
+    pairs = {
+        (value, shown)
+        for export in exports
+        for value, shown in zip(export.fields.cells(field), contents(export, text), strict=True)
+    }
+    values = {value for value, _ in pairs}
+    return "" not in values and len(values) == len(pairs) and _is_shared(exports, field, text)
+
+
+def _is_common_key(exports: Sequence[Export], field: str) -> bool:
+    """Whether it tells each export's items apart, with names that recur between the exports."""
+    values = [set(export.fields.cells(field)) for export in exports]
+    items = [len(set(contents(export, None))) for export in exports]
+    names = set().union(*values)
+    recur = len(names) < sum(items) and not all(map(str.isdigit, names))
+    return recur and list(map(len, values)) == items
 
 
 def _is_shared(exports: Sequence[Export], field: str, text: str | None) -> bool:
@@ -68,6 +94,38 @@ def _is_shared(exports: Sequence[Export], field: str, text: str | None) -> bool:
     values = {value for export in exports for value in export.fields.cells(field)}
     shown = {content for export in exports for content in contents(export, text)}
     return len(exports) == 1 or len(values) <= (1 + _OVERLAP) * len(shown)
+
+
+def named_alike(exports: Sequence[Export], options: ReadOptions) -> list[Export]:
+    """Separate projects may have their own names for the text and the question: use one of each."""
+    if len(exports) < 2:
+        return list(exports)
+    texts = [guess_text(one.fields, one.fields.columns, []) or "" for one in exports]
+    text = options.text if options.text in texts else texts[0]
+    exports = [
+        export.with_fields(partial(_renamed, own, text))
+        if own and text and text not in export.fields.columns
+        else export
+        for export, own in zip(exports, texts, strict=True)
+    ]
+    if len(set(questions := synonyms(exports))) < 2 or options.label is not None:
+        return exports
+    exports[0].notes.warnings.append(
+        f"Read {listed(dict.fromkeys(questions))} as one question, since each file has one of them "
+        "and they use the same classes. If they differ, choose one with --label."
+    )
+    return [
+        export.with_responses(partial(_asked_as, own, questions[0]))
+        for export, own in zip(exports, questions, strict=True)
+    ]
+
+
+def _renamed(old: str, new: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {new if key == old else key: value for key, value in values.items()}
+
+
+def _asked_as(old: str, new: str, response: Response) -> Response:
+    return replace(response, answers=_renamed(old, new, response.answers))
 
 
 def file_people(
@@ -90,15 +148,24 @@ def file_people(
     return {export: name for export, name in names.items() if export in chosen}
 
 
-def _marks(export: Export, text: str | None) -> set[tuple[str, str]]:
+def _marks(export: Export, text: str | None) -> _Marks:
     entries = zip(export.entries, contents(export, text), strict=True)
-    return {(shown, response.time) for entry, shown in entries for response in entry.responses}
+    return {
+        (shown, response.time): as_text(dict(sorted(response.answers.items())))
+        for entry, shown in entries
+        for response in entry.responses
+        if not response.gold
+    }
 
 
-def _are_two_people(first: set[tuple[str, str]], second: set[tuple[str, str]]) -> bool:
-    """One account answered the same items at other times, so these are not two snapshots."""
+def _are_two_people(first: _Marks, second: _Marks) -> bool:
+    """Snapshots of one person's work share items, with the same answers at the same times."""
     shared = {shown for shown, _ in first} & {shown for shown, _ in second}
-    return len(shared) > _OVERLAP * min(len(first), len(second)) and not first & second
+    at_once = first.keys() & second.keys()
+    differing = sum(first[mark] != second[mark] for mark in at_once)
+    return len(shared) > _OVERLAP * min(len(first), len(second)) and (
+        len(at_once) <= _OVERLAP * len(shared) or differing > max(_EDITS * len(at_once), 1)
+    )
 
 
 def assignees(export: Export) -> set[str]:
