@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from labelplan._core.errors import InputError
 from labelplan._core.files import csv_bytes, make_inert, undo_inert, write_files
+from labelplan._core.write_record import RECORD
 
 
 def test_files_are_written_with_normal_permissions(tmp_path):
@@ -16,11 +17,16 @@ def test_files_are_written_with_normal_permissions(tmp_path):
     paths = write_files(tmp_path / "out", {"a.csv": b"a", "figures/b.svg": b"b"})
     assert [path.read_bytes() for path in paths] == [b"a", b"b"]
     assert paths[1].stat().st_mode == (tmp_path / "plain").stat().st_mode
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.csv", "figures"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        RECORD,
+        "a.csv",
+        "figures",
+    ]
 
 
 def test_interruption_leaves_the_old_files(tmp_path, monkeypatch):
     write_files(tmp_path, {"a": b"old"})
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     write = Path.write_bytes
 
     def interrupt(path, content):
@@ -31,7 +37,7 @@ def test_interruption_leaves_the_old_files(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", interrupt)
     with pytest.raises(KeyboardInterrupt):
         write_files(tmp_path, {"a": b"first", "b": b"second"})
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"old"}
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 @pytest.mark.parametrize("source", ["labels.csv", "."])
@@ -43,7 +49,7 @@ def test_input_is_not_replaced(tmp_path, source):
 
 
 def test_earlier_result_in_an_input_folder_is_replaced(tmp_path):
-    write_files(tmp_path, {"pilot.csv": b"", "result.json": b"old"})
+    write_files(tmp_path, {"pilot.csv": b"", "result.json": b'{"schema": 1, "command": "plan"}'})
     assert (
         write_files(tmp_path, {"result.json": b"new"}, inputs=[tmp_path])[0].read_bytes() == b"new"
     )
@@ -55,6 +61,11 @@ def test_unwritable_place_is_named(tmp_path, folder, name):
     (tmp_path / "folder").mkdir()
     with pytest.raises(InputError, match=r"Cannot write .*--out"):
         write_files(tmp_path / folder, {name: b""})
+
+
+def test_nothing_is_written_outside_the_folder(tmp_path):
+    with pytest.raises(InputError, match="outside"):
+        write_files(tmp_path / "out", {"figures/../../a.svg": b""})
 
 
 @pytest.mark.parametrize(

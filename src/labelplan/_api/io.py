@@ -9,8 +9,13 @@ from typing import Any
 from labelplan._api.option import Option, pick
 from labelplan._api.options import OPTIONS
 from labelplan._core.errors import check_range
-from labelplan._core.files import write_files
+from labelplan._core.folders import LAYOUT_FILES
+from labelplan._core.writing import check_targets, write_files
 from labelplan._readers import ReadOptions
+
+_REPORT = ("report.html", "result.json")
+# What a command is sure to write, if not just a report. The rest is checked when it is known.
+_WRITES = {"convert": LAYOUT_FILES, "next": ("batch.csv", *_REPORT)}
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -24,7 +29,11 @@ def seed_of(options: Mapping[str, Any]) -> int:
 
 def check_out(command: str, out: Option, options: Mapping[str, Any]) -> None:
     """Refuse, before any work, an `out` that cannot be written."""
-    write_files(Path(options["out"]), {}, inputs=_input_paths(options))
+    path, inputs = Path(options["out"]), _input_paths(options)
+    if out.value == "FILE":
+        check_targets(path.parent, [path.name], inputs)
+    else:
+        check_targets(path, _WRITES.get(command, _REPORT), inputs)
 
 
 def write_out(
@@ -32,14 +41,16 @@ def write_out(
 ) -> None:
     """Write the files into the folder `out`, if it was given, never over an input."""
     if "out" in options:
-        write_files(Path(options["out"]), files(), inputs=_input_paths(options))
+        write_files(Path(options["out"]), files(), command=command, inputs=_input_paths(options))
 
 
 def write_out_file(command: str, content: Callable[[], bytes], options: Mapping[str, Any]) -> None:
     """Write the file `out`, if it was given, never over an input."""
     if "out" in options:
         out = Path(options["out"])
-        write_files(out.parent, {out.name: content()}, inputs=_input_paths(options))
+        write_files(
+            out.parent, {out.name: content()}, command=command, inputs=_input_paths(options)
+        )
 
 
 def _input_paths(options: Mapping[str, Any]) -> list[Path]:

@@ -38,7 +38,7 @@ class Result:
 
     def write(self, folder: str | PathLike[str]) -> list[Path]:
         """Write report.html, result.json and any curves and figures. Returns their paths."""
-        return write_files(Path(folder), self._files())
+        return write_files(Path(folder), self._files(), command=self._command)
 
     def __repr__(self) -> str:
         return page_text(self._page())

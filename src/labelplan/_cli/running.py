@@ -1,5 +1,7 @@
 """Calling a public function and printing its result."""
 
+import io
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,22 +14,29 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from labelplan._api.command import Command
 from labelplan._core.errors import InputError
-from labelplan._report.terminal import plain, print_notices, print_page
+from labelplan._report.terminal import plain, print_notices, print_page, print_warning
+
+_INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 
 def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     """The result goes to standard output; progress, warnings and errors to standard error."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a class may lie outside its code page
+            stream.reconfigure(errors="backslashreplace")
     errors = Console(stderr=True)
     if options.get("learner") or options.get("compare_learners"):
         sys.path.append(str(Path.cwd()))  # so that a dotted path can name the user's own module
     try:
-        with _progress_bar(errors) as progress:
+        with _progress_bar(errors) as progress, _showing_log(errors):
             if "progress" in command.options:
                 options["progress"] = progress
             result = command.run(options)
     except InputError as error:
         errors.print(plain(f"Error: {' '.join(str(error).splitlines())}", "red"), soft_wrap=True)
         raise click.exceptions.Exit(2) from None
+    except KeyboardInterrupt:
+        raise click.exceptions.Exit(_INTERRUPTED) from None
     page = result._page()
     print_notices(page, errors)
     if as_json:
@@ -37,6 +46,22 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
         print_page(page, Console())
     if out := options.get("out"):
         errors.print(plain(f"Wrote {out}", "dim"), soft_wrap=True)
+
+
+@contextmanager
+def _showing_log(console: Console) -> Iterator[None]:
+    """Show at once what happens beside the result, such as a file being set aside."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            print_warning(record.getMessage(), console)
+
+    logger, handler = logging.getLogger("labelplan"), Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 @contextmanager

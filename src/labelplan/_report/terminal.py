@@ -27,7 +27,11 @@ def plain(text: str, style: str = "") -> Text:
 def print_notices(page: Page, console: Console) -> None:
     console.print(plain(page.reading, "dim"), soft_wrap=True)
     for warning in page.warnings:
-        console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
+        print_warning(warning, console)
+
+
+def print_warning(warning: str, console: Console) -> None:
+    console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
 
 
 def print_page(page: Page, console: Console) -> None:

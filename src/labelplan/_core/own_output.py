@@ -1,0 +1,76 @@
+"""Telling labelplan's own output from data, by its content.
+
+Names and records cannot tell: files are copied and renamed, and release 0.1 kept no record.
+"""
+
+import codecs
+import json
+import re
+from typing import IO, Any
+
+_HEAD_BYTES = 2**18
+_MOST_BYTES = 10**9  # parsed to tell; the readers refuse a larger file
+_RESULT = re.compile(r'\s*\{\s*"schema"\s*:\s*\d+\s*(?:,\s*"command"\s*:\s*"(\w+)"|\})')
+_RESULT_KEYS = {"schema", "command", "reading"}
+_HEADERS = (
+    {"item", "label", "confidence", "source", "tie"},  # merge's file
+    {"curve", "strategy", "score", "low", "high"},  # curves.csv
+)
+# What a task has before anyone answers it: in Label Studio, Prodigy and Argilla.
+_IMPORT_KEYS = ({"data"}, {"text", "meta", "options"}, {"id", "fields", "metadata"})
+_FIELD_PREFIX = "labelplan_"
+
+
+def is_own_output(file: IO[bytes]) -> bool:
+    """Whether it is a result, curves, merged labels or a tool's import file.
+
+    A batch and the two-file layout are data, although labelplan writes them.
+    """
+    head = _head(file)
+    header = set(re.findall(r"\w+", re.split(r"[\r\n]", head, maxsplit=1)[0].lower()))
+    if not head.lstrip().startswith(("{", "[", "<")):
+        return "annotator" not in header and any(columns <= header for columns in _HEADERS)
+    return result_command(file) is not None or is_import_file(file)
+
+
+def result_command(file: IO[bytes]) -> str | None:
+    """The command whose result it is, or None if it is not one."""
+    head = _head(file)
+    if found := _RESULT.match(head):
+        return found[1] or ""
+    if head.lstrip().startswith("{") and '"command"' in head:  # its keys may have been sorted
+        records = _records(file)
+        if len(records) == 1 and records[0].keys() >= _RESULT_KEYS:
+            return str(records[0]["command"])
+    return None
+
+
+def is_import_file(file: IO[bytes]) -> bool:
+    """Whether `next` wrote it for an annotation tool, and it holds no answer."""
+    head = _head(file)
+    if head.startswith("<View>"):
+        return f'name="{_FIELD_PREFIX}note"' in head
+    records = _records(file) if f'"{_FIELD_PREFIX}step"' in head else []
+    keys = {key for record in records for key in record if not key.startswith(_FIELD_PREFIX)}
+    return bool(records) and any(keys <= known for known in _IMPORT_KEYS)
+
+
+def _head(file: IO[bytes]) -> str:
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
+    return head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _records(file: IO[bytes]) -> list[dict[str, Any]]:
+    """The objects in JSON or JSON Lines, or none if it is something else."""
+    file.seek(0)
+    content = file.read(_MOST_BYTES)
+    for parts in [content], content.splitlines():
+        try:
+            values = [json.loads(part) for part in parts if part.strip()]
+        except (ValueError, RecursionError):
+            continue
+        records = [one for v in values for one in (v if isinstance(v, list) else [v])]
+        return records if all(isinstance(one, dict) for one in records) else []
+    return []
