@@ -224,6 +224,15 @@ def test_uploads_to_separate_installs_are_matched_by_name(export, time):
     assert_two_people(export({"kim": kim, "lee": lee}))
 
 
+def test_installs_with_few_items_in_common_are_two_people(export):
+    kim = install(0, lambda item: {"text": f"t{item}"})
+    lee = install(1, lambda item: {"text": f"t{item + 11}"})
+    pilot = export({"kim": kim, "lee": lee})
+    assert (len(pilot.items), people(pilot)) == (23, {"kim": 12, "lee": 12})
+    later = [one | {"id": one["id"] + 12} for one in lee]
+    assert people(export({"kim": kim, "later": later})) == {"1": 24}
+
+
 def test_installs_may_name_the_text_and_the_question_differently(export):
     kim = install(0, lambda item: {"text": f"t{item}"}, "mood")
     lee = install(1, lambda item: {"sentence": f"t{item}"}, "label")

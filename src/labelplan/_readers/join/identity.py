@@ -141,11 +141,23 @@ def file_people(
             by_account[account := accounts.pop()].append(export)
             if gives_gold(names[export], adjudicator) or (not account and len(exports) > 1):
                 chosen.add(export)
-    for sharing in by_account.values():
+    for account, sharing in by_account.items():
         marks = [_marks(export, text) for export in sharing]
-        if any(_are_two_people(*pair) for pair in combinations(marks, 2)):
+        installs = account.isdigit() and _reuse_ids(sharing, text)
+        if installs or any(_are_two_people(*pair) for pair in combinations(marks, 2)):
             chosen |= set(sharing)
     return {export: name for export, name in names.items() if export in chosen}
+
+
+def _reuse_ids(exports: Sequence[Export], text: str | None) -> bool:
+    """One install never gives two items the same number, so these number their own users too."""
+    shown: defaultdict[str, list[str]] = defaultdict(list)
+    for export in exports:
+        ids = (entry.id for entry in export.entries)
+        for number, content in dict(zip(ids, contents(export, text), strict=True)).items():
+            shown[number].append(content)
+    clashes = [len(set(own)) > 1 for number, own in shown.items() if number and len(own) > 1]
+    return sum(clashes) > len(clashes) / 2
 
 
 def _marks(export: Export, text: str | None) -> _Marks:
