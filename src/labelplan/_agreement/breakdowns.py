@@ -1,4 +1,4 @@
-"""Agreement by task, class and annotator."""
+"""Agreement by task, class, annotator and pair of annotators, and the classes most confused."""
 
 import numpy as np
 
@@ -6,12 +6,22 @@ from labelplan._agreement import coefficients
 from labelplan._agreement.findings import (
     AnnotatorAgreement,
     ClassAgreement,
+    Confusion,
+    Example,
+    PairAgreement,
     TaskAgreement,
     TaskMeans,
 )
 from labelplan._agreement.intervals import share_bounds
-from labelplan._agreement.votes import Votes, defined, ratio
-from labelplan._core.arrays import NO_LABEL, Floats
+from labelplan._agreement.votes import Votes, defined, ratio, sum_by
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.pilot import Pilot
+
+MOST_PAIRED = 200  # annotators: the work grows with the square of this
+MOST_PAIRS = 200
+MOST_CONFUSIONS = 10
+EXAMPLES = 3
+EXAMPLE_LENGTH = 300
 
 
 def by_task(votes: Votes) -> list[TaskAgreement]:
@@ -19,7 +29,7 @@ def by_task(votes: Votes) -> list[TaskAgreement]:
     alpha = coefficients.krippendorff(votes).by_task()
     kappa = coefficients.fleiss(votes).by_task()
     ac1 = coefficients.gwet(votes).by_task()
-    gold = coefficients.against_gold(votes).by_task()
+    gold = coefficients.against_gold(votes, votes.item_weights(by_task=True)).by_task()
     items, paired = (votes.items_by_task(votes.size >= least) for least in (1, 2))
     commonest = np.zeros(len(votes.tasks))
     class_items = _items_of_class(votes, 1 / votes.size[votes.label_item])
@@ -58,8 +68,7 @@ def by_class(votes: Votes) -> list[ClassAgreement]:
     n = votes.classes_by_task(paired)[votes.class_task]
     peers = 1 - ratio(dissent, paired)
     alpha = 1 - ratio(dissent * (n - 1), paired * (n - paired))
-    judged = np.bincount(votes.gold[votes.label_item[votes.has_gold]], minlength=len(labels))
-    gold = ratio(votes.by_class(votes.equals_gold), judged)
+    gold = _found_of_gold(votes)
     won = _items_of_class(votes, (votes.leads & ~votes.open_ties[votes.label_item]) / votes.support)
     return [
         ClassAgreement(
@@ -80,7 +89,8 @@ def by_annotator(votes: Votes) -> list[AnnotatorAgreement]:
     labels = np.bincount(votes.label_annotator)
     paired, judged = votes.by_annotator(votes.has_peers), votes.by_annotator(votes.has_gold)
     peers = 1 - ratio(votes.by_annotator(votes.dissent), paired)
-    gold = ratio(votes.by_annotator(votes.equals_gold), judged)
+    weights = votes.label_weights(votes.label_annotator)
+    gold = ratio(votes.by_annotator(weights * votes.equals_gold), votes.by_annotator(weights))
     # By upper bounds, so that one unlucky label does not put a newcomer at the top.
     order = np.lexsort((share_bounds(gold, judged)[1], share_bounds(peers, paired)[1]))
     return [
@@ -94,6 +104,79 @@ def by_annotator(votes: Votes) -> list[AnnotatorAgreement]:
         )
         for a in order
     ]
+
+
+def by_pair(votes: Votes) -> tuple[tuple[PairAgreement, ...], int]:
+    """The pairs who share the most items, among the busiest annotators, and how many more do."""
+    from scipy import sparse
+
+    busiest = np.sort(np.argsort(-votes.by_annotator(votes.has_peers), kind="stable")[:MOST_PAIRED])
+    cells = (votes.label_annotator, votes.label_item)
+    shape = (len(votes.annotators), len(votes.rows))
+    answers = sparse.csr_array((votes.label_class + 1, cells), shape=shape)[busiest]
+    worked = answers.sign()
+    shared = np.triu((worked @ worked.T).toarray(), 1)
+    firsts, seconds = shared.nonzero()
+    listed = np.argsort(-shared[firsts, seconds], kind="stable")[:MOST_PAIRS]
+    pairs = []
+    for a, b in zip(firsts[listed], seconds[listed], strict=True):
+        own, other = answers[[a]], answers[[b]]
+        _, i, j = np.intersect1d(own.indices, other.indices, True, return_indices=True)
+        names = votes.annotators[busiest[a]], votes.annotators[busiest[b]]
+        pairs.append(_compare(votes, names, own.data[i] - 1, other.data[j] - 1))
+    return tuple(pairs), len(firsts) - len(pairs)
+
+
+def _compare(votes: Votes, names: tuple[str, str], first: Ints, second: Ints) -> PairAgreement:
+    return PairAgreement(
+        *names,
+        items=len(first),
+        observed_agreement=float(np.mean(first == second)),
+        cohen_kappa=coefficients.cohen(votes, first, second).pooled(),
+    )
+
+
+def confusions(pilot: Pilot, votes: Votes) -> tuple[tuple[Confusion, ...], int]:
+    """The largest cells of the coincidence matrix (Krippendorff 2004), and how many more exist."""
+    from scipy import sparse
+
+    counts = votes.counts()
+    weighted = counts.multiply(1 / np.maximum(votes.size - 1, 1)[:, None])
+    cells = sparse.triu(counts.T @ weighted, 1, format="coo")
+    found = []
+    for cell in np.lexsort((cells.col, cells.row, -cells.data))[:MOST_CONFUSIONS]:
+        a, b = cells.row[cell], cells.col[cell]
+        both = counts[:, [a]].multiply(counts[:, [b]]).tocoo()
+        evenest = both.row[np.lexsort((both.row, -both.data / votes.size[both.row] ** 2))]
+        first, second = sorted([votes.classes[a], votes.classes[b]])
+        found.append(
+            Confusion(
+                task=votes.tasks[votes.class_task[a]].name,
+                first=first,
+                second=second,
+                items=len(evenest),
+                share=float(cells.data[cell] / cells.data.sum()),
+                examples=_examples(pilot, votes.rows[evenest[:EXAMPLES]]),
+            )
+        )
+    return tuple(found), int(cells.nnz) - len(found)
+
+
+def _examples(pilot: Pilot, rows: Ints) -> tuple[Example, ...]:
+    items = pilot.items.iloc[rows]
+    return tuple(
+        Example(item, text if len(text) <= EXAMPLE_LENGTH else text[: EXAMPLE_LENGTH - 3] + "...")
+        for item, text in zip(items["item"], items["text"], strict=True)
+    )
+
+
+def _found_of_gold(votes: Votes) -> Floats:
+    """For each class, the share of labels that are right on the items where it is gold."""
+    weights, judged = votes.item_weights(by_task=True)[votes.label_item], votes.has_gold
+    total = sum_by(votes.gold[votes.label_item[judged]], weights[judged], len(votes.classes))
+    if votes.gold_is_selective:  # a check of the agreed items may have missed a rare class
+        total *= votes.by_class(votes.label_weights(votes.label_class)) > 0
+    return ratio(votes.by_class(weights * votes.equals_gold), total)
 
 
 def _items_of_class(votes: Votes, credit: Floats) -> Floats:

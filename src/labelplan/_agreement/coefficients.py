@@ -32,10 +32,12 @@ def raw(votes: Votes) -> Disagreement:
     return Disagreement(votes.items_by_task(differing), votes.items_by_task(votes.size >= 2))
 
 
-def against_gold(votes: Votes) -> Disagreement:
+def against_gold(votes: Votes, item_weights: Floats) -> Disagreement:
     """The share of labels that equal their item's gold."""
-    judged = votes.classes_by_task(votes.by_class(votes.has_gold))
-    return Disagreement(judged - votes.classes_by_task(votes.by_class(votes.equals_gold)), judged)
+    return Disagreement(
+        votes.items_by_task(item_weights * votes.by_item(~votes.equals_gold)),
+        votes.items_by_task(item_weights * votes.size),
+    )
 
 
 def krippendorff(votes: Votes) -> Disagreement:

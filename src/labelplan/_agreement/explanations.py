@@ -8,12 +8,14 @@ from labelplan._agreement.intervals import share_bounds
 from labelplan._agreement.verdict import FEWEST_ITEMS, TENTATIVE_ALPHA
 from labelplan._agreement.votes import Votes
 from labelplan._agreement.wording import count_items, name_class, name_some
+from labelplan._core.gold_sample import effective_size
 
 HIGH_AGREEMENT = 0.8
 HIGH_CHANCE = 0.6  # two balanced classes give 0.5, so more than this takes a dominant class
 SHARED_ERROR_FACTOR = 1.5  # times the rate under independence
 PEER_GAP = 0.1  # an annotator surely this far below the pilot's agreement is named
 FIRST_OVERLAP = 100  # items to suggest labelling twice
+FIRST_AUDIT = 50  # items to suggest that an expert checks
 
 
 def explain(found: AgreementFindings, votes: Votes) -> tuple[str, ...]:
@@ -22,6 +24,7 @@ def explain(found: AgreementFindings, votes: Votes) -> tuple[str, ...]:
         *_undefined(found),
         *_low_alpha(found),
         *_tasks(found),
+        *_gold_sample(found, votes),
         *_gold(found, votes),
         *_shared_errors(found),
         *_annotators(found),
@@ -88,15 +91,35 @@ def _tasks(found: AgreementFindings) -> Iterator[str]:
         yield f"Alpha is below {TENTATIVE_ALPHA} in {len(weak):,} of the tasks: {name_some(weak)}."
 
 
-def _gold(found: AgreementFindings, votes: Votes) -> Iterator[str]:
-    if found.gold_coverage == "disputes":
+def _gold_sample(found: AgreementFindings, votes: Votes) -> Iterator[str]:
+    items = count_items(found.items_with_gold)
+    if found.gold_sample == "weighted" and found.gold_agreement is not None:
+        low, high = share_bounds(found.gold_agreement, effective_size(votes.item_weights()))
         yield (
-            f"Gold covers only disputes, or nearly so ({count_items(found.items_with_gold)}). "
-            "Some label is wrong on each of those, so agreement with gold understates how often "
-            "annotators are right, and errors that they share stay unseen. Have an expert check a "
-            "random sample of the agreed items too."
+            f"Gold ({items}) is spread unevenly over disputed and agreed items, so each item with "
+            "gold is weighted to stand for those whose labels agree as much. Labels then equal "
+            f"gold {found.gold_agreement:.0%} of the time (90% interval about {low:.0%} to "
+            f"{high:.0%}). This assumes that the items of each kind were chosen for gold at "
+            "random. An annotator, class or task with too little gold gets no figure."
         )
-    elif gold.follows_majority(votes):
+    elif found.gold_sample == "biased" and found.gold_coverage == "disputes":
+        yield (
+            f"Gold covers only disputes, or nearly so ({items}), so no agreement with gold is "
+            "shown. Some label is wrong on every dispute, and errors that annotators share stay "
+            "unseen. To measure how often they are right, have an expert check about "
+            f"{FIRST_AUDIT} of the other items too, chosen at random."
+        )
+    elif found.gold_sample == "biased":
+        yield (
+            f"Which items have gold ({items}) depends on how far their labels agree, and some "
+            "kinds have too little to allow for that, so no agreement with gold is shown. To "
+            f"measure how often annotators are right, have an expert check about {FIRST_AUDIT} of "
+            "the other items, chosen at random."
+        )
+
+
+def _gold(found: AgreementFindings, votes: Votes) -> Iterator[str]:
+    if found.gold_sample != "biased" and gold.follows_majority(votes):
         yield (
             "Gold seldom or never overrules a majority of the annotators. If it was made from "
             "their labels, agreement with gold overstates how often they are right, and cannot "
@@ -113,13 +136,14 @@ def _shared_errors(found: AgreementFindings) -> Iterator[str]:
     errors = found.shared_errors
     if errors is None or errors.observed <= SHARED_ERROR_FACTOR * errors.if_independent:
         return
-    if share_bounds(errors.observed, errors.items)[0] > errors.if_independent:
+    least, _ = share_bounds(errors.observed, errors.effective_items or errors.items)
+    if least > errors.if_independent:
         yield (
             f"Annotators are wrong together: two of them give the same wrong label on "
-            f"{errors.observed:.1%} of the items with gold, where independent errors would give "
-            f"{errors.if_independent:.1%}. Such errors raise no dispute to adjudicate, and more "
-            "votes help less than they would with independent errors. Check the guideline, and "
-            "the gold."
+            f"{errors.observed:.1%} of the items, going by gold, where independent errors would "
+            f"give {errors.if_independent:.1%}. Such errors raise no dispute to adjudicate, and "
+            "more votes help less than they would with independent errors. Check the guideline, "
+            "and the gold."
         )
 
 

@@ -85,6 +85,7 @@ class SharedErrors:
     observed: float
     if_independent: float
     share_of_agreements: float | None  # how often gold contradicts two labels that agree
+    effective_items: float | None = None  # fewer than `items` where they are weighted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +119,10 @@ class AgreementFindings:
 
     items_with_gold: int  # and a label
     gold_coverage: str  # none, disputes, some or all
-    gold_agreement: float | None  # the share of labels on those items that equal gold
+    # How every figure against gold was reached: "fair" gold is counted as it is, gold that favours
+    # disputes or agreements is "weighted", and "biased" gold is too thin to weight, so gives None.
+    gold_sample: str = "fair"
+    gold_agreement: float | None  # the share of labels that equal gold
     shared_errors: SharedErrors | None
     task_means: TaskMeans
 

@@ -5,10 +5,9 @@ import numpy as np
 from labelplan._agreement.findings import SharedErrors
 from labelplan._agreement.votes import Votes
 from labelplan._core.arrays import NO_LABEL
+from labelplan._core.gold_sample import effective_size
 
-# Gold is taken to cover disputes when nearly all its items are disputed and most others are not.
-DISPUTED_WITH_GOLD = 0.9
-DISPUTED_WITHOUT_GOLD = 0.5
+DISPUTED_WITH_GOLD = 0.9  # selective gold covers disputes when this share of its items are disputed
 RARELY_OVERRULED = 0.01
 FEWEST_MAJORITIES = 20
 
@@ -20,18 +19,23 @@ def coverage(votes: Votes) -> str:
         return "all"
     disputed = votes.by_item(votes.dissent) > 0
     with_gold = disputed[(votes.gold != NO_LABEL) & (votes.size > 0)]
-    without = disputed[(votes.gold == NO_LABEL) & (votes.size >= 2)]
-    picked = len(without) > 0 and without.mean() <= DISPUTED_WITHOUT_GOLD
-    return "disputes" if picked and with_gold.mean() >= DISPUTED_WITH_GOLD else "some"
+    mostly_disputes = with_gold.mean() >= DISPUTED_WITH_GOLD
+    return "disputes" if mostly_disputes and votes.gold_is_selective else "some"
+
+
+def sample(votes: Votes) -> str:
+    if not votes.gold_is_selective:
+        return "fair"
+    return "weighted" if votes.item_weights().any() else "biased"
 
 
 def shared_errors(votes: Votes) -> SharedErrors | None:
-    """None where gold cannot show them: it covers no item with two labels, or only disputes."""
-    judged = votes.keep_labels(votes.has_gold & votes.has_peers)
-    items = int((judged.size > 0).sum())
-    if not items or coverage(votes) == "disputes":
+    """None where gold cannot show them: it is no fair sample of the items with two labels."""
+    item_weights = votes.item_weights() * (votes.size >= 2)
+    if not item_weights.any():
         return None
-    weight = 1 / (items * judged.size[judged.label_item])
+    judged = votes.keep_labels(item_weights[votes.label_item] > 0)
+    weight = item_weights[judged.label_item] / (item_weights.sum() * judged.size[judged.label_item])
     agreeing = weight * (1 - judged.dissent)
     wrong = ~judged.equals_gold
     together = float(agreeing[wrong].sum())
@@ -41,7 +45,8 @@ def shared_errors(votes: Votes) -> SharedErrors | None:
     _, cell = np.unique(gold * len(votes.classes) + judged.label_class[wrong], return_inverse=True)
     same_class = np.bincount(cell, weight[wrong])[cell] / np.bincount(gold, weight[wrong])[gold]
     return SharedErrors(
-        items=items,
+        items=int(np.count_nonzero(item_weights)),
+        effective_items=effective_size(item_weights),
         observed=together,
         if_independent=float(weight[wrong].sum() * (weight[wrong] @ same_class)),
         share_of_agreements=together / float(agreeing.sum()) if agreeing.any() else None,

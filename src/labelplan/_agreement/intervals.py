@@ -51,7 +51,7 @@ def extra_items(votes: Votes, interval: tuple[float, float], width: float, seed:
     return math.ceil(lacking * int((votes.size >= 2).sum()) * (high - low) ** 2)
 
 
-def share_bounds(share: Floats | float, n: Floats | int) -> tuple[Floats, Floats]:
+def share_bounds(share: Floats | float, n: Floats | float) -> tuple[Floats, Floats]:
     """Wilson's (1927) 90% interval for a share of n."""
     centre = np.asarray(n * share + Z**2 / 2)
     spread = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4)

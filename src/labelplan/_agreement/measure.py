@@ -3,11 +3,9 @@
 from dataclasses import replace
 
 from labelplan._agreement import breakdowns, coefficients, gold
-from labelplan._agreement.confusions import confusions
 from labelplan._agreement.explanations import explain
 from labelplan._agreement.findings import AgreementFindings
 from labelplan._agreement.intervals import alpha_interval, extra_items
-from labelplan._agreement.pairs import MOST_PAIRED, by_pair
 from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.errors import InputError
@@ -36,8 +34,8 @@ def measure_agreement(
 def _figures(pilot: Pilot, votes: Votes, seed: int, width: float) -> AgreementFindings:
     interval = alpha_interval(votes, seed)
     tasks = breakdowns.by_task(votes)
-    pairs, pairs_left_out = by_pair(votes)
-    confused, confusions_left_out = confusions(pilot, votes)
+    pairs, pairs_left_out = breakdowns.by_pair(votes)
+    confused, confusions_left_out = breakdowns.confusions(pilot, votes)
     return AgreementFindings(
         items=int((votes.size > 0).sum()),
         labels=len(votes.label_item),
@@ -56,7 +54,8 @@ def _figures(pilot: Pilot, votes: Votes, seed: int, width: float) -> AgreementFi
         gwet_ac1=coefficients.gwet(votes).pooled(),
         items_with_gold=int((votes.by_item(votes.has_gold) > 0).sum()),
         gold_coverage=gold.coverage(votes),
-        gold_agreement=coefficients.against_gold(votes).pooled(),
+        gold_sample=gold.sample(votes),
+        gold_agreement=coefficients.against_gold(votes, votes.item_weights()).pooled(),
         shared_errors=gold.shared_errors(votes),
         task_means=breakdowns.task_means(tasks),
         by_task=tuple(tasks),
@@ -65,7 +64,7 @@ def _figures(pilot: Pilot, votes: Votes, seed: int, width: float) -> AgreementFi
         by_pair=pairs,
         confusions=confused,
         pairs_left_out=pairs_left_out,
-        annotators_not_paired=max(len(votes.annotators) - MOST_PAIRED, 0),
+        annotators_not_paired=max(len(votes.annotators) - breakdowns.MOST_PAIRED, 0),
         confusions_left_out=confusions_left_out,
     )
 

@@ -53,5 +53,5 @@ def _wrong_agreements(found: AgreementFindings) -> float | None:
     errors = found.shared_errors
     if errors is None or not errors.share_of_agreements:
         return None
-    least, _ = share_bounds(errors.share_of_agreements, errors.items)
+    least, _ = share_bounds(errors.share_of_agreements, errors.effective_items or errors.items)
     return errors.share_of_agreements if least > MOST_WRONG_AGREEMENTS else None

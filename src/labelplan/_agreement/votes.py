@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
+from labelplan._core.gold_sample import is_selective, strata, stratum_weights
 from labelplan._core.pilot import Pilot
 from labelplan._core.task import Task, split_tasks
 
@@ -85,6 +86,38 @@ class Votes:
     @cached_property
     def equals_gold(self) -> Bools:
         return np.equal(self.gold[self.label_item], self.label_class)
+
+    @cached_property
+    def stratum(self) -> Ints:
+        """For each label, how far the labels on its item agree."""
+        return strata(self.size[self.label_item], self.best_on_item(self.support))
+
+    @cached_property
+    def first_on_item(self) -> Bools:
+        return np.not_equal(np.diff(self.label_item, prepend=-1), 0)
+
+    @cached_property
+    def gold_is_selective(self) -> bool:
+        first = self.first_on_item
+        task = self.item_task[self.label_item[first]]
+        return is_selective(task, self.stratum[first], self.has_gold[first])
+
+    def label_weights(self, group: Ints) -> Floats:
+        """Each label's weight in its group's agreement with gold, 0 where gold cannot tell."""
+        if not self.gold_is_selective:
+            return self.has_gold.astype(float)
+        return stratum_weights(group, self.stratum, self.has_gold)
+
+    def item_weights(self, by_task: bool = False) -> Floats:
+        """The same for each item, in the whole pilot or in its task."""
+        first, weights = self.first_on_item, np.zeros(len(self.rows))
+        items, has_gold = self.label_item[first], self.has_gold[first]
+        weights[items] = (
+            stratum_weights(self.item_task[items] * by_task, self.stratum[first], has_gold)
+            if self.gold_is_selective
+            else has_gold
+        )
+        return weights
 
     @cached_property
     def leads(self) -> Bools:

@@ -7,6 +7,7 @@ from labelplan._annotators.model import (
     disputed,
     draw_classes,
     fit_annotators,
+    gold_measures_accuracy,
     settled_classes,
     unanimous,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "doubt",
     "draw_classes",
     "fit_annotators",
+    "gold_measures_accuracy",
     "relabelled",
     "settled_classes",
     "unanimous",

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
+from labelplan._core.gold_sample import effective_size, is_selective, strata, stratum_weights
 from labelplan._core.task import Task
 
 # Assumptions for what a pilot cannot show. benchmarks/annotators.py sets them beside real corpora.
@@ -21,6 +22,7 @@ TRUE_SHARE_OF_KAPPA = 0.75  # the rest of agreement beyond chance is taken to be
 
 PRIOR_ITEMS = 10  # the weight of an assumption against measured items
 MIN_GOLD_ITEMS = 20
+MOST_STEPS, TOLERANCE = 100, 1e-4  # of expectation-maximisation
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,11 @@ def disputed(counts: Ints) -> Bools:
 
 
 def settled_classes(task: Task) -> Ints:
-    """Gold; and where gold was bought for disputes, as in the study, agreed labels too."""
+    """Gold; and where gold was bought for disputes, as in the study, agreed labels too.
+
+    These are the answers to test a model against. They cannot score the annotators, whose agreed
+    labels would all count as right.
+    """
     counts, has_gold = task.counts(), task.gold != NO_LABEL
     agreed, differ = unanimous(counts), disputed(counts)
     if agreed.any() and differ.any() and has_gold[agreed].mean() < 0.5 < has_gold[differ].mean():
@@ -110,33 +116,80 @@ def settled_classes(task: Task) -> Ints:
     return task.gold
 
 
+def gold_measures_accuracy(task: Task) -> bool:
+    """Whether enough items have gold, and they are a fair sample or can be weighted into one."""
+    return bool(np.count_nonzero(_gold_weights(task)) >= MIN_GOLD_ITEMS)
+
+
 def fit_annotators(task: Task) -> AnnotatorModel:
-    """Fit against gold where enough items have it, and otherwise to agreement alone."""
-    counts, truth = task.counts(), settled_classes(task)
+    """Fit against gold where it measures accuracy, and otherwise assume how errors are shared."""
+    counts = task.counts()
     blind = _fit_to_agreement(counts)
-    known = (truth != NO_LABEL) & counts.any(axis=1)
-    differ, agreed = disputed(counts), unanimous(counts)
-    only_hard_items = agreed.any() and known[differ].sum() > 0.9 * known.sum() > known[agreed].sum()
-    if known.sum() < MIN_GOLD_ITEMS or (only_hard_items and known[agreed].mean() < 0.5):
-        return blind
-    counts, truth = counts[known], truth[known]
+    if gold_measures_accuracy(task):
+        weights = _gold_weights(task)
+        known = weights > 0
+        weights = weights[known] * (effective_size(weights) / weights.sum())
+        return _fit_to_gold(counts[known], task.gold[known], weights, blind)
+    labelled, verdicts = counts.any(axis=1), task.gold[disputed(counts)] != NO_LABEL
+    if labelled.sum() >= MIN_GOLD_ITEMS and verdicts.sum() > min(MIN_GOLD_ITEMS, len(verdicts) / 2):
+        return _fit_to_verdicts(counts[labelled], task.gold[labelled], blind)
+    return blind
 
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    confusion = np.zeros((task.n_classes, task.n_classes))
-    np.add.at(confusion, truth, shares)
-    class_shares = confusion.sum(axis=1) + 0.5
-    # One more item a class, at the measured accuracy, gives a rare class a sensible row.
-    confusion += blind.with_accuracy(np.trace(confusion) / len(truth)).confusion
-    confusion /= confusion.sum(axis=1, keepdims=True)
 
+def _gold_weights(task: Task) -> Floats:
+    """How many items each stands for in an estimate of accuracy."""
+    counts, weights = task.counts(), np.zeros(task.n_items)
+    labelled = counts.any(axis=1)
+    stratum = strata(counts.sum(axis=1), counts.max(axis=1))[labelled]
+    has_gold, together = task.gold[labelled] != NO_LABEL, np.zeros_like(stratum)
+    selective = is_selective(together, stratum, has_gold)
+    weights[labelled] = stratum_weights(together, stratum, has_gold) if selective else has_gold
+    return weights
+
+
+def _fit_to_gold(
+    counts: Ints, truth: Ints, weights: Floats, blind: AnnotatorModel
+) -> AnnotatorModel:
+    tallies = np.zeros_like(blind.confusion)
+    np.add.at(tallies, truth, weights[:, None] * counts / counts.sum(axis=1, keepdims=True))
+    model = _from_tallies(tallies, blind)
     agreement, twice = _agreement(counts)
-    by_chance = np.square(confusion).sum(axis=1)[truth[twice]]
-    room = (1 - by_chance).sum()
-    beyond = (agreement - by_chance).sum()
+    by_chance = np.square(model.confusion).sum(axis=1)[truth[twice]]
+    beyond, room = weights[twice] @ (agreement - by_chance), weights[twice] @ (1 - by_chance)
     shared = (beyond + ASSUMED_SHARED * PRIOR_ITEMS) / (room + PRIOR_ITEMS)
     overruled = unanimous(counts) & (counts.argmax(axis=1) != truth)
     least = 0.0 if overruled.any() else ASSUMED_SHARED  # such gold cannot show shared errors
-    return AnnotatorModel(class_shares / class_shares.sum(), confusion, max(float(shared), least))
+    return replace(model, shared=max(float(shared), least))
+
+
+def _fit_to_verdicts(counts: Ints, gold: Ints, blind: AnnotatorModel) -> AnnotatorModel:
+    """With gold on disputes, the other items' classes are inferred, by expectation-maximisation.
+
+    Gold was bought for what the labels show, so it is missing at random (Rubin 1976). It cannot
+    show how often an agreed label is wrong: that follows from ASSUMED_SHARED.
+    """
+    shares, known = counts / counts.sum(axis=1, keepdims=True), gold != NO_LABEL
+    settled = np.zeros_like(blind.confusion)
+    np.add.at(settled, gold[known], shares[known])
+    patterns, repeats = np.unique(counts[~known], axis=0, return_counts=True)
+    votes = patterns / patterns.sum(axis=1, keepdims=True)
+    labels = repeats[:, None] * votes
+    model = _from_tallies(settled + votes.T @ labels, blind)
+    for _ in range(MOST_STEPS):
+        before = model.accuracy
+        model = _from_tallies(settled + model.posterior(patterns).T @ labels, blind)
+        if abs(model.accuracy - before) < TOLERANCE:
+            break
+    return model
+
+
+def _from_tallies(tallies: Floats, blind: AnnotatorModel) -> AnnotatorModel:
+    """From items tallied as [true class, label], with errors shared as is assumed."""
+    class_shares = tallies.sum(axis=1) + 0.5
+    # One more item a class, at the measured accuracy, gives a rare class a sensible row.
+    confusion = tallies + blind.with_accuracy(np.trace(tallies) / tallies.sum()).confusion
+    confusion /= confusion.sum(axis=1, keepdims=True)
+    return AnnotatorModel(class_shares / class_shares.sum(), confusion, ASSUMED_SHARED)
 
 
 def _agreement(counts: Ints) -> tuple[Floats, Bools]:

@@ -6,6 +6,11 @@ from labelplan._report.common import reading_line
 from labelplan._report.page import Block, Fact, Page, Section, Table
 from labelplan._report.wording import count, decimal, percent
 
+GOLD_NOTES = {
+    "weighted": "Figures against gold are weighted, as gold is not a random sample of the items.",
+    "biased": "Gold is not a random sample of the items, so it cannot measure accuracy.",
+}
+
 
 def agreement_page(found: AgreementFindings, reading: Reading) -> Page:
     sections = [
@@ -48,15 +53,26 @@ def agreement_summary(found: AgreementFindings) -> list[Block]:
         ["Fleiss's kappa", decimal(found.fleiss_kappa)],
         ["Cohen's kappa", decimal(found.cohen_kappa)],
         ["Gwet's AC1", decimal(found.gwet_ac1)],
-        [f"Agreement with gold{mean}", percent(means.gold_agreement)],
+        _gold_row(found),
         [f"Share of the commonest class{mean}", percent(means.commonest_class_share)],
         [f"Classes{mean}", "n/a" if means.classes is None else f"{means.classes:.3g}"],
     ]
-    note = _counts(found)
+    note = _with_gold_note(_counts(found), found)
     if found.tasks > 1:
         note += f" Raw agreement as a mean over tasks is {percent(means.observed_agreement)}."
     table = Table(["Measure", "Value"], rows, note=note)
     return [found.verdict, table, list(found.explanations), *_confusions(found, most=3)]
+
+
+def _gold_row(found: AgreementFindings) -> list[str]:
+    # Weighted gold may be too thin for most tasks, and a mean of the rest would mislead.
+    if found.tasks > 1 and found.gold_sample == "fair":
+        return ["Agreement with gold, mean over tasks", percent(found.task_means.gold_agreement)]
+    return ["Agreement with gold", percent(found.gold_agreement)]
+
+
+def _with_gold_note(note: str, found: AgreementFindings) -> str:
+    return f"{note} {GOLD_NOTES.get(found.gold_sample, '')}".strip()
 
 
 def _counts(found: AgreementFindings) -> str:
@@ -94,7 +110,7 @@ def _annotators(found: AgreementFindings) -> Table:
         for own in found.by_annotator
     ]
     header = ["Annotator", "Labels", "Agrees with peers", "Agrees with gold"]
-    return Table(header, rows, note=_left_out(found.annotators_left_out))
+    return Table(header, rows, note=_with_gold_note(_left_out(found.annotators_left_out), found))
 
 
 def _classes(found: AgreementFindings) -> Table:
@@ -109,7 +125,7 @@ def _classes(found: AgreementFindings) -> Table:
         for own in found.by_class
     ]
     header = ["Class", "Share", "Peers agree", "Alpha", "Found, of gold"]
-    return Table(header, rows, note=_left_out(found.classes_left_out))
+    return Table(header, rows, note=_with_gold_note(_left_out(found.classes_left_out), found))
 
 
 def _tasks(found: AgreementFindings) -> Table:
@@ -125,7 +141,7 @@ def _tasks(found: AgreementFindings) -> Table:
         for own in found.by_task
     ]
     header = ["Task", "Items", "Classes", "Raw agreement", "Alpha", "With gold"]
-    return Table(header, rows, note=_left_out(found.tasks_left_out))
+    return Table(header, rows, note=_with_gold_note(_left_out(found.tasks_left_out), found))
 
 
 def _pairs(found: AgreementFindings) -> Table:
