@@ -11,6 +11,7 @@ from support import synthetic_table
 import labelplan
 from labelplan._learners import Svm, TrainingSchedule, svm
 from labelplan._learners.classifier import Classifier
+from labelplan._metrics import Metric
 
 
 def problem(kind, classes):
@@ -21,7 +22,7 @@ def problem(kind, classes):
     return x, table["label"].str[1:].astype(int).to_numpy()
 
 
-def courses_of(y, classes):
+def schedules_of(y, classes):
     """Plain growth; gaps, as under discard; and labels that change, as under selective."""
     rows = np.arange(400)
     return [
@@ -39,7 +40,7 @@ def courses_of(y, classes):
 @pytest.mark.parametrize(("classes", "c"), [(2, 1), (3, 0.1), (7, 1)])
 def test_the_svm_predicts_as_linear_svc_does(kind, classes, c):
     x, y = problem(kind, classes)
-    schedules, test = courses_of(y, classes), np.arange(400, 700)
+    schedules, test = schedules_of(y, classes), np.arange(400, 700)
     ours = Svm(c).predict(Svm(c).prepare(x), schedules, test)
     theirs = Classifier(LinearSVC(C=c)).predict(x, schedules, test)
     assert np.mean(ours.classes == theirs.classes) >= 0.995
@@ -49,14 +50,14 @@ def test_the_svm_predicts_as_linear_svc_does(kind, classes, c):
 def test_margins_match_linear_svc_after_labels_change():
     x, y = problem("sparse", 3)
     test = np.arange(400, 700)
-    found, _ = svm.margins(Svm().prepare(x), courses_of(y, 3), test, 3)
+    found, _ = Svm().margins_along(Svm().prepare(x), schedules_of(y, 3), test, 3)
     expected = LinearSVC().fit(x[:400], y[:400]).decision_function(x[test])
     assert pytest.approx(expected, abs=0.02) == found[2, :, -1].T
 
 
 def test_many_stops_in_parts_give_the_same_predictions(monkeypatch):
     x, y = problem("sparse", 3)
-    arguments = Svm().prepare(x), courses_of(y, 3), np.arange(400, 700)
+    arguments = Svm().prepare(x), schedules_of(y, 3), np.arange(400, 700)
     whole = Svm().predict(*arguments).classes
     monkeypatch.setattr(svm, "MARGINS_AT_ONCE", 1)
     assert np.mean(Svm().predict(*arguments).classes == whole) > 0.995
@@ -104,3 +105,30 @@ def test_a_dotted_path_with_parameters(table, path, params, warns):
     )
     assert all(f"{name}={value}" in result.setup.learner for name, value in params.items())
     assert any("refused" in warning for warning in result.basis.warnings) == warns
+
+
+class Weighted(Metric):
+    """Class weights, with the thresholds left at 0."""
+
+    def __init__(self, positive=None):
+        self.positive = positive
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dense"])
+@pytest.mark.parametrize(("classes", "positive"), [(2, None), (4, None), (2, "c0"), (4, "c1")])
+def test_class_weights_are_linear_svcs(kind, classes, positive):
+    x, y = problem(kind, 7)
+    y = np.minimum(y, classes - 1)
+    names, test = [f"c{k}" for k in range(classes)], np.arange(400, 700)
+    schedules = schedules_of(y, classes)
+    learner = Svm(metric=Weighted(positive))
+    found = learner.predict(learner.prepare(x), schedules, test, classes=names, margins=True)
+    for schedule, margins in zip(schedules, found.margins, strict=True):
+        for stop, own in zip(schedule.stops[2:], margins[2:], strict=True):
+            rows, labels = schedule.training_set(stop)
+            if positive:
+                labels, own = labels == names.index(positive), own[:, names.index(positive)]
+            elif classes == 2:
+                own = own[:, 1]
+            model = LinearSVC(class_weight="balanced").fit(x[rows], labels)
+            assert own == pytest.approx(model.decision_function(x[test]), abs=0.03)

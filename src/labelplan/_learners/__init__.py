@@ -10,6 +10,7 @@ from labelplan._learners.out_of_fold import out_of_fold
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
 from labelplan._learners.solver import Rows
 from labelplan._learners.svm import Svm
+from labelplan._metrics import Metric
 
 __all__ = [
     "Learner",
@@ -24,28 +25,47 @@ __all__ = [
 _EXAMPLE = "Give svm, or a dotted path such as sklearn.linear_model.LogisticRegression."
 
 
-def make_learner(choice: Any, params: Mapping[str, Any], seed: int) -> Learner:
-    """`choice` is "svm", a classifier, or a dotted path to one or to something that makes one."""
+def make_learner(
+    choice: Any, params: Mapping[str, Any], seed: int, metric: Metric | None = None
+) -> Learner:
+    """`choice` is "svm", a learner, a classifier, or a dotted path to one or to what makes one.
+
+    Only "svm" adapts to `metric`. The user's own model is trained as it was given.
+    """
     if isinstance(choice, str) and choice.lower() == "svm":
         c = params.get("C", 1.0)
         if set(params) - {"C"} or not isinstance(c, int | float) or not 0 < c < math.inf:
             raise InputError(f"The svm learner takes only C, a number above 0, not {dict(params)}.")
-        return Svm(c)
-
-    from sklearn.base import clone, is_classifier
-
-    from labelplan._learners.classifier import Classifier
-
+        return Svm(c, metric if metric and metric.balanced else None)
     try:
         found = pkgutil.resolve_name(choice) if isinstance(choice, str) else choice
-        estimator = clone(found() if callable(found) else found).set_params(**params)
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        if isinstance(found, type) or (callable(found) and not hasattr(found, "predict")):
+            found = found()
+        if not isinstance(found, Learner):
+            return _classifier(found, params, seed)
+        if params:
+            raise ValueError("it takes no --learner-params, so set them when you make it.")
+    except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot make the learner {choice}: {error} {_EXAMPLE}") from error
-    if not is_classifier(estimator):
-        raise InputError(f"The learner {choice} is not a classifier. {_EXAMPLE}")
-    unseeded = {
-        name: seed
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    }
-    return Classifier(estimator.set_params(**unseeded))
+    return found
+
+
+def _classifier(estimator: Any, params: Mapping[str, Any], seed: int) -> Learner:
+    from sklearn.base import clone
+
+    from labelplan._learners.classifier import Classifier, tags_of
+
+    tags = tags_of(estimator)
+    trains = hasattr(estimator, "fit") and hasattr(estimator, "predict")
+    if not trains or (tags and tags.estimator_type not in ("classifier", None)):
+        raise TypeError(
+            "it is not a classifier, with fit and predict, or a labelplan.extend.Learner."
+        )
+    estimator = clone(estimator, safe=False)
+    if params:
+        estimator.set_params(**params)
+    settings = estimator.get_params() if hasattr(estimator, "set_params") else {}
+    for name, value in settings.items():
+        if name.endswith("random_state") and value is None:
+            estimator.set_params(**{name: seed})
+    return Classifier(estimator)

@@ -1,11 +1,13 @@
 """Any scikit-learn classifier or pipeline as a learner."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import numpy as np
+import sklearn
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -13,20 +15,21 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from threadpoolctl import threadpool_limits
 
-from labelplan._core.arrays import NO_LABEL, Ints, Matrix
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.errors import InputError
-from labelplan._learners.protocol import Predictions, TrainingSchedule
+from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
 
 MAX_DENSE_CELLS = 10**8
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class Classifier(Learner):
     estimator: Any
-    releases_gil = False
 
     @property
     def name(self) -> str:
+        if type(self.estimator).__repr__ is object.__repr__:  # which holds a memory address
+            return type(self.estimator).__name__
         return " ".join(repr(self.estimator).split())
 
     @property
@@ -36,31 +39,49 @@ class Classifier:
             first = first[0]
         return hasattr(first, "build_analyzer")  # scikit-learn's text vectorisers
 
+    @property
+    def cache_key(self) -> str | None:
+        if not _is_stock(self.estimator):
+            return None
+        return f"scikit-learn {sklearn.__version__} {joblib.hash(self.estimator)}"
+
     def prepare(self, features: Matrix) -> Matrix:
-        if not sparse.issparse(features) or get_tags(self.estimator).input_tags.sparse:
+        tags = tags_of(self.estimator)
+        if not sparse.issparse(features) or (tags and tags.input_tags.sparse):
             return features
-        if features.shape[0] * features.shape[1] > MAX_DENSE_CELLS:
-            raise InputError(
-                f"{self.name} needs dense features, and {features.shape[1]:,} columns are too "
-                "many. Use --features embeddings, or a learner that takes sparse input."
-            )
-        return features.toarray()
+        if features.shape[0] * features.shape[1] <= MAX_DENSE_CELLS:
+            return features.toarray()
+        if tags is None:  # it may well take them, and `predict` reports it if not
+            return features
+        raise InputError(
+            f"{self.name} needs dense features, and {features.shape[1]:,} columns are too "
+            "many. Use --features embeddings, or a learner that takes sparse input."
+        )
 
     def predict(
-        self, inputs: Matrix, schedules: Sequence[TrainingSchedule], test: Ints
+        self,
+        inputs: Matrix,
+        schedules: Sequence[TrainingSchedule],
+        test: Ints,
+        *,
+        classes: Sequence[str] = (),
+        margins: bool = False,
     ) -> Predictions:
-        classes = np.empty((len(schedules), len(schedules[0].stops), len(test)), np.int16)
+        shape = len(schedules), len(schedules[0].stops), len(test)
+        width = class_count(schedules, classes) if margins else 0
+        predicted, scores = np.empty(shape, np.int16), np.empty((*shape, width))
         most_steps = max(schedule.stops[-1] for schedule in schedules)
-        failed = 0
+        failed, test_inputs = 0, inputs[test]
         # One thread, because sums split among several would depend on --jobs.
         with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            for own, schedule in zip(classes, schedules, strict=True):
-                stops, position = np.unique(schedule.stops, return_inverse=True)
-                for index, stop in enumerate(stops):
-                    rows, labels = _training_set(schedule, stop)
+            for index, schedule in enumerate(schedules):
+                for stop in np.unique(schedule.stops):
+                    rows, labels = schedule.training_set(stop)
+                    at = index, schedule.stops == stop
                     try:
-                        own[position == index] = self._fit(inputs[rows], labels, inputs[test])
+                        found = self._fit(inputs[rows], labels, test_inputs, width)
+                        predicted[at], scores[at] = found
                     except (ValueError, TypeError, AttributeError) as error:
                         # Many classifiers refuse a handful of items, but must take the most.
                         if stop == most_steps and len(rows) >= stop:
@@ -68,20 +89,53 @@ class Classifier:
                                 f"The learner {self.name} failed on {len(rows)} items: {error} "
                                 "Check --learner, --learner-params and --features."
                             ) from error
-                        own[position == index] = np.bincount(labels).argmax()
+                        predicted[at], scores[at] = np.bincount(labels).argmax(), 0
                         failed += 1
         unconverged = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-        return Predictions(classes, unconverged, failed)
+        return Predictions(predicted, unconverged, failed, scores if margins else None)
 
-    def _fit(self, train: Matrix, labels: Ints, test: Matrix) -> Any:
+    def _fit(self, train: Matrix, labels: Ints, test: Matrix, width: int) -> tuple[Any, Floats]:
+        """The test rows' classes, and their margins for `width` classes, which may be none."""
         present, codes = np.unique(labels, return_inverse=True)  # some need codes without gaps
+        margins = np.full((test.shape[0], width), -np.inf)
         if len(present) < 2:
-            return present[0] if len(present) else NO_LABEL
-        return present[np.asarray(clone(self.estimator).fit(train, codes).predict(test), int)]
+            margins[:, present[present < width]] = 0
+            return present[0] if len(present) else NO_LABEL, margins
+        model = clone(self.estimator, safe=False)
+        model.fit(train, codes)
+        predicted = np.asarray(model.predict(test), int).ravel()
+        if width:
+            margins[:, present] = _margins(model, test, predicted, len(present))
+        return present[predicted], margins
 
 
-def _training_set(schedule: TrainingSchedule, stop: int) -> tuple[Ints, Ints]:
-    """The rows that have a label after `stop` steps, in the order bought, and their labels."""
-    latest = dict(zip(schedule.rows[:stop].tolist(), schedule.labels[:stop].tolist(), strict=True))
-    rows, labels = np.array(list(latest), int), np.array(list(latest.values()), int)
-    return rows[labels != NO_LABEL], labels[labels != NO_LABEL]
+def tags_of(estimator: Any) -> Any:
+    """scikit-learn's tags, or None for an estimator that does not inherit them."""
+    try:
+        return get_tags(estimator)
+    except AttributeError:
+        return None
+
+
+def _margins(model: Any, test: Matrix, predicted: Ints, n_classes: int) -> Floats:
+    for method in "decision_function", "predict_proba":
+        if hasattr(model, method):
+            scores = np.asarray(getattr(model, method)(test), float).reshape(len(predicted), -1)
+            if scores.shape[1] == 1:  # for the second of two classes
+                scores = np.hstack([-scores, scores])
+            if scores.shape[1] == n_classes:  # and not one for each pair of classes
+                return scores
+    return np.eye(n_classes)[predicted]
+
+
+def _is_stock(value: Any) -> bool:
+    """Whether `value` holds only plain data and scikit-learn's own code, which has a version."""
+    if isinstance(value, Mapping):
+        return all(map(_is_stock, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(_is_stock, value))
+    if value is None or isinstance(value, str | int | float | np.generic):
+        return True
+    if str(getattr(value, "__module__", "")).partition(".")[0] not in ("sklearn", "numpy"):
+        return False
+    return callable(value) or (hasattr(value, "get_params") and _is_stock(value.get_params(False)))

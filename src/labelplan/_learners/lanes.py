@@ -87,3 +87,4 @@ larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">"
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

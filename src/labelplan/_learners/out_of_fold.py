@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 from labelplan._core.arrays import Floats, Ints
 from labelplan._learners.protocol import TrainingSchedule
 from labelplan._learners.solver import Rows
-from labelplan._learners.svm import margins
+from labelplan._learners.svm import Svm
 
 FOLDS = 8
 UNMET_MARGIN = -1.5  # a class with no example is a little less likely than any other
@@ -26,7 +26,7 @@ def out_of_fold(x: Rows, rows: Ints, labels: Ints, folds: Ints, n_classes: int) 
         )
         for f in range(fold.max() + 1)
     ]
-    found, _ = margins(x, schedules, rows, n_classes)
+    found, _ = Svm().margins_along(x, schedules, rows, n_classes)
     own = np.nan_to_num(found[fold, :, 0, np.arange(len(rows))], neginf=UNMET_MARGIN)
     sample = np.arange(0, len(rows), len(rows) // CALIBRATION_ITEMS + 1)
     tried = log_softmax(SHARPNESS[:, None, None] * own[sample], axis=2)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
-from labelplan._core.arrays import Ints, Matrix
+import numpy as np
+
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,29 +20,74 @@ class TrainingSchedule:
     labels: Ints
     stops: Ints
 
+    def training_set(self, stop: int) -> tuple[Ints, Ints]:
+        """The rows that have a label after `stop` steps, in the order bought, and their labels."""
+        latest = dict(zip(self.rows[:stop].tolist(), self.labels[:stop].tolist(), strict=True))
+        rows, labels = np.array(list(latest), int), np.array(list(latest.values()), int)
+        return rows[labels != NO_LABEL], labels[labels != NO_LABEL]
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    classes: Ints  # [course, stop, test row]; NO_LABEL where there was nothing to learn from
+    """Margins rank the test rows for each class. Without them, the predicted classes do."""
+
+    classes: Ints  # [schedule, stop, test row]; NO_LABEL where there was nothing to learn from
     unconverged: int = 0
     failed: int = 0  # fits that the classifier refused, replaced by the commonest class
+    margins: Floats | None = None  # [schedule, stop, test row, class]; -inf for a class not met
 
 
+@runtime_checkable
 class Learner(Protocol):
+    """A model to train. A subclass sets `name` and defines `predict`; the rest is optional."""
+
     @property
     def name(self) -> str: ...
+
+    def predict(
+        self,
+        inputs: Any,
+        schedules: Sequence[TrainingSchedule],
+        test: Ints,
+        *,
+        classes: Sequence[str],
+        margins: bool = False,
+    ) -> Predictions:
+        """Predict the `test` rows at every stop, with `margins` if they are asked for.
+
+        All schedules have as many stops. Labels are positions in `classes`.
+        """
+
+    def prepare(self, features: Matrix) -> Any:
+        """One task's features, or texts, as the `inputs` of `predict`."""
+        return features
+
+    @property
+    def takes_text(self) -> bool:
+        """Whether `prepare` is given the texts themselves."""
+        return False
 
     @property
     def releases_gil(self) -> bool:
         """Whether jobs may share one process, which saves starting others."""
+        return False
 
     @property
-    def takes_text(self) -> bool: ...
+    def affordable_fits(self) -> int | None:
+        """The most fits that one run should ask for, or None for no limit."""
+        return None
 
-    def prepare(self, features: Matrix) -> Any:
-        """One task's features, or texts, in the form that `predict` takes."""
+    @property
+    def curve_prior(self) -> Literal["sparse", "dense", "tabular"] | None:
+        """The family of learning curves that it follows, or None to go by the features."""
+        return None
 
-    def predict(
-        self, inputs: Any, schedules: Sequence[TrainingSchedule], test: Ints
-    ) -> Predictions:
-        """Predict the `test` rows at every stop. All courses have as many stops."""
+    @property
+    def cache_key(self) -> str | None:
+        """Text that changes whenever its predictions would, or None to keep them uncached."""
+        return None
+
+
+def class_count(schedules: Sequence[TrainingSchedule], classes: Sequence[str]) -> int:
+    """How many classes there are, going by the labels where `classes` does not name them."""
+    return len(classes) or max(int(own.labels.max(initial=0)) for own in schedules) + 1

@@ -2,10 +2,11 @@
 
 Each lane minimises LinearSVC's objective over its own rows x and signs y:
 
-    (|w|^2 + b^2) / 2 + C * sum(max(0, 1 - y * (w.x + b))^2)
+    (|w|^2 + b^2) / 2 + sum(C * max(0, 1 - y * (w.x + b))^2)
 
-by dual coordinate descent (Hsieh et al. 2008, algorithm 1). With a = y * alpha, w = sum(a * x) and
-b = sum(a), and the best a for one row, the others held still, is
+by dual coordinate descent (Hsieh et al. 2008, algorithm 1). C may differ between the two signs.
+With a = y * alpha, w = sum(a * x) and b = sum(a), and the best a for one row, the others held
+still, is
 
     a + (y - w.x - b - ridge * a) / (|x|^2 + 1 + ridge),  ridge = 1 / (2C),
 
@@ -27,6 +28,7 @@ from labelplan._learners.lanes import LANES, larger, load, spread, store
 TOLERANCE, LOOSEST = 0.001, 0.035
 RELAXATION = 1.25  # overshooting each step saves passes (Mangasarian and Musicant 1999)
 MAX_PASSES = 1000  # LinearSVC's own limit
+SPAN_PASSES = 2
 
 
 class Rows(NamedTuple):
@@ -36,8 +38,8 @@ class Rows(NamedTuple):
     columns: Ints
     starts: Ints
     n_columns: int
-    ridge: Floats  # for each row
-    curvature: Floats  # |x|^2 + 1 + ridge
+    length: Floats  # [row] |x|^2 + 1
+    private: Floats  # [row] the part of |x|^2 in columns that no other row has, which are left out
 
 
 class LaneSchedule(NamedTuple):
@@ -48,6 +50,21 @@ class LaneSchedule(NamedTuple):
     first: Ints  # [lane] its first step
     stops: Ints  # [lane, fit] the step before which it fits
     positive: Ints  # [lane] the class that it tells from the rest
+    ridges: Floats  # [lane, fit, is positive] 1 / (2C)
+
+
+class Tallies(NamedTuple):
+    """Histograms of the training rows' leave-one-out margins. With no fits, none are made."""
+
+    counts: Floats  # [fit, lane, is positive, bin]
+    ranges: Floats  # [fit, lane, 2] where the first bin starts and the last ends
+
+
+class _Model(NamedTuple):
+    signs: Floats  # [row, lane] y
+    duals: Floats  # [row, lane] a
+    weights: Floats  # [column, lane] w, then b, then scratch space
+    ridges: Floats  # [2, lane] the mean of the two signs' ridges, and half their difference
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -87,20 +104,29 @@ def _add(x: Rows, row: int, change: Any, weights: Floats) -> None:
             store(weights, k - start, load(weights, k - start) + spread(x.values[k]) * change)
 
 
+@numba.njit(inline="always")
+def _ridge(ridges: Floats, y: Any) -> Any:
+    """Each lane's ridge for a row whose sign is `y`."""
+    return load(ridges, 0) + y * load(ridges, 1)
+
+
 @_compiled
-def _sweep(x: Rows, order: Ints, signs: Floats, duals: Floats, weights: Floats) -> float:
+def _sweep(x: Rows, order: Ints, model: _Model) -> float:
     """Update each row in `order` once, and return the largest projected gradient met."""
+    signs, duals, weights, ridges = model
     zero = spread(0.0)
     bias, worst = load(weights, x.n_columns), zero
     for row in order:
         y, a = load(signs, row), load(duals, row)
-        slack = y - _dot(x, row, weights) - bias - spread(x.ridge[row]) * a
-        best = y * larger(y * (a + slack * spread(np.float32(RELAXATION) / x.curvature[row])), zero)
+        ridge = _ridge(ridges, y)
+        curvature = spread(x.length[row]) + ridge
+        slack = y - _dot(x, row, weights) - bias - (spread(x.private[row]) + ridge) * a
+        best = y * larger(y * (a + slack * (spread(RELAXATION) / curvature)), zero)
         change = best - a
         store(duals, row, best)
         _add(x, row, change, weights)
         bias = bias + change
-        worst = larger(worst, larger(change, zero - change) * spread(x.curvature[row]))
+        worst = larger(worst, larger(change, zero - change) * curvature)
     store(weights, x.n_columns, bias)
     store(weights, x.n_columns + 1, worst)
     return weights[x.n_columns + 1].max()  # type: ignore[no-any-return]
@@ -117,11 +143,68 @@ def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
 
 
 @_compiled
-def fit_along(x: Rows, schedule: LaneSchedule, test: Ints, margins: Floats) -> int:
-    """Fill `margins[fit, test row, lane]`, and return how many fits did not converge."""
-    n_rows = len(x.ridge)
-    weights = np.zeros((x.n_columns + 2, LANES), np.float32)  # then the bias, then scratch space
+def _leave_one_out(x: Rows, order: Ints, model: _Model, left_out: Floats) -> None:
+    """Estimate the margin that each row would have had if it had not been trained on.
+
+    That is its margin less a * span, where the span is the variance that the other support vectors
+    leave along the row (Opper and Winther 2000). The exact span needs a matrix inverse, so it is
+    approximated by belief propagation, which treats the weights as independent:
+
+        span[i] = sum over k of x[i, k]^2 / (precision[k] - row i's own term),
+        precision[k] = 1 + sum over support vectors j of x[j, k]^2 / (ridge + span[j]).
+    """
+    signs, duals, weights, ridges = model
+    one, dense = spread(1.0), len(x.columns) == 0
+    precision, pulls = np.ones_like(weights), np.zeros_like(duals)
+    for _ in range(SPAN_PASSES):
+        for row in order:
+            y, a, pull = load(signs, row), load(duals, row), load(pulls, row)
+            start, end = x.starts[row], x.starts[row + 1]
+            span = spread(x.private[row]) + one / larger(load(precision, x.n_columns) - pull, one)
+            for k in range(start, end):
+                column, square = k - start if dense else x.columns[k], spread(x.values[k] ** 2)
+                span = span + square / larger(load(precision, column) - square * pull, one)
+            supports = y * a / larger(y * a, spread(1e-30))
+            change = supports / (_ridge(ridges, y) + span) - pull
+            store(pulls, row, pull + change)
+            store(precision, x.n_columns, load(precision, x.n_columns) + change)
+            for k in range(start, end):
+                column, square = k - start if dense else x.columns[k], spread(x.values[k] ** 2)
+                store(precision, column, load(precision, column) + square * change)
+            store(left_out, row, a * (spread(x.private[row]) - span))
+    for row in order:
+        margin = _dot(x, row, weights) + load(weights, x.n_columns)
+        store(left_out, row, load(left_out, row) + margin)
+
+
+@_compiled
+def _tally(order: Ints, signs: Floats, left_out: Floats, counts: Floats, ranges: Floats) -> None:
+    """Count each lane's margins in `counts[lane, is positive, bin]`, over `ranges[lane]`."""
+    n_bins = counts.shape[2]
+    for lane in range(len(counts)):
+        low, high = np.inf, -np.inf
+        for row in order:
+            if signs[row, lane]:
+                low, high = min(low, left_out[row, lane]), max(high, left_out[row, lane])
+        if low < high:
+            ranges[lane, 0], ranges[lane, 1] = low, high
+            for row in order:
+                if signs[row, lane]:
+                    position = int((left_out[row, lane] - low) / (high - low) * n_bins)
+                    counts[lane, int(signs[row, lane] > 0), min(position, n_bins - 1)] += 1
+
+
+@_compiled
+def fit_along(
+    x: Rows, schedule: LaneSchedule, test: Ints, margins: Floats, tallies: Tallies
+) -> int:
+    """Fill `margins[fit, test row, lane]` and any `tallies`. Return how many did not converge."""
+    n_rows = len(x.length)
+    weights = np.zeros((x.n_columns + 2, LANES), np.float32)
     signs, duals = np.zeros((n_rows, LANES), np.float32), np.zeros((n_rows, LANES), np.float32)
+    model = _Model(signs, duals, weights, np.ones((2, LANES), np.float32))
+    model.ridges[1] = 0
+    left_out = np.empty_like(duals)
     order, seen, n_seen = np.empty(n_rows, np.uint32), np.zeros(n_rows, np.bool_), 0
     step, state, unconverged = schedule.first.copy(), np.uint64(1), 0
     for fit in range(len(margins)):
@@ -134,15 +217,22 @@ def fit_along(x: Rows, schedule: LaneSchedule, test: Ints, margins: Floats) -> i
                     seen[row], order[n_seen] = True, row
                     n_seen += 1
             step[lane] = schedule.stops[lane, fit]
+            negative, positive = schedule.ridges[lane, fit]
+            model.ridges[0, lane] = (positive + negative) / 2
+            model.ridges[1, lane] = (positive - negative) / 2
         if changed:
-            _sweep(x, order[n_old:n_seen], signs, duals, weights)
+            _sweep(x, order[n_old:n_seen], model)
             tolerance = min(TOLERANCE * np.sqrt(n_seen + 1), LOOSEST)
             for _ in range(MAX_PASSES):
                 state = _shuffle(order[:n_seen], state)
-                if _sweep(x, order[:n_seen], signs, duals, weights) < tolerance:
+                if _sweep(x, order[:n_seen], model) < tolerance:
                     break
             else:
                 unconverged += 1
+        if len(tallies.counts):
+            if changed:
+                _leave_one_out(x, order[:n_seen], model, left_out)
+            _tally(order[:n_seen], signs, left_out, tallies.counts[fit], tallies.ranges[fit])
         for i in range(len(test)):
             store(margins[fit], i, _dot(x, test[i], weights) + load(weights, x.n_columns))
     return unconverged

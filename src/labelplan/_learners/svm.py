@@ -1,94 +1,176 @@
 """The default learner: one-vs-rest linear SVMs, packed into the solver's lanes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._learners.lanes import LANES
-from labelplan._learners.protocol import Predictions, TrainingSchedule
-from labelplan._learners.solver import LaneSchedule, Rows, fit_along
+from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
+from labelplan._learners.solver import LaneSchedule, Rows, Tallies, fit_along
+from labelplan._learners.thresholds import BINS, best_thresholds
+from labelplan._metrics import Metric
 
 MARGINS_AT_ONCE = 2**23  # bounds memory, and how long the solver runs between interrupts
 
 
 @dataclass(frozen=True)
-class Svm:
+class Svm(Learner):
+    """LinearSVC(C=c). With a `metric` it weighs classes, and moves its thresholds to suit."""
+
     c: float = 1.0
+    metric: Metric | None = None
     releases_gil = True
-    takes_text = False
 
     @property
     def name(self) -> str:
         return "svm" if self.c == 1 else f"svm(C={self.c:g})"
 
+    @property
+    def cache_key(self) -> str | None:
+        if self.metric is None:
+            return f"svm {float(self.c)}"
+        return self.metric.cache_key and f"svm {float(self.c)} for {self.metric.cache_key}"
+
     def prepare(self, features: Matrix) -> Rows:
-        ridge = 1 / (2 * self.c)
-        return (_sparse_rows if sparse.issparse(features) else _dense_rows)(features, ridge)
+        """The same for every Svm, whatever its settings."""
+        return _sparse_rows(features) if sparse.issparse(features) else _dense_rows(features)
 
     def predict(
-        self, inputs: Rows, schedules: Sequence[TrainingSchedule], test: Ints
+        self,
+        inputs: Rows,
+        schedules: Sequence[TrainingSchedule],
+        test: Ints,
+        *,
+        classes: Sequence[str] = (),
+        margins: bool = False,
     ) -> Predictions:
-        n_classes = max(int(schedule.labels.max(initial=0)) for schedule in schedules) + 1
-        n_stops = len(schedules[0].stops)
-        at_once = max(1, MARGINS_AT_ONCE // (len(test) * n_classes * len(schedules)))
-        classes = np.empty((len(schedules), n_stops, len(test)), np.int16)
+        n_classes, positive = class_count(schedules, classes), self._positive(classes)
+        shape = len(schedules), len(schedules[0].stops), len(test)
+        at_once = max(1, MARGINS_AT_ONCE // (max(len(test), 1) * n_classes * len(schedules)))
+        predicted = np.empty(shape, np.int16)
+        kept = np.empty((*shape, n_classes), np.float32) if margins else None
         unconverged = 0
-        for start in range(0, n_stops, at_once):
+        for start in range(0, shape[1], at_once):
             part = slice(start, start + at_once)
-            shorter = [TrainingSchedule(c.rows, c.labels, c.stops[part]) for c in schedules]
-            found, missed = margins(inputs, shorter, test, n_classes)
-            classes[:, part] = np.where(found.max(axis=1) > -np.inf, found.argmax(axis=1), NO_LABEL)
+            shorter = [replace(schedule, stops=schedule.stops[part]) for schedule in schedules]
+            found, missed = self.margins_along(inputs, shorter, test, n_classes, positive)
             unconverged += missed
-        return Predictions(classes, unconverged)
+            if kept is not None:
+                kept[:, part] = np.moveaxis(found, 1, -1)
+            predicted[:, part] = _decide(found, positive)
+        return Predictions(predicted, unconverged, margins=kept)
+
+    def margins(
+        self, inputs: Rows, rows: Ints, labels: Ints, others: Ints, classes: Sequence[str]
+    ) -> Floats:
+        """Train once on `rows`, and return the margins of `others` as [row, class].
+
+        A class's threshold is at 0, and a class with no example has a margin of minus infinity.
+        """
+        once = TrainingSchedule(rows, labels, np.array([len(rows)]))
+        found, _ = self.margins_along(inputs, [once], others, len(classes), self._positive(classes))
+        return found[0, :, 0].T
+
+    def margins_along(
+        self,
+        x: Rows,
+        schedules: Sequence[TrainingSchedule],
+        test: Ints,
+        n_classes: int,
+        positive: int | None = None,
+    ) -> tuple[Floats, int]:
+        """Margins as [schedule, class, stop, test row], and how many fits did not converge."""
+        stops = np.array([schedule.stops for schedule in schedules], dtype=np.int64)
+        first = np.cumsum([0] + [len(schedule.rows) for schedule in schedules])
+        rows = np.concatenate([schedule.rows for schedule in schedules], dtype=np.int64)
+        labels = np.concatenate([schedule.labels for schedule in schedules], dtype=np.int64)
+        sizes = np.array([_class_sizes(schedule, n_classes) for schedule in schedules])
+        weights = _class_weights(sizes, positive) if self.metric else np.ones((*sizes.shape, 2))
+        ridges = 1 / (2 * self.c * weights)
+
+        needed = sizes.any(axis=2)
+        if n_classes == 2:  # the two problems mirror each other
+            needed[:] = np.arange(2) == (1 if positive is None else positive)
+        schedule_of, class_of = np.nonzero(needed)
+        # A pass costs as much as its longest lane, so lanes of like length go together.
+        by_length = np.argsort(-stops[schedule_of, -1], kind="stable")
+
+        found = np.zeros((*sizes.shape, len(test)), np.float32)
+        test, unconverged = np.ascontiguousarray(test, np.int64), 0
+        for start in range(0, len(by_length), LANES):
+            group = by_length[start : start + LANES]
+            own, told = schedule_of[group], class_of[group]
+            ends = stops[own] + first[own, None]
+            lanes = LaneSchedule(rows, labels, first[own], ends, told, ridges[own, told])
+            found[own, told], missed = self._fit_lanes(x, lanes, test, positive)
+            unconverged += missed
+        if n_classes == 2:
+            found[:, 1 - class_of[0]] = -found[:, class_of[0]]
+        found[sizes == 0] = -np.inf
+        return found, unconverged
+
+    def _fit_lanes(
+        self, x: Rows, lanes: LaneSchedule, test: Ints, positive: int | None
+    ) -> tuple[Floats, int]:
+        """Margins as [lane, stop, test row], and how many fits did not converge."""
+        n_lanes, n_fits = lanes.stops.shape
+        tuned = np.full(n_lanes, True) if positive is None else lanes.positive == positive
+        metric = self.metric if tuned.any() else None
+        shape = n_fits if metric else 0, n_lanes, 2
+        tallies = Tallies(np.zeros((*shape, BINS), np.float32), np.zeros(shape, np.float32))
+        found = np.empty((n_fits, len(test), LANES), np.float32)
+        unconverged = fit_along(x, lanes, test, found, tallies)
+        if metric:
+            found[:, :, :n_lanes] -= (best_thresholds(tallies, metric) * tuned)[:, None]
+        return found.transpose(2, 0, 1)[:n_lanes], unconverged
+
+    def _positive(self, classes: Sequence[str]) -> int | None:
+        if self.metric and self.metric.positive and not classes:
+            raise ValueError(f"An Svm for {self.metric.name} needs the names of the classes.")
+        return self.metric.positive_code(classes) if self.metric else None
 
 
-def margins(
-    x: Rows, schedules: Sequence[TrainingSchedule], test: Ints, n_classes: int
-) -> tuple[Floats, int]:
-    """Margins as [course, class, stop, test row], and how many fits did not converge.
+def _decide(margins: Floats, positive: int | None) -> Ints:
+    """The class with the largest margin, except that `positive` goes by its threshold alone."""
+    learned = margins[:, :, :, :1].max(axis=1) > -np.inf
+    if positive is not None:
+        margins[:, positive] = np.where(margins[:, positive] > 0, np.inf, -np.inf)
+    return np.where(learned, margins.argmax(axis=1), NO_LABEL)
 
-    A class that a course has not met yet has a margin of minus infinity.
+
+def _class_sizes(schedule: TrainingSchedule, n_classes: int) -> Ints:
+    """How many rows each class has at each stop, as [class, stop]."""
+    rows, labels, n_stops = schedule.rows, schedule.labels, len(schedule.stops)
+    shape = n_classes + 1, n_stops + 1  # with room for NO_LABEL, and for steps past the last stop
+    first_fit = np.searchsorted(schedule.stops, np.arange(len(rows)), side="right")
+    by_row = np.argsort(rows, kind="stable")
+    again = rows[by_row[1:]] == rows[by_row[:-1]]
+    old, new = by_row[:-1][again], by_row[1:][again]
+    cells = (labels.astype(np.int64) + 1) * shape[1]
+    gained = np.bincount(cells + first_fit, minlength=shape[0] * shape[1])
+    lost = np.bincount(cells[old] + first_fit[new], minlength=len(gained))
+    return (gained - lost).reshape(shape).cumsum(axis=1)[1:, :-1]
+
+
+def _class_weights(sizes: Ints, positive: int | None) -> Floats:
+    """LinearSVC's class_weight="balanced", as [schedule, class, stop, is positive].
+
+    Among three classes or more, LIBLINEAR weighs only the class that it tells from the rest. The
+    `positive` class is a problem of two classes, however many the rest hold.
     """
-    stops = np.array([schedule.stops for schedule in schedules], dtype=np.int64)
-    first = np.cumsum([0] + [len(schedule.rows) for schedule in schedules])
-    rows = np.concatenate([schedule.rows for schedule in schedules], dtype=np.int64)
-    labels = np.concatenate([schedule.labels for schedule in schedules], dtype=np.int64)
-    met = _first_steps(schedules, n_classes)[:, :, None] < stops[:, None, :]
-
-    needed = met[:, :, -1].copy()
-    if n_classes == 2:  # the two problems mirror each other
-        needed[:] = False, True
-    schedule_of, class_of = np.nonzero(needed)
-    # A pass costs as much as its longest lane, so lanes of like length go together.
-    by_length = np.argsort(-stops[schedule_of, -1], kind="stable")
-
-    found = np.zeros((*met.shape, len(test)), np.float32)
-    lanes = np.empty((stops.shape[1], len(test), LANES), np.float32)
-    unconverged = 0
-    for start in range(0, len(by_length), LANES):
-        group = by_length[start : start + LANES]
-        own, positive = schedule_of[group], class_of[group]
-        schedule = LaneSchedule(rows, labels, first[own], stops[own] + first[own, None], positive)
-        unconverged += fit_along(x, schedule, np.ascontiguousarray(test, np.int64), lanes)
-        found[own, positive] = lanes.transpose(2, 0, 1)[: len(group)]
-    if n_classes == 2:
-        found[:, 0] = -found[:, 1]
-    found[~met] = -np.inf
-    return found, unconverged
+    total = sizes.sum(axis=1, keepdims=True)
+    n_met = np.broadcast_to(np.count_nonzero(sizes, axis=1, keepdims=True), sizes.shape).copy()
+    if positive is not None:
+        n_met[:, positive] = 2
+    rest = np.where(n_met == 2, total / np.maximum(2 * (total - sizes), 1), 1)
+    weights = np.stack([rest, total / np.maximum(n_met * sizes, 1)], axis=-1)
+    return np.where(((sizes > 0) & (sizes < total))[..., None], weights, 1)
 
 
-def _first_steps(schedules: Sequence[TrainingSchedule], n_classes: int) -> Ints:
-    """The step at which each course first meets each class."""
-    steps = np.full((len(schedules), n_classes + 1), np.iinfo(np.int64).max)
-    for own, schedule in zip(steps, schedules, strict=True):
-        np.minimum.at(own, schedule.labels, np.arange(len(schedule.labels)))
-    return steps[:, :-1]  # NO_LABEL fell in the last column
-
-
-def _sparse_rows(features: Matrix, ridge: float) -> Rows:
+def _sparse_rows(features: Matrix) -> Rows:
     """Drop the columns that only one row has, which are most of a text's.
 
     This is exact: such a weight serves its own row alone, just as the ridge does.
@@ -103,12 +185,12 @@ def _sparse_rows(features: Matrix, ridge: float) -> Rows:
         columns=shared.indices.astype(np.uint32),
         starts=shared.indptr.astype(np.int64),
         n_columns=shared.shape[1],
-        ridge=(ridge + length - shared_length).astype(np.float32),
-        curvature=(ridge + length + 1).astype(np.float32),
+        length=(length + 1).astype(np.float32),
+        private=(length - shared_length).astype(np.float32),
     )
 
 
-def _dense_rows(features: Floats, ridge: float) -> Rows:
+def _dense_rows(features: Floats) -> Rows:
     padded = np.pad(features.astype(np.float32), ((0, 0), (0, -features.shape[1] % 4)))
     n_rows, n_columns = padded.shape
     return Rows(
@@ -116,6 +198,6 @@ def _dense_rows(features: Floats, ridge: float) -> Rows:
         columns=np.empty(0, np.uint32),
         starts=np.arange(n_rows + 1, dtype=np.int64) * n_columns,
         n_columns=n_columns,
-        ridge=np.full(n_rows, ridge, np.float32),
-        curvature=(ridge + np.square(padded).sum(axis=1) + 1).astype(np.float32),
+        length=(np.square(padded).sum(axis=1) + 1).astype(np.float32),
+        private=np.zeros(n_rows, np.float32),
     )

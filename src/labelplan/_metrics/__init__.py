@@ -1,18 +1,57 @@
 """Metrics: how a learner's predictions are scored."""
 
-from labelplan._core.errors import check_choice
-from labelplan._metrics.accuracy import Accuracy
-from labelplan._metrics.f1 import MacroF1
-from labelplan._metrics.protocol import Metric, Predicted, Reference
+from labelplan._core.errors import InputError, check_range
+from labelplan._metrics.accuracy import Accuracy, BalancedAccuracy
+from labelplan._metrics.f1 import F1, MacroF1
+from labelplan._metrics.protocol import Confusion, Metric, Predicted, Reference
+from labelplan._metrics.ranking import AveragePrecision, RecallAtPrecision
 
-__all__ = ["METRICS", "Accuracy", "Metric", "Predicted", "Reference", "make_metric"]
+__all__ = [
+    "METRIC_NAMES",
+    "Accuracy",
+    "Confusion",
+    "Metric",
+    "Predicted",
+    "Reference",
+    "make_metric",
+]
 
-METRICS: tuple[Metric, ...] = (Accuracy(), MacroF1())
+MIN_PRECISION = 0.5  # where none is given; the metric's wording states it
 
 
-def make_metric(choice: str | Metric) -> Metric:
+def _metrics(positive: str, min_precision: float) -> list[Metric]:
+    return [
+        Accuracy(),
+        BalancedAccuracy(),
+        MacroF1(),
+        F1(positive),
+        AveragePrecision(positive),
+        RecallAtPrecision(positive, min_precision),
+    ]
+
+
+METRIC_NAMES = tuple(metric.name for metric in _metrics("CLASS", MIN_PRECISION))
+
+
+def make_metric(choice: str | Metric, min_precision: float | None = None) -> Metric:
+    """`choice` is one of METRIC_NAMES, with a class in place of CLASS, or a metric."""
+    check_range("min_precision", min_precision, 0, 1)
     if isinstance(choice, Metric):
-        return choice
-    known = {metric.name: metric for metric in METRICS}
-    check_choice("metric", choice, known)
-    return known[choice]
+        metric = choice
+    else:
+        metric = _named(str(choice), MIN_PRECISION if min_precision is None else min_precision)
+    if min_precision not in (None, getattr(metric, "min_precision", None)):
+        raise InputError(
+            f"--min-precision does not apply to {metric.wording}. "
+            "Leave it out, or give --metric recall:CLASS."
+        )
+    return metric
+
+
+def _named(name: str, min_precision: float) -> Metric:
+    kind, _, positive = (part.strip() for part in name.partition(":"))
+    wanted = kind.lower().replace("_", "-") + (f":{positive}" if positive else "")
+    for metric in _metrics(positive or "CLASS", min_precision):
+        if metric.name == wanted:
+            return metric
+    raise InputError(f'--metric is "{name}", but must be one of: {", ".join(METRIC_NAMES)}.')

@@ -3,21 +3,47 @@
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._metrics.protocol import Metric, Predicted, Reference
+from labelplan._metrics.counting import hits_and_guesses, ratio
+from labelplan._metrics.protocol import Confusion, Metric, OneClassMetric, Predicted, Reference
 
 
 class MacroF1(Metric):
-    """The mean over the classes that occur, as in scikit-learn."""
+    """The mean over the classes that occur or are predicted, as in scikit-learn."""
 
     name = "macro-f1"
     wording = "macro-F1"
 
     def score(self, predicted: Predicted, reference: Reference) -> Floats:
-        credit, classes = reference.credit, predicted.classes
-        earned = credit[np.arange(len(credit)), classes]
-        shape = len(classes), credit.shape[1]
-        cells = (np.arange(shape[0])[:, None] * shape[1] + classes).ravel()
-        hits = np.bincount(cells, earned.ravel(), shape[0] * shape[1]).reshape(shape)
-        total = np.bincount(cells, minlength=hits.size).reshape(shape) + credit.sum(axis=0)
-        macro: Floats = (2 * hits / np.maximum(total, 1e-12)).sum(axis=1) / (total > 0).sum(axis=1)
+        hits, guesses = hits_and_guesses(predicted.classes, reference.credit)
+        total = guesses + reference.credit.sum(axis=0)
+        macro: Floats = ratio(2 * hits, total).sum(axis=1) / (total > 0).sum(axis=1)
         return macro
+
+    def baseline(self, reference: Reference) -> float:
+        """Guessing a class of share p at a rate q gives it an F1 of 2pq / (p + q).
+
+        That is at most (p + q) / 2, so the sum over classes is at most 1, which q = p reaches.
+        """
+        return 1 / int(np.count_nonzero(reference.credit.any(axis=0)))
+
+    def score_threshold(self, counts: Confusion) -> Floats:
+        errors = counts.misses + counts.false_alarms
+        return (_f1(counts.hits, errors) + _f1(counts.rejections, errors)) / 2
+
+
+class F1(OneClassMetric):
+    def __init__(self, positive: str) -> None:
+        self.positive = positive
+        self.name = f"f1:{positive}"
+        self.wording = f'F1 on "{positive}"'
+
+    def score_class(self, predicted: Predicted, code: int, credit: Floats) -> Floats:
+        flagged = predicted.classes == code
+        return ratio(2 * (flagged @ credit), flagged.sum(axis=1) + credit.sum())
+
+    def score_threshold(self, counts: Confusion) -> Floats:
+        return _f1(counts.hits, counts.misses + counts.false_alarms)
+
+
+def _f1(hits: Floats, errors: Floats) -> Floats:
+    return ratio(2 * hits, 2 * hits + errors)

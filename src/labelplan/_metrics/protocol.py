@@ -1,10 +1,16 @@
 """What a metric is given, and what it must say about itself."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
+from labelplan._core.class_names import class_key
+from labelplan._core.errors import InputError
+
+MOST_CLASSES_NAMED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +29,79 @@ class Reference:
     classes: tuple[str, ...]
 
 
+class Confusion(NamedTuple):
+    """Counts for one class against the rest, as arrays of one shape."""
+
+    hits: Floats
+    misses: Floats
+    false_alarms: Floats
+    rejections: Floats
+
+
 class Metric:
-    """A score from 0 to 1, where higher is better."""
+    """A score from 0 to 1, where higher is better.
+
+    A subclass sets `name` and `wording` and defines `score`. The rest is optional.
+    """
 
     name: str  # as in --metric and in results
     wording: str  # completes "expect 80% ..."
-    needs_margins = False
+    needs_margins = False  # whether `score` reads `Predicted.margins`
+    positive: str | None = None  # the one class that is scored, if there is one
+    balanced = True  # whether splits are stratified and the default SVM weighs classes
 
     def score(self, predicted: Predicted, reference: Reference) -> Floats:
         """A score for each fit."""
         raise NotImplementedError
 
     def baseline(self, reference: Reference) -> float:
-        """The best score of a guess that never looks at the item."""
+        """The best score of a guess that never looks at the item. By default, a constant one."""
         n_items, n_classes = reference.credit.shape
         constant = np.repeat(np.arange(n_classes)[:, None], n_items, axis=1)
         level = np.zeros((n_classes, n_items, n_classes)) if self.needs_margins else None
         return float(self.score(Predicted(constant, level), reference).max())
+
+    def score_threshold(self, counts: Confusion) -> Floats:
+        """What the default SVM maximises in setting a class's threshold. Ties keep it at 0."""
+        return np.zeros_like(counts.hits)
+
+    @property
+    def cache_key(self) -> str | None:
+        """Text that changes whenever the scores would, or None to keep them out of the cache."""
+        return self.wording if type(self).__module__.startswith("labelplan.") else None
+
+    def positive_code(self, classes: Sequence[str]) -> int | None:
+        """Where `positive` stands among `classes`, however it is spelled, if it is there."""
+        if self.positive is None:
+            return None
+        keys, key = [class_key(name) for name in classes], class_key(self.positive)
+        return keys.index(key) if key in keys else None
+
+    def check(self, classes: Iterable[str]) -> None:
+        """Refuse a pilot whose `classes`, those of all its tasks, lack the one to be scored."""
+        names = sorted(set(classes))
+        if self.positive is None or self.positive_code(names) is not None:
+            return
+        shown = ", ".join(f'"{name}"' for name in names[:MOST_CLASSES_NAMED])
+        if len(names) > MOST_CLASSES_NAMED:
+            shown += f" and {len(names) - MOST_CLASSES_NAMED:,} more"
+        raise InputError(
+            f'--metric is {self.name}, but the pilot has no class "{self.positive}". '
+            f"Name one of its classes: {shown}."
+        )
+
+
+class OneClassMetric(Metric):
+    """A metric of one class against the rest. It is 0 on a test set that lacks the class."""
+
+    positive: str
+
+    def score(self, predicted: Predicted, reference: Reference) -> Floats:
+        code = self.positive_code(reference.classes)
+        if code is None or not reference.credit[:, code].any():
+            return np.zeros(len(predicted.classes))
+        return self.score_class(predicted, code, reference.credit[:, code].astype(np.float64))
+
+    def score_class(self, predicted: Predicted, code: int, credit: Floats) -> Floats:
+        """A score for each fit, where each item is of class `code` to the degree of `credit`."""
+        raise NotImplementedError

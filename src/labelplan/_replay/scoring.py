@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
-from labelplan._learners import Learner, TrainingSchedule
+from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Metric, Predicted, Reference
+
+MARGINS_AT_ONCE = 2**24  # bounds memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +36,30 @@ def score_schedules(
     metric: Metric,
 ) -> Scores:
     """The score at each of the schedules' stops, which may come in any order."""
-    orders = [np.argsort(schedule.stops, kind="stable") for schedule in schedules]
-    rising = [replace(s, stops=s.stops[order]) for s, order in zip(schedules, orders, strict=True)]
-    found = learner.predict(inputs, rising, test.rows)
-    values = np.empty(found.classes.shape[:2])
-    for own, order, classes in zip(values, orders, found.classes, strict=True):
-        predicted = Predicted(np.where(classes == NO_LABEL, test.guesses, classes))
-        own[order] = metric.score(predicted, test.reference)
-    return Scores(values, found.unconverged, found.failed)
+    classes, stops = test.reference.classes, np.array([schedule.stops for schedule in schedules])
+    cells = len(schedules) * test.reference.credit.size if metric.needs_margins else 1
+    at_once = max(1, MARGINS_AT_ONCE // cells)
+    orders, values = np.argsort(stops, axis=1, kind="stable"), np.empty(stops.shape)
+    unconverged = failed = 0
+    for start in range(0, stops.shape[1], at_once):
+        part = orders[:, start : start + at_once]
+        rising = [replace(s, stops=s.stops[own]) for s, own in zip(schedules, part, strict=True)]
+        found = learner.predict(
+            inputs, rising, test.rows, classes=classes, margins=metric.needs_margins
+        )
+        for index, own in enumerate(part):
+            predicted = _predicted(found, index, test, metric.needs_margins)
+            values[index, own] = metric.score(predicted, test.reference)
+        unconverged, failed = unconverged + found.unconverged, failed + found.failed
+    return Scores(values, unconverged, failed)
+
+
+def _predicted(found: Predictions, schedule: int, test: TestSet, needs_margins: bool) -> Predicted:
+    learned = found.classes[schedule]
+    classes = np.where(learned == NO_LABEL, test.guesses, learned)
+    if not needs_margins:
+        return Predicted(classes)
+    if found.margins is not None:
+        return Predicted(classes, found.margins[schedule])
+    one_hot = learned[:, :, None] == np.arange(test.reference.credit.shape[1])
+    return Predicted(classes, one_hot.astype(np.float32))

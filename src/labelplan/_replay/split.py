@@ -18,6 +18,26 @@ def held_out_items(data: TaskData, settings: Settings, index: int) -> Ints:
     for groups in np.flatnonzero(labelled), np.flatnonzero(~labelled):
         size = settings.test_share * len(groups)
         start = min(round(part * size), len(groups) - 1)
-        held_out[rng.permutation(groups)[start : max(round((part + 1) * size), start + 1)]] = True
+        order = rng.permutation(groups)
+        if settings.metric.balanced:
+            order = order[_interleave(_strata(data)[order], rng)]
+        held_out[order[start : max(round((part + 1) * size), start + 1)]] = True
     mask: Ints = held_out[data.groups]
     return mask
+
+
+def _strata(data: TaskData) -> Ints:
+    """For each group of duplicates, the rarest class that has a claim to any of its items."""
+    rarity = np.argsort(np.argsort(-data.credit.sum(axis=0), kind="stable"))
+    strata = np.zeros(data.groups.max() + 1, np.int64)
+    np.maximum.at(strata, data.groups, np.where(data.credit > 0, rarity, 0).max(axis=1))
+    return strata
+
+
+def _interleave(strata: Ints, rng: np.random.Generator) -> Ints:
+    """An order that spaces each stratum's members evenly, so that any slice holds its share."""
+    sizes = np.bincount(strata)
+    rank = np.empty(len(strata))
+    rank[np.argsort(strata, kind="stable")] = np.arange(len(strata))
+    rank -= (sizes.cumsum() - sizes)[strata]
+    return np.argsort((rank + rng.random(len(sizes))[strata]) / sizes[strata], kind="stable")
