@@ -37,6 +37,34 @@ def test_a_dask_cluster_agrees(table):
         assert cluster.scheduler.n_tasks > 0
 
 
+@pytest.mark.parametrize("lost", [0, 1])
+def test_losing_one_of_two_dask_workers_changes_nothing(table, lost):
+    require(find_spec("distributed"), "the dask extra")
+    from distributed import LocalCluster
+
+    options = {"trials": 24, "budgets": [2], "strategies": "single"}
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
+    ) as cluster:
+
+        def disturb(done, total):
+            if done == 1:  # the second joins late, so at first the other holds the only copy
+                cluster.scale(2)
+                cluster.wait_for_workers(2)
+                cluster.sync(cluster.workers[lost].close, nanny=False)
+
+        remote = labelplan.replay(
+            table, scheduler=cluster.scheduler_address, progress=disturb, **options
+        )
+        assert len(cluster.scheduler.workers) == 1
+    assert remote.to_dict() == labelplan.replay(table, jobs=1, **options).to_dict()
+
+
 def test_the_seed_matters(table):
     first, second = (labelplan.replay(table, trials=2, seed=seed).strategies for seed in (0, 1))
     assert first != second

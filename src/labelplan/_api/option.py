@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
 from typing import Any
 
 from labelplan._core.errors import InputError, check_range
@@ -64,6 +65,8 @@ class Option:
             value = self._pairs(value, self.keys)
         elif self.many:
             value = as_tuple(value)
+        elif isinstance(value, Real) and not isinstance(value, bool):  # JSON cannot hold NumPy's
+            value = int(value) if isinstance(value, Integral) else float(value)
         if self.within:
             for number in value.values() if self.keys else as_tuple(value):
                 check_range(self.name, number, *self.within)

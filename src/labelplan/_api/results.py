@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from labelplan._agreement import AgreementFindings
+from labelplan._api.keywords import with_keywords
 from labelplan._batch.findings import BatchFindings
+from labelplan._core.basis import Basis
 from labelplan._core.files import write_files
 from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
-from labelplan._report.page import Page
+from labelplan._report.page import Block, Page
 from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
 from labelplan._report.terminal import page_text
@@ -29,31 +33,64 @@ SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else need
 class Result:
     """What every command returns. It prints as text, and shows as a report in a notebook."""
 
-    _command: ClassVar[str]
+    schema: ClassVar[int] = SCHEMA
+    command: ClassVar[str]
+    reading: Reading
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints and result.json holds."""
-        found: dict[str, Any] = json.loads(self._json())
-        return found
+        fields = adapter(type(self)).dump_python(self, mode="json")
+        return {"schema": self.schema, "command": self.command, **fields}
+
+    @classmethod
+    def json_schema(cls) -> dict[str, Any]:
+        """The JSON Schema of `to_dict()` for this kind of result."""
+        found = adapter(cls).json_schema(mode="serialization")
+        marks = {"schema": {"const": cls.schema}, "command": {"const": cls.command}}
+        return found | {
+            "properties": marks | found["properties"],
+            "required": [*marks, *found["required"]],
+        }
 
     def write(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write report.html, result.json and any curves and figures. Returns their paths."""
-        return write_files(Path(folder), self._files(), command=self._command)
+        """Write report.html, result.json and any curves and figures. Returns their paths.
+
+        A file in the way that labelplan did not write, or that has changed, is set aside.
+        """
+        return write_files(Path(folder), self._files(), command=self.command)
 
     def __repr__(self) -> str:
-        return page_text(self._page())
+        return page_text(self._page_with_keywords())
 
     def _repr_html_(self) -> str:
         from labelplan._report.html import fragment
 
-        return fragment(self._page())
+        return fragment(self._page_with_keywords())
 
     def _page(self) -> Page:
         raise NotImplementedError
 
+    def _page_with_keywords(self) -> Page:
+        """The page as a Python caller sees it. The JSON is the same for every caller."""
+        users_text = (self.reading.sources, self.reading.columns)
+        notes = {line for lines in vars(getattr(self, "basis", Basis())).values() for line in lines}
+
+        def reworded(line: str) -> str:
+            return with_keywords(line, users_text)
+
+        def with_notes(block: Block) -> Block:
+            if isinstance(block, list):
+                return [reworded(line) if line in notes else line for line in block]
+            return block
+
+        page = self._page()
+        sections = [replace(one, blocks=[*map(with_notes, one.blocks)]) for one in page.sections]
+        warnings = [*map(reworded, page.warnings)]
+        return replace(page, reading=reworded(page.reading), warnings=warnings, sections=sections)
+
     def _json(self) -> str:
-        fields = {"schema": SCHEMA, "command": self._command, **vars(self)}
-        return json.dumps(fields, default=vars, allow_nan=False, indent=1)
+        """In ASCII, so that it passes through any console."""
+        return json.dumps(self.to_dict(), allow_nan=False, indent=1)
 
     def _files(self) -> dict[str, bytes]:
         from labelplan._report.html import report_files
@@ -61,11 +98,17 @@ class Result:
         return {**report_files(self._page()), "result.json": f"{self._json()}\n".encode()}
 
 
+@cache
+def adapter(kind: type) -> TypeAdapter[Any]:
+    """What writes, reads and describes a kind of result."""
+    return TypeAdapter(kind)
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Plan(Result, PlanFindings):
     """What to buy, what it will score, and how sure that is."""
 
-    _command = "plan"
+    command = "plan"
     reading: Reading
 
     def _page(self) -> Page:
@@ -76,7 +119,7 @@ class Plan(Result, PlanFindings):
 class Replay(Result, ReplayFindings):
     """Each strategy's score against money, inside the data at hand."""
 
-    _command = "replay"
+    command = "replay"
     reading: Reading
 
     def _page(self) -> Page:
@@ -87,7 +130,7 @@ class Replay(Result, ReplayFindings):
 class Agreement(Result, AgreementFindings):
     """Whether labelling is good enough to scale up, and where the trouble is."""
 
-    _command = "agreement"
+    command = "agreement"
     reading: Reading
 
     def _page(self) -> Page:
@@ -114,7 +157,7 @@ def as_rows(table: pd.DataFrame) -> dict[str, Any]:
 class Batch(_WithRows, BatchFindings):
     """The labels to buy next: a row for each."""
 
-    _command = "next"
+    command = "next"
     instructions: tuple[str, ...]
 
     def _page(self) -> Page:
@@ -125,7 +168,7 @@ class Batch(_WithRows, BatchFindings):
 class Merge(_WithRows):
     """The label to train on: a row for each item."""
 
-    _command = "merge"
+    command = "merge"
     method: str
     reason: str
     items: int
@@ -143,7 +186,7 @@ class Merge(_WithRows):
 class Conversion(Result):
     """What went into items.csv and labels.csv."""
 
-    _command = "convert"
+    command = "convert"
     reading: Reading
     items: int  # labelled or not
     labels: int

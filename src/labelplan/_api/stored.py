@@ -3,24 +3,62 @@
 import json
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from labelplan._api.commands import Place
-from labelplan._api.results import SCHEMA, Agreement, Batch, Conversion, Merge, Plan, Replay, Result
+from labelplan._api.results import (
+    SCHEMA,
+    Agreement,
+    Batch,
+    Conversion,
+    Merge,
+    Plan,
+    Replay,
+    Result,
+    adapter,
+)
 from labelplan._core.errors import InputError
+from labelplan._report.terminal import page_text
 
-_KINDS = {kind._command: kind for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion)}
+_KINDS = {kind.command: kind for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion)}
+# What parsing, validating or showing raises where a value is missing or does not fit the rest.
+_MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 def load(path: Place) -> Result:
-    """The result that a result.json holds, to print, show or write again."""
+    """Open a stored result, to print, show or write it again.
+
+    Parameters
+    ----------
+    path
+        A result.json, or a file that holds what `--json` printed.
+
+    Examples
+    --------
+    >>> plan = labelplan.load("report/result.json")
+    >>> paths = plan.write("copy")
+    """
     try:
-        stored = json.loads(Path(path).read_bytes())
-        if stored["schema"] > SCHEMA:
-            raise InputError(f"{path} was written by a later labelplan. Upgrade to open it.")
-        result: Result = TypeAdapter(_KINDS[stored["command"]]).validate_python(stored)
+        content = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Name a result.json.") from error
-    except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a whole result.json from labelplan.") from error
+    try:
+        stored = json.loads(content)
+        if stored["schema"] <= SCHEMA:
+            return _checked(adapter(_KINDS[stored["command"]]).validate_python(stored))
+    except _MISFITS as error:
+        raise InputError(
+            f"{path} is not a whole result.json from labelplan: parts of it are missing or "
+            "contradict each other. Run the command again to make a new one."
+        ) from error
+    raise InputError(f"{path} was written by a later labelplan. Upgrade to open it.")
+
+
+def _checked(result: Result) -> Result:
+    """Types cannot tell whether the parts fit together, but making each view of them does."""
+    result._json()
+    page = result._page()
+    page_text(page)
+    for chart in page.charts():
+        from matplotlib.figure import Figure
+
+        chart.draw(Figure().add_subplot())
     return result

@@ -1,11 +1,15 @@
 """Trials as a flat list of seeded jobs, on this machine or a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import operator
+import pickle
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 
 from labelplan._core.errors import InputError
 from labelplan._replay.experiment import Experiment, TaskData
@@ -20,23 +24,57 @@ def run_trials(
 ) -> list[list[Outcome]]:
     """`job(task data, trial number)` for every task and trial, as [task][trial]."""
     tasks, trials = experiment.tasks, experiment.settings.trials
-    calls = (delayed(job)(data, index) for data in tasks for index in range(trials))
     if workers.scheduler:
-        backend = _cluster(workers.scheduler, tasks)
+        running = _on_cluster(workers.scheduler, job, tasks, trials)
     else:
-        name = "threading" if experiment.learner.releases_gil else "loky"
-        backend = parallel_config(name, n_jobs=workers.jobs)
+        backend = "threading" if experiment.learner.releases_gil else "loky"
+        calls = (delayed(job)(data, index) for data in tasks for index in range(trials))
+        running = Parallel(workers.jobs, backend=backend, return_as="generator")(calls)
     outcomes: list[Outcome] = []
-    with backend:
-        for outcome in Parallel(return_as="generator")(calls):
+    with closing(running):
+        for outcome in running:
             outcomes.append(outcome)
             if workers.progress:
                 workers.progress(len(outcomes), len(tasks) * trials)
     return [outcomes[start : start + trials] for start in range(0, len(outcomes), trials)]
 
 
+def _on_cluster(
+    address: str, job: Callable[[TaskData, int], Outcome], tasks: Sequence[TaskData], trials: int
+) -> Generator[Outcome, None, None]:
+    with _client(address) as client:
+        from distributed import KilledWorker
+
+        work, sent = _send(client, job), [_send(client, data) for data in tasks]
+        futures = [
+            client.submit(operator.call, work, data, index, pure=False)
+            for data in sent
+            for index in range(trials)
+        ]
+        try:
+            yield from (future.result() for future in futures)
+        except (KilledWorker, CancelledError) as error:
+            raise InputError(
+                f"The cluster at {address} gave up on a trial, as its workers or its scheduler "
+                "stopped. Check its logs and its memory, or leave out --scheduler."
+            ) from error
+
+
+def _send(client: Any, value: Any) -> Any:
+    """Send a value once, however many trials use it.
+
+    It goes as a task, which the scheduler can run again if a worker is lost. Scattered data
+    would be lost with the worker.
+    """
+    from distributed.protocol.pickle import dumps
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it advises scattering
+        return client.submit(pickle.loads, dumps(value), pure=False)
+
+
 @contextmanager
-def _cluster(address: str, tasks: Sequence[TaskData]) -> Iterator[None]:
+def _client(address: str) -> Iterator[Any]:
     if not find_spec("distributed"):
         raise InputError(
             "--scheduler needs Dask, which is not installed. In a clone of labelplan, run "
@@ -55,6 +93,4 @@ def _cluster(address: str, tasks: Sequence[TaskData]) -> Iterator[None]:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError as error:
             raise InputError(f"The scheduler at {address} has no workers. Start some.") from error
-        # Scattering sends each task's features once, however many trials use them.
-        with parallel_config("dask", n_jobs=-1, scatter=list(tasks)):
-            yield
+        yield client
