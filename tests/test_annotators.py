@@ -7,7 +7,6 @@ import labelplan
 from labelplan._annotators import (
     AnnotatorModel,
     Simulation,
-    Votes,
     adjudicate,
     doubt,
     fit_annotators,
@@ -79,12 +78,12 @@ def test_doubt_weighs_the_model_the_votes_and_the_record():
     beliefs = np.where(np.arange(2) == truth[:, None], 0.7, 0.3)
     careless = np.arange(600) % 2
     label = np.where(rng.random(600) < 0.05 + 0.35 * careless, 1 - truth, truth)
-    votes = Votes(np.arange(600), careless, label)
-    found, wrong = doubt(beliefs, votes, label), label != truth
+    items = np.arange(600)
+    found, wrong = doubt(beliefs, label, items, careless, label), label != truth
     assert found[wrong & (careless == 1)].min() > found[wrong & (careless == 0)].max()
     assert found[wrong & (careless == 0)].min() > found[~wrong & (careless == 0)].max()
-    seconded = Votes(np.append(votes.item, 0), np.append(careless, 1), np.append(label, label[0]))
-    assert doubt(beliefs, seconded, label)[0] < found[0]
+    seconded = np.append(items, 0), np.append(careless, 1), np.append(label, label[0])
+    assert doubt(beliefs, label, *seconded)[0] < found[0]
 
 
 @pytest.mark.parametrize(("with_gold", "most"), [(True, 0.75), (False, 0.92)])

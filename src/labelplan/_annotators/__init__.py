@@ -1,6 +1,6 @@
 """Models of annotators: fitted to a pilot, simulated, or doubted."""
 
-from labelplan._annotators.doubt import Votes, doubt
+from labelplan._annotators.doubt import doubt
 from labelplan._annotators.model import (
     AnnotatorModel,
     adjudicate,
@@ -16,7 +16,6 @@ from labelplan._annotators.simulation import Simulation, relabelled
 __all__ = [
     "AnnotatorModel",
     "Simulation",
-    "Votes",
     "adjudicate",
     "disputed",
     "doubt",

@@ -1,6 +1,6 @@
 """How likely each item's label is to be wrong."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -12,28 +12,26 @@ SKILL_RANGE = (0.05, 0.95)
 AMBIGUITY_WEIGHT = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class Votes:
-    """Labels as parallel arrays."""
-
+class _Labels(NamedTuple):
     item: Ints
     annotator: Ints
     label: Ints
 
 
-def doubt(beliefs: Floats, votes: Votes, current: Ints) -> Floats:
+def doubt(chances: Floats, current: Ints, item: Ints, annotator: Ints, label: Ints) -> Floats:
     """A score for each item: the higher, the more a second opinion is worth.
 
     It is mainly the chance that the `current` label is wrong, given a model's out-of-fold
-    `beliefs`, the votes so far and who cast them (label and model uncertainty: Sheng, Provost and
+    `chances`, the labels so far and who gave them (label and model uncertainty: Sheng, Provost and
     Ipeirotis 2008). Items that the model finds ambiguous rank higher (Dligach and Palmer 2011).
+    The last three arguments have an entry for each label.
     """
-    n_items, n_classes = beliefs.shape
+    votes, (n_items, n_classes) = _Labels(item, annotator, label), chances.shape
     if n_classes == 1:
         return np.zeros(n_items)
     typical = np.full(len(votes.item), TYPICAL_SKILL)
-    skill = _skills(_evidence(beliefs, votes, typical), votes, _weights(typical, n_classes))
-    chances = softmax(_evidence(beliefs, votes, skill), axis=1)
+    skill = _skills(_evidence(chances, votes, typical), votes, _weights(typical, n_classes))
+    chances = softmax(_evidence(chances, votes, skill), axis=1)
     second, best = np.sort(chances, axis=1)[:, -2:].T
     score: Floats = 1 - chances[np.arange(n_items), current] + AMBIGUITY_WEIGHT * (second - best)
     return score
@@ -44,13 +42,13 @@ def _weights(skill: Floats, n_classes: int) -> Floats:
     return np.log1p(skill * n_classes / (1 - skill))
 
 
-def _evidence(beliefs: Floats, votes: Votes, skill: Floats) -> Floats:
-    total = np.log(np.maximum(beliefs, 1e-9), dtype=np.float64)
-    np.add.at(total, (votes.item, votes.label), _weights(skill, beliefs.shape[1]))
+def _evidence(chances: Floats, votes: _Labels, skill: Floats) -> Floats:
+    total = np.log(np.maximum(chances, 1e-9), dtype=np.float64)
+    np.add.at(total, (votes.item, votes.label), _weights(skill, chances.shape[1]))
     return total
 
 
-def _skills(evidence: Floats, votes: Votes, weights: Floats) -> Floats:
+def _skills(evidence: Floats, votes: _Labels, weights: Floats) -> Floats:
     """The skill behind each vote, from how well its annotator matches the model and the others.
 
     That match, beyond what unrelated answers would get, is proportional to skill. Annotators with

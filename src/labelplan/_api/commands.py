@@ -14,6 +14,7 @@ from labelplan._core.prices import Prices
 if TYPE_CHECKING:
     from labelplan._api.results import Agreement, Batch, Conversion, Merge, Plan, Replay
     from labelplan._metrics import Metric
+    from labelplan._picks import Pick
     from labelplan._readers import PilotInput
     from labelplan._strategies import Strategy
 
@@ -42,6 +43,8 @@ def plan(
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
     metric: "str | Metric | None" = None,
+    min_precision: float | None = None,
+    pick: "str | Pick | None" = None,
     compare_features: Names | None = None,
     compare_learners: str | Sequence[Any] | None = None,
     item: str | None = None,
@@ -109,6 +112,8 @@ def replay(
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
     metric: "str | Metric | None" = None,
+    min_precision: float | None = None,
+    pick: "str | Pick | None" = None,
     item: str | None = None,
     annotator: str | None = None,
     label: str | None = None,
@@ -231,6 +236,8 @@ def next(
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
     metric: "str | Metric | None" = None,
+    min_precision: float | None = None,
+    pick: "str | Pick | None" = None,
     item: str | None = None,
     annotator: str | None = None,
     label: str | None = None,
@@ -279,12 +286,17 @@ def next(
     return experiments.next(pilot, options)
 
 
-@command(Option("out", "FILE", "Write the labels to this CSV file.", required_flag=True), "method")
+@command(
+    Option("out", "FILE", "Write the labels to this CSV file.", required_flag=True),
+    "method",
+    Option("strategy", "NAME", "Resolve the labels as this strategy does, and not by a method."),
+)
 def merge(
     pilot: "PilotInput",
     *,
     out: Place | None = None,
     method: str | None = None,
+    strategy: "str | Strategy | None" = None,
     item: str | None = None,
     annotator: str | None = None,
     label: str | None = None,
@@ -367,6 +379,8 @@ def demo(
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
     metric: "str | Metric | None" = None,
+    min_precision: float | None = None,
+    pick: "str | Pick | None" = None,
     compare_features: Names | None = None,
     compare_learners: str | Sequence[Any] | None = None,
     item: str | None = None,

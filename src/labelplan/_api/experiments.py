@@ -4,17 +4,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from labelplan._api.io import read_options, write_out
+from labelplan._api.io import write_out
 from labelplan._api.option import pick
 from labelplan._api.results import Batch, Plan, Replay, as_rows
-from labelplan._api.setup import pool_of, prices_of, settings_of, workers_of
-from labelplan._batch.building import COLUMNS, Request, build_batch
+from labelplan._api.setup import (
+    pilot_of,
+    plan_settings_of,
+    pool_of,
+    prices_of,
+    settings_of,
+    workers_of,
+)
+from labelplan._batch.building import COLUMNS, BatchRequest, build_batch
 from labelplan._core.basis import Basis
 from labelplan._core.errors import check_choice
 from labelplan._core.files import csv_bytes
 from labelplan._core.pilot import Pilot
 from labelplan._demo import DEMO_PILOT
-from labelplan._forecast.evidence import TEST_SHARE, default_trials
 from labelplan._forecast.planning import make_plan
 from labelplan._forecast.request import PlanRequest
 from labelplan._readers import PilotInput, read
@@ -35,7 +41,7 @@ _FILL_IN = (
 def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
     settings, workers = settings_of(options), workers_of(options)
     grid = Grid(**pick(options, ["step", "budgets"]))
-    found = read(pilot, read_options(options))
+    found = pilot_of(pilot, options)
     prices, priced = prices_of(options, found.reading)
     findings = run_replay(
         prepare(found, settings), prices, grid, workers, options.get("example_task")
@@ -47,7 +53,7 @@ def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
 
 def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
     request = PlanRequest(**pick(options, _REQUEST))
-    found = read(pilot, read_options(options))
+    found = pilot_of(pilot, options)
     result = _plan(found, _with_pool(request, found, options), options)
     write_out("plan", result._files, options)
     return result
@@ -70,19 +76,20 @@ def demo(options: dict[str, Any]) -> Plan:
 def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
-    request, settings = PlanRequest(**pick(options, _REQUEST)), settings_of(options)
-    found = read(pilot, read_options(options))
+    request = PlanRequest(**pick(options, _REQUEST))
+    found = pilot_of(pilot, options)
     prices, basis = prices_of(options, found.reading)
     pool, candidates = pool_of(options, found)
     request = replace(request, pool=pool)
     if "strategy" not in options:
         advice = _plan(found, request, options)
-        options["strategy"] = advice.recommended
+        own = {s.name: s for s in map(make_strategy, options.get("strategies", ()))}
+        options["strategy"] = own.get(advice.recommended, advice.recommended)
         close = ", ".join(advice.too_close_to_call)
         why = f"{advice.recommended} is what `labelplan plan` recommends for this budget"
         why += f"; {close} cannot be told from it." if close else "."
         basis = replace(basis, modelled=(why,), warnings=advice.basis.warnings)
-    order = Request(
+    batch_request = BatchRequest(
         strategy=make_strategy(options["strategy"]),
         budget=options["budget"],
         prices=prices,
@@ -90,10 +97,10 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
         assign=options.get("assign", ()),
         adjudicator=options.get("adjudicator", "adjudicator"),
         overlap=request.overlap,
-        features="auto" if settings.features == "raw" else settings.features,
-        seed=settings.seed,
+        from_scratch=request.from_scratch,
+        settings=plan_settings_of(options, found),
     )
-    table, findings = build_batch(found, candidates, order)
+    table, findings = build_batch(found, candidates, batch_request, workers_of(options))
     handed = HandOff({}, (_FILL_IN,))
     if "to" in options:
         classes = sorted({*found.labels["label"], *found.items["gold"]} - {""})
@@ -116,11 +123,7 @@ def _with_pool(request: PlanRequest, pilot: Pilot, options: Mapping[str, Any]) -
 
 def _plan(pilot: Pilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:
     prices, priced = prices_of(options, pilot.reading)
-    labelled = pilot.labels["item"].nunique() or len(pilot.items)
-    settings = settings_of(
-        {"trials": default_trials(labelled), "test_share": TEST_SHARE, **options}
-    )
-    settings = replace(settings, finite_pool=request.pool is not None)
+    settings = plan_settings_of(options, pilot)
     models = [
         settings,
         *(replace(settings, features=name) for name in options.get("compare_features", ())),

@@ -6,16 +6,18 @@ from labelplan._agreement import measure_agreement
 from labelplan._api.io import read_options, seed_of, write_out, write_out_file
 from labelplan._api.option import pick
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
+from labelplan._api.setup import pilot_of
 from labelplan._core.errors import check_range
 from labelplan._core.files import csv_bytes
 from labelplan._merging import merge_labels
 from labelplan._readers import PilotInput, read
+from labelplan._strategies import make_strategy
 from labelplan._writers import two_file_layout
 
 
 def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
     check_range("alpha_width", options.get("alpha_width"), 0.001, 1)
-    found = read(pilot, read_options(options))
+    found = pilot_of(pilot, options)
     findings = measure_agreement(found, seed=seed_of(options), **pick(options, ["alpha_width"]))
     result = Agreement(**vars(findings), reading=found.reading)
     write_out("agreement", result._files, options)
@@ -23,8 +25,11 @@ def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
 
 
 def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
-    found = read(pilot, read_options(options))
-    merged = merge_labels(found, seed=seed_of(options), **pick(options, ["method"]))
+    found = pilot_of(pilot, options)
+    strategy = make_strategy(options["strategy"]) if "strategy" in options else None
+    merged = merge_labels(
+        found, strategy=strategy, seed=seed_of(options), **pick(options, ["method"])
+    )
     write_out_file("merge", lambda: csv_bytes(merged.table), options)
     return Merge(
         reading=found.reading,

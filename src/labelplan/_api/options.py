@@ -72,7 +72,14 @@ _MODEL = (
         "The model to train: `svm` (default), or a scikit-learn classifier or its dotted path.",
     ),
     Option("learner_params", "JSON", """The learner's parameters, as {"C": 10}.""", JSON_OBJECT),
-    Option("metric", "NAME", "The score: `accuracy` (default) or `macro-f1`."),
+    Option(
+        "metric",
+        "NAME",
+        "The score: `accuracy` (default), `balanced-accuracy`, `macro-f1`, `f1:CLASS`, "
+        "`average-precision:CLASS` or `recall:CLASS`.",
+    ),
+    Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", NUMBER),
+    Option("pick", "NAME", "How new items are chosen from the pool. Default: `random`."),
     Option("compare_features", "A,B", "Check the answer with these features too.", many=True),
     Option("compare_learners", "A,B", "Check the answer with these learners too.", many=True),
 )

@@ -11,11 +11,15 @@ from labelplan._api.option import pick
 from labelplan._batch.candidates import Candidates, find_candidates
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
+from labelplan._core.model_labels import without_models
 from labelplan._core.pilot import Pilot, Reading
 from labelplan._core.prices import Prices
 from labelplan._core.task import split_tasks
+from labelplan._forecast.measuring import TEST_SHARE, default_trials
+from labelplan._learners import make_learner
 from labelplan._metrics import make_metric
-from labelplan._readers import read, read_pool
+from labelplan._picks import make_pick
+from labelplan._readers import PilotInput, read, read_pool
 from labelplan._replay.settings import Settings, Workers
 
 _SIMULATE = ("simulate", "simulate_shared", "simulate_hard", "simulate_bias")
@@ -28,6 +32,10 @@ _UNITS = {
 
 def _own(options: Mapping[str, Any], record: Any) -> dict[str, Any]:
     return pick(options, (field.name for field in fields(record)))
+
+
+def pilot_of(pilot: PilotInput, options: Mapping[str, Any]) -> Pilot:
+    return without_models(read(pilot, read_options(options)))
 
 
 def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Basis]:
@@ -68,9 +76,18 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
         "seed": seed_of(options),
         "simulation": _simulation(options),
     }
-    if "metric" in chosen:
-        chosen["metric"] = make_metric(chosen["metric"])
+    chosen["metric"] = make_metric(options.get("metric", "accuracy"), options.get("min_precision"))
+    if "pick" in chosen:
+        chosen["pick"] = make_pick(chosen["pick"])
     return Settings(**chosen)
+
+
+def plan_settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
+    labelled = pilot.labels["item"].nunique() or len(pilot.items)
+    settings = settings_of({"test_share": TEST_SHARE, "finite_pool": "pool" in options, **options})
+    learner = make_learner(settings.learner, settings.learner_params, settings.seed)
+    trials = default_trials(labelled, learner.affordable_fits, pilot.items["task"].nunique())
+    return replace(settings, trials=options.get("trials", trials))
 
 
 def workers_of(options: Mapping[str, Any]) -> Workers:

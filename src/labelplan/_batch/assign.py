@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 
-def deal(items: Iterable[str], labels: pd.DataFrame, people: Sequence[str]) -> list[str]:
+def assign(items: Iterable[str], labels: pd.DataFrame, people: Sequence[str]) -> list[str]:
     """A person for each of `items`: the least busy who has not labelled it, now or in `labels`.
 
     With no `people`, the names are anyone-1, anyone-2 and so on, for the team to replace.
@@ -16,15 +16,15 @@ def deal(items: Iterable[str], labels: pd.DataFrame, people: Sequence[str]) -> l
     for item, annotator in zip(labels["item"].tolist(), labels["annotator"].tolist(), strict=True):
         seen[item].add(annotator.casefold())
     load: Counter[str] = Counter()
-    dealt = []
+    assigned = []
     for item in items:
         names = people or (f"anyone-{n}" for n in itertools.count(1))
         free = (name for name in names if name.casefold() not in seen[item])
         person = min(free, key=load.__getitem__) if people else next(free)
         seen[item].add(person.casefold())
         load[person] += 1
-        dealt.append(person)
-    return dealt
+        assigned.append(person)
+    return assigned
 
 
 def fully_seen(labels: pd.DataFrame, people: Sequence[str]) -> set[str]:

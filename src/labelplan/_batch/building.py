@@ -1,31 +1,43 @@
 """From a strategy and a budget to the rows of batch.csv."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from labelplan._batch.allocate import Basket, Rates, fill_basket
-from labelplan._batch.assign import deal, fully_seen
-from labelplan._batch.candidates import Candidates, draw, item_table, placeholders
+from labelplan._batch.assign import assign, fully_seen
+from labelplan._batch.candidates import Candidates, draw, placeholders
 from labelplan._batch.findings import BatchFindings
-from labelplan._batch.review import review
+from labelplan._batch.requests import open_tasks, picked_items, requested_rows
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
-from labelplan._features import choose_features
-from labelplan._forecast.pricing import ASSUMED_DISPUTES
-from labelplan._strategies import Strategy
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, price_list
+from labelplan._forecast.allocation import Allocation, Constraints, allocate, demand_of
+from labelplan._forecast.backlog import backlog_of
+from labelplan._forecast.measuring import count_answers
+from labelplan._forecast.rates import PerItemRates
+from labelplan._forecast.simulated import assumed_rates
+from labelplan._picks import Random
+from labelplan._replay.experiment import features_for, prepare_to_count
+from labelplan._replay.ledger import ROUNDING
+from labelplan._replay.selection import noise_is_known
+from labelplan._replay.settings import Settings, Workers
+from labelplan._state import counted_part
+from labelplan._strategies import Strategy, first_answers
 
 MAX_ROWS = 1_000_000
-COLUMNS = ["item", "annotator", "step", "task", "text", "earlier_labels", "price", "label"]
+COLUMNS = [
+    *("item", "annotator", "step", "task", "text", "earlier_labels", "price", "label"),
+    *("source", "picked"),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class BatchRequest:
     strategy: Strategy
     budget: float
     prices: Prices
@@ -33,13 +45,14 @@ class Request:
     assign: Sequence[str]
     adjudicator: str
     overlap: float
-    features: str
-    seed: int
+    from_scratch: bool
+    settings: Settings  # a plan's, so that the two count alike
 
     def __post_init__(self) -> None:
         if len({name.casefold() for name in self.assign}) < len(self.assign):
             raise InputError("--assign names someone twice. Give each annotator once.")
-        needed = self.strategy.first_labels + (self.overlap > 0 and self.strategy.first_labels == 1)
+        first = first_answers(self.strategy, len(price_list(self.prices).sources))
+        needed = first[ANNOTATORS] + (self.overlap > 0 and first.sum() == 1)
         if 0 < len(self.assign) < needed:
             raise InputError(
                 f"{self.strategy.name} needs {needed} different people for an item here, and "
@@ -50,99 +63,166 @@ class Request:
 
 
 def build_batch(
-    pilot: Pilot, candidates: Candidates, request: Request
+    pilot: Pilot, candidates: Candidates, request: BatchRequest, workers: Workers
 ) -> tuple[pd.DataFrame, BatchFindings]:
-    strategy, prices = request.strategy, request.prices
-    has_features = pilot.numbers is not None or (pilot.items["text"] != "").any()
-    features = (
-        choose_features(request.features, pilot) if strategy.rechecks and has_features else None
-    )
-    found = review(pilot, features, request.seed)
-    ids = pilot.items["item"].iloc[found.items.index]
-    standing = found.items.assign(free=~ids.isin(fully_seen(pilot.labels, request.assign)))
-    disputes = ASSUMED_DISPUTES if found.disputes is None else found.disputes
+    prices, exhausted = price_list(request.prices), fully_seen(pilot.labels, request.assign)
+    rates, rates_basis = _rates(pilot, request, workers)
+    counted = counted_part(pilot, request.from_scratch)
     on_sale = min(
         len(candidates.items) or math.inf, math.inf if request.pool is None else request.pool
     )
-    money = request.budget - prices.setup_cost
-    basket = fill_basket(
-        strategy, standing, Rates(prices, disputes, request.overlap), money, on_sale
-    )
-    if basket.new_items * strategy.first_labels > MAX_ROWS:
-        raise InputError(
-            f"This budget buys {basket.new_items:,} items, and a batch holds at most "
-            f"{MAX_ROWS:,} labels. Spend it in stages, with a smaller --budget."
-        )
-    table = _rows(pilot, candidates, basket, request)
-    steps = table["step"].value_counts()
-    cost = float(prices.setup_cost + basket.new_items * prices.item_price + table["price"].sum())
+    allocation = _allocation(counted, exhausted, rates, on_sale, request)
+    features = features_for(pilot, request.settings, request.strategy)
+    table = _rows(pilot, candidates, exhausted, allocation, features, request)
+    table = _handed_out(table, pilot, request)
 
-    measured, warnings = [], list(candidates.warnings)
-    assumed: list[str] = []
-    if strategy.rechecks:
-        by = f"an SVM on {features} features, " if features else ""
-        measured.append(
-            f"Labels are ranked for doubt by {by}the votes and each annotator's record."
-        )
-    if strategy.on_dispute:
-        known = measured if found.disputes is not None else assumed
-        known.append(f"Two labels differ on {disputes:.0%} of items, which sets the reserve.")
-    if basket.new_items and not len(candidates.items):
-        warnings.append(
-            "No unlabelled items were given, so the new rows have placeholder ids. "
-            "Put randomly chosen items in their place, or pass them with --pool FILE."
-        )
-    if strategy.on_dispute and (
-        blocked := int((~standing["free"] & (standing["labels"] == 1)).sum())
-    ):
-        warnings.append(f"{blocked:,} items cannot be re-checked by anyone else in --assign.")
-    if (left := request.budget - cost - basket.reserve) > 0.05 * request.budget or table.empty:
-        cause = "there is nothing more to buy" if basket.new_items == on_sale else "it buys no more"
-        warnings.append(f"{left:,.2f} of the budget is unspent: {cause} under {strategy.name}.")
+    steps = table["step"].value_counts()
+    counts = np.bincount(table["source"], minlength=len(prices.sources))
+    cost = prices.setup_cost + float(prices.cost(allocation.items, counts))
+    reserve = max(min(prices.setup_cost + allocation.cost(prices), request.budget) - cost, 0)
+    table["source"] = np.array([source.name for source in prices.sources])[table["source"]]
+    unspent = request.budget - cost - reserve
     return table, BatchFindings(
-        strategy=strategy.name,
+        strategy=request.strategy.name,
         budget=request.budget,
         cost=round(cost, 9),
-        reserve=round(basket.reserve, 9),
-        new_items=basket.new_items,
+        reserve=round(reserve, 9),
+        new_items=allocation.items,
         labels=int(steps.get("new", 0)),
         rechecks=int(steps.get("recheck", 0)),
         adjudications=int(steps.get("adjudicate", 0)),
         workload={
             str(k): int(n) for k, n in table["annotator"].value_counts().sort_index().items()
         },
-        prices=prices,
-        basis=Basis(measured=tuple(measured), assumed=tuple(assumed), warnings=tuple(warnings)),
+        prices=request.prices,
+        basis=(rates_basis if reserve > 1e-9 else Basis())
+        + _feature_notes(features, request)
+        + Basis(warnings=_warnings(pilot, candidates, table, unspent, on_sale, request)),
     )
 
 
-def _rows(pilot: Pilot, candidates: Candidates, basket: Basket, request: Request) -> pd.DataFrame:
-    rng, items = np.random.default_rng(request.seed), item_table(pilot)
-    if len(candidates.items):
-        new = draw(candidates.items, basket.new_items, rng)
+def _rates(
+    pilot: Pilot, request: BatchRequest, workers: Workers
+) -> tuple[Mapping[str, PerItemRates], Basis]:
+    experiment = prepare_to_count(pilot, request.settings, request.strategy)
+    rates = count_answers(experiment, workers) if experiment else assumed_rates(request.strategy)
+    if experiment and noise_is_known([data.task for data in experiment.tasks]):
+        note = "The reserve is what the strategy went on to buy when replayed on the pilot."
+        return rates, Basis(measured=(note,))
+    note = "Too few items have two labels to set the reserve, so about a fifth are taken to differ."
+    return rates, Basis(assumed=(note,))
+
+
+def _allocation(
+    pilot: Pilot,
+    exhausted: set[str],
+    rates: Mapping[str, PerItemRates],
+    on_sale: float,
+    request: BatchRequest,
+) -> Allocation:
+    prices, nothing = price_list(request.prices), pd.DataFrame({"task": []})
+    tasks = open_tasks(pilot, nothing, exhausted, None, request.settings)
+    backlog = backlog_of(request.strategy, [t.state for t in tasks.values()], len(prices.sources))
+    demand = demand_of(backlog, rates)
+    constraints = Constraints(prices, on_sale, request.from_scratch, request.overlap)
+    allocation = allocate(demand, constraints, request.budget - prices.setup_cost)
+    if allocation.items * demand.first.sum() > MAX_ROWS:
+        raise InputError(
+            f"This budget buys {allocation.items:,} items, and a batch holds at most "
+            f"{MAX_ROWS:,} labels. Spend it in stages, with a smaller --budget."
+        )
+    return allocation
+
+
+def _rows(
+    whole: Pilot,
+    candidates: Candidates,
+    exhausted: set[str],
+    allocation: Allocation,
+    features: str | None,
+    request: BatchRequest,
+) -> pd.DataFrame:
+    """A row for each answer to buy now, with the number of its source."""
+    pick, seed, prices = request.settings.pick, request.settings.seed, price_list(request.prices)
+    if not len(candidates.items):
+        offered = placeholders(whole, allocation.items)
     else:
-        new = placeholders(pilot, basket.new_items)
-    copies = np.full(len(new), request.strategy.first_labels)
-    if request.strategy.first_labels == 1:
-        copies[: int(request.overlap * len(new))] = 2  # the draw's order is random already
-    new = new.iloc[np.repeat(np.arange(len(new)), copies)]
+        wanted = allocation.items if isinstance(pick, Random) else len(candidates.items)
+        offered = draw(candidates.items, wanted, np.random.default_rng(seed))
+    counts = offered["task"][: allocation.items].value_counts()
+    tasks = open_tasks(
+        counted_part(whole, request.from_scratch), offered, exhausted, features, request.settings
+    )
+    if not tasks:
+        return offered.assign(source=0, step="", picked="")
+    new = [picked_items(task, pick, counts.get(name, 0)) for name, task in tasks.items()]
+    table = requested_rows(list(tasks.values()), new, request.strategy, allocation.setting)
 
-    # Re-checks are dealt first: they limit who can take them, and new items then even the load.
-    blind = pd.concat([items.loc[basket.rechecks].assign(step="recheck"), new.assign(step="new")])
-    blind = blind.assign(
-        annotator=deal(blind["item"].tolist(), pilot.labels, request.assign),
-        price=request.prices.label_price,
+    is_new = table["step"] == "new"
+    copies = np.ones(is_new.sum(), int)
+    copies[: int(allocation.overlap.sum())] = 2  # the order is random already
+    new_rows = table[is_new].iloc[np.repeat(np.arange(len(copies)), copies)]
+    # The new items are paid for. What is left limits the work on the old ones.
+    spent = prices.cost(
+        allocation.items, np.bincount(new_rows["source"], minlength=len(prices.sources))
     )
-    disputes = items.loc[basket.verdicts]
-    earlier = pilot.labels[pilot.labels["item"].isin(disputes["item"])].sort_values("label")
-    disputes = disputes.assign(
-        step="adjudicate",
-        annotator=request.adjudicator,
-        earlier_labels=disputes["item"].map(earlier.groupby("item")["label"].agg(" | ".join)),
-        price=request.prices.adjudication_price,
+    left = (request.budget - prices.setup_cost) * (1 + ROUNDING) - spent
+    old_rows = table[~is_new]
+    old_rows = old_rows[prices.answer_prices[old_rows["source"]].cumsum() <= left]
+    parts = [old_rows.assign(picked=""), new_rows.assign(picked=pick.name)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _handed_out(table: pd.DataFrame, pilot: Pilot, request: BatchRequest) -> pd.DataFrame:
+    """The rows with who does each, at what price, and what an adjudicator is shown."""
+    is_verdict = (table["source"] == ADJUDICATOR).to_numpy()
+    people = np.full(len(table), request.adjudicator, object)
+    # Re-checks come first: they limit who can take them, and new items then even the load.
+    people[~is_verdict] = assign(table["item"][~is_verdict].tolist(), pilot.labels, request.assign)
+    earlier = pilot.labels[pilot.labels["item"].isin(table["item"][is_verdict])]
+    shown = earlier.sort_values("label").groupby("item")["label"].agg(" | ".join)
+    table = table.assign(
+        annotator=people,
+        earlier_labels=table["item"].map(shown).astype(object).where(is_verdict).fillna(""),
+        price=price_list(request.prices).answer_prices[table["source"]],
+        label="",
     )
-    table = pd.concat([disputes, blind], ignore_index=True).assign(label="")
-    table["earlier_labels"] = table["earlier_labels"].astype(object).fillna("")
     if (table["target_start"] < 0).all():
         table = table.drop(columns=["target_start", "target_end"])
     return table[COLUMNS + [name for name in table.columns if name not in COLUMNS]]
+
+
+def _feature_notes(features: str | None, request: BatchRequest) -> Basis:
+    if not request.strategy.uses_features:
+        return Basis()
+    by = f"an SVM on {features} features, " if features else ""
+    return Basis(
+        measured=(f"Labels are ranked for doubt by {by}the votes and each annotator's record.",)
+    )
+
+
+def _warnings(
+    pilot: Pilot,
+    candidates: Candidates,
+    table: pd.DataFrame,
+    unspent: float,
+    on_sale: float,
+    request: BatchRequest,
+) -> tuple[str, ...]:
+    warnings, strategy = list(candidates.warnings), request.strategy
+    new_items = table.loc[table["step"] == "new", "item"].nunique()
+    if new_items and not len(candidates.items):
+        warnings.append(
+            "No unlabelled items were given, so the new rows have placeholder ids. "
+            "Put randomly chosen items in their place, or pass them with --pool FILE."
+        )
+    if (
+        strategy.dial
+        and len(request.assign) == 1
+        and (n := len(fully_seen(pilot.labels, request.assign)))
+    ):
+        warnings.append(f"{n:,} items cannot be re-checked by anyone else in --assign.")
+    if unspent > 0.05 * request.budget or table.empty:
+        cause = "there is nothing more to buy" if new_items == on_sale else "it buys no more"
+        warnings.append(f"{unspent:,.2f} of the budget is unspent: {cause} under {strategy.name}.")
+    return tuple(warnings)

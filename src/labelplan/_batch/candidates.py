@@ -25,6 +25,14 @@ def item_table(pilot: Pilot) -> pd.DataFrame:
     )
 
 
+def as_pilot(table: pd.DataFrame, like: Pilot) -> Pilot:
+    """The rows of an `item_table` as a pilot without labels, to build their features."""
+    numbers = table.filter(regex=r"^f\d+$").to_numpy(float)
+    return Pilot(
+        table.assign(gold=""), like.labels[:0], like.reading, numbers if numbers.size else None
+    )
+
+
 def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:
     """The pilot's unlabelled items and the pool's, less any that would be labelled again."""
     items = item_table(pilot)

@@ -1,10 +1,11 @@
 """What labelling costs."""
 
-import math
 from dataclasses import asdict, dataclass
 from typing import Self
 
 from labelplan._core.errors import InputError
+
+MIN_PRICE, MAX_MONEY = 1e-12, 1e15  # so that no count or sum overflows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +19,12 @@ class Prices:
 
     def __post_init__(self) -> None:
         for name, price in asdict(self).items():
-            if not 0 <= price < math.inf:
+            if price != 0 and not MIN_PRICE <= price <= MAX_MONEY:
                 flag = "--" + name.replace("_", "-")
-                raise InputError(f"{flag} is {price}, but a price cannot be negative or infinite.")
+                raise InputError(
+                    f"{flag} is {price}, but a price must be 0, "
+                    f"or from {MIN_PRICE:g} to {MAX_MONEY:g}."
+                )
         if self.label_price == 0:
             raise InputError(
                 "--label-price is 0, which would make any budget endless. "

@@ -1,113 +1,111 @@
-"""What an amount of money buys under each strategy. Arrays have a value for each task."""
+"""What an amount of money buys under a strategy. `plan` and `next` both spend by this rule."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.prices import Prices
-from labelplan._forecast.evidence import MERGED, PROBE_SHARE, Evidence, PerItemRates
-from labelplan._strategies import CONCENTRATION, Strategy, best_share
+from labelplan._core.sources import PriceList
+from labelplan._forecast.backlog import Backlog
+from labelplan._forecast.rates import PerItemRates, settings_by_name
+from labelplan._replay.ledger import ROUNDING
+from labelplan._strategies import first_answers
 
-_SHARES = np.linspace(0, 1, 101)[:, None]
+DIAL_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    prices: Prices
-    pool: Floats | float = np.inf  # items on sale
+    prices: PriceList
+    pool: Floats | float = np.inf  # items on sale: in all, or in each task
     from_scratch: bool = False
     overlap: float = 0.0  # the share of once-labelled new items that get a second label at random
 
 
 @dataclass(frozen=True, eq=False)
+class Demand:
+    """The answers that a strategy takes at each setting of its dial, whatever they cost."""
+
+    backlog: Backlog
+    settings: Floats  # rising; a single 0 without a dial
+    first: Floats  # [source] for a new item, before any answer is seen
+    per_item: Floats  # [setting, source] for a new item, in all
+    pilot_items: Floats  # [setting] labelled already, that the dial treats as it does new ones
+
+
+@dataclass(frozen=True, eq=False)
 class Allocation:
-    items: Floats  # new
-    labels: Floats  # on new items, before any re-check or overlap
-    rechecks: Floats
-    adjudications: Floats
+    """Expected counts. Those of answers have a value for each source."""
+
+    items: int  # new
+    setting: float
+    pilot_items: float  # that the dial reaches
+    new_items: Floats  # answers on the new items, at the dial's lowest setting
+    checks: Floats  # what the dial adds, on new items and the pilot's
+    open_answers: Floats  # on the pilot's items, whatever the dial says
     overlap: Floats
-    training_items: Floats
-    # How many training items have labels as good as those of each measured strategy.
-    # The rest are as good as single's.
-    like: dict[str, Floats]
 
-    def cost(self, prices: Prices) -> float:
-        return float(
-            self.items.sum() * prices.item_price
-            + (self.labels + self.rechecks + self.overlap).sum() * prices.label_price
-            + self.adjudications.sum() * prices.adjudication_price
-        )
+    @property
+    def answers(self) -> Floats:
+        return self.new_items + self.checks + self.open_answers + self.overlap
+
+    def cost(self, prices: PriceList) -> float:
+        return float(prices.cost(self.items, self.answers))
 
 
-def allocate(
-    evidence: Evidence, strategy: Strategy, constraints: Constraints, money: float
-) -> Allocation:
-    """Spend `money`, split evenly among the tasks."""
-    each = money / len(evidence.pilot_items) * (1 + 1e-9)
-    pilot = evidence.pilot_items * float(not constraints.from_scratch)
-    overlap = constraints.overlap if strategy.first_labels == 1 else 0.0
-    if strategy.rechecks:
-        return _selective_order(evidence, strategy, constraints, each)
-    rates = dict(
-        zip(
-            PerItemRates._fields,
-            evidence.rates[:, evidence.names.index(strategy.name)].T,
-            strict=True,
-        )
+def demand_of(backlog: Backlog, rates: Mapping[str, PerItemRates]) -> Demand:
+    """Settings between those that were measured are taken to lie on the line between them."""
+    strategy, measured = backlog.strategy, settings_by_name(backlog.strategy)
+    knots = list(measured.values())
+    settings = np.linspace(knots[0], knots[-1], DIAL_STEPS + 1 if strategy.dial else 1)
+    answers = np.array([rates[name].answers for name in measured])
+    selected = np.interp(settings, knots, [rates[name].selected for name in measured])
+    selected = np.maximum(selected, 1e-9)
+    due = selected / selected[-1] * (backlog.selectable + backlog.selected) - backlog.selected
+    return Demand(
+        backlog=backlog,
+        settings=settings,
+        first=first_answers(strategy, answers.shape[1]).astype(float),
+        per_item=np.column_stack([np.interp(settings, knots, own) for own in answers.T]),
+        pilot_items=np.maximum(due, 0) / selected,
     )
-    unit = constraints.prices.item_cost(
-        labels=rates["labels"] + overlap, adjudications=rates["adjudications"]
-    )
-    items = np.minimum(constraints.pool, np.floor(each / unit))
-    kept = items * rates["kept"]
+
+
+def allocate(demand: Demand, constraints: Constraints, money: float) -> Allocation:
+    """Finish what is open on the pilot's items, then buy new ones.
+
+    A dial takes the strategy's own setting: less if money is short, and more if items run out.
+    """
+    prices, pool = constraints.prices, float(np.sum(constraints.pool))
+    money *= 1 + ROUNDING
+    open_answers = demand.backlog.open_answers
+    if (owed := float(prices.cost(0, open_answers))) > money:
+        open_answers = np.floor(open_answers * money / owed)
+    money -= float(prices.cost(0, open_answers))
+
+    overlap = constraints.overlap * demand.first * (demand.first.sum() == 1)
+    added = demand.per_item - demand.per_item[0]
+    for_pilot = demand.pilot_items * prices.cost(0, added)
+    unit = np.maximum(prices.cost(1, demand.per_item + overlap), 1e-300)
+    affordable = np.floor(np.maximum(money, 0) / unit - for_pilot / unit)
+    step = _step(demand, prices, affordable, pool)
+    items = int(min(pool, max(affordable[step], 0)))
     return Allocation(
         items=items,
-        labels=items * rates["labels"],
-        rechecks=0 * items,
-        adjudications=items * rates["adjudications"],
+        setting=float(demand.settings[step]),
+        pilot_items=float(demand.pilot_items[step]),
+        new_items=items * demand.per_item[0],
+        checks=(items + demand.pilot_items[step]) * added[step],
+        open_answers=open_answers,
         overlap=items * overlap,
-        training_items=pilot + kept,
-        like={strategy.name: kept, MERGED: pilot},
     )
 
 
-def _selective_order(
-    evidence: Evidence, strategy: Strategy, constraints: Constraints, money: float
-) -> Allocation:
-    """Selective was measured at one share. Others lie between that, single and adjudicate."""
-    prices, counts = constraints.prices, float(not constraints.from_scratch)
-    pilot, unchecked = evidence.pilot_items * counts, evidence.unchecked_items * counts
-    measured, everything = evidence.mean_rates(strategy.name), evidence.mean_rates("adjudicate")
-    found = PROBE_SHARE**CONCENTRATION
-    if everything.adjudications > 0:
-        found = float(np.clip(measured.adjudications / everything.adjudications, PROBE_SHARE, 0.9))
-    caught = _SHARES ** (np.log(found) / np.log(PROBE_SHARE))  # of all disputes, at each share
-    disputes = caught * everything.adjudications
-
-    checking = _SHARES * prices.label_price + disputes * prices.adjudication_price  # a candidate
-    unit = prices.item_cost(labels=1 + constraints.overlap) + checking
-    affordable = np.floor((money - unchecked * checking) / unit)
-    # Take the strategy's own share; less if money is short, and more if items run out.
-    own = round(100 * best_share(prices, max(evidence.lift("adjudicate"), 0)))
-    within_means, within_pool = (
-        (affordable >= 0).sum(0) - 1,
-        (affordable >= constraints.pool).sum(0) - 1,
-    )
-    step = np.maximum(np.minimum(own, within_means), within_pool)
-
-    items = np.minimum(constraints.pool, affordable[step, np.arange(len(step))])
-    candidates, caught = items + unchecked, caught[step, 0]
-    return Allocation(
-        items=items,
-        labels=items,
-        rechecks=candidates * _SHARES[step, 0],
-        adjudications=candidates * disputes[step, 0],
-        overlap=items * constraints.overlap,
-        training_items=pilot + items,
-        like={
-            strategy.name: candidates * np.interp(caught, [0, found, 1], [0, 1, 0]),
-            "adjudicate": candidates * np.interp(caught, [0, found, 1], [0, 0, 1]),
-            MERGED: pilot,
-        },
-    )
+def _step(demand: Demand, prices: PriceList, affordable: Floats, pool: float) -> int:
+    if len(demand.settings) == 1:
+        return 0
+    own = np.abs(demand.settings - demand.backlog.setting(prices)).argmin()
+    within_means = np.flatnonzero(affordable >= 0).max(initial=0)
+    fills_pool = np.flatnonzero(affordable >= pool).max(initial=0)
+    return int(max(min(own, within_means), fills_pool))

@@ -1,18 +1,18 @@
 """What would change the answer: the prices and accuracies at which another strategy wins."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from labelplan._annotators import adjudicate, draw_classes
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
-from labelplan._core.prices import Prices
-from labelplan._forecast.evidence import Evidence, PerItemRates
+from labelplan._core.arrays import Floats
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BreakEven, WinnerMap
 from labelplan._forecast.pricing import PricedForecast
-from labelplan._strategies import Adjudicate, Offer, Single, Strategy
+from labelplan._forecast.rates import PerItemRates
+from labelplan._forecast.simulated import simulated_rates
+from labelplan._strategies import Adjudicate, Single, adjudicates
 
-SIMULATED_ITEMS = 8000
 SIMULATED_TASKS = 4
 PRICE_RATIOS = np.concatenate([[0], np.geomspace(0.1, 40, 22)])  # to the label price
 ACCURACY_STEPS = 15
@@ -29,14 +29,13 @@ class WhatIf:
         evidence, prices = forecast.posterior.evidence, forecast.constraints.prices
         self.current = {
             "item_price": prices.item_price,
-            "adjudication_price": prices.adjudication_price,
-            "annotator_accuracy": evidence.mean_rates("single").accuracy,
+            "adjudication_price": prices.sources[ADJUDICATOR].price,
+            "annotator_accuracy": evidence.rates[Single.name].accuracy,
             "adjudicator_accuracy": evidence.adjudicator_accuracy,
         }
         self.chance = evidence.chance
-        fixed = [s for s in forecast.strategies if not s.rechecks]
-        self.simulated = {s.name: s for s in (Single(), Adjudicate(), *fixed)}
-        self.baseline = self._simulate(self.current)
+        self.as_now = self._simulate(self.current)
+        self.without_errors = self._simulate({**self.current, "annotator_accuracy": 1.0})
 
     def maps(self) -> tuple[WinnerMap, ...]:
         maps = []
@@ -72,12 +71,11 @@ class WhatIf:
         return None
 
     def _pairs(self) -> tuple[tuple[str, str], ...]:
-        adjudicates = any(s.on_dispute == "adjudicate" for s in self.forecast.strategies)
-        return PAIRS if adjudicates else PAIRS[:1]
+        return PAIRS if any(map(adjudicates, self.forecast.strategies)) else PAIRS[:1]
 
     def _values(self, factor: str) -> tuple[float, ...]:
         if factor.endswith("price"):
-            values = PRICE_RATIOS * self.forecast.constraints.prices.label_price
+            values = PRICE_RATIOS * self.forecast.constraints.prices.sources[ANNOTATORS].price
         else:
             least = min(self.chance + 0.2 * (1 - self.chance), 0.99)
             values = np.linspace(
@@ -92,66 +90,56 @@ class WhatIf:
         if value == self.current[factor]:
             return forecast
         if factor.endswith("price"):
-            prices = replace(forecast.constraints.prices, **{factor: value})
-            return replace(forecast, constraints=replace(forecast.constraints, prices=prices))
+            return _at_price(forecast, factor, value)
         posterior, values = forecast.posterior, {**self.current, factor: value}
-        evidence = self._rescaled(posterior.evidence, self._simulate(values))
+        rates = self._rescaled(posterior.evidence.rates, self._simulate(values))
         # A model learns in proportion to how far its labels are above chance.
         now, then = (v["annotator_accuracy"] - self.chance for v in (self.current, values))
-        pace, extrapolation = np.clip(then / max(now, 0.05), 0.2, 2), posterior.curve.extrapolation
-        extrapolation = replace(
-            extrapolation, rate=pace * extrapolation.rate, lasting=pace * extrapolation.lasting
-        )
-        curve = replace(posterior.curve, extrapolation=extrapolation)
-        return replace(forecast, posterior=replace(posterior, evidence=evidence, curve=curve))
+        posterior = posterior.at_pace(float(np.clip(then / max(now, 0.05), 0.2, 2)))
+        evidence = replace(posterior.evidence, rates=rates)
+        return replace(forecast, posterior=replace(posterior, evidence=evidence))
 
-    def _rescaled(self, evidence: Evidence, simulated: dict[str, Floats]) -> Evidence:
-        """The pilot's yields, with what disputes add to each scaled as it is in simulation."""
-        rates = evidence.rates.copy()
-        for strategy in (*self.forecast.strategies, Adjudicate()):
-            like = "adjudicate" if strategy.rechecks else strategy.name
-            now, then = self.baseline[like], simulated[like]
-            n = evidence.names.index(strategy.name)
-            calm = evidence.rates[:, 0].copy()  # its yield if annotators never disagreed
-            calm[:, 0] = evidence.rates[:, n, 0] if strategy.rechecks else strategy.first_labels
-            scalable = np.abs(now) > 1e-3
-            scaled = (evidence.rates[:, n] - calm) * then / np.where(scalable, now, 1)
-            rates[:, n] = calm + np.where(scalable, scaled, then)
-        rates[:, :, 1:3] = rates[:, :, 1:3].clip(0, 1)
-        return replace(evidence, rates=rates)
+    def _rescaled(
+        self, measured: Mapping[str, PerItemRates], simulated: Mapping[str, PerItemRates]
+    ) -> dict[str, PerItemRates]:
+        """The pilot's rates, with what annotators' errors add to each scaled as in simulation."""
+        rates, single = dict(measured), measured[Single.name].accuracy
+        for name in simulated:
+            own, calm = measured[name], self.without_errors[name]
+            now, then = self.as_now[name], simulated[name]
+            lift_now = now.accuracy - self.as_now[Single.name].accuracy
+            lift_then = then.accuracy - simulated[Single.name].accuracy
+            rates[name] = replace(
+                own,
+                answers=_scaled(own.answers, calm.answers, now.answers, then.answers).clip(0),
+                kept=float(_scaled(own.kept, calm.kept, now.kept, then.kept).clip(0, 1)),
+                accuracy=single + float(_scaled(own.accuracy - single, 0, lift_now, lift_then)),
+            )
+        return rates
 
-    def _simulate(self, values: dict[str, float]) -> dict[str, Floats]:
-        """What disputes add to each strategy's yield, among modelled annotators."""
+    def _simulate(self, values: dict[str, float]) -> dict[str, PerItemRates]:
         models = self.forecast.posterior.evidence.annotators
         models = models[:: len(models) // SIMULATED_TASKS + 1]
-        rng, depth = np.random.default_rng(0), max(s.most_labels for s in self.simulated.values())
-        size, now = SIMULATED_ITEMS // len(models), self.current["annotator_accuracy"]
-        truths, votes = [], []
-        for model in models:
-            errors = (1 - model.accuracy) * (1 - values["annotator_accuracy"]) / max(1 - now, 1e-3)
-            accuracy = (
-                1 - errors if len(models) > 1 and now < 0.99 else values["annotator_accuracy"]
-            )
-            changed = model.with_accuracy(max(accuracy, 0.05))
-            truths.append(draw_classes(np.tile(model.class_shares, (size, 1)), rng))
-            votes.append(changed.complete(np.full((size, depth), NO_LABEL), truths[-1], rng))
-        truth, cast = np.concatenate(truths), np.concatenate(votes)
-        luck = rng.random(cast.shape)
-        verdicts = adjudicate(truth, cast, values["adjudicator_accuracy"], rng)
-        offer = Offer(cast, cast * 0, verdicts, luck)
-        return {name: _added_yield(s, offer, truth) for name, s in self.simulated.items()}
+        now, then = self.current["annotator_accuracy"], values["annotator_accuracy"]
+        accuracies = [then] * len(models)
+        if len(models) > 1 and now < 0.99:  # hard tasks stay harder than easy ones
+            accuracies = [1 - (1 - model.accuracy) * (1 - then) / (1 - now) for model in models]
+        changed = [m.with_accuracy(max(a, 0.05)) for m, a in zip(models, accuracies, strict=True)]
+        strategies = {s.name: s for s in (Single(), Adjudicate(), *self.forecast.strategies)}
+        return simulated_rates(list(strategies.values()), changed, values["adjudicator_accuracy"])
 
 
-def _added_yield(strategy: Strategy, offer: Offer, truth: Ints) -> Floats:
-    ledger = strategy.buy(offer, Prices())
-    kept = ledger.label != NO_LABEL
-    accuracy = np.sum(ledger.label == truth) / max(kept.sum(), 1)
-    added = PerItemRates(
-        labels=ledger.labels.mean() - strategy.first_labels,
-        adjudications=ledger.adjudications.mean(),
-        kept=kept.mean() - 1,
-        accuracy=accuracy - np.mean(offer.votes[:, 0] == truth),
-        replayed_accuracy=0,
-        modelled_share=0,
-    )
-    return np.array(added)
+def _at_price(forecast: PricedForecast, factor: str, value: float) -> PricedForecast:
+    prices = forecast.constraints.prices
+    if factor == "item_price":
+        return forecast.at_prices(replace(prices, item_price=value))
+    return forecast.at_prices(prices.with_price(ADJUDICATOR, value))
+
+
+def _scaled(
+    measured: Floats | float, calm: Floats | float, now: Floats | float, then: Floats | float
+) -> Floats:
+    """`measured` moves away from `calm` as the simulated value does from `now` to `then`."""
+    shown = np.abs(now - calm) > 1e-3
+    ratio = (then - calm) / np.where(shown, now - calm, 1)
+    return np.where(shown, calm + (measured - calm) * ratio, then)

@@ -26,7 +26,7 @@ DISCARD_SPREAD = 0.5  # dropping items also shifts the classes
 
 def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
     """Gains as [draw, name], from standard normal `noise` of that shape."""
-    rates = [evidence.mean_rates(name) for name in evidence.names]
+    rates = [evidence.rates[name] for name in evidence.names]
     kept = np.array([own.kept for own in rates])
     shown = np.array([own.replayed_accuracy - rates[0].replayed_accuracy for own in rates])
     leads = _leads(trial_strengths(evidence), kept)
@@ -69,7 +69,7 @@ def fit_fade(evidence: Evidence, noise: Floats) -> Floats:
 
 
 def teaching_shares(evidence: Evidence, priors: Priors) -> Floats:
-    drops_items = [evidence.mean_rates(name).kept < 1 for name in evidence.names]
+    drops_items = [evidence.rates[name].kept < 1 for name in evidence.names]
     return np.where(drops_items, priors.discard_share, 1.0)
 
 

@@ -1,18 +1,17 @@
 """From an experiment and a brief to a plan."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
 
 from labelplan._agreement import measure_agreement
-from labelplan._core.arrays import Floats
 from labelplan._core.errors import InputError
 from labelplan._core.prices import Prices
-from labelplan._forecast.allocation import Constraints
+from labelplan._core.sources import ADJUDICATOR, price_list
 from labelplan._forecast.break_even import WhatIf
 from labelplan._forecast.caveats import caveats
-from labelplan._forecast.evidence import SIZES, measure
+from labelplan._forecast.evidence import SIZES
 from labelplan._forecast.findings import (
     ForecastPoint,
     MeasuredPoint,
@@ -21,8 +20,10 @@ from labelplan._forecast.findings import (
     StrategyPlan,
     Target,
 )
-from labelplan._forecast.posterior import fit_posterior, interval
-from labelplan._forecast.pricing import PricedForecast, Ranking, items_for_precision
+from labelplan._forecast.measuring import measure
+from labelplan._forecast.posterior import interval
+from labelplan._forecast.pricing import PricedForecast, price_forecast
+from labelplan._forecast.ranking import Ranking
 from labelplan._forecast.request import PlanRequest
 from labelplan._forecast.returns import horizon_budget, plateau, returns_at, target_cost
 from labelplan._forecast.risk import overlap_advice, risk_of
@@ -42,7 +43,7 @@ def make_plan(
 ) -> PlanFindings:
     """Plan with the first experiment, and check the answer against any others."""
     experiment = experiments[0]
-    forecast = price_forecast(experiment, prices, request, workers)
+    forecast = _measured_and_priced(experiment, prices, request, workers)
     evidence = forecast.posterior.evidence
     target, budget = _settle_budget(forecast, request)
     ranking = forecast.rank(budget)
@@ -52,7 +53,7 @@ def make_plan(
             target, chance=float(np.mean(forecast.scores(winner, budget) >= target.score))
         )
 
-    shares = {s.name: evidence.mean_rates(s.name).modelled_share for s in forecast.strategies}
+    shares = {s.name: evidence.rates[s.name].modelled_share for s in forecast.strategies}
     provenance = provenance_of(experiment, shares)
     has_rivals, knows_noise = len(forecast.strategies) > 1, "adjudicate" in evidence.names
     what_if = WhatIf(forecast, budget) if has_rivals and knows_noise else None
@@ -64,7 +65,7 @@ def make_plan(
         budget=budget,
         from_scratch=request.from_scratch,
         pool=request.pool_size,
-        reach=float(allocation.training_items.sum() / evidence.pilot_items.sum()),
+        reach=float(forecast.training_set(winner, budget).items.sum() / evidence.pilot_items.sum()),
         pilot_score=Estimate(*interval(pilot_alone.scores(Single(), 0))),
         strategies={
             forecast.strategies[s].name: _strategy_plan(
@@ -81,60 +82,24 @@ def make_plan(
         maps=what_if.maps() if what_if else (),
         other_models=tuple(
             _other_model(
-                other, price_forecast(other, prices, request, workers).rank(budget), winner
+                other, _measured_and_priced(other, prices, request, workers).rank(budget), winner
             )
             for other in experiments[1:]
         ),
         agreement=measure_agreement(experiment.pilot, seed=experiment.settings.seed),
         setup=setup_of(experiment),
         prices=prices,
-        basis=basis_of(experiment, provenance, evidence.fits),
+        basis=basis_of(experiment, provenance, evidence.unconverged, evidence.failed),
     )
     return replace(findings, basis=findings.basis + caveats(findings))
 
 
-def price_forecast(
+def _measured_and_priced(
     experiment: Experiment, prices: Prices, request: PlanRequest, workers: Workers
 ) -> PricedForecast:
     if experiment.settings.trials < 2:
         raise InputError("A plan needs --trials 2 or more, to judge how sure it is.")
-    evidence = measure(experiment, workers)
-    test_items = 0
-    if request.test_precision:
-        test_items = items_for_precision(request.test_precision, evidence.scores[:, 0, -1].mean())
-    constraints = Constraints(
-        prices, _pool(experiment, request, test_items), request.from_scratch, request.overlap
-    )
-    forecast = PricedForecast(
-        fit_posterior(evidence), experiment.strategies, constraints, test_items
-    )
-    if request.budget is not None and request.budget <= forecast.fixed_cost:
-        what = f"a test set of {test_items:,} items and any set-up" if test_items else "the set-up"
-        raise InputError(
-            f"The budget of {request.budget:,.2f} leaves nothing after "
-            f"{forecast.fixed_cost:,.2f} for "
-            f"{what}. Raise --budget, or change --setup-cost or --test-precision."
-        )
-    return forecast
-
-
-def _pool(experiment: Experiment, request: PlanRequest, test_items: int) -> Floats | float:
-    """The items on sale in each task, once the test set has taken its own."""
-    if request.pool is None:
-        return np.inf
-    names = [data.task.name for data in experiment.tasks]
-    if isinstance(request.pool, Mapping) and set(request.pool) & set(names) - {""}:
-        sizes = np.array([request.pool.get(name, 0) for name in names])
-    else:
-        each, rest = divmod(request.pool_size or 0, len(names))
-        sizes = each + (np.arange(len(names)) < rest)
-    if test_items > sizes.sum():
-        raise InputError(
-            f"The test set needs {test_items:,} items, and the pool has {sizes.sum():,}. "
-            "Raise --test-precision, or give a larger --pool."
-        )
-    left: Floats = np.floor(sizes * (1 - test_items / max(sizes.sum(), 1)) + 1e-9)
-    return left
+    return price_forecast(experiment, measure(experiment, workers), price_list(prices), request)
 
 
 def _settle_budget(forecast: PricedForecast, request: PlanRequest) -> tuple[Target | None, float]:
@@ -159,19 +124,19 @@ def _strategy_plan(
     strategy, evidence = forecast.strategies[index], forecast.posterior.evidence
     allocation = forecast.allocation(strategy, budget)
     score, low, high = interval(ranking.scores[index])
-    known = "adjudicate" in evidence.names and not strategy.rechecks
+    known = "adjudicate" in evidence.names and not strategy.dial
     return StrategyPlan(
         **asdict(provenance),
         action=strategy.action,
-        items=int(allocation.items.sum()),
+        items=allocation.items,
         cost=min(forecast.cost(allocation), budget),
         score=score,
         low=low,
         high=high,
-        labels=round((allocation.labels + allocation.rechecks + allocation.overlap).sum()),
-        rechecks=round(allocation.rechecks.sum()),
-        adjudications=round(allocation.adjudications.sum()),
-        label_accuracy=evidence.mean_rates(strategy.name).accuracy if known else None,
+        labels=round(np.delete(allocation.answers, ADJUDICATOR).sum()),
+        rechecks=round(np.delete(allocation.checks + allocation.open_answers, ADJUDICATOR).sum()),
+        adjudications=round(allocation.answers[ADJUDICATOR]),
+        label_accuracy=evidence.rates[strategy.name].accuracy if known else None,
         chance_best=float(ranking.chances()[index]),
         behind=Estimate(*ranking.behind(index)),
         measured=_measured(forecast, strategy),
@@ -181,10 +146,8 @@ def _strategy_plan(
 
 def _measured(forecast: PricedForecast, strategy: Strategy) -> tuple[MeasuredPoint, ...]:
     evidence = forecast.posterior.evidence
-    rates = evidence.mean_rates(strategy.name)
-    unit = forecast.constraints.prices.item_cost(
-        labels=rates.labels, adjudications=rates.adjudications
-    )
+    rates = evidence.rates[strategy.name]
+    unit = float(forecast.constraints.prices.cost(1, rates.answers))
     scores = evidence.scores[None, :, evidence.names.index(strategy.name)]
     means, margins = mean_and_margin(scores, evidence.test_share, rates.modelled_share).tolist()
     items = (SIZES * evidence.train_items.sum()).tolist()
@@ -203,8 +166,8 @@ def _forecast(
     points = []
     for amount in (forecast.fixed_cost + money * CURVE_SHARES).tolist():
         allocation = forecast.allocation(strategy, amount)
-        estimate = interval(forecast.posterior.scores(allocation))
-        points.append(ForecastPoint(amount, int(allocation.items.sum()), *estimate))
+        estimate = interval(forecast.scores(strategy, amount))
+        points.append(ForecastPoint(amount, allocation.items, *estimate))
     return tuple(points)
 
 

@@ -1,4 +1,4 @@
-"""The forecast score of any order, as joint draws, so that gaps between orders are paired."""
+"""The forecast score of any training set, as joint draws, so that gaps between them are paired."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.allocation import Allocation
 from labelplan._forecast.curve import Curve, Extrapolation, fit_curve, score_of
 from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.gains import fit_fade, fit_gains, teaching_shares
 from labelplan._forecast.priors import PRIORS, Priors
+from labelplan._forecast.training_set import TrainingSet
 from labelplan._replay.intervals import LEVEL
 
 DRAWS = 1000
@@ -29,9 +29,9 @@ class ScorePosterior:
     fade: Floats  # [draw, 1] the share of a gain that a doubling leaves
     model_error: Floats  # [draw, name] of strength, which the model leaves unexplained
 
-    def scores(self, allocation: Allocation) -> Floats:
+    def scores(self, training: TrainingSet) -> Floats:
         """The mean score over tasks, for each draw."""
-        items = np.maximum(allocation.training_items, 1e-3)
+        items = np.maximum(training.items, 1e-3)
         doublings = np.log2(items / self.evidence.train_items)
         gained, progress = self.curve.extrapolation.after(doublings), self.curve.progress(doublings)
         left = self.fade ** np.maximum(doublings, 0)
@@ -39,12 +39,18 @@ class ScorePosterior:
         clean = max(self._lifts, key=self._lifts.__getitem__)
         handicap = self._lifts[clean] * self.gains[:, [self.evidence.names.index(clean)]].clip(0)
         value = self.curve.inside(doublings) + gained + handicap * (1 - left)
-        for name, count in allocation.like.items():
+        for name, count in training.like.items():
             n = [self.evidence.names.index(name)]
             gain = self.gains[:, n] * progress * left + self.growth[:, n] * gained
             value = value + count / items * (self._lifts[name] * gain + self.model_error[:, n])
         scores: Floats = score_of(value).mean(axis=1)
         return scores
+
+    def at_pace(self, pace: float) -> Self:
+        """The same forecast for a learner that gains `pace` times as fast beyond the pilot."""
+        now = self.curve.extrapolation
+        then = replace(now, rate=pace * now.rate, lasting=pace * now.lasting)
+        return replace(self, curve=replace(self.curve, extrapolation=then))
 
     def central(self) -> Self:
         """The central forecast alone, which is quick enough to sweep."""
@@ -76,7 +82,7 @@ def fit_posterior(
     # Only on sparse features do better labels go on mattering more as the model learns.
     sparse = evidence.features == "sparse"
     growth = sparse * priors.gain_growth + priors.growth_noise * for_growth
-    modelled = np.array([evidence.mean_rates(name).modelled_share for name in evidence.names])
+    modelled = np.array([evidence.rates[name].modelled_share for name in evidence.names])
     return ScorePosterior(
         evidence=evidence,
         curve=fit_curve(evidence, priors, for_curve),

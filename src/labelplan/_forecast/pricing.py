@@ -1,20 +1,29 @@
-"""A forecast under a user's terms: from a budget to each strategy's order and score."""
+"""A forecast under a user's prices: from a budget to what each strategy buys and scores."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.allocation import Allocation, Constraints, allocate
+from labelplan._core.errors import InputError
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._forecast.allocation import Allocation, Constraints, Demand, allocate, demand_of
+from labelplan._forecast.backlog import Backlog, backlog_of
+from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.findings import BudgetLine
-from labelplan._forecast.posterior import ScorePosterior, interval
+from labelplan._forecast.posterior import ScorePosterior, fit_posterior
+from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.request import PlanRequest
+from labelplan._forecast.simulated import ASSUMED_DISPUTES
+from labelplan._forecast.training_set import TrainingSet, training_set
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.intervals import LEVEL
-from labelplan._strategies import Strategy
-
-ASSUMED_DISPUTES = 0.2  # to price adjudication where the pilot has no overlap
+from labelplan._state import real_states
+from labelplan._strategies import Adjudicate, Strategy
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,84 +31,119 @@ class PricedForecast:
     posterior: ScorePosterior
     strategies: Sequence[Strategy]
     constraints: Constraints
+    backlogs: Mapping[str, Backlog] = field(default_factory=dict)  # by strategy; none by default
     test_items: int = 0  # set aside first, labelled twice and adjudicated
+    _demands: dict[str, Demand] = field(default_factory=dict, init=False)
 
-    @property
-    def disputes(self) -> float:
-        evidence = self.posterior.evidence
-        if "adjudicate" not in evidence.names:
-            return ASSUMED_DISPUTES
-        return evidence.mean_rates("adjudicate").adjudications
+    def at_prices(self, prices: PriceList) -> Self:
+        other = replace(self, constraints=replace(self.constraints, prices=prices))
+        other._demands.update({s.name: self.demand(s) for s in self.strategies})
+        return other
 
     @property
     def adjudicated_item_cost(self) -> float:
-        return self.constraints.prices.item_cost(labels=2, adjudications=self.disputes)
+        prices, rates = self.constraints.prices, self.posterior.evidence.rates
+        if Adjudicate.name in rates:
+            return float(prices.cost(1, rates[Adjudicate.name].answers))
+        return float(prices.cost(1, prices.counts({ANNOTATORS: 2, ADJUDICATOR: ASSUMED_DISPUTES})))
 
     @property
     def fixed_cost(self) -> float:
         return self.constraints.prices.setup_cost + self.test_items * self.adjudicated_item_cost
 
+    def demand(self, strategy: Strategy) -> Demand:
+        if strategy.name not in self._demands:
+            n_sources = len(self.constraints.prices.sources)
+            backlog = self.backlogs.get(strategy.name) or backlog_of(strategy, (), n_sources)
+            self._demands[strategy.name] = demand_of(backlog, self.posterior.evidence.rates)
+        return self._demands[strategy.name]
+
     def allocation(self, strategy: Strategy, budget: float) -> Allocation:
-        money = max(budget - self.fixed_cost, 0)
-        return allocate(self.posterior.evidence, strategy, self.constraints, money)
+        return allocate(self.demand(strategy), self.constraints, max(budget - self.fixed_cost, 0))
+
+    def training_set(self, strategy: Strategy, budget: float) -> TrainingSet:
+        evidence, allocation = self.posterior.evidence, self.allocation(strategy, budget)
+        return training_set(evidence, self.demand(strategy), allocation, self.constraints)
 
     def scores(self, strategy: Strategy, budget: float) -> Floats:
-        return self.posterior.scores(self.allocation(strategy, budget))
+        return self.posterior.scores(self.training_set(strategy, budget))
+
+    def rank(self, budget: float) -> Ranking:
+        return Ranking(self.strategies, np.array([self.scores(s, budget) for s in self.strategies]))
 
     def cost(self, allocation: Allocation) -> float:
         return round(self.fixed_cost + allocation.cost(self.constraints.prices), 9)
 
-    def rank(self, budget: float) -> "Ranking":
-        return Ranking(self.strategies, np.array([self.scores(s, budget) for s in self.strategies]))
+    def budget_for(self, strategy: Strategy, items: float) -> float:
+        """A budget that buys the strategy at least this many new items, pool permitting."""
+        demand, prices = self.demand(strategy), self.constraints.prices
+        answers = demand.per_item[-1] + self.constraints.overlap * demand.first
+        return self.fixed_cost + items * float(prices.cost(1, answers))
 
     def budget_lines(self, allocation: Allocation, budget: float) -> tuple[BudgetLine, ...]:
         """Where the budget goes. The lines add up to it."""
         prices = self.constraints.prices
-        bought = {
-            "test set": (self.test_items, self.adjudicated_item_cost),
-            "collecting items": (allocation.items.sum(), prices.item_price),
-            "labels": (allocation.labels.sum(), prices.label_price),
-            "re-checks": (allocation.rechecks.sum(), prices.label_price),
-            "adjudications": (allocation.adjudications.sum(), prices.adjudication_price),
-            "overlap": (allocation.overlap.sum(), prices.label_price),
+        is_verdict = np.arange(len(prices.sources)) == ADJUDICATOR
+        answers = {
+            "open disputes": allocation.open_answers,
+            "labels": allocation.new_items * ~is_verdict,
+            "re-checks": allocation.checks * ~is_verdict,
+            "adjudications": (allocation.new_items + allocation.checks) * is_verdict,
+            "overlap": allocation.overlap,
         }
-        lines = [BudgetLine("set-up", None, prices.setup_cost)]
-        lines += [BudgetLine(name, round(n), float(n * unit)) for name, (n, unit) in bought.items()]
+        collecting = float(prices.cost(allocation.items, prices.counts({})))
+        lines = [
+            BudgetLine("set-up", None, prices.setup_cost),
+            BudgetLine("test set", self.test_items, self.test_items * self.adjudicated_item_cost),
+            BudgetLine("collecting items", allocation.items, collecting),
+            *(BudgetLine(k, round(n.sum()), float(prices.cost(0, n))) for k, n in answers.items()),
+        ]
         lines.append(BudgetLine("unspent", None, budget - sum(line.cost for line in lines)))
         return tuple(line for line in lines if line.cost > 1e-9 * budget)
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    strategies: Sequence[Strategy]
-    scores: Floats  # [strategy, draw]
-
-    @property
-    def order(self) -> list[int]:
-        """By central forecast. Of equals, the one that buys fewest labels an item comes first."""
-        keys = [
-            (-round(own[0], 9), strategy.most_labels, strategy.name)
-            for own, strategy in zip(self.scores.tolist(), self.strategies, strict=True)
-        ]
-        return sorted(range(len(keys)), key=keys.__getitem__)
-
-    @property
-    def winner(self) -> Strategy:
-        return self.strategies[self.order[0]]
-
-    def behind(self, strategy: int) -> tuple[float, float, float]:
-        return interval(self.scores[self.order[0]] - self.scores[strategy])
-
-    def too_close_to_call(self) -> tuple[str, ...]:
-        return tuple(self.strategies[s].name for s in self.order[1:] if self.behind(s)[1] <= 1e-9)
-
-    def chances(self) -> Floats:
-        best = self.scores >= self.scores.max(axis=0) - 1e-12
-        shares: Floats = (best / best.sum(axis=0)).mean(axis=1)
-        return shares
+def price_forecast(
+    experiment: Experiment, evidence: Evidence, prices: PriceList, request: PlanRequest
+) -> PricedForecast:
+    test_items = 0
+    if request.test_precision:
+        test_items = items_for_precision(request.test_precision, evidence.scores[:, 0, -1].mean())
+    pool = _pool(experiment, request, test_items)
+    constraints = Constraints(prices, pool, request.from_scratch, request.overlap)
+    states = real_states(experiment.whole_pilot, experiment.settings.seed, request.from_scratch)
+    backlogs = {s.name: backlog_of(s, states, len(prices.sources)) for s in experiment.strategies}
+    forecast = PricedForecast(
+        fit_posterior(evidence), experiment.strategies, constraints, backlogs, test_items
+    )
+    if request.budget is not None and request.budget <= forecast.fixed_cost:
+        what = f"a test set of {test_items:,} items and any set-up" if test_items else "the set-up"
+        raise InputError(
+            f"The budget of {request.budget:,.2f} leaves nothing after {forecast.fixed_cost:,.2f} "
+            f"for {what}. Raise --budget, or change --setup-cost or --test-precision."
+        )
+    return forecast
 
 
 def items_for_precision(precision: float, score: float) -> int:
     """Test items for a score's interval to be plus or minus `precision` (normal approximation)."""
     score = min(max(score, 0.1), 0.9)
     return math.ceil((float(ndtri((1 + LEVEL) / 2)) / precision) ** 2 * score * (1 - score))
+
+
+def _pool(experiment: Experiment, request: PlanRequest, test_items: int) -> Floats | float:
+    """The items on sale in each task, once the test set has taken its own."""
+    if request.pool is None:
+        return np.inf
+    names = [data.task.name for data in experiment.tasks]
+    if isinstance(request.pool, Mapping) and set(request.pool) & set(names) - {""}:
+        sizes = np.array([request.pool.get(name, 0) for name in names])
+    else:
+        each, rest = divmod(request.pool_size or 0, len(names))
+        sizes = each + (np.arange(len(names)) < rest)
+    if test_items > sizes.sum():
+        raise InputError(
+            f"The test set needs {test_items:,} items, and the pool has {sizes.sum():,}. "
+            "Raise --test-precision, or give a larger --pool."
+        )
+    left: Floats = np.floor(sizes * (1 - test_items / max(sizes.sum(), 1)) + 1e-9)
+    return left

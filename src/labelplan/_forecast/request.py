@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from labelplan._core.errors import InputError, check_range
-
-MAX_MONEY = 1e15
+from labelplan._core.prices import MAX_MONEY
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,13 +19,7 @@ BISECTIONS = 24
 
 def horizon_budget(forecast: PricedForecast, strategy: Strategy) -> float:
     """What buys the strategy at least HORIZON times the pilot's items."""
-    unit = forecast.constraints.prices.item_cost(
-        labels=strategy.most_labels + forecast.constraints.overlap,
-        adjudications=forecast.disputes * (strategy.on_dispute == "adjudicate"),
-    )
-    return float(
-        forecast.fixed_cost + HORIZON * forecast.posterior.evidence.pilot_items.sum() * unit
-    )
+    return forecast.budget_for(strategy, HORIZON * forecast.posterior.evidence.pilot_items.sum())
 
 
 def target_cost(forecast: PricedForecast, strategy: Strategy, target: float) -> TargetCost:

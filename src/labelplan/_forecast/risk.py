@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from labelplan._core.sources import ANNOTATORS
 from labelplan._forecast.findings import OverlapAdvice, Risk
-from labelplan._forecast.pricing import PricedForecast, Ranking
+from labelplan._forecast.pricing import PricedForecast
+from labelplan._forecast.ranking import Ranking
 from labelplan._replay.intervals import LEVEL
 from labelplan._strategies import Adjudicate
 
@@ -41,4 +43,4 @@ def risk_of(forecast: PricedForecast, ranking: Ranking, budget: float) -> Risk:
 
 def overlap_advice(forecast: PricedForecast) -> OverlapAdvice:
     items = int(min(OVERLAP_ITEMS, forecast.posterior.evidence.pilot_items.sum()))
-    return OverlapAdvice(items, items * forecast.constraints.prices.label_price)
+    return OverlapAdvice(items, items * forecast.constraints.prices.sources[ANNOTATORS].price)

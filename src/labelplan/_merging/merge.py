@@ -1,7 +1,7 @@
 """Picks each item's label and says where it came from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,15 @@ import pandas as pd
 from labelplan._agreement.votes import Votes
 from labelplan._agreement.wording import count_items, name_class, name_some
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._features import build_features, text_groups
+from labelplan._learners import Svm
 from labelplan._merging.choice import choose_method, too_little_evidence
 from labelplan._merging.confidence import label_confidence
 from labelplan._merging.dawid_skene import class_probabilities
+from labelplan._state import ClassShares, ItemModel, has_features, real_state, svm_of
+from labelplan._strategies import Single, Strategy
 
 EQUAL_WITHIN = 1e-9  # rounding in sums must not settle a tie
 
@@ -36,33 +41,61 @@ class Merged:
     warnings: tuple[str, ...]
 
 
-def merge_labels(pilot: Pilot, *, method: str = "auto", seed: int = 0) -> Merged:
-    """Gold where there is any, or else one of the labels that the item was given."""
+def merge_labels(
+    pilot: Pilot, *, method: str = "auto", strategy: Strategy | None = None, seed: int = 0
+) -> Merged:
+    """Gold where there is any, or else what a method or a strategy makes of the item's labels."""
     votes = Votes.of(pilot)
-    used, reason = choose_method(method, votes.tasks)
-    winners = _winning_labels(votes, _scores(votes, used), seed)
-    voted = votes.label_item[winners]
-    classes, confidence = votes.gold.copy(), np.ones(len(votes.rows))
-    classes[voted] = votes.label_class[winners]
-    confidence[voted] = label_confidence(votes)[winners]
+    lots = np.random.default_rng(seed).permutation(len(votes.label_item))
+    if strategy is None:
+        used, reason = choose_method(method, votes.tasks)
+    elif method == "auto":
+        used, reason = strategy.name, f"They were resolved as the strategy {strategy.name} does."
+    else:
+        raise InputError("Give --method or --strategy, not both.")
+    if used == "dawid-skene" and strategy is None and votes.tasks:
+        classes = _by_dawid_skene(votes, lots)
+    else:
+        classes = _by_strategy(pilot, votes, strategy or Single(), lots, seed)
+    given = votes.label_class == classes[votes.label_item]
+    confidence = np.zeros(len(classes))
+    confidence[votes.label_item[given]] = label_confidence(votes)[given]
+    confidence[(votes.gold != NO_LABEL) & (votes.gold == classes)] = 1
     table = _table(pilot, votes, classes, confidence)
     return Merged(table, used, reason, tuple(_warnings(votes, classes, used)))
 
 
-def _scores(votes: Votes, method: str) -> Floats:
-    """For each label, how strong its class is on its item."""
-    if method == "majority" or not votes.tasks:
-        return votes.support.astype(float)
-    return np.concatenate(
+def _by_strategy(pilot: Pilot, votes: Votes, strategy: Strategy, lots: Ints, seed: int) -> Ints:
+    models: list[ItemModel] = [ClassShares()] * len(votes.tasks)
+    if strategy.uses_features and has_features(pilot):
+        matrices = build_features("auto", pilot, [task.rows for task in votes.tasks])
+        groups, rng = text_groups(pilot), np.random.default_rng(seed)
+        models = [
+            svm_of(m, groups[t.rows], Svm(), rng)
+            for m, t in zip(matrices, votes.tasks, strict=True)
+        ]
+    classes, first_label, first_class = [votes.gold[:0]], 0, 0
+    for task, model in zip(votes.tasks, models, strict=True):
+        tie_breaks = lots[first_label : first_label + len(task.label_item)] / len(votes.label_item)
+        own = np.asarray(
+            strategy.resolve(replace(real_state(pilot, task, tie_breaks), model=model))
+        )
+        classes.append(np.where(own == NO_LABEL, NO_LABEL, own + first_class))
+        first_label += len(task.label_item)
+        first_class += task.n_classes
+    return np.concatenate(classes)
+
+
+def _by_dawid_skene(votes: Votes, lots: Ints) -> Ints:
+    """The likeliest of each item's labels, drawn by lot where several are equal."""
+    chances = np.concatenate(
         [class_probabilities(task)[task.label_item, task.label_class] for task in votes.tasks]
     )
-
-
-def _winning_labels(votes: Votes, scores: Floats, seed: int) -> Ints:
-    """One best label for each item without gold, drawn by lot where several are equal."""
-    best = scores >= votes.best_on_item(scores) * (1 - EQUAL_WITHIN)
-    lot = np.where(best, np.random.default_rng(seed).permutation(len(scores)), -1)
-    return np.flatnonzero((lot == votes.best_on_item(lot)) & ~votes.has_gold)
+    lot = np.where(chances >= votes.best_on_item(chances) * (1 - EQUAL_WITHIN), lots, -1)
+    wins = (lot == votes.best_on_item(lot)) & ~votes.has_gold
+    classes = votes.gold.copy()
+    classes[votes.label_item[wins]] = votes.label_class[wins]
+    return classes
 
 
 def _table(pilot: Pilot, votes: Votes, classes: Ints, confidence: Floats) -> pd.DataFrame:
@@ -76,7 +109,7 @@ def _table(pilot: Pilot, votes: Votes, classes: Ints, confidence: Floats) -> pd.
     )
     if (items["task"] != "").any():
         table["task"] = items["task"]
-    return table.sort_index().reset_index(drop=True)
+    return table.iloc[np.flatnonzero(classes != NO_LABEL)].sort_index().reset_index(drop=True)
 
 
 def _warnings(votes: Votes, classes: Ints, method: str) -> Iterator[str]:
@@ -86,8 +119,10 @@ def _warnings(votes: Votes, classes: Ints, method: str) -> Iterator[str]:
             f"There is no consensus example of {name_some(names)}. A model trained on these labels "
             "will never predict a class that wins no item."
         )
-    if ties := int(votes.open_ties.sum()):
-        how = "by lot" if method == "majority" else "by the annotators' records, or else by lot"
+    if dropped := int(np.count_nonzero(classes == NO_LABEL)):
+        yield f"{method} gives no label to {count_items(dropped)}, which are not in the table."
+    if ties := int(votes.open_ties[classes != NO_LABEL].sum()):
+        how = "by lot" if method != "dawid-skene" else "by the annotators' records, or else by lot"
         yield (
             f"The vote is tied on {count_items(ties)}, settled {how}. Send the rows marked as ties "
             "for re-checking."

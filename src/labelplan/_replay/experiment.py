@@ -1,7 +1,7 @@
 """A pilot made ready for trials."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,12 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, text_groups
 from labelplan._learners import Learner, Rows, Svm, make_learner, out_of_fold
+from labelplan._picks import Random
 from labelplan._replay.selection import select_items, select_strategies
 from labelplan._replay.settings import Settings
 from labelplan._replay.streams import Stream, task_rng
-from labelplan._strategies import Strategy
+from labelplan._state import has_features
+from labelplan._strategies import Strategy, most_labels
 
 RAW_TEXT = "raw"
 
@@ -40,12 +42,13 @@ class TaskData:
     chances: Floats  # [item, class] of being the true class
     groups: Ints  # duplicates share a number, counted from 0
     inputs: Any  # for the learner
-    svm_inputs: Rows  # for the model that doubts labels
+    svm_inputs: Rows | None  # for the model that strategies and picks consult
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
     pilot: Pilot  # as replayed: selected, and with any simulated labels
+    whole_pilot: Pilot  # as read, or as simulated
     settings: Settings
     features: str
     learner: Learner
@@ -55,11 +58,14 @@ class Experiment:
 
 
 def prepare(pilot: Pilot, settings: Settings) -> Experiment:
-    learner = make_learner(settings.learner, settings.learner_params, settings.seed)
+    learner = make_learner(
+        settings.learner, settings.learner_params, settings.seed, settings.metric
+    )
     raw = settings.features == RAW_TEXT or (settings.features == "auto" and learner.takes_text)
     if isinstance(learner, Svm) and raw:
         raise InputError("--features raw is for a --learner that is a pipeline taking text.")
     features = choose_features("tfidf" if raw else settings.features, pilot)
+    whole_pilot = pilot
     pilot, item_warnings = select_items(pilot, settings)
     tasks = split_tasks(pilot)
     if all(task.n_classes < 2 for task in tasks):
@@ -67,16 +73,17 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
             f'Every label is of one class ("{tasks[0].classes[0]}"), so a model has nothing to '
             "learn. Check --label, or label items of the other classes."
         )
+    settings.metric.check(name for task in tasks for name in task.classes)
     strategies, strategy_warnings = select_strategies(tasks, settings)
     matrices = build_features(features, pilot, [task.rows for task in tasks])
     svm_inputs = [Svm().prepare(matrix) for matrix in matrices]
     if settings.simulation:
-        depth = max(2, *(strategy.most_labels for strategy in strategies))
+        depth = max(2, *(most_labels(strategy) for strategy in strategies))
         votes = [
             _simulated_votes(settings.simulation, task, x, depth, settings.seed)
             for task, x in zip(tasks, svm_inputs, strict=True)
         ]
-        pilot = relabelled(pilot, tasks, votes)
+        pilot = whole_pilot = relabelled(pilot, tasks, votes)
         tasks = split_tasks(pilot)
     if raw:
         texts = pilot.items["text"].to_numpy(object)
@@ -84,6 +91,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     groups = text_groups(pilot)
     return Experiment(
         pilot=pilot,
+        whole_pilot=whole_pilot,
         settings=settings,
         features=RAW_TEXT if raw else features,
         learner=learner,
@@ -96,8 +104,37 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     )
 
 
+def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Experiment | None:
+    """An experiment that only counts the strategy's answers, or None if the pilot is too small.
+
+    It needs no learner, and features only if they can change the counts.
+    """
+    if settings.simulation:
+        return prepare(pilot, replace(settings, strategies=[strategy]))
+    try:
+        pilot, _ = select_items(pilot, settings)
+    except InputError:
+        return None
+    tasks, groups = split_tasks(pilot), text_groups(pilot)
+    features = features_for(pilot, settings, strategy)
+    rows = [task.rows for task in tasks]
+    inputs: list[Rows | None] = [None] * len(tasks)
+    if features:
+        inputs = [Svm().prepare(matrix) for matrix in build_features(features, pilot, rows)]
+    data = [_task_data(t, groups[t.rows], x, None) for t, x in zip(tasks, inputs, strict=True)]
+    return Experiment(pilot, pilot, settings, features or "", Svm(), [strategy], data, ())
+
+
+def features_for(pilot: Pilot, settings: Settings, strategy: Strategy) -> str | None:
+    """The features that the strategy and the pick consult, if they do and the pilot has any."""
+    wanted = strategy.uses_features or not isinstance(settings.pick, Random)
+    if not wanted or not has_features(pilot):
+        return None
+    return choose_features("auto" if settings.features == RAW_TEXT else settings.features, pilot)
+
+
 def _inputs(learner: Learner, matrix: Matrix, svm_inputs: Rows) -> Any:
-    return svm_inputs if learner == Svm() else learner.prepare(matrix)
+    return svm_inputs if isinstance(learner, Svm) else learner.prepare(matrix)
 
 
 def _simulated_votes(simulation: Simulation, task: Task, x: Rows, depth: int, seed: int) -> Ints:
@@ -108,9 +145,9 @@ def _simulated_votes(simulation: Simulation, task: Task, x: Rows, depth: int, se
     return simulation.votes(task, beliefs, depth, rng)
 
 
-def _task_data(task: Task, groups: Ints, svm_inputs: Rows, inputs: Any) -> TaskData:
+def _task_data(task: Task, groups: Ints, svm_inputs: Rows | None, inputs: Any) -> TaskData:
     counts, settled, annotators = task.counts(), settled_classes(task), fit_annotators(task)
-    known = settled[:, None] != NO_LABEL
+    known, has_gold = settled[:, None] != NO_LABEL, task.gold[:, None] != NO_LABEL
     is_gold = settled[:, None] == np.arange(task.n_classes)
     leads = np.where(known, is_gold, counts == counts.max(axis=1, keepdims=True))
     return TaskData(
@@ -119,7 +156,7 @@ def _task_data(task: Task, groups: Ints, svm_inputs: Rows, inputs: Any) -> TaskD
         n_labels=counts.sum(axis=1),
         settled=settled,
         credit=(leads / leads.sum(axis=1, keepdims=True)).astype(np.float32),
-        chances=np.where(known, is_gold, annotators.posterior(counts)).astype(np.float32),
+        chances=np.where(has_gold, is_gold, annotators.posterior(counts)).astype(np.float32),
         groups=pd.factorize(groups)[0],
         inputs=inputs,
         svm_inputs=svm_inputs,

@@ -7,9 +7,10 @@ import numpy as np
 from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.basis import Basis
+from labelplan._features import count_copies
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.findings import Provenance, Setup
-from labelplan._replay.scoring import Scores
+from labelplan._strategies import adjudicates, most_labels
 
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
 CIRCULAR_ITEMS = 30
@@ -50,14 +51,14 @@ def provenance_of(experiment: Experiment, shares: Mapping[str, float]) -> dict[s
         s.name: Provenance(
             modelled=simulated or shares[s.name] > 0,
             modelled_share=1.0 if simulated else shares[s.name],
-            circular=circular and (s.most_labels > 2 or s.on_dispute is not None),
+            circular=circular and (most_labels(s) > 2 or adjudicates(s)),
         )
         for s in experiment.strategies
     }
 
 
 def basis_of(
-    experiment: Experiment, provenance: Mapping[str, Provenance], scores: Sequence[Scores]
+    experiment: Experiment, provenance: Mapping[str, Provenance], unconverged: int, failed: int
 ) -> Basis:
     setup = setup_of(experiment)
     chosen = " (chosen automatically)" if experiment.settings.features == "auto" else ""
@@ -67,11 +68,28 @@ def basis_of(
         + (f" in {setup.tasks:,} tasks." if setup.tasks > 1 else "."),
         _SCORED_AGAINST[setup.scored_against].format(share=_gold_share(experiment.tasks)),
     )
+    copies = _copies(experiment)
     return Basis(
-        measured=("The learner " + measured[0], measured[1]),
+        measured=("The learner " + measured[0], measured[1], *copies.measured),
         modelled=_modelled(experiment, provenance) + _modelled_tests(experiment),
         assumed=_assumed(experiment),
-        warnings=experiment.warnings + _warnings(provenance, scores),
+        warnings=experiment.warnings + copies.warnings + _warnings(provenance, unconverged, failed),
+    )
+
+
+def _copies(experiment: Experiment) -> Basis:
+    found = count_copies(experiment.pilot)
+    apart = (
+        f"{found.exact:,} items are copies of another and {found.near:,} are near-copies. "
+        "Each stays on the same side of every split as its original."
+    )
+    templated = (
+        f"{found.templated:,} texts follow a template too common to keep on one side of a split, "
+        "so the scores hold only for new items that follow it too."
+    )
+    return Basis(
+        measured=(apart,) if found.exact or found.near else (),
+        warnings=(templated,) if found.templated else (),
     )
 
 
@@ -106,9 +124,9 @@ def _modelled(experiment: Experiment, provenance: Mapping[str, Provenance]) -> t
         if not provenance[strategy.name].modelled:
             continue
         lacks = []
-        if any(d.n_labels[d.n_labels > 0].min() < strategy.most_labels for d in experiment.tasks):
+        if any(d.n_labels[d.n_labels > 0].min() < most_labels(strategy) for d in experiment.tasks):
             lacks.append("further labels, drawn from annotators who share some errors")
-        if strategy.on_dispute == "adjudicate" and _gold_share(experiment.tasks) < 1:
+        if adjudicates(strategy) and _gold_share(experiment.tasks) < 1:
             lacks.append("verdicts, taken from the item's own majority where it has no gold")
         share = provenance[strategy.name].modelled_share
         lines.append(
@@ -128,7 +146,7 @@ def _modelled_tests(experiment: Experiment) -> tuple[str, ...]:
 
 
 def _assumed(experiment: Experiment) -> tuple[str, ...]:
-    if all(strategy.on_dispute != "adjudicate" for strategy in experiment.strategies):
+    if not any(map(adjudicates, experiment.strategies)):
         return ()
     accuracy = experiment.settings.adjudicator_accuracy
     if accuracy < 1:
@@ -139,19 +157,21 @@ def _assumed(experiment: Experiment) -> tuple[str, ...]:
     )
 
 
-def _warnings(provenance: Mapping[str, Provenance], scores: Sequence[Scores]) -> tuple[str, ...]:
+def _warnings(
+    provenance: Mapping[str, Provenance], unconverged: int, failed: int
+) -> tuple[str, ...]:
     lines = []
     if circular := [name for name, own in provenance.items() if own.circular]:
         lines.append(
             "Gold nearly always equals the annotators' majority. If it was made from their labels, "
             f"results for {', '.join(circular)} are circular: they are right by construction."
         )
-    if unconverged := sum(own.unconverged for own in scores):
+    if unconverged:
         lines.append(
             f"{unconverged:,} fits did not converge, so scores may be low. Scale the features, "
             "or change C or the iteration limit with --learner-params."
         )
-    if failed := sum(own.failed for own in scores):
+    if failed:
         lines.append(
             f"The learner refused {failed:,} small training sets; "
             "the commonest class was predicted instead."

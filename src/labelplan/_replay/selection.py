@@ -13,7 +13,14 @@ from labelplan._core.task import Task, split_tasks
 from labelplan._features import text_groups
 from labelplan._replay.settings import MIN_ITEMS, Settings
 from labelplan._replay.streams import task_rng
-from labelplan._strategies import STRATEGIES, Single, Strategy, make_strategy
+from labelplan._strategies import (
+    STRATEGIES,
+    Single,
+    Strategy,
+    adjudicates,
+    make_strategy,
+    most_labels,
+)
 
 STUDY_STRATEGIES = ("single", "adjudicate", "discard")
 MIN_OVERLAP = 20  # items with a second label or gold, below which nothing is known of noise
@@ -84,10 +91,10 @@ def select_strategies(
             strategy
             for strategy in STRATEGIES
             if strategy.name in STUDY_STRATEGIES
-            or (strategy.rechecks and settings.finite_pool)
+            or (strategy.dial and settings.finite_pool)
             or (not settings.simulation and _has_real_labels(tasks, strategy))
         ]
-    blind = [strategy.name for strategy in chosen if strategy.most_labels > 1]
+    blind = [strategy.name for strategy in chosen if most_labels(strategy) > 1]
     if settings.simulation or noise_is_known(tasks) or not blind:
         return chosen, ()
     warning = (
@@ -99,8 +106,8 @@ def select_strategies(
 
 def _has_real_labels(tasks: Sequence[Task], strategy: Strategy) -> bool:
     labels = np.concatenate([task.labels_per_item() for task in tasks])
-    enough = np.mean(labels[labels > 0] >= strategy.most_labels) >= SUPPORTED_SHARE
-    if not enough or strategy.on_dispute != "adjudicate":
+    enough = np.mean(labels[labels > 0] >= most_labels(strategy)) >= SUPPORTED_SHARE
+    if not enough or not adjudicates(strategy):
         return bool(enough)
     verdicts = np.concatenate([task.gold[disputed(task.counts())] for task in tasks])
     return bool(len(verdicts) and np.mean(verdicts != NO_LABEL) >= SUPPORTED_SHARE)

@@ -6,7 +6,10 @@ from typing import Any
 
 from labelplan._annotators import Simulation
 from labelplan._core.errors import InputError, check_choice, check_range
+from labelplan._learners import Svm
 from labelplan._metrics import Accuracy, Metric
+from labelplan._picks import Pick, Random
+from labelplan._strategies import Strategy
 
 TEST_LABELS = ("gold", "adjudicate", "discard", "single")
 MIN_ITEMS = 10  # distinct and labelled, in a task
@@ -14,11 +17,14 @@ MIN_ITEMS = 10  # distinct and labelled, in a task
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    strategies: Sequence[str] | None = None  # None: those that the pilot's labels support
+    strategies: Sequence[str | Strategy] | None = (
+        None  # None: those that the pilot's labels support
+    )
     finite_pool: bool = False  # then leftover money can buy re-checks, so selective runs too
     trials: int = 10
     test_share: float = 0.1
     metric: Metric = field(default_factory=Accuracy)
+    pick: Pick = field(default_factory=Random)
     test_labels: str = "gold"
     features: str = "auto"
     learner: Any = "svm"
@@ -39,6 +45,11 @@ class Settings:
         check_choice("test_labels", self.test_labels, TEST_LABELS)
         if self.strategies is not None and not self.strategies:
             raise InputError("--strategies is empty. Name some, such as single,adjudicate.")
+
+    @property
+    def svm(self) -> Svm:
+        """The model that strategies and picks consult, whatever the learner."""
+        return Svm(metric=self.metric if self.metric.balanced else None)
 
 
 @dataclass(frozen=True, kw_only=True)

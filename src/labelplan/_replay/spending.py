@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.prices import Prices
+from labelplan._core.sources import ANNOTATORS, PriceList
 from labelplan._learners import Learner
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import Experiment, TaskData
@@ -14,7 +14,7 @@ from labelplan._replay.jobs import run_trials
 from labelplan._replay.scoring import Scores
 from labelplan._replay.settings import Settings, Workers
 from labelplan._replay.trial import draw_trial
-from labelplan._strategies import Strategy
+from labelplan._strategies import Strategy, most_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,8 @@ class TaskScores:
     items: Floats  # [strategy, budget] a mean over trials
     single_on_same_items: Floats  # [trial, strategy] empty where single does not run
     modelled_shares: Floats  # [strategy]
-    fits: Sequence[Scores]
+    unconverged: int  # fits
+    failed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class _Job:
     settings: Settings
     learner: Learner
     strategies: Sequence[Strategy]
-    prices: Prices
+    prices: PriceList
     amounts: Floats
     capped: bool  # whether a task leaves the grid once its items would run out
 
@@ -43,11 +44,11 @@ class _Job:
         return self.amounts[self.amounts < full * (1 - 1e-9)] if self.capped else self.amounts
 
     def __call__(self, data: TaskData, index: int) -> tuple[Scores, Floats, list[float]]:
-        depth = max(strategy.most_labels for strategy in self.strategies)
+        depth = max(map(most_labels, self.strategies))
         trial = draw_trial(data, self.settings, index, depth)
-        full = len(trial.train) * self.prices.item_cost()
+        full = _cost_of_labelling_once(len(trial.train), self.prices)
         budgets = np.concatenate([[0], self.budgets(data), [full]])
-        ledgers = [strategy.buy(trial.offer, self.prices) for strategy in self.strategies]
+        ledgers = [trial.buy(strategy, self.prices) for strategy in self.strategies]
         steps = np.array([ledger.steps_within(self.prices, budgets) for ledger in ledgers])
         items = np.array([a.items_after(b) for a, b in zip(ledgers, steps, strict=True)])
         # Single also stops at each rival's last item. The rivals repeat a stop, which is free.
@@ -60,7 +61,7 @@ class _Job:
 
 
 def replay_budgets(
-    experiment: Experiment, prices: Prices, grid: Grid, workers: Workers
+    experiment: Experiment, prices: PriceList, grid: Grid, workers: Workers
 ) -> list[TaskScores]:
     settings, strategies = experiment.settings, experiment.strategies
     full = np.array([_nominal_full_budget(data, settings, prices) for data in experiment.tasks])
@@ -80,11 +81,18 @@ def replay_budgets(
                 items=means[1:],
                 single_on_same_items=values[:, is_single, n_budgets:].reshape(len(trials), -1),
                 modelled_shares=np.mean(shares, axis=0),
-                fits=fits,
+                unconverged=sum(own.unconverged for own in fits),
+                failed=sum(own.failed for own in fits),
             )
         )
     return found
 
 
-def _nominal_full_budget(data: TaskData, settings: Settings, prices: Prices) -> float:
-    return np.count_nonzero(data.n_labels) * (1 - settings.test_share) * prices.item_cost()
+def _nominal_full_budget(data: TaskData, settings: Settings, prices: PriceList) -> float:
+    return _cost_of_labelling_once(
+        np.count_nonzero(data.n_labels) * (1 - settings.test_share), prices
+    )
+
+
+def _cost_of_labelling_once(items: float, prices: PriceList) -> float:
+    return items * float(prices.cost(1, prices.counts({ANNOTATORS: 1})))

@@ -9,6 +9,7 @@ from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.prices import Prices
+from labelplan._core.sources import price_list
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import (
@@ -63,7 +64,7 @@ def run_replay(
     experiment: Experiment, prices: Prices, grid: Grid, workers: Workers, example_task: str | None
 ) -> ReplayFindings:
     _check_task(experiment, example_task)
-    tasks = replay_budgets(experiment, prices, grid, workers)
+    tasks = replay_budgets(experiment, price_list(prices), grid, workers)
     names = [strategy.name for strategy in experiment.strategies]
     shares = np.mean([task.modelled_shares for task in tasks], axis=0)
     provenance = provenance_of(experiment, dict(zip(names, shares.tolist(), strict=True)))
@@ -94,7 +95,9 @@ def run_replay(
         by_task.append(
             TaskReplay(data.task.name, data.task.n_items, task.budgets[-1].item(), curves)
         )
-    basis = basis_of(experiment, provenance, [fit for task in tasks for fit in task.fits])
+    basis = basis_of(
+        experiment, provenance, sum(t.unconverged for t in tasks), sum(t.failed for t in tasks)
+    )
     return ReplayFindings(
         fits=sum(task.scores[:, :, 1:own_end].size for task in tasks),
         strategies=strategies,

@@ -1,20 +1,25 @@
-"""One trial: a split, the answers on offer, and the scores of what strategies buy."""
+"""One trial: a split, the answers that money could buy, and the scores of what is bought."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from labelplan._annotators import adjudicate, draw_classes
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
-from labelplan._learners import Learner, TrainingSchedule, out_of_fold
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._learners import Learner, TrainingSchedule
 from labelplan._metrics import Reference
+from labelplan._replay.buying import HiddenAnswers, Supply, buy, people_and_adjudicator
 from labelplan._replay.experiment import TaskData
+from labelplan._replay.ledger import Ledger
 from labelplan._replay.scoring import Scores, TestSet, score_schedules
 from labelplan._replay.settings import Settings
 from labelplan._replay.split import held_out_items
 from labelplan._replay.streams import Stream, task_rng
-from labelplan._strategies import Ledger, Offer
+from labelplan._state import ClassShares, ItemModel, SvmModel
+from labelplan._strategies import Strategy
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +27,25 @@ class Trial:
     data: TaskData
     settings: Settings
     index: int
-    train: Ints  # in the order of the offer
+    train: Ints  # in the order of the hidden answers
     test: Ints
     credit: Floats  # [test item, class]
-    offer: Offer
+    hidden: HiddenAnswers
     merged: Ints  # the pilot's own best label for each training item
     truth: Ints  # gold, or a draw from the annotator model
+
+    def buy(self, strategy: Strategy, dial: PriceList | float) -> Ledger:
+        """All that the strategy would buy, with its dial fixed or chosen by the prices."""
+        rng = task_rng(self.settings.seed, self.data.task, Stream.PICKS, self.index)
+        return buy(strategy, self.hidden, dial, self.settings.pick, rng)
+
+    def among(self, places: Ints) -> Self:
+        """The same trial with only the training items at these places."""
+        train = self.train[places]
+        hidden = self.hidden.among(places, _model(self.data, self.settings, train))
+        return replace(
+            self, train=train, hidden=hidden, merged=self.merged[places], truth=self.truth[places]
+        )
 
     def score(self, learner: Learner, ledgers: Sequence[Ledger], stops: Ints) -> Scores:
         """Train on each ledger's first `stops[ledger, i]` steps, and score on the test set."""
@@ -42,14 +60,14 @@ class Trial:
 
     def modelled_share(self, ledger: Ledger) -> float:
         """The share of items for which the ledger buys an answer that the pilot lacks."""
-        labels = np.bincount(ledger.item, ledger.labels)
-        adjudicated = np.bincount(ledger.item, ledger.adjudications) > 0
-        no_gold = self.data.settled[self.train] == NO_LABEL
-        return float(np.mean((labels > self.data.n_labels[self.train]) | (adjudicated & no_gold)))
+        bought = ledger.answers_by_item(len(self.train))
+        lacks_label = bought[:, ANNOTATORS] > self.data.n_labels[self.train]
+        lacks_verdict = (bought[:, ADJUDICATOR] > 0) & (self.data.settled[self.train] == NO_LABEL)
+        return float(np.mean(lacks_label | lacks_verdict))
 
 
 def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Trial:
-    """Trial number `index`, with `depth` votes on offer for each item."""
+    """Trial number `index`, with `depth` labels to be had for each item."""
     rng = task_rng(settings.seed, data.task, Stream.ORDER, index)
     is_test = held_out_items(data, settings, index)
     train = rng.permutation(np.flatnonzero(~is_test & (data.n_labels > 0)))
@@ -58,15 +76,19 @@ def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Tr
     ties = task_rng(settings.seed, data.task, Stream.TIES, index)
     votes = data.annotators.complete(real_votes, truth, rng)
     verdicts = adjudicate(merged, votes, settings.adjudicator_accuracy, ties)
-    luck = ties.random(votes.shape[::-1]).T
-
-    def believe(labels: Ints) -> Floats:
-        rows = train[: len(labels)]
-        return out_of_fold(data.svm_inputs, rows, labels, data.groups[rows], data.task.n_classes)
+    tie_breaks = ties.random(votes.shape[::-1]).T
 
     test, credit = _test_set(data, np.flatnonzero(is_test), settings.test_labels, votes, verdicts)
-    offer = Offer(votes[train], annotators[train], verdicts[train], luck[train], believe)
-    return Trial(data, settings, index, train, test, credit, offer, merged[train], truth[train])
+    people = Supply(votes[train], annotators[train], tie_breaks[train])
+    supplies = people_and_adjudicator(people, verdicts[train])
+    hidden = HiddenAnswers(data.task.classes, supplies, _model(data, settings, train))
+    return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
+
+
+def _model(data: TaskData, settings: Settings, train: Ints) -> ItemModel:
+    if data.svm_inputs is None:
+        return ClassShares()
+    return SvmModel(data.svm_inputs, train, [data.groups[train]], settings.svm)
 
 
 def _real_votes(

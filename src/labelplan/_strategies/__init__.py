@@ -1,24 +1,33 @@
-"""Strategies: given items in order and prices, which labels are bought, and at what cost."""
+"""Strategies: which answers are bought for an item, and what is made of them."""
 
 import re
 
 from labelplan._core.errors import InputError
-from labelplan._strategies.protocol import Ledger, Offer, Strategy
-from labelplan._strategies.selective import CONCENTRATION, Selective, best_share
+from labelplan._strategies.protocol import (
+    Request,
+    Strategy,
+    adjudicates,
+    first_answers,
+    most_labels,
+)
+from labelplan._strategies.selective import Selective
 from labelplan._strategies.study import Adjudicate, Discard, Single
 from labelplan._strategies.voting import Tiebreak, Vote
 
 __all__ = [
-    "CONCENTRATION",
     "STRATEGIES",
     "Adjudicate",
-    "Ledger",
-    "Offer",
+    "Discard",
+    "Request",
     "Selective",
     "Single",
     "Strategy",
-    "best_share",
+    "Tiebreak",
+    "Vote",
+    "adjudicates",
+    "first_answers",
     "make_strategy",
+    "most_labels",
 ]
 
 STRATEGIES: tuple[Strategy, ...] = (
@@ -33,14 +42,16 @@ STRATEGIES: tuple[Strategy, ...] = (
 MAX_VOTES = 25
 
 
-def make_strategy(name: str) -> Strategy:
+def make_strategy(choice: str | Strategy) -> Strategy:
+    if isinstance(choice, Strategy):
+        return choice
     known = {strategy.name: strategy for strategy in STRATEGIES}
-    key = name.strip().lower()
+    key = str(choice).strip().lower()
     if key in known:
         return known[key]
     if (vote := re.fullmatch(r"vote-(\d{1,2})", key)) and 1 <= int(vote[1]) <= MAX_VOTES:
         return Vote(int(vote[1]))
     raise InputError(
-        f'There is no strategy "{name}". Choose from {", ".join(known)}, '
+        f'There is no strategy "{choice}". Choose from {", ".join(known)}, '
         f"or vote-K for any K up to {MAX_VOTES}."
     )

@@ -1,37 +1,39 @@
 """The three strategies that the study compares."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from labelplan._core.arrays import NO_LABEL
-from labelplan._core.prices import Prices
-from labelplan._strategies.protocol import Ledger, Offer, Strategy
+from labelplan._core.arrays import NO_LABEL, Ints
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._state import State
+from labelplan._strategies.protocol import Request, Strategy
 
 
 class Single(Strategy):
     name = "single"
     action = "label each once"
 
-    def buy(self, offer: Offer, prices: Prices) -> Ledger:
-        return self._one_step_an_item(offer.votes[:, 0])
+    def request(self, state: State, new_items: Ints) -> Sequence[Request]:
+        return [Request(new_items)]
 
 
 class Adjudicate(Strategy):
     name = "adjudicate"
     action = "label each twice, with an adjudicator settling disagreements"
-    first_labels = most_labels = 2
-    on_dispute = "adjudicate"
+    most_per_item = {ANNOTATORS: 2, ADJUDICATOR: 1}
 
-    def buy(self, offer: Offer, prices: Prices) -> Ledger:
-        first, second = offer.votes[:, :2].T
-        differ = first != second
-        return self._one_step_an_item(np.where(differ, offer.verdicts, first), differ.astype(int))
+    def request(self, state: State, new_items: Ints) -> Sequence[Request]:
+        return [Request(state.open_disputes, ADJUDICATOR), Request(np.repeat(new_items, 2))]
 
 
 class Discard(Strategy):
     name = "discard"
     action = "label each twice, keeping only those where the two labels agree"
-    first_labels = most_labels = 2
+    most_per_item = {ANNOTATORS: 2}
 
-    def buy(self, offer: Offer, prices: Prices) -> Ledger:
-        first, second = offer.votes[:, :2].T
-        return self._one_step_an_item(np.where(first == second, first, NO_LABEL))
+    def request(self, state: State, new_items: Ints) -> Sequence[Request]:
+        return [Request(np.repeat(new_items, 2))]
+
+    def resolve(self, state: State) -> Ints:
+        return np.where(state.disagreed & (state.verdicts == NO_LABEL), NO_LABEL, state.consensus)

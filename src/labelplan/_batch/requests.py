@@ -1,0 +1,98 @@
+"""A strategy's and a pick's requests, given the user's own labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from labelplan._batch.candidates import as_pilot, item_table
+from labelplan._core.arrays import Ints
+from labelplan._core.pilot import Pilot
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._core.task import Task, split_tasks
+from labelplan._features import build_features, text_groups
+from labelplan._picks import Pick
+from labelplan._replay.settings import Settings
+from labelplan._replay.streams import Stream, task_rng
+from labelplan._state import State, real_state, svm_of
+from labelplan._strategies import Strategy
+
+
+@dataclass(frozen=True, eq=False)
+class OpenTask:
+    """A task's labelled items and then those on offer, numbered alike in `items` and `state`."""
+
+    items: pd.DataFrame  # as `item_table` gives them
+    n_labelled: int
+    state: State
+    rng: np.random.Generator
+
+
+def open_tasks(
+    pilot: Pilot,
+    offered: pd.DataFrame,
+    exhausted: set[str],
+    features: str | None,
+    settings: Settings,
+) -> dict[str, OpenTask]:
+    """`exhausted` holds the ids of the items that no annotator can be asked about again."""
+    known = {task.name: task for task in split_tasks(pilot)}
+    on_offer = {str(name): own for name, own in offered.groupby("task", sort=False)}
+    table, groups = item_table(pilot), text_groups(pilot) if features else None
+    tasks = {}
+    for name in sorted(known.keys() | on_offer.keys()):
+        task = known.get(name) or _unlabelled_task(name)
+        parts = [table.iloc[task.rows], on_offer.get(name, offered[:0])]
+        items = pd.concat([part for part in parts if len(part)], ignore_index=True)
+        rng = task_rng(settings.seed, task, Stream.PICKS)
+        state = replace(
+            real_state(pilot, task, rng.random(len(task.label_item))),
+            n_items=len(items),
+            exhausted={ANNOTATORS: np.flatnonzero(items["item"].isin(exhausted))},
+        )
+        if features and groups is not None and task.n_items:
+            matrix = build_features(features, as_pilot(items, pilot), [np.arange(len(items))])[0]
+            apart = groups.max() + 1 + np.arange(len(items) - task.n_items)
+            state = replace(
+                state, model=svm_of(matrix, np.append(groups[task.rows], apart), settings.svm, rng)
+            )
+        tasks[name] = OpenTask(items, task.n_items, state, rng)
+    return tasks
+
+
+def picked_items(task: OpenTask, pick: Pick, count: int) -> Ints:
+    """Nothing can guide a pick in a task without labels, so its first items are random."""
+    candidates = np.arange(task.n_labelled, len(task.items))
+    if task.n_labelled and count:
+        candidates = np.asarray(pick.rank(task.state, candidates, task.rng))
+    return candidates[:count]
+
+
+def requested_rows(
+    tasks: Sequence[OpenTask], new_items: Sequence[Ints], strategy: Strategy, setting: float
+) -> pd.DataFrame:
+    """A row for each answer, with its `source` and `step`, the most wanted first."""
+    tables = []
+    for task, new in zip(tasks, new_items, strict=True):
+        for request in strategy.request(replace(task.state, setting=setting), new):
+            items = np.asarray(request.items, int)
+            follow_up = "adjudicate" if request.source == ADJUDICATOR else "recheck"
+            rows = task.items.iloc[items].assign(
+                source=request.source,
+                step=np.where(items < task.n_labelled, follow_up, "new"),
+                selected=request.selected,
+            )
+            tables.append(rows.assign(turn=pd.factorize(items)[0]))
+    if not tables:
+        tables = [tasks[0].items[:0].assign(source=0, step="", selected=False, turn=0)]
+    table = pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=True)
+    # Tasks take turns, so that cutting the list short is fair to each.
+    table = table.assign(new=table["step"] == "new", first=pd.factorize(table["item"])[0])
+    order = ["new", "selected", "turn", "first"]
+    return table.sort_values(order, kind="stable").drop(columns=order).reset_index(drop=True)
+
+
+def _unlabelled_task(name: str) -> Task:
+    none = np.empty(0, np.int64)
+    return Task(name, ("",), (), none, none, none, none, none, none)

@@ -1,0 +1,68 @@
+"""What a strategy takes and gives for each item that it buys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.sources import ADJUDICATOR
+from labelplan._replay.ledger import Ledger
+from labelplan._replay.trial import Trial
+from labelplan._strategies import Strategy
+
+
+@dataclass(frozen=True, eq=False)
+class PerItemRates:
+    answers: Floats  # [source] bought
+    selected: float  # how often the item is chosen for checking
+    kept: float  # the chance that the item is trained on
+    accuracy: float  # of the labels trained on
+    replayed_accuracy: float  # less, where modelled answers could not know the item
+    modelled_share: float
+
+
+def settings_by_name(strategy: Strategy) -> dict[str, float]:
+    """The settings at which a strategy is measured. Its own name goes to the lowest that checks."""
+    own = strategy.dial[1:2] or (0.0,)
+    return {
+        strategy.name if setting in own else f"{strategy.name} at {setting:g}": setting
+        for setting in strategy.dial or own
+    }
+
+
+def mean_rates(each: Sequence[PerItemRates]) -> PerItemRates:
+    means = (np.mean([getattr(own, f.name) for own in each], axis=0) for f in fields(PerItemRates))
+    return PerItemRates(*(mean if mean.ndim else mean.item() for mean in means))
+
+
+def rates_against(truth: Ints, ledger: Ledger) -> PerItemRates:
+    """The rates of a ledger that buys every item, whose true classes are known."""
+    labels = ledger.final_labels(len(truth))
+    accuracy = int(np.sum(labels == truth)) / max(int(np.sum(labels != NO_LABEL)), 1)
+    return PerItemRates(
+        answers=ledger.answers.sum(axis=0) / len(truth),
+        selected=int(np.sum(~ledger.new & ledger.answers.any(axis=1))) / len(truth),
+        kept=float(np.mean(labels != NO_LABEL)),
+        accuracy=accuracy,
+        replayed_accuracy=accuracy,
+        modelled_share=0.0,
+    )
+
+
+def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
+    n_items, counted = len(trial.train), rates_against(trial.truth, ledger)
+    labels = ledger.final_labels(n_items)
+    kept = labels != NO_LABEL
+    no_gold = trial.data.settled[trial.train] == NO_LABEL
+    guessed = no_gold & (ledger.answers_by_item(n_items)[:, ADJUDICATOR] > 0)
+    right = np.where(guessed, trial.settings.adjudicator_accuracy, labels == trial.truth)
+    replayed = trial.data.chances[trial.train, labels]
+    # Without modelled answers the two agree, and the second is free of the draw's noise.
+    modelled = trial.modelled_share(ledger)
+    return replace(
+        counted,
+        accuracy=float((right if modelled else replayed)[kept].sum() / max(kept.sum(), 1)),
+        replayed_accuracy=float(replayed[kept].sum() / max(kept.sum(), 1)),
+        modelled_share=modelled,
+    )

@@ -1,0 +1,191 @@
+"""Driving a strategy against hidden answers, of which it is shown those that it asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
+from labelplan._core.errors import InputError
+from labelplan._core.sources import PriceList
+from labelplan._picks import Pick, Random
+from labelplan._replay.ledger import Ledger
+from labelplan._state import Answers, ClassShares, ItemModel, State
+from labelplan._strategies import Request, Strategy
+
+FIRST_ROUND = 40  # items; a model of fewer has no useful doubts
+LEFTOVER_ROUNDS = 5
+_NO_ITEMS = np.empty(0, np.int64)
+
+
+class Supply(NamedTuple):
+    """What one source would answer, as [item, turn]."""
+
+    labels: Ints
+    annotators: Ints
+    tie_breaks: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class HiddenAnswers:
+    """The answers that money could buy, for items in a random order."""
+
+    classes: tuple[str, ...]
+    supplies: Sequence[Supply]  # for each source
+    model: ItemModel = field(default_factory=ClassShares)
+
+    def __len__(self) -> int:
+        return len(self.supplies[0].labels)
+
+    def among(self, items: Ints, model: ItemModel) -> Self:
+        supplies = [Supply._make(column[items] for column in supply) for supply in self.supplies]
+        return replace(self, supplies=supplies, model=model)
+
+
+def people_and_adjudicator(people: Supply, verdicts: Ints) -> list[Supply]:
+    column = verdicts[:, None]
+    return [people, Supply(column, np.full(column.shape, NO_LABEL), np.zeros(column.shape))]
+
+
+def buy(
+    strategy: Strategy,
+    hidden: HiddenAnswers,
+    dial: PriceList | float,
+    pick: Pick | None = None,
+    rng: np.random.Generator | None = None,
+    *,
+    in_rounds: bool = True,
+) -> Ledger:
+    """All that the strategy would buy, with its dial at one setting or as it chooses at prices.
+
+    With prices it also goes on checking once the items have run out.
+    """
+    buyer, left = _Buyer(strategy, hidden), np.arange(len(hidden))
+    picks = pick is not None and not isinstance(pick, Random)
+    setting = 0.0
+    in_rounds = in_rounds and (picks or bool(strategy.dial))
+    for size in round_sizes(len(hidden)) if in_rounds else [len(hidden)]:
+        count, ranked = size - (len(hidden) - len(left)), left
+        if picks and len(left) < len(hidden):  # the first round is random
+            assert pick is not None
+            ranked = np.asarray(pick.rank(buyer.state, left, rng or np.random.default_rng(0)))
+        buyer.run(ranked[:count])
+        left = np.setdiff1d(left, ranked[:count]) if picks else left[count:]
+        if strategy.dial:
+            setting = (
+                strategy.choose_setting(buyer.state, dial) if isinstance(dial, PriceList) else dial
+            )
+            buyer.check(setting)
+    planned = buyer.n_steps
+    if strategy.dial and isinstance(dial, PriceList):
+        for higher in np.linspace(setting, strategy.dial[-1], LEFTOVER_ROUNDS + 1)[1:]:
+            buyer.check(higher)
+    return buyer.ledger(planned)
+
+
+def round_sizes(n_items: int) -> list[int]:
+    """How many items have been bought at the end of each round: twice as many every two."""
+    sizes = [round(n_items / 2 ** (back / 2)) for back in range(40, 0, -1)]
+    return [size for size in sizes if size >= FIRST_ROUND] + [n_items]
+
+
+class _Buyer:
+    """Answers a strategy's requests, and writes them down as the steps of a ledger."""
+
+    def __init__(self, strategy: Strategy, hidden: HiddenAnswers) -> None:
+        self.strategy, self.hidden = strategy, hidden
+        n_items, n_sources = len(hidden), len(hidden.supplies)
+        self.state = State(
+            n_items, hidden.classes, model=hidden.model, setting=min(strategy.dial, default=0.0)
+        )
+        self.most = np.array([strategy.most_per_item.get(s, 0) for s in range(n_sources)])
+        self.bought = np.zeros((n_items, n_sources), np.int64)
+        self.labels = np.full(n_items, NO_LABEL)
+        self.steps: list[tuple[Any, ...]] = []
+        self.n_steps = 0
+
+    def check(self, setting: float) -> None:
+        self.state = replace(self.state, setting=setting)
+        self.run(_NO_ITEMS)
+        self.state = replace(self.state, setting=self.strategy.dial[0])
+
+    def run(self, new_items: Ints) -> None:
+        """Buy the new items, and then whatever the strategy selects, until it asks for nothing."""
+        requests, is_new = self._ask(new_items), len(new_items) > 0
+        while requests or is_new:
+            items = new_items if is_new else _first_mentions(requests)
+            requests = self._take_steps(items, requests, is_new)
+            is_new = False
+
+    def ledger(self, planned: int) -> Ledger:
+        columns = (
+            self.steps[0]
+            if len(self.steps) == 1
+            else map(np.concatenate, zip(*self.steps, strict=True))
+        )
+        item, label, new, answers, most_answers = columns
+        return Ledger(item, label, new, answers, most_answers, planned)
+
+    def _ask(self, new_items: Ints) -> list[Request]:
+        return [own for own in self.strategy.request(self.state, new_items) if len(own.items)]
+
+    def _take_steps(self, items: Ints, requests: list[Request], is_new: bool) -> list[Request]:
+        """A step for each item, with its follow-ups. Returns the requests that start new steps."""
+        before, final = self.bought[items], all(request.final for request in requests)
+        in_step = np.zeros(len(self.labels), bool)
+        in_step[items] = True
+        waiting: list[Request] = []
+        while requests:
+            self._answer(requests, in_step)
+            waiting = self._ask(_NO_ITEMS)
+            requests = [r for r in waiting if not r.selected and in_step[r.items].all()]
+        answers, labels = self.bought[items] - before, np.asarray(self.strategy.resolve(self.state))
+        most_answers = answers if final else self.most - before
+        self._record(items, labels[items], np.full(len(items), is_new), answers, most_answers)
+        if len(changed := np.flatnonzero((labels != self.labels) & ~in_step & self.bought.any(1))):
+            free = np.zeros((len(changed), len(self.most)), np.int64)
+            self._record(changed, labels[changed], np.zeros(len(changed), bool), free, free)
+        self.labels = labels
+        return waiting
+
+    def _record(self, *columns: Any) -> None:
+        self.steps.append(columns)
+        self.n_steps += len(columns[0])
+
+    def _answer(self, requests: list[Request], allowed: Bools) -> None:
+        answers = self.state.answers
+        for request in requests:
+            item, source = np.asarray(request.items), request.source
+            turn = self.bought[item, source] + _earlier_mentions(item)
+            if turn.max() >= self.most[source] or not allowed[item].all():
+                raise InputError(
+                    f"The strategy {self.strategy.name} asked for more answers than its "
+                    "most_per_item allows, or about an item that was not on offer."
+                )
+            self.bought[:, source] += np.bincount(item, minlength=len(self.bought))
+            supply = self.hidden.supplies[source]
+            more = Answers(
+                item=item,
+                source=np.full(len(item), source),
+                annotator=supply.annotators[item, turn],
+                label=supply.labels[item, turn],
+                selected=np.full(len(item), request.selected),
+                tie_break=supply.tie_breaks[item, turn],
+            )
+            answers = answers.followed_by(more)
+        self.state = replace(self.state, answers=answers)
+
+
+def _first_mentions(requests: Sequence[Request]) -> Ints:
+    items = np.concatenate([request.items for request in requests])
+    first: Ints = items[_earlier_mentions(items) == 0]
+    return first
+
+
+def _earlier_mentions(items: Ints) -> Ints:
+    """For each entry, how many before it name the same item."""
+    order = np.argsort(items, kind="stable")
+    ordered, earlier = items[order], np.empty(len(items), np.int64)
+    earlier[order] = np.arange(len(items)) - np.searchsorted(ordered, ordered)
+    return earlier

@@ -1,0 +1,133 @@
+"""The answers bought for one task, whether in a trial or by the user."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
+from labelplan._core.sources import ADJUDICATOR
+from labelplan._state.models import ClassShares, ItemModel
+
+CLEAR_LEAD = 2  # labels, from which a disagreement is no longer a dispute
+DENSE_CELLS = 2**22  # of items and classes, up to which counting them all is quicker than sorting
+
+_NO_CODES = np.empty(0, np.int64)
+
+
+class Answers(NamedTuple):
+    """Parallel arrays with an entry for each answer, in the order bought."""
+
+    item: Ints = _NO_CODES
+    source: Ints = _NO_CODES
+    annotator: Ints = _NO_CODES
+    label: Ints = _NO_CODES  # the class given
+    selected: Bools = np.empty(0, bool)  # bought because the item stood out, and so not at random
+    tie_break: Floats = np.empty(0)  # random, from 0 up to 1
+
+    def where(self, kept: Bools) -> Self:
+        return self._make(column[kept] for column in self)
+
+    def followed_by(self, more: "Answers") -> "Answers":
+        return (
+            self._make(map(np.concatenate, zip(self, more, strict=True)))
+            if len(self.item)
+            else more
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Items are numbered from 0, labelled or not, and so are classes and sources."""
+
+    n_items: int
+    classes: tuple[str, ...]
+    answers: Answers = field(default_factory=Answers)
+    model: ItemModel = field(default_factory=ClassShares)
+    setting: float = 0.0  # of the strategy's dial
+    # The items that a source cannot be asked about, as everyone in it has answered already.
+    exhausted: dict[int, Ints] = field(default_factory=dict)
+
+    def count(self, source: int | None = None) -> Ints:
+        """Each item's number of answers from the source or, by default, of labels.
+
+        A label is any answer but a verdict.
+        """
+        answers = self.answers
+        item = self.labels.item if source is None else answers.item[answers.source == source]
+        return np.bincount(item, minlength=self.n_items)
+
+    def can_ask(self, source: int) -> Bools:
+        free = np.ones(self.n_items, bool)
+        free[self.exhausted.get(source, _NO_CODES)] = False
+        return free
+
+    @cached_property
+    def labels(self) -> Answers:
+        is_label = self.answers.source != ADJUDICATOR
+        return self.answers if is_label.all() else self.answers.where(is_label)
+
+    @cached_property
+    def verdicts(self) -> Ints:
+        """Each item's class according to the adjudicator or gold, or NO_LABEL."""
+        found, is_verdict = np.full(self.n_items, NO_LABEL), self.answers.source == ADJUDICATOR
+        found[self.answers.item[is_verdict]] = self.answers.label[is_verdict]
+        return found
+
+    @cached_property
+    def consensus(self) -> Ints:
+        """Each item's verdict, or else its commonest label. Tied classes have equal chances."""
+        return np.where(self.verdicts == NO_LABEL, self._majority, self.verdicts)
+
+    @cached_property
+    def disagreed(self) -> Bools:
+        """Whether each item's labels differ."""
+        differ = np.zeros(self.n_items, bool)
+        differ[self.labels.item[self._dissents]] = True
+        return differ
+
+    @cached_property
+    def open_disputes(self) -> Ints:
+        """The items without a verdict whose labels differ, and show no clear lead."""
+        item, dissents = self.labels.item, self._dissents
+        top, second = np.zeros((2, self.n_items), np.int64)
+        top[item[~dissents]] = self._support[~dissents]
+        np.maximum.at(second, item[dissents], self._support[dissents])
+        is_open = (second > 0) & (top - second < CLEAR_LEAD) & (self.verdicts == NO_LABEL)
+        return np.flatnonzero(is_open)
+
+    def predict_proba(self, items: Ints, labels: Ints | None = None) -> Floats:
+        """The chance of each class as [item, class], from a model of the items' features.
+
+        It is trained on `labels`, one for each of the state's items or NO_LABEL, which are by
+        default the consensus. No item's own label bears on its chances.
+        """
+        labels = self.consensus if labels is None else labels
+        return self.model.predict_proba(labels, items, self.classes)
+
+    def decision_function(self, items: Ints) -> Floats:
+        """The margins of a model trained on the consensus, as [item, class], to rank new items."""
+        return self.model.decision_function(self.consensus, items, self.classes)
+
+    @cached_property
+    def _support(self) -> Ints:
+        """For each label, how many on its item have its class, itself included."""
+        cells = self.labels.item * len(self.classes) + self.labels.label
+        if self.n_items * len(self.classes) > DENSE_CELLS:
+            cells = np.unique(cells, return_inverse=True)[1]
+        support: Ints = np.bincount(cells)[cells]
+        return support
+
+    @cached_property
+    def _majority(self) -> Ints:
+        item, strength = self.labels.item, self._support + self.labels.tie_break
+        best, found = np.zeros(self.n_items), np.full(self.n_items, NO_LABEL)
+        np.maximum.at(best, item, strength)
+        wins = strength == best[item]
+        found[item[wins]] = self.labels.label[wins]
+        return found
+
+    @cached_property
+    def _dissents(self) -> Bools:
+        return np.not_equal(self.labels.label, self._majority[self.labels.item])

@@ -1,0 +1,56 @@
+"""What a strategy, a pick, a metric or a learner of your own is written against.
+
+Pass such an object wherever a name is taken. docs/extending.md has an example of each.
+"""
+
+from labelplan._core.arrays import NO_LABEL
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, LabelSource, PriceList
+from labelplan._forecast.findings import BudgetLine, ForecastPoint, MeasuredPoint, StrategyPlan
+from labelplan._learners import Learner, Predictions, TrainingSchedule
+from labelplan._metrics import Confusion, Metric, Predicted, Reference
+from labelplan._picks import Pick
+from labelplan._replay.findings import CurvePoint, Estimate, StrategyReplay
+from labelplan._state import Answers, State
+from labelplan._strategies import (
+    Adjudicate,
+    Discard,
+    Request,
+    Selective,
+    Single,
+    Strategy,
+    Tiebreak,
+    Vote,
+)
+
+__all__ = [
+    "ADJUDICATOR",
+    "ANNOTATORS",
+    "NO_LABEL",
+    "Adjudicate",
+    "Answers",
+    "BudgetLine",
+    "Confusion",
+    "CurvePoint",
+    "Discard",
+    "Estimate",
+    "ForecastPoint",
+    "LabelSource",
+    "Learner",
+    "MeasuredPoint",
+    "Metric",
+    "Pick",
+    "Predicted",
+    "Predictions",
+    "PriceList",
+    "Reference",
+    "Request",
+    "Selective",
+    "Single",
+    "State",
+    "Strategy",
+    "StrategyPlan",
+    "StrategyReplay",
+    "Tiebreak",
+    "TrainingSchedule",
+    "Vote",
+]
