@@ -26,7 +26,7 @@ def export(tmp_path):
 
 
 def labels(pilot):
-    return [" ".join(row) for row in pilot.labels.to_numpy()]
+    return [" ".join(row) for row in pilot.labels.to_numpy()[:, :3]]
 
 
 def task(id, text, value, time="2024-03-04", **fields):

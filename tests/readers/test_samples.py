@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from labelplan._core.errors import InputError
+from labelplan._core.model_names import is_model
 from labelplan._readers import ReadOptions, read, read_pool
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
@@ -41,6 +42,10 @@ def sample(folder, **options):
     return read([SAMPLES / folder / name for name in files], options)
 
 
+def by_people(pilot):
+    return pilot.labels[~pilot.labels["annotator"].map(is_model)].to_numpy()[:, :3]
+
+
 def expected(path):
     if not path.exists():
         return []
@@ -56,11 +61,9 @@ def test_every_sample_is_listed():
 def test_sample_gives_its_labels_and_gold(folder):
     pilot = sample(folder)
     gold = pilot.items.loc[pilot.items["gold"] != "", ["item", "gold"]]
-    assert sorted(map(tuple, pilot.labels.to_numpy())) == expected(
-        SAMPLES / folder / "expected.csv"
-    )
+    assert sorted(map(tuple, by_people(pilot))) == expected(SAMPLES / folder / "expected.csv")
     assert sorted(map(tuple, gold.to_numpy())) == expected(SAMPLES / folder / "expected_gold.csv")
-    assert (pilot.reading.format, pilot.reading.kept) == (EXPORTS[folder][0], len(pilot.labels))
+    assert (pilot.reading.format, pilot.reading.kept) == (EXPORTS[folder][0], len(by_people(pilot)))
     assert pilot.items["item"].is_unique
     assert (pilot.items["text"] != "").all() or folder in ("cleanlab_wide", "crowd_kit")
 
@@ -92,11 +95,25 @@ def test_dropped_annotations_are_counted_by_reason():
         "skipped": 2,
         "changed answer": 1,
         "draft": 1,
-        "model output": 2,
+        "model output": 1,
         "empty answer": 2,
         "several labels in one answer": 1,
     }
     assert sample("toloka").reading.dropped == {"rejected": 5, "expired": 5}
+
+
+@pytest.mark.parametrize(
+    ("folder", "answers"),
+    [
+        ("label_studio_json", [["106", "llm:m1", "billing", 0.6]]),
+        ("argilla_json", [[item, "llm:m1", "billing", 0.7] for item in ("t06", "t08")]),
+        ("argilla_flat", [[item, "llm:m1", "billing", 0.7] for item in ("t06", "t08")]),
+        ("sagemaker", [["9", "llm:auto-labeling", "account", 0.9]]),
+    ],
+)
+def test_models_answers_are_kept_under_their_own_name(folder, answers):
+    labels = sample(folder).labels
+    assert labels[labels["annotator"].map(is_model)].to_numpy().tolist() == answers
 
 
 def test_unlabelled_items_stay():

@@ -85,10 +85,50 @@ def test_prediction_that_a_person_submitted_is_theirs(export):
     assert labels(export([task(annotation("pos", parent_prediction=4))])) == ["1 1 pos"]
 
 
-def test_flat_export_prefers_a_persons_timed_answer(export):
-    rows = [row(1, text="a", q="pos"), row(1, text="a", q="neg", lead_time=None)]
-    pilot = export([*rows, row(2, text="b", q="neg", lead_time=None)])
-    assert (labels(pilot), "took no time" in warned(pilot)) == (["1 1 pos", "2 1 neg"], True)
+def test_flat_export_shows_a_conversion_by_its_untimed_repeats(export):
+    untimed = [
+        row(id, who, text=f"t{id}", q="neg", lead_time=None) for id, who in [(1, 1), (2, 1), (2, 7)]
+    ]
+    pilot = export([row(1, text="t1", q="pos"), *untimed])
+    assert labels(pilot) == ["1 1 pos", "2 7 neg", "1 llm:model neg", "2 llm:model neg"]
+    assert "took no time" in warned(pilot)
+
+
+PREDICTION = {"id": 4, "model_version": "v2", "result": result("neg")}
+
+
+@pytest.mark.parametrize(
+    ("predictions", "more", "model"),
+    [
+        ([PREDICTION], {}, "llm:v2"),
+        ([4], {"prediction": PREDICTION}, "llm:v2"),
+        ([4], {}, "llm:model"),
+    ],
+)
+def test_converted_prediction_is_the_models_one_answer(export, predictions, more, model):
+    converted = annotation("neg", parent_prediction=4, lead_time=None, **more)
+    pilot = export([task(annotation("pos"), converted, predictions=predictions)])
+    assert (labels(pilot), pilot.reading.dropped) == (["1 1 pos", f"1 {model} neg"], {})
+
+
+@pytest.mark.parametrize(
+    "given", [result({"start": 0}), result({"choices": ["a", "b"]}), result("a", "other"), {}, [5]]
+)
+def test_prediction_without_one_class_is_only_counted(export, given):
+    pilot = export([task(annotation("pos"), predictions=[{"result": given}] * 3)])
+    assert (labels(pilot), pilot.reading.dropped) == (["1 1 pos"], {"model output": 3})
+
+
+def test_export_of_predictions_alone_joins_peoples_labels(export):
+    table = pd.DataFrame({"item": [1], "annotator": ["kim"], "label": ["pos"]})
+    pilot = export({"people": table, "model": [task(predictions=[PREDICTION])]})
+    assert labels(pilot) == ["1 kim pos", "1 llm:v2 neg"]
+
+
+def test_prediction_in_a_returned_batch_is_neither_the_persons_nor_gold(export):
+    sent = {"labelplan_item": "i", "labelplan_annotator": "kim", "labelplan_step": "adjudicate"}
+    pilot = export([task(annotation("pos"), data=sent, predictions=[PREDICTION])])
+    assert (labels(pilot), list(pilot.items["gold"])) == (["i llm:v2 neg"], ["pos"])
 
 
 @pytest.mark.parametrize("marks", [{"last_action": "rejected"}, {"reviews": [{"accepted": False}]}])
@@ -273,6 +313,11 @@ def test_unnamed_sessions_are_one_person_until_they_repeat_each_other(export, pr
     kim, lee = sittings(1, prefix=prefix), sittings(2, prefix=prefix)
     assert people(export({"kim": kim, "lee": lee})) == {"kim": 9, "lee": 9}
     assert list(people(export(kim + lee)).values()) == [9, 9]
+
+
+def test_choice_that_nobody_answered_is_a_models(export):
+    filled = {key: value for key, value in line(1, None, "neg").items() if key != "answer"}
+    assert labels(export([line(1, "s"), filled])) == ["1 s pos", "1 llm:model neg"]
 
 
 def test_snapshots_of_unnamed_sessions_are_one_person(export):

@@ -187,7 +187,7 @@ def test_returned_tasks_join_a_label_studio_pilot_by_its_task_ids(tmp_path):
     files = hand_off("label-studio", batch, CLASSES, before.reading).files
     after = read([source, *labelled(tmp_path, files, label_studio_json)], options)
     assert after.items.equals(before.items)
-    assert after.labels.iloc[-1].tolist() == ["110", "a1", "river", "new"]
+    assert after.labels.iloc[-1, :4].tolist() == ["110", "a1", "river", "new"]
 
 
 def test_labels_go_to_the_accounts_when_several_did_one_persons_items(tmp_path):

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from labelplan._readers.cells import as_text
-from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.entries import Entry, Export, Prediction, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.spelling import class_key
-from labelplan._readers.load.document import Document, Record
+from labelplan._readers.load.document import Document, Record, under
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
 _RESPONSES = ".responses"
+_SUGGESTION = ".suggestion"
 _OWN_KEYS = ("id", "status", "_server_id", "")
 
 _Vote = tuple[str, Any, Any, Any]  # question, user, value, status
@@ -41,14 +42,20 @@ def _export(document: Document) -> Export:
             record = {key: structured(value) or {} for key, value in row.items()}
             fields = record.get("metadata", {}) | record.get("vectors", {}) | record["fields"]
             votes = list(_nested_votes(record))
-            notes.dropped["model output"] += len(record.get("suggestions", ()))
+            suggestions = record.get("suggestions", {})
         else:
             fields = {key: row[key] for key in row if not _is_own(key)}
             votes = list(_flat_votes(row))
-            suggested = (row[key] for key in row if key.endswith(".suggestion"))
-            notes.dropped["model output"] += sum(bool(as_text(value)) for value in suggested)
+            suggestions = {
+                key.removesuffix(_SUGGESTION): {"value": structured(row[key])}
+                | under(row, f"{key}.")
+                for key in row
+                if key.endswith(_SUGGESTION)
+            }
         unknown |= any(status is None for *_, status in votes)
-        entries.append(Entry(as_text(row.get("id")), fields, _responses(votes)))
+        entries.append(
+            Entry(as_text(row.get("id")), fields, _responses(votes), _predictions(suggestions))
+        )
     if unknown:
         notes.warnings.append(
             f"{document.name} does not give each response's status, so drafts and discarded "
@@ -58,7 +65,7 @@ def _export(document: Document) -> Export:
 
 
 def _is_own(key: str) -> bool:
-    return key in _OWN_KEYS or _RESPONSES in key or ".suggestion" in key
+    return key in _OWN_KEYS or _RESPONSES in key or _SUGGESTION in key
 
 
 def _nested_votes(record: Record) -> Iterator[_Vote]:
@@ -83,6 +90,14 @@ def _responses(votes: list[_Vote]) -> list[Response]:
         reason = class_key(as_text(status)).removeprefix("submitted")
         answers.setdefault((as_text(user), reason), {})[question] = value
     return [Response(user, given, dropped=reason) for (user, reason), given in answers.items()]
+
+
+def _predictions(suggestions: Record) -> list[Prediction]:
+    return [
+        Prediction(as_text(one.get("agent")), {question: one["value"]}, one.get("score"))
+        for question, one in suggestions.items()
+        if one and as_text(one.get("value"))
+    ]
 
 
 FORMAT = Format("argilla", each(_recognise), _read)

@@ -10,6 +10,9 @@ from labelplan._readers.cells import as_text
 from labelplan._readers.load.document import Document
 from labelplan._readers.parsed_file import Notes
 
+ANY_QUESTION = ""  # for an answer that does not say which question it is to
+MODEL_OUTPUT = "model output"  # the reason for dropping a prediction that gives no class
+
 
 @dataclass(frozen=True)
 class Response:
@@ -25,10 +28,21 @@ class Response:
 
 
 @dataclass(frozen=True)
+class Prediction:
+    """What the export marks as a model's answers for one entry."""
+
+    model: str  # "" if it is not named
+    answers: Mapping[str, Any]  # question -> value
+    score: Any = None
+    time: str = ""
+
+
+@dataclass(frozen=True)
 class Entry:
     id: str  # the tool's own
     fields: Mapping[str, Any]  # the user's data
     responses: Sequence[Response] = ()
+    predictions: Sequence[Prediction] = ()
     target: tuple[int, int] = (-1, -1)  # the mention in the text that is asked about
 
     def sent(self, key: str) -> str:

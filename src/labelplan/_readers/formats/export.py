@@ -1,17 +1,19 @@
 """Exports to parsed files: the choices and the counting that every tool's reader shares."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from labelplan._core.errors import InputError
+from labelplan._core.model_names import model_annotator
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import Cells, cells_of, listed
 from labelplan._readers.column_names import named
-from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.entries import ANY_QUESTION, MODEL_OUTPUT, Entry, Export, Response
 from labelplan._readers.guess.choices import check_single_label, choices_in
-from labelplan._readers.guess.numbers import feature_columns, read_numbers
+from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
 from labelplan._readers.guess.questions import choose_question
 from labelplan._readers.guess.roles import Roles, guess_text, is_plausible_gold
 from labelplan._readers.join.identity import (
@@ -119,6 +121,7 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
         *_field_gold(ids, fields.cells(roles.gold)),
     ]
     check_single_label(export.document.name, len(answers), notes)
+    answers += _predictions(export, ids, roles.label)
     notes.columns |= {
         "item": round_trip_fields.ITEM if export.returned else export.id_name,
         "annotator": "file name" if person else export.annotator_name,
@@ -180,6 +183,24 @@ def _answers(
                 yield _answer(item, entry, response)._replace(
                     annotator=_credited(entry, response, assigned) or account, label=label
                 )
+
+
+def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[Answer]:
+    """Models' answers to people's question, or else to their only one. They cause no refusal."""
+    asked = {name for entry in export.entries for one in entry.predictions for name in one.answers}
+    question = question or (asked.pop() if len(asked) == 1 else ANY_QUESTION)
+    for item, entry in zip(ids, export.entries, strict=True):
+        for one in entry.predictions:
+            value = one.answers.get(question, one.answers.get(ANY_QUESTION))
+            choices = []
+            with suppress(InputError):
+                choices = choices_in(value, export.document.name)
+            if len(choices) != 1:
+                export.notes.dropped[MODEL_OUTPUT] += 1
+                continue
+            model, score = model_annotator(one.model.strip() or "model"), to_amount(one.score)
+            confidence = score if 0 < score <= 1 else np.nan  # 0 is Label Studio's default
+            yield Answer(item, model, choices[0], time=one.time, confidence=confidence)
 
 
 def _label(response: Response, question: str | None, export: Export) -> str | None:

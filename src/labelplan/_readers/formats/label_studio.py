@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from labelplan._readers.cells import as_text, listed
-from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.entries import MODEL_OUTPUT, Entry, Export, Prediction, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.load.document import Document, Record
@@ -19,7 +19,6 @@ _CLASS_KEYS = frozenset({"choices", "taxonomy", "rating"})
 _REGION_KEYS = frozenset({"start", "startOffset", "x", "points", "rle", "ranges", "sequence"})
 _VERDICTS = {"accepted": True, "fixed_and_accepted": True, "rejected": False}
 _BY_ANNOTATOR = ("submitted", "updated")
-_MODEL_OUTPUT = "model output"
 # What a project puts before the name of an uploaded file.
 _UPLOAD = re.compile(r"^\S*\bupload/(\d+/)?[0-9a-f]{8}-")
 
@@ -52,9 +51,8 @@ def export_of(document: Document, tasks: Sequence[Record], author: str = "comple
     entries = []
     for task in tasks:
         responses = [one for made in _annotations(task) for one in _responses(made, regulars)]
-        entries.append(Entry(as_text(task.get("id")), task["data"], responses))
+        entries.append(Entry(as_text(task.get("id")), task["data"], responses, _predictions(task)))
         notes.dropped["draft"] += len(task.get("drafts") or ())
-        notes.dropped[_MODEL_OUTPUT] += len(task.get("predictions") or ())
     fixed = [one for one in annotations if _last_action(one) == "fixed_and_accepted"]
     if lost := sum(not _dropped(one) and _before_review(one) is None for one in fixed):
         notes.warnings.append(
@@ -123,7 +121,7 @@ def _dropped(annotation: Record) -> str:
         return ""
     untimed = not to_amount(annotation.get("lead_time")) > 0
     if "prediction" in actions or (untimed and annotation.get("parent_prediction")):
-        return _MODEL_OUTPUT
+        return MODEL_OUTPUT
     if "propagated_annotation" in actions or (untimed and annotation.get("parent_annotation")):
         return "copy of another annotation"
     return ""
@@ -139,12 +137,33 @@ def _responses(annotation: Record, regulars: set[str]) -> Iterator[Response]:
         seconds=to_amount(annotation.get("lead_time")),
     )
     marked = annotation.get("ground_truth")
-    if own.dropped or not marked or own.annotator in regulars:
+    if own.dropped != MODEL_OUTPUT and (own.dropped or not marked or own.annotator in regulars):
         yield own
     if own.dropped != "skipped" and (marked or _verdict(annotation)):
         fixes = [review.get("fixed_annotation_history_result") for review in _reviews(annotation)]
         final = next(filter(None, reversed(fixes)), annotation.get("result"))
         yield replace(own, answers=_answers(final), dropped="", gold=True)
+
+
+def _predictions(task: Record) -> list[Prediction]:
+    """Where the export gives only a prediction's id, an annotation made from it stands in."""
+    given = task.get("predictions") or ()
+    whole = [one for one in given if isinstance(one, dict)]
+    missing = [one for one in given if not isinstance(one, dict)]
+    for copy in (one for one in _annotations(task) if _dropped(one) == MODEL_OUTPUT):
+        parent, result = copy.get("parent_prediction"), _before_review(copy) or copy.get("result")
+        if not any(parent == one.get("id") or result == one.get("result") for one in whole):
+            whole.append((copy.get("prediction") or {}) | {"id": parent, "result": result})
+            missing = [one for one in missing if one != parent]
+    return [Prediction("", {})] * len(missing) + [
+        Prediction(
+            as_text(one.get("model_version")),
+            _answers([part for part in one.get("result") or () if isinstance(part, dict)]),
+            one.get("score"),
+            as_text(one.get("created_at")),
+        )
+        for one in whole
+    ]
 
 
 def _in_order(events: Any) -> list[Record]:

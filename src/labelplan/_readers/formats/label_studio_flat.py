@@ -12,6 +12,7 @@ from labelplan._readers.formats.entries import Export
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.formats.label_studio import export_of, with_uploads_matched
 from labelplan._readers.guess.choices import structured
+from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.guess.roles import guess_text
 from labelplan._readers.load.document import Document, Record, match_name
 from labelplan._readers.options import ReadOptions
@@ -40,7 +41,7 @@ def _export(document: Document, options: ReadOptions) -> Export:
     controls = _controls(document, options)
     answers = {key: _answers(rows, key, controls) for key in controls}
     data = [key for key in _keys(document) if key not in controls and key not in _OWN_KEYS]
-    timed = {_author_of_task(row) for row in rows if as_text(row.get("lead_time"))}
+    converters = _converters(rows)
     tasks, untimed = [], 0
     for number, row in enumerate(rows):
         task = {"id": row.get("id"), "data": {key: row.get(key) for key in data}}
@@ -50,17 +51,17 @@ def _export(document: Document, options: ReadOptions) -> Export:
                 "history": structured(as_text(row.get("history"))),
                 "result": [{"from_name": key, "value": answers[key][number]} for key in controls],
                 # The export omits this link. It counts only for an annotation that took no time.
-                "parent_prediction": _author_of_task(row) in timed,
+                "parent_prediction": as_text(row.get("annotator")) in converters,
             }
             task["annotations"] = [annotation]
             untimed += not annotation["lead_time"]
         tasks.append(task)
     export = export_of(document, tasks, "annotator")
-    if timed and (untimed > _STRAY * len(rows) or any(one.dropped for one in export.responses)):
+    if converters or (untimed > _STRAY * len(rows) and any(document.cells("lead_time"))):
         export.notes.warnings.append(
             f"{document.name}: {untimed:,} annotations took no time, so they were imported or made "
-            "from a model's predictions. They count as a person's only where that person has no "
-            "other answer. Export as JSON to tell them apart."
+            "from a model's predictions. They count as a model's for an account that also has a "
+            "timed answer to one of those tasks. Export as JSON to tell them apart."
         )
     if not export.returned and options.adjudicator is None:
         export.notes.warnings.append(
@@ -78,8 +79,17 @@ def _is_annotation(row: Record) -> bool:
     return bool(as_text(row.get("annotation_id")) or as_text(row.get("annotator")))
 
 
-def _author_of_task(row: Record) -> tuple[str, str]:
-    return as_text(row.get("id")), as_text(row.get("annotator"))
+def _converters(rows: Sequence[Record]) -> set[str]:
+    """The accounts with a timed and an untimed answer to one task, as a bulk conversion leaves."""
+    timed, untimed = (
+        {
+            (as_text(row.get("id")), as_text(row.get("annotator")))
+            for row in filter(_is_annotation, rows)
+            if (to_amount(row.get("lead_time")) > 0) == took_time
+        }
+        for took_time in (True, False)
+    )
+    return {account for _, account in timed & untimed}
 
 
 def _answers(rows: Sequence[Record], key: str, controls: list[str]) -> list[Any]:

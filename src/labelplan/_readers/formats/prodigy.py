@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from labelplan._readers.cells import as_text
-from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.entries import Entry, Export, Prediction, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.formats.prodigy_sessions import with_people
 from labelplan._readers.guess.spelling import class_key
@@ -83,7 +83,10 @@ def _mentions(lines: Sequence[Record]) -> dict[tuple[str, object], _Spans]:
 def _entry(line: Record, mention: _Spans) -> Entry:
     fields = {key: line[key] for key in line if key not in _OWN_KEYS and not key.startswith("_")}
     item = as_text(line.get("_input_hash")) + "".join(f"/{start}-{end}" for start, end in mention)
-    entry = Entry(item, fields, list(_responses(line)))
+    # A choice that nobody has answered was filled in beforehand, as textcat.llm.fetch does.
+    suggested = "answer" not in line and bool(line.get(CHOICE))
+    predictions = [Prediction("", {CHOICE: line[CHOICE]})] if suggested else []
+    entry = Entry(item, fields, list(_responses(line)), predictions)
     inside = len(mention) == 1 and mention[0][1] <= len(as_text(line.get("text")))
     return replace(entry, target=mention[0]) if inside else entry
 

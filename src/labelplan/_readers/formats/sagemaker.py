@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text
-from labelplan._readers.formats.entries import Entry, Export, Response
+from labelplan._readers.formats.entries import ANY_QUESTION, Entry, Export, Prediction, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.formats.radio_buttons import with_buttons_merged
 from labelplan._readers.guess.numbers import to_amount
@@ -46,10 +46,16 @@ def _export(manifest: Document, files: Sequence[Document]) -> Export:
     for (file, answer), form in zip(given, forms, strict=True):
         responses[file.path.parent.name].append(_response(answer, form))
     for number, line in enumerate(manifest.records):
-        for result in _results(line):
-            by_model = result.get("human-annotated") == "no"
-            notes.dropped["model output" if by_model else "consolidated label"] += 1
-        entries.append(Entry(str(number), _fields(line), responses.pop(str(number), [])))
+        predictions = [
+            Prediction(
+                "auto-labeling", {ANY_QUESTION: one.get("class-name")}, one.get("confidence")
+            )
+            for one in _results(line)
+            if one.get("human-annotated") == "no"
+        ]
+        notes.dropped["consolidated label"] += len(_results(line)) - len(predictions)
+        own = responses.pop(str(number), [])
+        entries.append(Entry(str(number), _fields(line), own, predictions))
     if notes.dropped["consolidated label"] and not files:
         raise InputError(
             f"{manifest.name} holds only consolidated labels, and not each worker's. Give the "
