@@ -84,6 +84,8 @@ def _warn_of_rejections(export: Export, tasks: Sequence[Record]) -> None:
 
 def with_uploads_matched(exports: Sequence[Export]) -> list[Export]:
     """Each project stores an uploaded file under its own prefix, so only the name can match."""
+    if len(exports) < 2:
+        return list(exports)
     paths = [
         {
             one
@@ -167,8 +169,10 @@ def _predictions(task: Record) -> list[Prediction]:
 
 
 def _in_order(events: Any) -> list[Record]:
+    if not events:
+        return []
     return sorted(
-        (event for event in events or () if isinstance(event, dict)),
+        (event for event in events if isinstance(event, dict)),
         key=lambda event: (as_text(event.get("created_at")), to_amount(event.get("id"))),
     )
 
