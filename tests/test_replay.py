@@ -147,7 +147,9 @@ def test_no_annotator_is_favoured_unless_order_is_kept():
     for keep_order, expected in (False, 0.75), (True, 0.5):
         experiment = prepare(read(table), Settings(keep_order=keep_order))
         trial = draw_trial(experiment.tasks[0], experiment.settings, 0, 2)
-        assert np.mean(trial.offer.votes[:, 0] == trial.truth) == pytest.approx(expected, abs=0.1)
+        assert np.mean(trial.hidden.supplies[0].labels[:, 0] == trial.truth) == pytest.approx(
+            expected, abs=0.1
+        )
 
 
 def test_without_gold_a_ties_credit_is_split():

@@ -45,6 +45,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "extend":
+        return import_module("labelplan.extend")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"labelplan.{home}"), name)

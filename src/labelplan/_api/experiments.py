@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from labelplan._api.io import write_out
-from labelplan._api.option import pick
+from labelplan._api.io import pilot_of, write_out
+from labelplan._api.option import subset
 from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._api.setup import (
-    pilot_of,
     plan_settings_of,
     pool_of,
     prices_of,
@@ -40,7 +39,7 @@ _FILL_IN = (
 
 def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
     settings, workers = settings_of(options), workers_of(options)
-    grid = Grid(**pick(options, ["step", "budgets"]))
+    grid = Grid(**subset(options, ["step", "budgets"]))
     found = pilot_of(pilot, options)
     prices, priced = prices_of(options, found.reading)
     findings = run_replay(
@@ -52,7 +51,7 @@ def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
 
 
 def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
-    request = PlanRequest(**pick(options, _REQUEST))
+    request = PlanRequest(**subset(options, _REQUEST))
     found = pilot_of(pilot, options)
     result = _plan(found, _with_pool(request, found, options), options)
     write_out("plan", result._files, options)
@@ -60,9 +59,9 @@ def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 
 
 def demo(options: dict[str, Any]) -> Plan:
-    if not pick(options, ["budget", "target"]):
+    if not subset(options, ["budget", "target"]):
         options["budget"] = DEMO_BUDGET
-    request = PlanRequest(**pick(options, _REQUEST))
+    request = PlanRequest(**subset(options, _REQUEST))
     found = read(DEMO_PILOT)
     result = _plan(found, _with_pool(request, found, options), options)
     note = "This is a demo: its support messages are synthetic and its annotators are simulated."
@@ -76,7 +75,7 @@ def demo(options: dict[str, Any]) -> Plan:
 def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
-    request = PlanRequest(**pick(options, _REQUEST))
+    request = PlanRequest(**subset(options, _REQUEST))
     found = pilot_of(pilot, options)
     prices, basis = prices_of(options, found.reading)
     pool, candidates = pool_of(options, found)

@@ -3,10 +3,9 @@
 from typing import Any
 
 from labelplan._agreement import measure_agreement
-from labelplan._api.io import read_options, seed_of, write_out, write_out_file
-from labelplan._api.option import pick
+from labelplan._api.io import pilot_of, read_options, seed_of, write_out, write_out_file
+from labelplan._api.option import subset
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
-from labelplan._api.setup import pilot_of
 from labelplan._core.errors import check_range
 from labelplan._core.files import csv_bytes
 from labelplan._merging import merge_labels
@@ -18,7 +17,7 @@ from labelplan._writers import two_file_layout
 def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
     check_range("alpha_width", options.get("alpha_width"), 0.001, 1)
     found = pilot_of(pilot, options)
-    findings = measure_agreement(found, seed=seed_of(options), **pick(options, ["alpha_width"]))
+    findings = measure_agreement(found, seed=seed_of(options), **subset(options, ["alpha_width"]))
     result = Agreement(**vars(findings), reading=found.reading)
     write_out("agreement", result._files, options)
     return result
@@ -28,7 +27,7 @@ def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
     found = pilot_of(pilot, options)
     strategy = make_strategy(options["strategy"]) if "strategy" in options else None
     merged = merge_labels(
-        found, strategy=strategy, seed=seed_of(options), **pick(options, ["method"])
+        found, strategy=strategy, seed=seed_of(options), **subset(options, ["method"])
     )
     write_out_file("merge", lambda: csv_bytes(merged.table), options)
     return Merge(

@@ -99,5 +99,5 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if is_list else (value,)
 
 
-def pick(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+def subset(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}

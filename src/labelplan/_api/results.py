@@ -1,7 +1,7 @@
 """The public results: findings, with what was read and the ways to view them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
@@ -98,10 +98,8 @@ class Result:
         return {**report_files(self._page()), "result.json": f"{self._json()}\n".encode()}
 
 
-@cache
-def adapter(kind: type) -> TypeAdapter[Any]:
-    """What writes, reads and describes a kind of result."""
-    return TypeAdapter(kind)
+# What writes, reads and describes a kind of result.
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

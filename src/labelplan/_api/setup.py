@@ -7,11 +7,10 @@ from typing import Any
 
 from labelplan._annotators import Simulation
 from labelplan._api.io import read_options, seed_of
-from labelplan._api.option import pick
+from labelplan._api.option import subset
 from labelplan._batch.candidates import Candidates, find_candidates
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
-from labelplan._core.model_labels import without_models
 from labelplan._core.pilot import Pilot, Reading
 from labelplan._core.prices import Prices
 from labelplan._core.task import split_tasks
@@ -19,7 +18,7 @@ from labelplan._forecast.measuring import TEST_SHARE, default_trials
 from labelplan._learners import make_learner
 from labelplan._metrics import make_metric
 from labelplan._picks import make_pick
-from labelplan._readers import PilotInput, read, read_pool
+from labelplan._readers import read, read_pool
 from labelplan._replay.settings import Settings, Workers
 
 _SIMULATE = ("simulate", "simulate_shared", "simulate_hard", "simulate_bias")
@@ -31,11 +30,7 @@ _UNITS = {
 
 
 def _own(options: Mapping[str, Any], record: Any) -> dict[str, Any]:
-    return pick(options, (field.name for field in fields(record)))
-
-
-def pilot_of(pilot: PilotInput, options: Mapping[str, Any]) -> Pilot:
-    return without_models(read(pilot, read_options(options)))
+    return subset(options, (field.name for field in fields(record)))
 
 
 def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Basis]:
@@ -100,7 +95,7 @@ def _simulation(options: Mapping[str, Any]) -> Simulation | None:
     if options.get("simulate_opposed") and not options.get("simulate_bias"):
         raise InputError("--simulate-opposed needs a bias to oppose. Add --simulate-bias SHARE.")
     if "simulate" not in options and "simulate_like" not in options:
-        if pick(options, _SIMULATE):
+        if subset(options, _SIMULATE):
             raise InputError("To simulate annotators, add --simulate ACCURACY or --simulate-like.")
         return None
     if options.get("simulate_bias") and not options.get("simulate_hard"):

@@ -15,7 +15,8 @@ from labelplan._features import build_features, text_groups
 from labelplan._picks import Pick
 from labelplan._replay.settings import Settings
 from labelplan._replay.streams import Stream, task_rng
-from labelplan._state import State, real_state, svm_of
+from labelplan._state import State, real_state
+from labelplan._state.svm_model import svm_of
 from labelplan._strategies import Strategy
 
 

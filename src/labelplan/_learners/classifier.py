@@ -28,7 +28,7 @@ class Classifier(Learner):
 
     @property
     def name(self) -> str:
-        if type(self.estimator).__repr__ is object.__repr__:  # which holds a memory address
+        if repr(self.estimator) == object.__repr__(self.estimator):  # which holds a memory address
             return type(self.estimator).__name__
         return " ".join(repr(self.estimator).split())
 

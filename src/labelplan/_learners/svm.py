@@ -91,7 +91,7 @@ class Svm(Learner):
         weights = _class_weights(sizes, positive) if self.metric else np.ones((*sizes.shape, 2))
         ridges = 1 / (2 * self.c * weights)
 
-        needed = sizes.any(axis=2)
+        needed = sizes.max(axis=2) > 0
         if n_classes == 2:  # the two problems mirror each other
             needed[:] = np.arange(2) == (1 if positive is None else positive)
         schedule_of, class_of = np.nonzero(needed)

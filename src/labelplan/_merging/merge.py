@@ -11,12 +11,10 @@ from labelplan._agreement.wording import count_items, name_class, name_some
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._features import build_features, text_groups
-from labelplan._learners import Svm
 from labelplan._merging.choice import choose_method, too_little_evidence
 from labelplan._merging.confidence import label_confidence
 from labelplan._merging.dawid_skene import class_probabilities
-from labelplan._state import ClassShares, ItemModel, has_features, real_state, svm_of
+from labelplan._state import ClassShares, ItemModel, has_features, real_state
 from labelplan._strategies import Single, Strategy
 
 EQUAL_WITHIN = 1e-9  # rounding in sums must not settle a tie
@@ -68,6 +66,10 @@ def merge_labels(
 def _by_strategy(pilot: Pilot, votes: Votes, strategy: Strategy, lots: Ints, seed: int) -> Ints:
     models: list[ItemModel] = [ClassShares()] * len(votes.tasks)
     if strategy.uses_features and has_features(pilot):
+        from labelplan._features import build_features, text_groups
+        from labelplan._learners import Svm
+        from labelplan._state.svm_model import svm_of
+
         matrices = build_features("auto", pilot, [task.rows for task in votes.tasks])
         groups, rng = text_groups(pilot), np.random.default_rng(seed)
         models = [

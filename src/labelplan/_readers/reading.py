@@ -42,7 +42,8 @@ def _working(
     documents: Sequence[Document], options: ReadOptions, untried: Sequence[Keywords]
 ) -> list[Keywords]:
     """Those of the options that read the documents. One that raises a new question is extended."""
-    waiting, working = list(untried), []
+    waiting = list(untried)
+    working: list[Keywords] = []
     for _ in range(_MOST_TRIES):
         if not waiting or len(working) == _MOST_SUGGESTIONS:
             break

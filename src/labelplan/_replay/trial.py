@@ -18,7 +18,8 @@ from labelplan._replay.scoring import Scores, TestSet, score_schedules
 from labelplan._replay.settings import Settings
 from labelplan._replay.split import held_out_items
 from labelplan._replay.streams import Stream, task_rng
-from labelplan._state import ClassShares, ItemModel, SvmModel
+from labelplan._state import ClassShares, ItemModel
+from labelplan._state.svm_model import SvmModel
 from labelplan._strategies import Strategy
 
 

@@ -1,7 +1,7 @@
 """What has been paid for so far: all that a strategy or a pick may look at."""
 
-from labelplan._state.models import ClassShares, ItemModel, SvmModel
-from labelplan._state.real import counted_part, has_features, real_state, real_states, svm_of
+from labelplan._state.models import ClassShares, ItemModel
+from labelplan._state.real import counted_part, has_features, real_state, real_states
 from labelplan._state.state import Answers, State
 
 __all__ = [
@@ -9,10 +9,8 @@ __all__ = [
     "ClassShares",
     "ItemModel",
     "State",
-    "SvmModel",
     "counted_part",
     "has_features",
     "real_state",
     "real_states",
-    "svm_of",
 ]

@@ -3,17 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.arrays import NO_LABEL, Floats
 from labelplan._core.pilot import Pilot
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._core.task import Task, split_tasks
-from labelplan._learners import Svm
-from labelplan._state.models import ItemModel, SvmModel
 from labelplan._state.state import Answers, State
-
-SHUFFLES = 3  # of the folds, whose probabilities are averaged
 
 
 def real_state(pilot: Pilot, task: Task, tie_breaks: Floats) -> State:
@@ -61,10 +56,3 @@ def counted_part(pilot: Pilot, from_scratch: bool) -> Pilot:
 
 def has_features(pilot: Pilot) -> bool:
     return pilot.numbers is not None or bool((pilot.items["text"].str.strip() != "").any())
-
-
-def svm_of(matrix: Matrix, groups: Ints, svm: Svm, rng: np.random.Generator) -> ItemModel:
-    """A model of a task's real items. Copies share a number in `groups`."""
-    codes = pd.factorize(groups)[0]
-    folds = [rng.permutation(len(codes))[codes] for _ in range(SHUFFLES)]
-    return SvmModel(svm.prepare(matrix), np.arange(len(codes)), folds, svm)

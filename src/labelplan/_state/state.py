@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,15 +26,15 @@ class Answers(NamedTuple):
     selected: Bools = np.empty(0, bool)  # bought because the item stood out, and so not at random
     tie_break: Floats = np.empty(0)  # random, from 0 up to 1
 
-    def where(self, kept: Bools) -> Self:
-        return self._make(column[kept] for column in self)
+    def where(self, kept: Bools) -> "Answers":
+        columns: list[Any] = [column[kept] for column in self]
+        return Answers(*columns)
 
     def followed_by(self, more: "Answers") -> "Answers":
-        return (
-            self._make(map(np.concatenate, zip(self, more, strict=True)))
-            if len(self.item)
-            else more
-        )
+        if not len(self.item):
+            return more
+        columns: list[Any] = [np.concatenate(pair) for pair in zip(self, more, strict=True)]
+        return Answers(*columns)
 
 
 @dataclass(frozen=True, eq=False)

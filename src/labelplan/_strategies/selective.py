@@ -74,7 +74,9 @@ def _correctable(state: State) -> float:
     """The share of first labels that re-checking all would correct, judged by those checked."""
     labels, first = state.labels, np.full(state.n_items, NO_LABEL)
     first[labels.item[::-1]] = labels.label[::-1]
-    corrected = np.count_nonzero(state.disagreed & (state.consensus != first))
+    changed = (state.disagreed & (state.consensus != first)).astype(float)
+    changed[state.open_disputes] = 0.5  # either label may yet win
+    corrected = changed.sum()
     rechecked = int(labels.selected.sum())
     at_random = np.count_nonzero(state.count() > 1) - rechecked
     chosen_from = rechecked + len(_unchecked(state))

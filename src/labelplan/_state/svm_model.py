@@ -1,0 +1,49 @@
+"""The default SVM as a state's model. It is imported apart, since the solver is slow to load."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._learners import Rows, Svm, out_of_fold
+from labelplan._learners.out_of_fold import UNMET_MARGIN
+
+SHUFFLES = 3  # of the folds, whose probabilities are averaged
+TYPICAL_SHARPNESS = 2.0  # from margins to log-odds, for items that have no label to calibrate on
+
+
+@dataclass(frozen=True, eq=False)
+class SvmModel:
+    features: Rows
+    rows: Ints  # each item's row of the features
+    folds: Sequence[Ints]  # numbers that copies of an item share; several shuffles are averaged
+    svm: Svm  # as it would be trained for the metric
+
+    def predict_proba(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
+        known = np.flatnonzero(labels != NO_LABEL)
+        chances = np.full((len(labels), len(classes)), 1 / len(classes), np.float32)
+        if len(known) and (labels[items] != NO_LABEL).any():
+            x, rows = self.features, self.rows[known]
+            each = [out_of_fold(x, rows, labels[known], f[known], len(classes)) for f in self.folds]
+            chances[known] = np.mean(each, axis=0)
+        if len(known) and len(unseen := items[labels[items] == NO_LABEL]):
+            margins = self.decision_function(labels, unseen, classes)
+            chances[unseen] = softmax(TYPICAL_SHARPNESS * margins, axis=1)
+        return chances[items]
+
+    def decision_function(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
+        known = np.flatnonzero(labels != NO_LABEL)
+        found = self.svm.margins(
+            self.features, self.rows[known], labels[known], self.rows[items], classes
+        )
+        return np.nan_to_num(found, neginf=UNMET_MARGIN)
+
+
+def svm_of(matrix: Matrix, groups: Ints, svm: Svm, rng: np.random.Generator) -> SvmModel:
+    """A model of a task's real items. Copies share a number in `groups`."""
+    codes = pd.factorize(groups)[0]
+    folds = [rng.permutation(len(codes))[codes] for _ in range(SHUFFLES)]
+    return SvmModel(svm.prepare(matrix), np.arange(len(codes)), folds, svm)
