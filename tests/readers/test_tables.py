@@ -179,11 +179,11 @@ def test_which_rows_are_one_item(table, content, items):
     ("header", "people"),
     [
         ("A1,A2,majority,Doccano", ["A1", "A2"]),
-        ("kim,lee,prediction,consensus", ["kim", "lee"]),
-        ("label,label_2,model,notes", ["label", "label_2"]),
+        ("kim,lee,prediction,consensus", ["kim", "lee", "llm:prediction"]),
+        ("label,label_2,model,notes", ["label", "label_2", "llm:model"]),
         ("label,rater 1,rater 2,rater 1 confidence", ["rater 1", "rater 2"]),
-        ("kim,gold,notes,prediction", ["kim"]),
-        ("label,prediction,notes,other", ["unnamed"]),
+        ("kim,gold,notes,prediction", ["kim", "llm:prediction"]),
+        ("label,prediction,notes,other", ["unnamed", "llm:prediction"]),
     ],
 )
 def test_derived_columns_are_not_annotators(table, header, people):

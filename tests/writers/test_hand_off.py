@@ -13,7 +13,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.files import csv_bytes, write_files
 from labelplan._core.pilot import Reading
 from labelplan._readers import ReadOptions, read
-from labelplan._writers import TOOLS, hand_off
+from labelplan._writers import TOOLS, hand_off, two_file_layout
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
 CLASSES = ["river", "<money>"]
@@ -211,7 +211,7 @@ def test_binary_prodigy_pilot_is_asked_the_same_question():
 def test_pick_and_step_come_back_through_the_tool(tmp_path, tool, export):
     batch = BATCH.assign(source="crowd", picked=["", "", "likely:river", "likely:river"])
     pilot = read([PILOT, *labelled(tmp_path, hand_off(tool, batch, CLASSES, PLAIN).files, export)])
-    assert list(pilot.items["picked"]) == ["", "", "likely:river"]
+    assert list(pilot.items["picked"]) == [False, False, True]
     assert sorted(pilot.labels["step"]) == ["", "", "", "new", "new", "recheck"]
 
 
@@ -247,3 +247,35 @@ def test_annotators_see_the_texts_of_prodigys_options(tmp_path):
 def test_unknown_tool_lists_the_known_ones():
     with pytest.raises(InputError, match="label-studio, prodigy, argilla"):
         hand_off("brat", BATCH, CLASSES, PLAIN)
+
+
+def test_unfilled_rows_are_outstanding_until_any_source_answers_them(tmp_path):
+    [batch] = write_files(tmp_path, {"batch.csv": csv_bytes(BATCH)})
+    asked = BATCH[["item", "annotator", "step"]].to_numpy().tolist()
+    assert read([PILOT, batch]).outstanding.to_numpy().tolist() == asked
+    files = hand_off("label-studio", BATCH[1:3], CLASSES, PLAIN).files
+    pilot = read([PILOT, batch, *labelled(tmp_path, files, label_studio_json)])
+    assert pilot.outstanding.to_numpy().tolist() == [asked[0], asked[3]]
+    assert read(PILOT).outstanding.empty
+
+
+def test_task_that_comes_back_unanswered_is_outstanding(tmp_path):
+    sent = hand_off("label-studio", BATCH, CLASSES, PLAIN).files["a2.json"]
+    tasks = json.loads(label_studio_json(sent, "river"))
+    tasks[1]["annotations"] = []
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    outstanding = read([PILOT, tmp_path / "export.json"]).outstanding
+    assert outstanding.to_numpy().tolist() == [["=1e3 ", "a2", "new"]]
+
+
+def test_what_batches_add_survives_the_two_file_layout(tmp_path):
+    batch = BATCH.assign(label=["river", "", "river", ""], picked=["", "", *["uncertain"] * 2])
+    model = PILOT[:1].assign(annotator="llm:gpt-4o", confidence=0.25)
+    before = read([PILOT, batch.assign(source="crowd"), model])
+    write_files(tmp_path, two_file_layout(before))
+    after = read(tmp_path)
+    for table in ("items", "labels", "outstanding"):
+        pd.testing.assert_frame_equal(getattr(after, table), getattr(before, table))
+    assert list(after.items["picked"]) == [False, False, True]
+    assert after.labels["confidence"].dropna().tolist() == [0.25]
+    assert len(after.outstanding) == 2

@@ -33,7 +33,9 @@ def is_model(name: str) -> bool:
         return True
     answer = not _ANSWER.isdisjoint(words)
     if any(map(_FAMILY.fullmatch, words)):
-        numbered = re.fullmatch(r"(claude|gemini|llama|mistral) ?\d( .*)?", " ".join(words))
+        numbered = re.fullmatch(
+            r"(claude|gemini|llama|mistral) ?\d( .*)?|gemini|llama|mistral", " ".join(words)
+        )
         return answer or bool(numbered or _VERSION.search(" ".join(words)))
     return answer and not _MACHINE.isdisjoint(words)
 

@@ -24,6 +24,10 @@ class Reading:
     class_texts: Mapping[str, str] = field(default_factory=dict)
 
 
+def _nothing_outstanding() -> pd.DataFrame:
+    return pd.DataFrame(columns=["item", "annotator", "step"], dtype=str)
+
+
 @dataclass(frozen=True, eq=False)
 class Pilot:
     """Items and their labels, in file order.
@@ -35,10 +39,15 @@ class Pilot:
     `labels` has the text columns `item`, `annotator` and `label`: at most one row for an item and
     an annotator, and no empty cell.
 
-    Three columns are there only if the input gives them. `items["picked"]` says how an item was
-    chosen for a batch (`random`, `uncertain`, `likely:spam`), and `labels["step"]` why a label was
-    asked for (`new`, `recheck`); both are "" where that is unknown. `labels["confidence"]` is the
-    annotator's own, a float that is NaN where there is none.
+    Three columns are there only if the input gives them. `items["picked"]` is True for an item
+    that a batch did not draw at random, and is there only if there is one. `labels["step"]` says
+    why a batch asked for a label (`new`, `recheck`), and is "" for the others.
+    `labels["confidence"]` is the annotator's own, a float that is NaN where there is none.
+
+    A model's labels are those of annotators named `llm:NAME`.
+
+    `outstanding` has the text columns `item`, `annotator` and `step`: a row for each answer that a
+    batch asked for and that no source gives yet. Its items are in `items`.
 
     `numbers` has a row for each row of `items`, NaN in empty cells.
     """
@@ -47,3 +56,4 @@ class Pilot:
     labels: pd.DataFrame
     reading: Reading
     numbers: Floats | None = None
+    outstanding: pd.DataFrame = field(default_factory=_nothing_outstanding)

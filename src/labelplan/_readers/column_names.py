@@ -19,13 +19,16 @@ ROW_INDEX = ("", "unnamed0", "index", "row", "no", "nr")
 ANNOTATOR = _names(
     "annotator annotatorid annotatorname worker workerid rater raterid ratername coder coderid"
     " labeler labelerid labeller labellerid performer judge judgeid annotatedby labeledby"
-    " labelledby completedby"
+    " labelledby completedby workername labelername labellername"
 )
 # These may be the text's author instead, so they count only where items repeat.
-PERSON = _names("user userid username reviewer reviewerid person who name email")
+PERSON = _names(
+    "user userid username reviewer reviewerid person who name email"
+    " respondent respondentid participant participantid volunteer contributor contributorid"
+)
 LABEL = _names(
-    "label labels annotation answer class category verdict judgement judgment rating response"
-    " choice tag code sentiment intent topic sense decision target y"
+    "label labels annotation annotations answer class category verdict judgement judgment rating"
+    " response choice tag code sentiment intent topic sense decision target y"
 )
 TEXT = _names(
     "text sentence content message body document utterance tweet fulltext context passage review"
@@ -42,6 +45,8 @@ SECONDS = _names("seconds leadtime duration durationseconds timespent timetaken 
 REWARD = ("reward",)
 STATUS = ("status", "assignmentstatus")
 VECTOR = _names("embedding embeddings vector vectors features")
+CONFIDENCE = ("confidence",)
+TOKENS = _names("token tokens word words")
 KNOWN = frozenset(ITEM + ANNOTATOR + LABEL + TEXT + GOLD + TASK)
 
 _NOT_DATA = frozenset(
@@ -52,6 +57,18 @@ _NOT_DATA = frozenset(
         " predicted pred model suggestion suggested price reward cost status step split fold batch"
         " round earlier kappa"
     )
+)
+_TALLY = frozenset(_names("count counts counter n num votes tally"))
+_SUMMARY = _TALLY - {"n"} | frozenset(
+    _names("total sum maj avg average mean median pct percent agg aggregated tiebreak tiebreaker")
+)
+_ANSWER_WORD = re.compile(
+    r"(label|annotation|answer|response|vote|rating|judge?ment|choice|tag|class|decision|code"
+    r"|category|verdict)(s|es)?"
+)
+_PERSON_WORD = re.compile(
+    r"(annotator|annot|anno|ann|rater|coder|worker|labell?er|judge|reviewer|user|expert|person"
+    r"|voter|turker|human|crowd|student|junior|senior|novice)s?"
 )
 _ANNOTATOR_WORD = re.compile(
     r"(annotator|annotation|annot|anno|ann|rater|rating|coder|worker|labell?er|label|judge|reviewer"
@@ -65,12 +82,41 @@ def name_key(name: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return [token for token in tokens_of(name) if not token.isdecimal()]
+
+
+def tokens_of(name: str) -> list[str]:
+    """Its words and numbers."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def is_bookkeeping(name: str) -> bool:
     """Whether a column is named like an id, a note, a timing or something derived from labels."""
     return name_key(name) in ROW_INDEX or not _NOT_DATA.isdisjoint(words_of(name))
+
+
+def is_derived(name: str) -> bool:
+    """Whether a column's name says that it holds nobody's own answers."""
+    tallied = is_tally_name(name) or not _SUMMARY.isdisjoint(words_of(name))
+    return is_bookkeeping(name) or tallied or is_gold_name(name) or name_key(name) in PERSON
+
+
+def is_tally_name(name: str) -> bool:
+    return tokens_of(name) != ["n"] and not _TALLY.isdisjoint(words_of(name))
+
+
+def is_gold_name(name: str) -> bool:
+    """Whether a column is named like "label_gold" or "Final decision"."""
+    rest = [token for token in tokens_of(name) if not _ANSWER_WORD.fullmatch(token)]
+    return "".join(rest) in {*GOLD, "true"} - {"expert"} and rest != tokens_of(name)
+
+
+def is_answer_name(name: str) -> bool:
+    return any(map(_ANSWER_WORD.fullmatch, words_of(name)))
+
+
+def is_person_word(word: str) -> bool:
+    return bool(_PERSON_WORD.fullmatch(word))
 
 
 def is_annotator_name(name: str) -> bool:

@@ -6,15 +6,19 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Floats
+from labelplan._core.arrays import Bools, Floats
+from labelplan._core.class_names import class_key
+from labelplan._readers.cells import Cells, each_distinct
 from labelplan._readers.load.document import Document
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.options import Keywords, ReadOptions
 
 UNNAMED = "unnamed"  # the annotator where a file does not say who labelled
 EMPTY = "empty answer"
 SEVERAL = "several labels in one answer"
+_NOT_PICKED = frozenset({"", "random", "false", "no", "0"})
 
 
 class Item(NamedTuple):
@@ -23,7 +27,7 @@ class Item(NamedTuple):
     task: str = ""
     target_start: int = -1
     target_end: int = -1
-    picked: str = ""  # how a batch chose it
+    picked: bool = False  # a batch chose it, and not at random
 
 
 class Answer(NamedTuple):
@@ -53,7 +57,10 @@ class Notes:
     columns: dict[str, str] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    untried: list[Keywords] = field(default_factory=list)  # where labels may be, if none were found
     class_texts: dict[str, str] = field(default_factory=dict)
+    # The item, annotator and step of each row of a batch that has no answer.
+    asked: list[tuple[str, str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +89,16 @@ class Format:
 def each(recognise: Callable[[Document], bool]) -> Callable[[Sequence[Document]], list[Document]]:
     """A `select` for a format whose documents can be recognised one at a time."""
     return lambda documents: [document for document in documents if recognise(document)]
+
+
+def were_picked(picks: Cells, steps: Cells) -> Bools:
+    """Which rows of a batch bring in an item that was not drawn at random.
+
+    A doubtful item that is asked about again is still as random as when it was first drawn.
+    """
+    picked = each_distinct(picks, lambda pick: class_key(pick) not in _NOT_PICKED)
+    first = each_distinct(steps, lambda step: class_key(step) not in ("recheck", "adjudicate"))
+    return np.asarray(picked & first, dtype=bool)
 
 
 def item_table(**columns: Any) -> pd.DataFrame:

@@ -7,9 +7,10 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._readers.cells import listed
 from labelplan._readers.formats import parse_files, parse_pool_files
+from labelplan._readers.guess.labels import NAME_THE_LABELS
 from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
-from labelplan._readers.load.document import Document
+from labelplan._readers.load.document import Document, MissingNameError
 from labelplan._readers.load.paths import PilotInput, load
 from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Ids, ParsedFile
@@ -32,10 +33,29 @@ def read(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
 
 
 def _pilot(documents: Sequence[Document], options: ReadOptions) -> Pilot:
-    pilot = join(parse_files(documents, options), documents, options)
+    try:
+        parsed_files = parse_files(documents, options)
+    except MissingNameError as error:
+        raise _misnamed(error, documents, options) from None
+    pilot = join(parsed_files, documents, options)
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
-        raise _no_labels(pilot, documents)
+        untried = [keywords for one in parsed_files for keywords in one.notes.untried]
+        raise _no_labels(pilot, documents, untried)
     return pilot
+
+
+def _misnamed(
+    error: MissingNameError, documents: Sequence[Document], options: ReadOptions
+) -> InputError:
+    """For a wrong --label, whatever would be suggested without it."""
+    try:
+        if error.option == "label":
+            _pilot(documents, replace(options, label=None))
+    except UnclearError as unclear:
+        return UnclearError(str(error), [one for one in unclear.untried if "label" in one])
+    except InputError:
+        pass
+    return error
 
 
 def _working(
@@ -96,16 +116,16 @@ def _with_lasting_ids(part: ParsedFile) -> ParsedFile:
     return replace(renamed(part, content_ids(part)), ids=Ids.OWN)
 
 
-def _no_labels(pilot: Pilot, documents: Sequence[Document]) -> InputError:
+def _no_labels(pilot: Pilot, documents: Sequence[Document], untried: list[Keywords]) -> InputError:
     sources = ", ".join(pilot.reading.sources[:3])
-    if dropped := pilot.reading.dropped:
+    if (dropped := pilot.reading.dropped) and not untried:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
-        return InputError(
-            f"{sources} has no labels left to read ({reasons}). "
-            "Fill in the labels, or name their column or question with --label."
-        )
-    columns = f"Its columns are: {listed(documents[-1].columns)}. " if documents[-1].columns else ""
-    return InputError(
-        f"{sources} has no labels. {columns}Name the "
-        "labels' column with --label, or a column for each annotator with --annotators A,B."
-    )
+        cause = f"{sources} has no labels left to read ({reasons})."
+        advice = "Fill in the labels, or name their column or question with --label."
+    else:
+        columns = documents[-1].columns
+        cause = f"{sources} has no labels under a usual name."
+        cause += f" Its columns are: {listed(columns)}." if columns else ""
+        advice = NAME_THE_LABELS
+    formulas = [note for note in pilot.reading.warnings if "formulas" in note]
+    return UnclearError(" ".join([cause, *formulas]), untried, advice)

@@ -14,12 +14,14 @@ def two_file_layout(pilot: Pilot) -> dict[str, bytes]:
         offsets = items[["target_start", "target_end"]]
         table = table.join(offsets.astype("Int64").where(offsets >= 0))
     table = table.assign(gold=items["gold"])
-    table = table.join(items[_used(items, "picked")])
+    if "picked" in items:
+        table["picked"] = items["picked"].map({True: "true", False: "false"})
     if pilot.numbers is not None:
         table = table.join(pd.DataFrame(pilot.numbers).add_prefix("f"))
-    labels = pilot.labels[
-        ["item", "annotator", "label", *_used(pilot.labels, "step", "confidence")]
-    ]
+    labels = pilot.labels
+    if len(pilot.outstanding):
+        labels = pd.concat([labels, pilot.outstanding.assign(label="")], ignore_index=True)
+    labels = labels[["item", "annotator", "label", *_used(labels, "step", "confidence")]]
     return dict(zip(LAYOUT_FILES, (csv_bytes(table), csv_bytes(labels)), strict=True))
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from labelplan._core.class_names import class_key
 from labelplan._readers.cells import as_text
 from labelplan._readers.formats.entries import Entry, Export, Prediction, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
-from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.load.document import Document, Record, under
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each

@@ -9,7 +9,7 @@ import numpy as np
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import model_annotator
 from labelplan._readers import column_names, round_trip_fields
-from labelplan._readers.cells import Cells, cells_of, listed
+from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import ANY_QUESTION, MODEL_OUTPUT, Entry, Export, Response
 from labelplan._readers.guess.choices import check_single_label, choices_in
@@ -34,6 +34,7 @@ from labelplan._readers.parsed_file import (
     ParsedFile,
     item_table,
     table_of,
+    were_picked,
 )
 
 
@@ -126,6 +127,7 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
         "item": round_trip_fields.ITEM if export.returned else export.id_name,
         "annotator": "file name" if person else export.annotator_name,
     } | roles.described()
+    notes.asked += _unanswered(export, ids, roles.label)
     targets = [_target(entry, roles.text) for entry in export.entries]
     sent_tasks = fields.cells(round_trip_fields.TASK)
     items = item_table(
@@ -134,7 +136,7 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
         task=np.where(sent_tasks != "", sent_tasks, fields.cells(roles.task)),
         target_start=[start for start, _ in targets],
         target_end=[end for _, end in targets],
-        picked=fields.cells(round_trip_fields.PICKED),
+        picked=were_picked(*map(fields.cells, (round_trip_fields.PICKED, round_trip_fields.STEP))),
     )
     features = [
         name for name in (*roles.features, round_trip_fields.NUMBERS) if name in fields.columns
@@ -148,6 +150,14 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
         numbers=read_numbers(fields, features[: len(roles.features) or 1]),
         number_names=tuple(roles.features),
     )
+
+
+def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tuple[str, str, str]]:
+    """The entries that a batch sent out and that have come back without an answer."""
+    for item, entry in zip(ids, export.entries, strict=True):
+        given = (one.answers.get(question or "") for one in entry.responses if not one.dropped)
+        if (step := entry.sent(round_trip_fields.STEP)) and not any(map(as_text, given)):
+            yield item, entry.sent(round_trip_fields.ANNOTATOR), step
 
 
 def _target(entry: Entry, text: str | None) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from itertools import product
 
 import pandas as pd
 
+from labelplan._core.class_names import class_key
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
@@ -14,7 +15,6 @@ from labelplan._readers.formats.radio_buttons import with_buttons_merged
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.guess.questions import find_question
-from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.load.document import Document, Record, flatten, under
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, ParsedFile, each

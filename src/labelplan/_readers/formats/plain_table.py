@@ -1,19 +1,23 @@
-"""A plain table, long or wide, to a part."""
+"""A plain table whose roles are known, as a parsed file."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Bools, Ints
+from labelplan._core.arrays import Bools, Floats, Ints
+from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._core.files import undo_inert
+from labelplan._core.model_names import is_model, model_annotator
 from labelplan._readers import column_names
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
-from labelplan._readers.column_names import named
+from labelplan._readers.column_names import named, tokens_of
 from labelplan._readers.guess.choices import (
     check_single_label,
     choices_in,
@@ -22,16 +26,19 @@ from labelplan._readers.guess.choices import (
 )
 from labelplan._readers.guess.numbers import read_numbers, to_amount, to_number
 from labelplan._readers.guess.roles import Roles
-from labelplan._readers.guess.spelling import class_key
+from labelplan._readers.guess.votes import counted_classes, lists_in, read_counts
+from labelplan._readers.limits import MAX_COUNTED_VOTES, check_limit
 from labelplan._readers.load.document import Document
 from labelplan._readers.parsed_file import (
     EMPTY,
     SEVERAL,
+    UNNAMED,
     Ids,
     Notes,
     ParsedFile,
     answer_table,
     item_table,
+    were_picked,
 )
 
 _NOT_SUBMITTED = ("rejected", "skipped", "cancelled", "canceled", "draft", "discarded", "expired")
@@ -44,7 +51,7 @@ def _person_of(column: str) -> str:
 
 
 @dataclass
-class Table:
+class TableParser:
     """Reads one table whose roles are known. `person` labelled the rows that name nobody."""
 
     document: Document
@@ -57,29 +64,37 @@ class Table:
     def rows(self) -> int:
         return len(self.document.frame)
 
-    def part(self) -> ParsedFile:
+    @property
+    def _returned(self) -> bool:
+        """Whether it is a batch. The two-file layout only records the steps of earlier ones."""
+        return self.typed and self.roles.step is not None
+
+    def parse(self) -> ParsedFile:
         roles = self.roles
         ids = self._ids()
-        answers = pd.concat([self._labels(ids), self._gold(ids)], ignore_index=True)
+        answers = pd.concat(
+            [self._labels(ids), *self._models(ids), self._gold(ids)], ignore_index=True
+        )
         check_single_label(self.document.name, len(answers), self.notes)
         items = item_table(
             item=ids,
             text=self._cells(roles.text),
-            task=each_distinct(self._cells(roles.task), str.strip),
+            task=self._tidied(roles.task, str.strip),
             target_start=self._offsets(roles.target_start),
             target_end=self._offsets(roles.target_end),
+            picked=were_picked(self._cells(roles.picked), self._cells(roles.step)),
         )
         numbers = read_numbers(self.document, roles.features)
         self.notes.columns |= roles.described()
         self.notes.columns.setdefault("item", "row number")
         has_id = ids != ""
         return ParsedFile(
-            format="wide" if roles.annotators else "long",
+            format="wide" if roles.annotators or roles.votes or roles.counts else "long",
             source=self.document.name,
             items=items[has_id],
             answers=answers,
             notes=self.notes,
-            ids=Ids.RETURNED if roles.step else Ids.LOCAL if roles.item is None else Ids.OWN,
+            ids=Ids.RETURNED if self._returned else Ids.LOCAL if roles.item is None else Ids.OWN,
             numbers=None if numbers is None else numbers[has_id],
             number_names=tuple(roles.features),
             typed=self.typed,
@@ -94,6 +109,20 @@ class Table:
         cells = cells.copy()
         cells[marked] = cells_of(map(undo_inert, cells[marked]))
         return cells
+
+    def _tidied(self, column: str | None, change: Callable[[str], Any]) -> Cells:
+        codes, distinct = self._factorized(column)
+        return cells_of(map(change, distinct))[codes]
+
+    def _factorized(self, column: str | None) -> tuple[Ints, Cells]:
+        if column is None:
+            return np.zeros(self.rows, dtype=np.int64), cells_of([""])
+        codes, distinct = self.document.factorized(column)
+        return codes, cells_of(map(undo_inert, distinct)) if self.document.all_text else distinct
+
+    def _amounts(self, column: str | None) -> Floats:
+        codes, distinct = self._factorized(column)
+        return np.array([to_amount(cell) for cell in distinct], dtype=float)[codes]
 
     def _spare(self, names: tuple[str, ...]) -> str | None:
         return next(iter(named(self.roles.spare(self.document), names)), None)
@@ -125,7 +154,16 @@ class Table:
     def _tells_rows_apart(self, ids: Cells) -> bool:
         """Whether rows that share an id are one item, in a table with a row for each item."""
         roles = self.roles
-        content = [roles.text] if roles.text else [*roles.annotators, *roles.features[:5]]
+        content = (
+            [roles.text]
+            if roles.text
+            else [
+                *roles.annotators,
+                *roles.counts,
+                *filter(None, [roles.votes]),
+                *roles.features[:5],
+            ]
+        )
         rows = pd.DataFrame({name: self.document.cells(name) for name in content}, dtype=object)
         rows = rows.set_axis(range(len(content)), axis="columns").reindex(range(self.rows))
         filled = (rows != "").any(axis="columns").to_numpy()
@@ -148,7 +186,7 @@ class Table:
         return np.where(ids == "", "", tasks + "/" + ids)
 
     def _offsets(self, column: str | None) -> Ints:
-        cells = each_distinct(self.document.cells(column), lambda cell: cell.strip() or "-1")
+        cells = self._tidied(column, lambda cell: cell.strip() or "-1")
         offsets = each_distinct(cells, to_number).astype(float)
         if len(
             bad := np.flatnonzero(
@@ -163,13 +201,12 @@ class Table:
 
     @cached_property
     def _classes(self) -> set[str]:
-        columns = (self.roles.label, self.roles.gold, *self.roles.annotators)
-        filled = (self._cells(name) for name in columns if name is not None)
-        return {class_key(cell) for cells in filled for cell in pd.unique(cells)}
+        columns = (self.roles.label, self.roles.gold, *self.roles.annotators, *self.roles.models)
+        return {class_key(cell) for name in columns for cell in self._factorized(name)[1]}
 
     def _single(self, column: str | None) -> tuple[Cells, Bools]:
         """Each row's one label or "", and whether the row had several."""
-        codes, distinct = pd.factorize(self._cells(column))
+        codes, distinct = self._factorized(column)
         choices = [self._choices(cell) for cell in distinct]
         labels = cells_of(one[0] if len(one) == 1 else "" for one in choices)
         return labels[codes], np.array([len(one) > 1 for one in choices], dtype=bool)[codes]
@@ -184,35 +221,50 @@ class Table:
     def _labels(self, ids: Cells) -> pd.DataFrame:
         if self.roles.annotators:
             return self._wide_labels(ids)
-        if self.roles.label is None:
+        if self.roles.votes:
+            return self._listed_votes(ids, self.roles.votes)
+        if self.roles.counts:
+            counts = read_counts(self.document, self.roles.counts)
+            classes, totals = cells_of(counted_classes(self.roles.counts)), counts.sum(axis=1)
+            if self.roles.annotator is None and np.median(totals) > 1:
+                return self._counted_votes(ids, counts, classes)
+            labels, several = np.where(totals == 1, classes[counts.argmax(axis=1)], ""), totals > 1
+        elif self.roles.label is not None:
+            labels, several = self._single(self.roles.label)
+        else:
             return answer_table(item=ids[:0], annotator="")
-        labels, several = self._single(self.roles.label)
-        steps = each_distinct(self._cells(self.roles.step), class_key)
-        status = self._cells(self._spare(column_names.STATUS) if self.roles.annotator else None)
-        withdrawn = each_distinct(status, lambda cell: class_key(cell) in _NOT_SUBMITTED)
+        steps = self._tidied(self.roles.step, class_key)
+        status = self._spare(column_names.STATUS) if self.roles.annotator else None
+        withdrawn = self._tidied(status, lambda cell: class_key(cell) in _NOT_SUBMITTED)
         keep = (labels != "") & ~withdrawn.astype(bool)
         self.notes.dropped[SEVERAL] += int(several.sum())
         self.notes.dropped[EMPTY] += int(((labels == "") & ~several).sum())
         self.notes.dropped["rejected, skipped or draft"] += int(((labels != "") & ~keep).sum())
+        if self.roles.step:
+            out = (labels == "") & (steps != "") & (ids != "")
+            people = self._tidied(self.roles.annotator, self._annotator)
+            self.notes.asked += zip(ids[out], people[out], steps[out], strict=True)
         answers = answer_table(
             item=ids,
             annotator=self._people(ids, keep),
             label=labels,
-            gold=steps == "adjudicate",
+            gold=self._returned and steps == "adjudicate",
             time=self._cells(self._spare(column_names.TIME)),
-            seconds=each_distinct(self._cells(self._spare(column_names.SECONDS)), to_amount),
-            reward=each_distinct(self._cells(self._spare(column_names.REWARD)), to_amount),
+            seconds=self._amounts(self._spare(column_names.SECONDS)),
+            reward=self._amounts(self._spare(column_names.REWARD)),
+            step=steps,
+            confidence=self._amounts(self._spare(column_names.CONFIDENCE)),
         )
         return self._with_ids(answers[keep])
 
     def _people(self, ids: Cells, labelled: Bools) -> Cells:
-        people = each_distinct(self._cells(self.roles.annotator), str.strip)
+        people = self._tidied(self.roles.annotator, self._annotator)
         unnamed = np.flatnonzero((people == "") & labelled & (ids != ""))
         turn = pd.Series(unnamed).groupby(pd.factorize(ids[unnamed])[0]).cumcount().to_numpy()
         people[unnamed] = self.person
-        if self.roles.step or (turn > 0).sum() > max(_STRAY_SHARE * len(unnamed), 1):
+        if self._returned or (turn > 0).sum() > max(_STRAY_SHARE * len(unnamed), 1):
             people[unnamed] = [f"{self.person} {n + 1}" if n else self.person for n in turn]
-            if turn.any() and not self.roles.step:
+            if turn.any() and not self._returned:
                 self.notes.warnings.append(
                     f"{self.document.name} gives items several labels but does not say whose, so "
                     "each is read as another person's. If a column says, name it with --annotator."
@@ -223,6 +275,81 @@ class Table:
                 f'({len(unnamed):,}) are read as by "{self.person}".'
             )
         return people
+
+    def _annotator(self, name: str) -> str:
+        name = name.strip()
+        if not (self.typed and is_model(name)):
+            return name
+        if model_annotator(name) != name:
+            self.notes.warnings.append(
+                f'{self.document.name}: read "{name}" as a model, "{model_annotator(name)}". '
+                "Rename the annotator if it is a person."
+            )
+        return model_annotator(name)
+
+    def _listed_votes(self, ids: Cells, column: str) -> pd.DataFrame:
+        votes = lists_in(self.document, column)
+        lengths = np.array([len(one) for one in votes])
+        rows, labels = np.arange(self.rows).repeat(lengths), cells_of(chain.from_iterable(votes))
+        if self.roles.voters is None:
+            people = self._unknown_voters(ids[rows])
+        else:
+            voters = lists_in(self.document, self.roles.voters)
+            if len(uneven := np.flatnonzero(lengths != [len(one) for one in voters])):
+                raise InputError(
+                    f"{self.document.where(uneven[0])} has {lengths[uneven[0]]} votes in "
+                    f'"{column}" but {len(voters[uneven[0]])} voters in "{self.roles.voters}". '
+                    "Give a voter for each vote."
+                )
+            people = each_distinct(cells_of(chain.from_iterable(voters)), self._annotator)
+            people = np.where(people == "", self.person, people)
+        return self._with_ids(answer_table(item=ids[rows], annotator=people, label=labels))
+
+    def _counted_votes(self, ids: Cells, counts: Ints, classes: Cells) -> pd.DataFrame:
+        what = f"{self.document.name} counts {{}} votes"
+        check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, "Check the columns of --counts.")
+        rows, columns = np.divmod(np.arange(counts.size).repeat(counts.ravel()), len(classes))
+        # In the columns' order, an item's first vote would lean to the first class.
+        order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows))
+        people = self._unknown_voters(ids[rows])
+        return self._with_ids(
+            answer_table(item=ids[rows], annotator=people, label=classes[columns[order]])
+        )
+
+    def _unknown_voters(self, items: Cells) -> Cells:
+        self.notes.warnings.append(
+            f"{self.document.name} does not say who gave each vote, so an item's votes are "
+            "numbered. Figures for single annotators and for pairs of them do not describe people."
+        )
+        turns = pd.Series(items, dtype=object).groupby(pd.factorize(items)[0]).cumcount().to_numpy()
+        voter = "vote" if self.person == UNNAMED else f"{self.person} vote"
+        return cells_of(f"{voter} {n + 1}" for n in range(turns.max(initial=0) + 1))[turns]
+
+    def _models(self, ids: Cells) -> Iterator[pd.DataFrame]:
+        """A long table repeats a model's answer on each of an item's rows."""
+        for column in self.roles.models:
+            labels, several = self._single(column)
+            self.notes.dropped[SEVERAL] += int(several.sum())
+            answers = answer_table(
+                item=ids,
+                annotator=model_annotator(_person_of(column)),
+                label=labels,
+                confidence=self._amounts(self._confidence_of(column)),
+            )
+            yield self._with_ids(answers[labels != ""]).drop_duplicates(["item", "label"])
+
+    def _confidence_of(self, model: str) -> str | None:
+        """The column gpt4_confidence for gpt4_label, or "confidence" if only a model answers."""
+        alone = len(self.roles.models) == 1 and not self.roles.answers()
+        for name in self.roles.spare(self.document):
+            rest = set(tokens_of(name)) - {"confidence", "conf"}
+            if (
+                len(rest) < len(tokens_of(name))
+                and rest <= set(tokens_of(model))
+                and (rest or alone)
+            ):
+                return name
+        return None
 
     def _wide_labels(self, ids: Cells) -> pd.DataFrame:
         rows, people, answers = [], [], []

@@ -1,51 +1,156 @@
-"""Plain tables: a row for each label, or a column for each annotator."""
+"""Plain tables, in any of their shapes."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from labelplan._core.errors import InputError
+from labelplan._core.model_names import is_model, model_annotator
+from labelplan._readers import column_names
 from labelplan._readers.cells import listed
-from labelplan._readers.formats.nested import one_row_a_label
-from labelplan._readers.formats.plain_table import Table
-from labelplan._readers.guess.roles import (
-    Roles,
-    check_named_columns,
-    guess_pool_roles,
-    guess_roles,
-    is_batch,
+from labelplan._readers.column_names import named
+from labelplan._readers.formats.plain_table import TableParser
+from labelplan._readers.guess.candidates import Candidates
+from labelplan._readers.guess.choices import token_tags
+from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, are_token_tags
+from labelplan._readers.guess.labels import LabelSearch
+from labelplan._readers.guess.models import model_columns, settle_models
+from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.roles import check_named_columns, guess_item_roles, is_batch
+from labelplan._readers.guess.shapes import (
+    has_annotators_in_rows,
+    survey_headings,
+    transposed,
+    unpacked,
+    with_ticks_folded,
 )
-from labelplan._readers.guess.wide import label_like
 from labelplan._readers.join.answers import gives_gold
 from labelplan._readers.load.document import Document, file_annotators
 from labelplan._readers.load.grid import known_names
 from labelplan._readers.options import ReadOptions
-from labelplan._readers.parsed_file import UNNAMED, Format, Notes, ParsedFile, each
+from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile, each
+
+_COMPARED = 3  # other files that each one is compared with
+_DEFAULT_ACCOUNT = re.compile(
+    r"\d|admin|(user|annotator) ?1?|default|root|anonymous", re.IGNORECASE
+)
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    documents = [one_row_a_label(document) for document in documents]
-    if pilots := [document for document in documents if not is_batch(document)]:
+    shapes = [_reshaped(document, options) for document in documents]
+    if pilots := [document for document, _, told in shapes if told is options]:
         check_named_columns(pilots, options)
-    parts = []
-    for document, person in zip(documents, file_annotators(documents), strict=True):
-        notes = Notes()
-        _check_header(document)
-        roles = guess_roles(document, options, notes.warnings)
-        _check_roles(document, roles)
-        if pilots == [document] and not gives_gold(person, options.adjudicator):
+    searches = [_search(*shape) for shape in shapes]
+    _forget_default_account(searches)
+    for search in searches:
+        search.run([one.candidates for one in searches[: _COMPARED + 1] if one is not search])
+    people = file_annotators(documents)
+    alone = sum(not search.roles.step for search in searches) == 1
+    parsed_files = []
+    for search, person in zip(searches, people, strict=True):
+        roles, notes = search.roles, search.notes
+        if alone and not roles.step and not gives_gold(person, options.adjudicator):
             person = UNNAMED
         elif roles.label and not roles.annotator:
             notes.columns["annotator"] = "file name"
-        parts.append(Table(document, roles, person, notes).part())
-    return parts
+            if not (roles.models or roles.step or all(map(is_model, people))):
+                person = _owner(person, notes)
+        parsed_files.append(TableParser(search.document, roles, person, notes).parse())
+    return parsed_files if options.item else _without_local_ids(parsed_files)
+
+
+def _reshaped(
+    document: Document, options: ReadOptions
+) -> tuple[Document, dict[str, list[str]], ReadOptions]:
+    """The table in a plain shape, its tick boxes, and the options that describe it now."""
+    if is_batch(document):  # the flags describe the pilot that it is read with
+        return document, {}, ReadOptions(missing=options.missing)
+    document = unpacked(document, options)
+    if not (options.transpose or survey_headings(document)):
+        _check_header(document)
+    tick_boxes: dict[str, list[str]] = {}
+    if not (options.counts or named(document.columns, ("label",))):
+        document, tick_boxes = with_ticks_folded(document)
+    if not tick_boxes and has_annotators_in_rows(document, options):
+        told = ReadOptions(item="item", label="label", missing=options.missing)
+        return transposed(document, options), {}, told
+    return document, tick_boxes, options
+
+
+def _search(
+    document: Document, tick_boxes: dict[str, list[str]], options: ReadOptions
+) -> LabelSearch:
+    notes = Notes(warnings=list(document.warnings))
+    roles = guess_item_roles(document, options, notes.warnings)
+    columns = Columns(document, options.missing or ())
+    return LabelSearch(
+        Candidates(columns, roles, options.format == "long", tick_boxes), options, notes
+    )
+
+
+def _forget_default_account(searches: Sequence[LabelSearch]) -> None:
+    """Separate installs all call their one user "1" or "admin", so the files tell people apart."""
+    guessed = [one for one in searches if one.roles.annotator and not one.options.annotator]
+    tables = [one for one in guessed if not one.roles.step]
+    accounts = {name for one in tables for name in one.document.factorized(one.roles.annotator)[1]}
+    if (
+        len(tables) > 1
+        and len(accounts) == 1
+        and _DEFAULT_ACCOUNT.fullmatch(account := accounts.pop())
+    ):
+        for one in tables:
+            one.roles.ignored, one.roles.annotator = [str(one.roles.annotator)], None
+            one.notes.warnings.append(
+                f'Every file gives its annotator as "{account}", so each is read as another '
+                "person's. If they are one person's, name that column with --annotator."
+            )
+
+
+def _owner(file_name: str, notes: Notes) -> str:
+    if not is_model(file_name):
+        return file_name
+    notes.warnings.append(
+        f"Read the labels in \"{file_name}\" as a model's. Rename the file if they are a person's."
+    )
+    return model_annotator(file_name)
+
+
+def _without_local_ids(parsed_files: list[ParsedFile]) -> list[ParsedFile]:
+    """A file that has earlier files' texts under other ids is matched with them by text."""
+    known: dict[str, str] = {}
+    for at, parsed in enumerate(parsed_files if len(parsed_files) > 1 else ()):
+        items = parsed.items[parsed.items["text"] != ""].drop_duplicates("item")
+        ids = dict(zip(items["text"], items["item"], strict=True))
+        if parsed.ids is not Ids.OWN or len(ids) < 0.9 * len(items):
+            continue
+        moved = sum(known[text] != item for text, item in ids.items() if text in known)
+        if moved > max(min(len(ids), len(known)) / 2, FEW_ANSWERS):
+            parsed_files[at] = replace(parsed, ids=Ids.LOCAL)
+        else:
+            known = ids | known
+    return parsed_files
 
 
 def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    parts = []
-    for document in map(one_row_a_label, documents):
-        notes = Notes()
-        roles = guess_pool_roles(document, options, notes.warnings)
-        parts.append(Table(document, roles, UNNAMED, notes).part())
-    return parts
+    """Items to buy. No column is taken for people's labels by its content."""
+    parsed_files = []
+    for document in (unpacked(one, options) for one in documents):
+        notes, columns = Notes(), Columns(document, options.missing or ())
+        roles = guess_item_roles(document, options, notes.warnings)
+        if roles.item != options.item and roles.item in named(
+            document.columns, column_names.ROW_INDEX
+        ):
+            roles.item = None  # row numbers would collide with the pilot's
+        if not roles.answers():
+            roles.label = next(iter(named(roles.spare(document), ("label",))), None)
+        roles.models = model_columns(columns, roles.spare(document))
+        settle_models(columns, roles, columns.classes(), notes.warnings)
+        roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
+        stem = document.path.stem
+        by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
+        person = _owner(stem, notes) if by_model else UNNAMED
+        parsed_files.append(TableParser(document, roles, person, notes).parse())
+    return parsed_files
 
 
 def _check_header(document: Document) -> None:
@@ -56,21 +161,13 @@ def _check_header(document: Document) -> None:
     # pandas numbers unnamed columns from 0, and those numbers may well be classes too.
     numbered = names == [str(number) for number in range(len(names))]
     if not numbered and any(name in document.cells(name) for name in names):
+        tags = Columns(document).classes(document.columns[-1])
+        if are_token_tags(tags) and max(map(len, tags)) > 1:
+            raise token_tags(document.name)
         raise InputError(
             f"{document.name} seems to have no header: its first row is "
             f"{listed(document.columns)}. Add a row of column names, such as item,annotator,label."
         )
-
-
-def _check_roles(document: Document, roles: Roles) -> None:
-    if roles.label or roles.annotators or not roles.annotator:
-        return
-    likely = list(label_like(document, roles.spare(document)))
-    hint = f'If the labels are in "{likely[0]}", add --label "{likely[0]}".' if likely else ""
-    raise InputError(
-        f'{document.name} has no column "label". Its columns are: {listed(document.columns)}. '
-        + (hint or "Name the column of labels with --label.")
-    )
 
 
 FORMAT = Format("table", each(lambda document: not document.content), _read)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from labelplan._core.class_names import class_key
 from labelplan._readers.cells import Cells, as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
-from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.load.document import Document, match_name, under
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, ParsedFile, each

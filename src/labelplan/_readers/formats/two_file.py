@@ -6,14 +6,14 @@ from dataclasses import replace
 from labelplan._core.errors import InputError
 from labelplan._core.files import LAYOUT_FILES
 from labelplan._readers.cells import listed
-from labelplan._readers.formats.plain_table import Table
+from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.roles import Roles, check_named_columns
 from labelplan._readers.load.document import Document, match_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile
 
-_ITEM_ROLES = ("item", "text", "gold", "task", "target_start", "target_end")
+_ITEM_ROLES = ("item", "text", "gold", "task", "target_start", "target_end", "picked")
 _LABEL_ROLES = ("item", "annotator", "label")
 
 
@@ -45,7 +45,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
                 "items.csv leaves ids empty, or gives one id to different items. "
                 "Give each item an id of its own."
             )
-        answers = _part(labels, _roles(labels, _LABEL_ROLES, options))
+        answers = _part(labels, _roles(labels, (*_LABEL_ROLES, "step"), options))
         ids = answers.items["item"]
         if len(unlisted := ids[~ids.isin(listing.items["item"])].unique()):
             answers.notes.warnings.append(
@@ -56,7 +56,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
 
 
 def _part(document: Document, roles: Roles) -> ParsedFile:
-    part = Table(document, roles, UNNAMED, Notes(), typed=False).part()
+    part = TableParser(document, roles, UNNAMED, Notes(), typed=False).parse()
     return replace(part, format=FORMAT.name, only_gold=False)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text
-from labelplan._readers.guess.spelling import class_key
 from labelplan._readers.parsed_file import SEVERAL, Notes
 
 _STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
@@ -26,6 +26,10 @@ def unsupported(source: str, kind: str) -> InputError:
         f"{source} holds {kind} annotation. labelplan plans single-label classification, with one "
         "class for each item. If the file also has such a question, name it with --label."
     )
+
+
+def token_tags(source: str) -> InputError:
+    return unsupported(f"{source}, with a tag for each token,", "span")
 
 
 def structured(value: Any) -> Any:

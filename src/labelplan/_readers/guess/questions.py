@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import words_of
 from labelplan._readers.formats.entries import Export
 from labelplan._readers.guess.choices import choices_in
-from labelplan._readers.guess.spelling import class_key
-from labelplan._readers.guess.wide import could_be_labels
+from labelplan._readers.guess.columns import could_be_labels
 from labelplan._readers.load.document import MissingNameError, match_name
 from labelplan._readers.options import UnclearError
 

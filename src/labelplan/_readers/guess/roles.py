@@ -1,28 +1,29 @@
-"""Which column of a plain table plays which role."""
+"""The roles of a plain table's columns, and the guessing of those that describe an item."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
 
+from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
+from labelplan._core.model_names import is_model
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import (
     is_annotator_name,
     is_bookkeeping,
+    is_person_word,
     name_key,
     named,
     words_of,
 )
-from labelplan._readers.guess.numbers import feature_columns, numbered_run
-from labelplan._readers.guess.spelling import class_key
-from labelplan._readers.guess.wide import annotator_columns, like_gold
 from labelplan._readers.load.document import Document, match_name, require_name
 from labelplan._readers.options import ReadOptions
 
-FLAGGED = ("item", "annotator", "label", "text", "gold", "task")
+FLAGGED = ("item", "annotator", "label", "text", "gold", "task", "votes")
 _MOSTLY = 0.8
 _PROSE_WORDS = 3  # on average, in a column taken for the text by its content
 _SAMPLE = 500
@@ -42,17 +43,34 @@ class Roles:
     target_start: str | None = None
     target_end: str | None = None
     step: str | None = None
+    picked: str | None = None
+    votes: str | None = None  # lists of them
+    voters: str | None = None  # lists of who gave those votes
     annotators: Sequence[str] = ()
+    counts: Sequence[str] = ()
+    models: Sequence[str] = ()
     features: Sequence[str] = ()
     ignored: Sequence[str] = ()
 
+    def answers(self) -> list[str]:
+        """The columns that hold people's labels."""
+        single = [name for name in (self.label, self.votes) if name is not None]
+        return [*single, *self.annotators, *self.counts]
+
     def spare(self, document: Document) -> list[str]:
-        taken = {*self._single().values(), *self.annotators, *self.features, *self.ignored}
+        taken = {
+            *self._single().values(),
+            *self.answers(),
+            *self.models,
+            *self.features,
+            *self.ignored,
+        }
         return [column for column in document.columns if column not in taken]
 
     def described(self) -> dict[str, str]:
         chosen = {role: name or "the index" for role, name in self._single().items()}
-        for role, names in (("annotators", self.annotators), ("features", self.features)):
+        for role in ("annotators", "counts", "models", "features"):
+            names = getattr(self, role)
             if len(names) > 12:
                 chosen[role] = f"{names[0]} to {names[-1]} ({len(names):,} columns)"
             elif names:
@@ -71,47 +89,27 @@ def check_named_columns(documents: Sequence[Document], options: ReadOptions) -> 
     for role in FLAGGED:
         if (wanted := getattr(options, role)) is not None:
             require_name(wanted, columns, source, role)
-    for wanted in options.annotators or ():
-        require_name(wanted, columns, source, "annotators")
-    if options.annotators and (options.annotator or options.label):
+    for role in ("annotators", "counts"):
+        for wanted in getattr(options, role) or ():
+            require_name(wanted, columns, source, role)
+    given = [role for role in ("label", "annotators", "votes", "counts") if getattr(options, role)]
+    if options.annotators and options.annotator:
+        given.append("annotator")
+    if len(given) > 1:
         raise InputError(
-            "--annotators is for a table with a column for each annotator, and --annotator and "
-            "--label for one with a row for each label. Give one or the other."
+            f"--{given[0]} and --{given[1]} are for tables of different shapes. Give only one."
         )
 
 
-def guess_roles(document: Document, options: ReadOptions, warnings: list[str]) -> Roles:
-    """The user's choices, then columns by their names, then by their content."""
-    roles = _item_roles(document, options, warnings)
-    if not roles.annotators:
-        roles.annotator = roles.annotator or _person(document, roles)
-        _find_labels(document, roles, options, warnings)
-    if roles.annotators and options.adjudicator:
-        column = match_name(options.adjudicator, roles.spare(document))
-        roles.annotators = [*roles.annotators, *([column] if column else [])]
-    answers = [name for name in (roles.label, *roles.annotators) if name is not None]
-    if roles.gold and options.gold is None:
-        labels = {cell for column in answers for cell in pd.unique(document.cells(column))}
-        if not is_plausible_gold(document, roles.gold, labels, warnings):
-            roles.ignored, roles.gold = [roles.gold], None
-    roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
-    return roles
-
-
-def guess_pool_roles(document: Document, options: ReadOptions, warnings: list[str]) -> Roles:
-    """The same for items to buy, where no column is taken for labels by its content."""
-    roles = _item_roles(document, options, warnings)
-    if roles.item != options.item and roles.item in named(document.columns, column_names.ROW_INDEX):
-        roles.item = None  # row numbers would collide with the pilot's
-    roles.label = roles.label or _first(document, roles, ("label",))
-    roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
-    return roles
-
-
-def _item_roles(document: Document, options: ReadOptions, warnings: list[str]) -> Roles:
+def guess_item_roles(document: Document, options: ReadOptions, warnings: list[str]) -> Roles:
+    """All but the labels: the user's choices, then columns by their names, then by content."""
     roles = _chosen(document, options)
+    if batch := is_batch(document):
+        roles.ignored = named(document.columns, ("source",))
     by_name = {
-        "step": ("step",) if is_batch(document) else (),
+        "step": ("step",) if batch else (),
+        "picked": ("picked",) if batch else (),
+        "label": ("label",) if batch else (),
         "target_start": ("targetstart",),
         "target_end": ("targetend",),
         "gold": column_names.GOLD,
@@ -120,9 +118,14 @@ def _item_roles(document: Document, options: ReadOptions, warnings: list[str]) -
     for role, names in by_name.items():
         if getattr(roles, role) is None:
             setattr(roles, role, _first(document, roles, names))
+    if roles.annotator and (roles.votes or document.cells(roles.annotator)[0].startswith("[")):
+        roles.voters, roles.annotator = roles.annotator, None
     if roles.text is None:  # the column of ids may be the text itself
         columns = roles.spare(document) + ([roles.item] if roles.item else [])
         roles.text = guess_text(document, columns, warnings)
+    wide = roles.annotators or roles.votes or roles.voters
+    if roles.annotator is None and not wide:
+        roles.annotator = _person(document, roles)
     if roles.item is None:
         roles.item = _item(document, roles, warnings)
     roles.task = roles.task or _first(document, roles, column_names.TASK)
@@ -145,8 +148,9 @@ def _chosen(document: Document, options: ReadOptions) -> Roles:
     for role in FLAGGED:
         if (wanted := getattr(options, role)) is not None:
             setattr(roles, role, match_name(wanted, document.columns))
-    found = (match_name(wanted, document.columns) for wanted in options.annotators or ())
-    roles.annotators = list(dict.fromkeys(name for name in found if name is not None))
+    for role in ("annotators", "counts"):
+        found = (match_name(wanted, document.columns) for wanted in getattr(options, role) or ())
+        setattr(roles, role, list(dict.fromkeys(name for name in found if name is not None)))
     return roles
 
 
@@ -163,6 +167,7 @@ def guess_text(document: Document, columns: Sequence[str], warnings: list[str]) 
     # A "comment" column is the text only when it is filled in throughout and nothing else is.
     comments = [name for name in prose if name_key(name) == "comment"]
     prose = [name for name in prose if not is_bookkeeping(name)]
+    prose.sort(key=is_model)
     text = next(iter(named(columns, column_names.TEXT) + prose + comments), None)
     if others := [name for name in prose if name != text and not is_annotator_name(name)]:
         warnings.append(
@@ -203,14 +208,6 @@ def _length_in_words(cell: str) -> float:
     return words + sum(letter >= "\u0e00" and letter.isalpha() for letter in cell[:300]) / 2
 
 
-def _distinct(document: Document, *columns: str | None) -> int:
-    keys = np.zeros(len(document.frame), dtype=np.int64)
-    for column in columns:
-        codes, values = pd.factorize(document.cells(column))
-        keys = keys * len(values) + codes
-    return len(pd.unique(keys))
-
-
 def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
     spare, rows = roles.spare(document), len(document.frame)
     if plain := named([*spare, roles.text or ""], ("item", "itemid")):
@@ -220,12 +217,14 @@ def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
     fitting = [name for name in by_name + others if _identifies_items(document, name, roles)]
     if roles.annotator is None:
         indexes = named(document.columns[:1], column_names.ROW_INDEX)
-        indexes = [name for name in indexes if name in spare and _distinct(document, name) == rows]
+        indexes = [
+            name for name in indexes if name in spare and document.count_distinct(name) == rows
+        ]
         return next(
             iter([name for name in by_name if name in fitting] + by_name + fitting + indexes), None
         )
     # In a long table, an id that never repeats may number the labels and not the items.
-    if repeating := [name for name in fitting if _distinct(document, name) < rows]:
+    if repeating := [name for name in fitting if document.count_distinct(name) < rows]:
         return repeating[0]
     if fitting and _texts_repeat(document, roles):
         warnings.append(
@@ -237,57 +236,56 @@ def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
 
 
 def _ends_in_id(name: str) -> bool:
-    return words_of(name)[-1:] == ["id"] and name_key(name) not in column_names.PERSON
+    *first, last = words_of(name) or [""]
+    people = name_key(name) in column_names.PERSON or any(map(is_person_word, first))
+    return last in ("id", "ids") and not people
 
 
 def _identifies_items(document: Document, column: str, roles: Roles) -> bool:
     """Whether a value that repeats has one text, and an annotator seldom meets it twice."""
-    rows, values = len(document.frame), _distinct(document, column)
+    rows, values = len(document.frame), document.count_distinct(column)
     if roles.text:
-        written = document.cells(roles.text) != ""
-        pairs = pd.DataFrame(
-            {0: document.cells(column), 1: document.cells(roles.text)}, dtype=object
-        )
-        if pairs[written].drop_duplicates().duplicated(0).sum() > (1 - _MOSTLY) * (rows - values):
+        (ids, _), (texts, distinct) = map(document.factorized, (column, roles.text))
+        written = (distinct != "")[texts]
+        pairs = pd.unique(ids[written].astype(np.int64) * len(distinct) + texts[written])
+        if len(pairs) - len(pd.unique(ids[written])) > (1 - _MOSTLY) * (rows - values):
             return False
     if name_key(column) in ("task", "taskid") and roles.annotator is not None:
         return True  # as crowd-kit names its items
-    return _distinct(document, column, roles.annotator) >= _MOSTLY * rows
+    return document.count_distinct(column, roles.annotator) >= _MOSTLY * rows
 
 
 def _texts_repeat(document: Document, roles: Roles) -> bool:
     """Whether many texts were shown to several annotators."""
     if roles.text is None or roles.target_start is not None:
         return False
-    met = _distinct(document, roles.text, roles.annotator)
-    return _distinct(document, roles.text) < _MOSTLY * met and met >= _MOSTLY * len(document.frame)
+    met = document.count_distinct(roles.text, roles.annotator)
+    return document.count_distinct(roles.text) < _MOSTLY * met and met >= _MOSTLY * len(
+        document.frame
+    )
 
 
 def _person(document: Document, roles: Roles) -> str | None:
-    key = roles.text if roles.item is None else roles.item
-    if key is None or _distinct(document, key) > _MOSTLY * len(document.frame):
+    """A column such as "user", if items repeat with different people. It may be the author."""
+    spare, rows = roles.spare(document), len(document.frame)
+    people = named(spare, column_names.PERSON)
+    if not people:
         return None
-    return _first(document, roles, column_names.PERSON)
+    person = max(people, key=lambda name: (document.cells(name) != "").sum())
+    item = roles.item or _item(document, roles, [])
+    if (key := item or roles.text) and document.count_distinct(key) <= _MOSTLY * rows:
+        return person
+    # An id that never repeats may number the labels, with the items' id in another column.
+    labelled = item in named(spare, column_names.ITEM) and named(spare, column_names.LABEL)
+    if roles.item or (not roles.text and (labelled or _has_annotator_columns(document, spare))):
+        return None
+    item = _item(document, replace(roles, annotator=person), [])
+    repeat = item and max(map(document.count_distinct, (item, person))) <= rows / 1.5
+    return person if repeat else None
 
 
-def _find_labels(
-    document: Document, roles: Roles, options: ReadOptions, warnings: list[str]
-) -> None:
-    if roles.label is not None:
-        return
-    candidates = named(roles.spare(document), column_names.LABEL)
-    label = next(iter(candidates), None)
-    if roles.annotator is None and roles.step is None and options.format != "long":
-        run = numbered_run(roles.spare(document))
-        spare = [name for name in roles.spare(document) if name not in run]
-        roles.annotators = annotator_columns(document, spare, label, warnings)
-        if roles.gold and label is None and not roles.annotators:
-            roles.annotators = like_gold(document, spare, roles.gold)
-    if roles.annotators:
-        return
-    if len(candidates) > 1 and name_key(candidates[0]) not in ("label", "labels"):
-        raise InputError(
-            f"{document.name} has several columns that could be the label: {listed(candidates)}. "
-            f'Choose one, as in --label "{label}".'
-        )
-    roles.label = label
+def _has_annotator_columns(document: Document, spare: Sequence[str]) -> bool:
+    """Dotted names do not count: they are one person's answers to several questions."""
+    slots = [name for name in spare if is_annotator_name(name) and "." not in name]
+    uses = Counter(cell for name in slots for cell in document.factorized(name)[1] if cell)
+    return max(uses.values(), default=0) > 1

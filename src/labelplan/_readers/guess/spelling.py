@@ -1,18 +1,16 @@
-"""Labels that differ only in case, spaces, a full stop or a trailing ".0" are one class."""
+"""One spelling for each class, and the labels that stand for no answer."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 import pandas as pd
 
+from labelplan._core.class_names import WHOLE_NUMBER, class_key, tidy
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.options import as_flags
 from labelplan._readers.parsed_file import Notes
 
-_WHOLE = re.compile(r"([+-]?\d+)[.,]0+")
-_INVISIBLE = re.compile("[\u200b\ufeff]")
 _PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
 _NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
 NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {""}  # as far as guessing columns goes
@@ -21,16 +19,6 @@ _DOUBTFUL = _NOT_AVAILABLE | {"skip", "skipped", "?"}
 _CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false")
 _SURVEY_CODE = re.compile(r"-\d+|9|9+[789]|66+|77+|88+")  # as surveys code "no answer"
 _SHORT_SCALE = 11  # points
-
-
-def tidy(label: str) -> str:
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", label)).strip()
-
-
-def class_key(label: str) -> str:
-    key = " ".join(unicodedata.normalize("NFKC", tidy(label)).casefold().split())
-    key = re.sub(r"(?<=\w)\.$", "", key)
-    return match[1] if (match := _WHOLE.fullmatch(key)) else key
 
 
 def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:
@@ -57,7 +45,7 @@ def merge_spellings(labels: Cells, notes: Notes) -> Cells:
         classes[class_key(label)].append(label)
     # Where 1 and 1.0 both occur, a lone 2.0 is written as 2 as well.
     integers = any(
-        {bool(_WHOLE.fullmatch(tidy(label))) for label in written} == {True, False}
+        {bool(WHOLE_NUMBER.fullmatch(tidy(label))) for label in written} == {True, False}
         for written in classes.values()
     )
     spelling: dict[str, str] = {}
@@ -66,7 +54,9 @@ def merge_spellings(labels: Cells, notes: Notes) -> Cells:
         for label in written:
             uses[tidy(label)] += counts[label]
         best = max(uses, key=lambda label: (uses[label], label == key))
-        spelling |= dict.fromkeys(written, key if integers and _WHOLE.fullmatch(best) else best)
+        spelling |= dict.fromkeys(
+            written, key if integers and WHOLE_NUMBER.fullmatch(best) else best
+        )
     _report(classes, spelling, notes)
     return each_distinct(labels, spelling.__getitem__)
 

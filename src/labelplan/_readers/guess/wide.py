@@ -1,149 +1,224 @@
-"""Which columns of a wide table are annotators."""
+"""Which columns of a wide table could be the annotators of one question."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
-from labelplan._core.errors import InputError
+import numpy as np
+
+from labelplan._core.arrays import Floats, Ints
+from labelplan._readers import column_names
 from labelplan._readers.cells import listed
-from labelplan._readers.column_names import is_annotator_name, is_bookkeeping, name_key
-from labelplan._readers.guess.spelling import class_key
-from labelplan._readers.limits import MAX_CLASSES
-from labelplan._readers.load.document import Document
+from labelplan._readers.column_names import (
+    is_annotator_name,
+    is_person_word,
+    name_key,
+    tokens_of,
+    words_of,
+)
+from labelplan._readers.guess.columns import (
+    FEW_ANSWERS,
+    FEW_CLASSES,
+    Classes,
+    Columns,
+    overlap,
+)
 
-_SLOT = re.compile(r"[arcw]\d+|(annotator|rater|coder|worker|labell?er|judge)[a-z]")
-_NO_ANSWER = frozenset({"", "-", "?"})
-_YES_OR_NO = frozenset({"0", "1", "yes", "no", "y", "n", "true", "false", "x"})
-_LONGEST_LABEL = 80
-_FEW_CLASSES = 12
-_FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
-
-
-def annotator_columns(
-    document: Document, spare: Sequence[str], label: str | None, warnings: list[str]
-) -> list[str]:
-    """Columns named like annotators, else those that share their values. Empty if not wide."""
-    counts = label_like(document, spare)
-    by_name = [name for name in counts if _named_as_annotator(name)]
-    if len(others := [name for name in by_name if name != label]) >= 2:
-        by_name = others
-    if len(by_name) >= 2:
-        _one_question(document, _groups({name: counts[name] for name in by_name}))
-        chosen = by_name
-    else:
-        chosen = [] if label else _one_question(document, _groups(counts)) or by_name
-    warnings += _doubts(document, counts, chosen or ([label] if label in counts else []))
-    if label and not chosen:
-        warnings += _rivals(document, counts, label)
-    if chosen and not by_name and set().union(*(counts[name] for name in chosen)) <= _YES_OR_NO:
-        warnings.append(
-            f"{document.name}: took the yes-or-no columns {listed(chosen)} for annotators. If "
-            "each is a class or a question, this is multi-label data: pick one with --label."
-        )
-    return chosen
+_SLOT = re.compile(
+    r"([arcw] \d+|(annotator|rater|coder|worker|labell?er|judge)[a-z])$|ann (\d+|[a-h])\b"
+)
+_ENOUGH_ROWS = 20  # to judge a column by how it agrees
+_SLIGHT_AGREEMENT = 0.15  # kappa
+# How unlikely it must be that a column never dissents, by how much else speaks for a summary.
+_CHANCE_IF_NAMED, _CHANCE_IF_LAST, _CHANCE = 0.5, 0.01, 0.0001
 
 
-def label_like(document: Document, columns: Sequence[str]) -> dict[str, Counter[str]]:
-    """The columns that could hold labels, with how often each class occurs."""
-    columns = [name for name in columns if not (is_bookkeeping(name) or _measures(document, name))]
-    counts = {name: _class_counts(document, name) for name in columns}
-    return {name: used for name, used in counts.items() if could_be_labels(used)}
+def named_as_annotator(name: str) -> bool:
+    """Ann is also a first name, so that word counts only with a number or a letter after it."""
+    words = [word for word in words_of(name) if word != "ann"]
+    return bool(_SLOT.match(" ".join(tokens_of(name)))) or any(map(is_annotator_name, words))
 
 
-def like_gold(document: Document, columns: Sequence[str], gold: str) -> list[str]:
-    """The columns that use the gold's classes."""
-    classes = _class_counts(document, gold)
-    return [name for name, used in label_like(document, columns).items() if _overlap(used, classes)]
+def named_as_annotators(names: Sequence[str]) -> list[str]:
+    """The same, and ann_kim with ann_lee, unless they stand beside bo_kim and bo_lee."""
+    short = [name for name in names if tokens_of(name)[:1] == ["ann"]]
+    short = short if len(short) > 1 and len(by_question(names)) == 1 else []
+    return [name for name in names if name in short or named_as_annotator(name)]
 
 
-def _measures(document: Document, column: str) -> bool:
-    """Rules out a DataFrame's measurements without the cost of turning them into text."""
-    values = document.frame[column]
-    return values.dtype.kind == "f" and bool((values % 0.5 > 0).any())
-
-
-def _class_counts(document: Document, column: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    written = Counter(document.cells(column))
-    if len(written) > 4 * MAX_CLASSES:  # too many to be classes, however they are spelled
-        return written
-    for cell, count in written.items():
-        if (key := class_key(cell)) not in _NO_ANSWER:
-            counts[key] += count
-    return counts
-
-
-def could_be_labels(counts: Counter[str]) -> bool:
-    if len(counts) > min(MAX_CLASSES, max(_FEW_CLASSES, 0.8 * counts.total())):
-        return False
-    fractions = sum(bool(re.fullmatch(r"[+-]?\d*[.,]\d{2,}(e.*)?", key)) for key in counts)
-    return fractions <= len(counts) / 2 and all(len(key) <= _LONGEST_LABEL for key in counts)
-
-
-def _named_as_annotator(name: str) -> bool:
-    return bool(_SLOT.fullmatch(name_key(name))) or is_annotator_name(name)
-
-
-def _overlap(first: Counter[str], second: Counter[str]) -> bool:
-    """Whether most of one column's answers, or of its classes, are classes that the other uses."""
-    shared = first.keys() & second.keys()
-    return any(
-        sum(one[key] for key in shared) > one.total() / 2 or len(shared) > max(len(one) / 2, 1)
-        for one in (first, second)
-    )
-
-
-def _groups(counts: dict[str, Counter[str]]) -> list[list[str]]:
+def sharing_classes(columns: Columns, names: Sequence[str]) -> list[list[str]]:
     """Groups of two or more columns that share their classes, each in the table's order."""
-    groups: list[tuple[set[str], Counter[str]]] = []
-    for name in sorted(counts, key=lambda name: -len(counts[name])):
-        group = next((group for group in groups if _overlap(counts[name], group[1])), None)
+    groups: list[tuple[set[str], Classes]] = []
+    for name in sorted(names, key=lambda name: -len(columns.classes(name))):
+        group = next((one for one in groups if overlap(columns.classes(name), one[1])), None)
         if group is None:
             groups.append(group := (set(), Counter()))
         group[0].add(name)
-        group[1].update(counts[name])
-    return [[name for name in counts if name in names] for names, _ in groups if len(names) > 1]
+        group[1].update(columns.classes(name))
+    return [[name for name in names if name in own] for own, _ in groups if len(own) > 1]
 
 
-def _one_question(document: Document, groups: list[list[str]]) -> list[str]:
-    if len(groups) > 1:
-        raise InputError(
-            f"{document.name} has several sets of columns that could be annotators: "
-            f"{' or '.join(map(listed, groups[:3]))}. Choose one with --annotators "
-            f'"{",".join(groups[0][:8])}".'
-        )
-    return groups[0] if groups else []
+def named_groups(columns: Columns, names: Sequence[str]) -> list[list[str]]:
+    """The same for columns named like annotators, some of whom may have answered very little."""
+    groups = sharing_classes(columns, names)
+    if not groups and sum(columns.classes(name).total() >= FEW_ANSWERS for name in names) < 2:
+        return [list(names)]
+    series = numbered_series(names)
+    if not groups:
+        return [series] if series else []
+    largest = max(groups, key=len)
+    loners = set(names).difference(*groups)
+    joining = {name for name in loners if columns.classes(name).total() < FEW_ANSWERS}
+    if not set(series).isdisjoint(largest):
+        joining |= loners & set(series)
+    largest[:] = [name for name in names if name in joining or name in largest]
+    return groups
 
 
-def _rivals(document: Document, counts: dict[str, Counter[str]], label: str) -> list[str]:
-    """A column called "topic" may describe the item, while the labels are under people's names."""
-    groups = [group for group in _groups(counts) if label not in group]
-    if not groups or len(groups[0]) > _FEW_PEOPLE:
-        return []
-    advice = f"If {listed(groups[0])} are annotators, name them with --annotators."
-    classes = set().union(*(counts[name] for name in groups[0])) - _YES_OR_NO
-    if name_key(label) != "label" and any(key[0].isalpha() for key in classes):
-        raise InputError(
-            f'{document.name} can be read in two ways. If "{label}" holds the labels, add '
-            f'--label "{label}". {advice}'
-        )
-    return [f'{document.name}: read the labels from "{label}". {advice}']
+def numbered_series(names: Iterable[str]) -> list[str]:
+    """The most columns whose names differ only by a number or letter, if there are two or more."""
+    series: defaultdict[str, list[str]] = defaultdict(list)
+    for name in names:
+        first, *rest = tokens_of(name) or [""]
+        numbers = ("0" if token.isdecimal() or len(token) == 1 else token for token in rest)
+        series[" ".join(["0" if first.isdecimal() else first, *numbers])].append(name)
+    return max((one for one in series.values() if len(one) > 1), key=len, default=[])
 
 
-def _doubts(document: Document, counts: dict[str, Counter[str]], chosen: list[str]) -> list[str]:
-    classes = sum((counts[name] for name in chosen), Counter[str]())
-    alike = [name for name in counts if name not in chosen and _overlap(counts[name], classes)]
-    doubts = []
-    if alike and (len(chosen) > 1 or len(alike) <= _FEW_PEOPLE):
-        doubts.append(
-            f"{document.name}: left out {listed(alike)}, with the same values as the labels. "
-            "Name every annotator's column with --annotators, and gold with --gold."
-        )
-    groups = _groups({name: counts[name] for name in chosen})
-    apart = [name for name in chosen if counts[name] and not any(name in one for one in groups)]
-    if apart and len(chosen) > 1:
-        doubts.append(
-            f"{document.name}: {listed(apart)} shares few classes with the other annotators. "
-            "If it holds something else, name the right columns with --annotators."
-        )
-    return doubts
+def by_question(names: Sequence[str]) -> list[list[str]]:
+    """The columns of each question, if the names cross annotators with questions; else all.
+
+    Names such as ann_polite, ann_brief, bo_polite and bo_brief can be split either way, so both
+    are given.
+    """
+    alike: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        tokens = tokens_of(name)
+        for at, token in enumerate(tokens):
+            alike[(*tokens[:at], "*", *tokens[at + 1 :])][token] = name
+    sets = {rest: own for rest, own in alike.items() if len(own) > 1}
+    numbered = {rest: own for rest, own in sets.items() if _is_slot(rest, own)}
+    if numbered:
+        # Experts 1 and 2 beside workers 1 and 2 answer one question.
+        questions = {_question(name) for name in names if _shares_a_slot(name, numbered.values())}
+        if len(questions) > 1:
+            split = ([name for name in names if _question(name) == one] for one in questions)
+            return sorted((one for one in split if len(one) > 1), key=lambda x: names.index(x[0]))
+        return [list(names)]
+    uses = Counter(frozenset(own) for own in sets.values())
+    crossed = [list(own.values()) for own in sets.values() if uses[frozenset(own)] > 1]
+    return crossed or [list(names)]
+
+
+def _is_slot(rest: tuple[str, ...], tokens: Iterable[str]) -> bool:
+    """Whether the names differ as "rater 1" and "rater 2" do, or "coder A" and "coder B"."""
+    before = rest[max(rest.index("*") - 1, 0)]
+    person = is_annotator_name(before) or before in ("a", "r", "c", "w")
+    return person and all(token.isdigit() or len(token) == 1 for token in tokens)
+
+
+def _shares_a_slot(name: str, slots: Iterable[dict[str, str]]) -> bool:
+    return any(not own.keys().isdisjoint(tokens_of(name)) for own in slots)
+
+
+def _question(name: str) -> tuple[str, ...]:
+    """A column's name without the part that says who answered."""
+    tokens, kept = tokens_of(name), []
+    for before, token in zip(["", *tokens], tokens, strict=False):
+        numbers_one = is_annotator_name(before) or before in ("a", "r", "c", "w")
+        slot = numbers_one and (token.isdigit() or len(token) == 1)
+        if not (slot or is_person_word(token) or token in ("a", "r", "c", "w")):
+            kept.append(token)
+    return tuple(kept)
+
+
+class Agreement:
+    """How each of some columns agrees with the rest, over the table's first rows."""
+
+    def __init__(self, columns: Columns, names: Sequence[str]) -> None:
+        codes = columns.matrix(names)
+        self.given = codes >= 0
+        tally = np.zeros((len(codes), max(codes.max(initial=0) + 1, 2)), dtype=np.int64)
+        np.add.at(tally, (np.nonzero(self.given)[0], codes[self.given]), 1)
+        own = np.take_along_axis(tally, np.maximum(codes, 0), axis=1) * self.given
+        self.others = tally.sum(axis=1, keepdims=True) - self.given
+        self.pairs: Ints = (self.others * self.given).sum(axis=0)
+        self.matches: Ints = (own - self.given).sum(axis=0)
+        second, first = np.sort(tally, axis=1)[:, -2:].T[:, :, None]
+        self.compared = self.given & (self.others >= 2)
+        dissent = self.compared & ((own < first) | (first == second))
+        self.dissents: Ints = dissent.sum(axis=0)
+        self.row_dissents: Ints = dissent.sum(axis=1)
+        self.disputed = first - (own == first) * (first > second) < self.others
+        shares = tally.sum(axis=0) / max(tally.sum(), 1)
+        chance = (shares[codes] * self.given).sum(axis=0) / np.maximum(self.given.sum(axis=0), 1)
+        observed = self.matches / np.maximum(self.pairs, 1)
+        self.kappas: Floats = (observed - chance) / np.maximum(1 - chance, 1e-9)
+
+    @property
+    def kappa(self) -> float:
+        return float(self.kappas @ self.pairs / max(self.pairs.sum(), 1))
+
+    def chance_of_following(self, at: int) -> float:
+        """That an annotator like the others would always be in the majority; 1 if it is not."""
+        if self.dissents[at] or (self.dissents == 0).sum() > 2:
+            return 1
+        dissents = self.row_dissents[self.compared[:, at]]
+        return float(np.prod(1 - dissents / self.given[self.compared[:, at]].sum(axis=1)))
+
+    def only_on_disputes(self, at: int) -> bool:
+        given, disputed = self.given[:, at], self.disputed[:, at]
+        unanimous = (self.others[:, at] >= 2) & ~disputed
+        return bool(given.sum() >= 3 and disputed[given].all() and unanimous.sum() >= FEW_ANSWERS)
+
+
+def odd_columns(columns: Columns, names: Sequence[str]) -> dict[str, str]:
+    """The columns that are not one more annotator of the others' question, each with the reason.
+
+    One of a numbered series is an annotator however badly it agrees, if it has their classes.
+    """
+    agreement, series = Agreement(columns, names), set(numbered_series(names))
+    pooled = columns.classes(*names)
+    odd = {
+        name: "shares no class with the other columns"
+        for name, pairs in zip(names, agreement.pairs, strict=True)
+        if pairs and _is_foreign(columns.classes(name), pooled)
+    }
+    if odd:  # the others are judged without them
+        rest = [name for name in names if name not in odd]
+        return odd | (odd_columns(columns, rest) if len(rest) > 1 else {})
+    for at, name in enumerate(names):
+        summary = _CHANCE_IF_LAST if name == names[-1] else _CHANCE
+        summary = _CHANCE_IF_NAMED if name_key(name) in column_names.LABEL else summary
+        agrees = agreement.pairs[at] < _ENOUGH_ROWS or agreement.kappas[at] >= _SLIGHT_AGREEMENT
+        if name in series:
+            continue
+        if agreement.only_on_disputes(at):
+            odd[name] = "is filled in only where the others disagree, as an adjudication is"
+        elif agreement.chance_of_following(at) < summary:
+            odd[name] = "always sides with the majority, as an adjudication does"
+        elif not agrees and _has_another_scale(name, columns.classes(name), pooled):
+            odd[name] = "has another scale than the other columns, and does not agree with them"
+    return odd
+
+
+def _is_foreign(own: Classes, pooled: Classes) -> bool:
+    rest = pooled - own
+    judged = len(own) > 1 and min(own.total(), rest.total()) >= FEW_ANSWERS
+    return judged and own.keys().isdisjoint(rest)
+
+
+def _has_another_scale(name: str, own: Classes, pooled: Classes) -> bool:
+    rest = pooled - own
+    wider = sum(count for key, count in own.items() if key not in rest) > own.total() / 5
+    narrower = sum(count for key, count in rest.items() if key not in own) > rest.total() / 4
+    excused = len(own) > 1 and named_as_annotator(name)  # people do avoid the ends of a scale
+    return len(rest) <= FEW_CLASSES and (wider or (narrower and not excused))
+
+
+def never_agree(columns: Columns, names: Sequence[str]) -> str:
+    """Columns that say who labelled share their values too, but never within a row."""
+    agreement = Agreement(columns, names)
+    if agreement.pairs.sum() < _ENOUGH_ROWS or agreement.matches.any():
+        return ""
+    return f"{listed(names)} never agree, as columns of names do not"

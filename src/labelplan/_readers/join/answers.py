@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Floats
+from labelplan._core.class_names import tidy
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.guess.spelling import merge_spellings, placeholders, tidy
+from labelplan._readers.guess.spelling import merge_spellings, placeholders
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import EMPTY, Notes, ParsedFile
 

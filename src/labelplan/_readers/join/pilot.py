@@ -17,6 +17,7 @@ from labelplan._readers.parsed_file import Notes, ParsedFile
 
 _MANY_REPEATS = 0.2  # of the labelled items
 _ITEM_COLUMNS = ["item", "task", "text", "gold", "target_start", "target_end"]
+_ANYONE = "\0"
 _LABEL_COLUMNS = ["item", "annotator", "label"]
 
 
@@ -27,8 +28,8 @@ def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: Re
     items, numbers = join_items(parts, notes)
     labels, gold = join_answers(parts, options, notes)
     items["gold"] = gold.set_index("item")["label"].reindex(items["item"], fill_value="").to_numpy()
-    picked = _if_given(items, "picked")
-    items = items[_ITEM_COLUMNS + picked].astype(dict.fromkeys(_ITEM_COLUMNS[:4] + picked, str))
+    picked = ["picked"] if items["picked"].any() else []
+    items = items[_ITEM_COLUMNS + picked].astype(dict.fromkeys(_ITEM_COLUMNS[:4], str))
     _check_counts(items, labels)
     _warn_of_missing_text(items, notes)
     models = [name for name in labels["annotator"].unique() if name.startswith(MODEL_PREFIX)]
@@ -45,14 +46,27 @@ def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: Re
         median_reward=_median(by_people["reward"]),
         class_texts=notes.class_texts,
     )
-    kept = labels[_LABEL_COLUMNS + _if_given(labels, "step")].astype(str)
+    step = ["step"] if (labels["step"].to_numpy() != "").any() else []
+    kept = labels[_LABEL_COLUMNS + step].astype(str)
     if labels["confidence"].notna().any():
         kept["confidence"] = labels["confidence"]
-    return Pilot(items, kept.reset_index(drop=True), reading, numbers)
+    return Pilot(items, kept.reset_index(drop=True), reading, numbers, _outstanding(parts))
 
 
-def _if_given(table: pd.DataFrame, column: str) -> list[str]:
-    return [column] if (table[column].to_numpy() != "").any() else []
+def _outstanding(parts: Sequence[ParsedFile]) -> pd.DataFrame:
+    """What batches asked for, less what that annotator has answered in any source."""
+    asked = [row for part in parts for row in part.notes.asked]
+    answered = set()
+    for answers in (part.answers for part in parts if asked):
+        # Gold settles an adjudication, whoever gave it.
+        people = answers["annotator"].map(str.casefold).mask(answers["gold"], _ANYONE)
+        answered |= set(zip(answers["item"], people, strict=True))
+    waiting = [
+        (item, person, step)
+        for item, person, step in dict.fromkeys(asked)
+        if (item, _ANYONE if step == "adjudicate" else person.casefold()) not in answered
+    ]
+    return pd.DataFrame(waiting, columns=["item", "annotator", "step"], dtype=str)
 
 
 def _gather(notes: Notes, parts: Sequence[ParsedFile], documents: Sequence[Document]) -> None:

@@ -83,7 +83,10 @@ def grid_document(
     cells = _matrix(body, len(header))
     names = [name.strip() for name in header]
     repeated = _rows_equal(cells, names)
-    kept = np.flatnonzero(~(_rows_equal(cells, [""] * len(names)) | repeated))
+    blank = _rows_equal(cells, [""] * len(names))
+    width = max(position for position, name in enumerate(names, 1) if name)
+    aside = _rows_equal(cells, [""] * width) & ~blank
+    kept = np.flatnonzero(~(blank | aside | repeated))
     footer = path.name not in LAYOUT_FILES and len(kept) > 1 and _ends_in_footer(cells, kept)
     kept = kept[:-1] if footer else kept
     columns = {
@@ -94,6 +97,7 @@ def grid_document(
     index = np.asarray(numbers)[kept + start + 1] if numbers else kept + start + 2
     grid = pd.DataFrame(columns, index=index, dtype=object)
     dropped = {"repeated header": int(repeated.sum()), "total or note under the table": int(footer)}
+    dropped["note beside the table"] = int(aside.sum())
     warnings = _repeated_names(path, names)
     return Document(path, grid, all_text=True, dropped=dropped, warnings=warnings, sheet=sheet)
 

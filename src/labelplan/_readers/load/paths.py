@@ -16,7 +16,7 @@ import charset_normalizer
 import pandas as pd
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import files_read_in, is_data
+from labelplan._core.files import files_read_in, members_read_in
 from labelplan._readers import limits
 from labelplan._readers.cells import as_text
 from labelplan._readers.limits import check_limit
@@ -112,9 +112,7 @@ def _files(path: Path) -> list[Path]:
     try:
         if not path.is_dir():
             return [path]
-        nested = [*path.glob("manifests/output/*.manifest")]
-        nested += path.glob("annotations/worker-response/*/*/*.json") if nested else []
-        files = nested or files_read_in(path)
+        files = files_read_in(path)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     if not files:
@@ -157,7 +155,7 @@ def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
             return [(path, content)]
         if {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
             raise InputError(f"{path.name} is not an XLSX workbook. Save it as XLSX or CSV.")
-        names = [name for name in archive.namelist() if is_data(PurePath(name))]
+        names = members_read_in(archive)
         if not names:
             raise InputError(f"{path.name} holds no table or export. Check the archive.")
         return [(path / name.lstrip("/"), archive.read(name)) for name in sorted(set(names))]

@@ -1,0 +1,302 @@
+"""Every way to read a plain table's labels, with the evidence for it and any check it fails."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+from labelplan._core.class_names import class_key
+from labelplan._readers import column_names
+from labelplan._readers.column_names import (
+    is_answer_name,
+    is_derived,
+    name_key,
+    named,
+)
+from labelplan._readers.guess import checks
+from labelplan._readers.guess.choices import token_tags
+from labelplan._readers.guess.columns import (
+    FEW_ANSWERS,
+    Classes,
+    Columns,
+    could_be_labels,
+    overlap,
+)
+from labelplan._readers.guess.models import model_columns
+from labelplan._readers.guess.numbers import numbered_run
+from labelplan._readers.guess.roles import Roles
+from labelplan._readers.guess.votes import (
+    Tallies,
+    counted_classes,
+    find_tallies,
+    listed_votes,
+    run_parallel,
+)
+from labelplan._readers.guess.wide import (
+    Agreement,
+    by_question,
+    named_as_annotator,
+    named_as_annotators,
+    named_groups,
+    never_agree,
+    numbered_series,
+    odd_columns,
+    sharing_classes,
+)
+from labelplan._readers.options import Keywords
+
+YES_OR_NO = frozenset({"0", "1", "yes", "no", "y", "n", "true", "false", "x"})
+FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
+_SHARED_ITEMS = 10  # on which two people hardly give the very same answers
+REAL_AGREEMENT = 0.3  # kappa
+
+
+class Evidence(IntEnum):
+    NONE = 0  # it may be suggested, but is never read unasked
+    CONTENT = 1
+    NAME = 2  # such as "category"
+    PLAIN_NAME = 4  # "label"
+    SEVERAL_NAMES = 6  # such as "rater 1" and "rater 2", or "votes" over lists of them
+
+
+@dataclass(frozen=True)
+class Candidate:
+    role: str  # label, annotators, votes or counts
+    columns: Sequence[str]
+    evidence: int = Evidence.NONE
+    flaw: str = ""  # the check that it fails
+    varies: bool = True  # between annotators, or between items where there is one annotator
+    agreement: float = 0
+
+    @property
+    def keywords(self) -> Keywords:
+        single = self.role in ("label", "votes")
+        return {self.role: self.columns[0] if single else list(self.columns)}
+
+
+@dataclass
+class Candidates:
+    """Those of one table, whose items' roles are known."""
+
+    columns: Columns
+    roles: Roles
+    long: bool  # the user says that no column is an annotator's
+    tick_boxes: dict[str, list[str]]  # behind each column that was made from them
+
+    @cached_property
+    def models(self) -> list[str]:
+        return model_columns(self.columns, self.roles.spare(self.columns.document))
+
+    @cached_property
+    def spare(self) -> list[str]:
+        spare = self.roles.spare(self.columns.document)
+        taken = {*numbered_run(spare), *self.models}.union(*self.tick_boxes.values())
+        return [name for name in spare if name not in taken]
+
+    @cached_property
+    def label_like(self) -> list[str]:
+        return self.columns.label_like(name for name in self.spare if not is_derived(name))
+
+    @cached_property
+    def _tallies(self) -> Tallies | None:
+        summaries = named(self.spare, column_names.LABEL)
+        names = [name for name in self.spare if name not in summaries]
+        return find_tallies(self.columns.document, names)
+
+    def find(self, others: Sequence["Candidates"]) -> list[Candidate]:
+        """Those that read several columns, then each column that is in none of them.
+
+        `others` are tables that this one is read with, which may be other people's files.
+        """
+        wide = self.roles.annotator is None and not self.long
+        found = [*self._votes()] if wide else []
+        found += self._counts()
+        if wide:
+            taken = {
+                name for one in found if one.role == "votes" or one.evidence for name in one.columns
+            }
+            taken |= {*self._tallies.columns} if self._tallies else set()
+            found += self._annotators([name for name in self.label_like if name not in taken])
+        together = {
+            name
+            for one in found
+            for name in (one.columns if not one.flaw else numbered_series(one.columns))
+        }
+        names = named(self.spare, column_names.LABEL)
+        votes = [one.columns[0] for one in found if one.role == "votes"]
+        for name in names:
+            if name not in votes:
+                plain = name == names[0] and name_key(name) in ("label", "labels")
+                found.append(self._named(name, plain, others))
+        unnamed = [name for name in self.label_like if name not in {*names, *together}]
+        found += [
+            self._unnamed(name, found, others) for name in unnamed if self.columns.classes(name)
+        ]
+        found = [one for one in found if one.evidence or one.varies] or found
+        return sorted(map(self._with_agreement, found), key=lambda one: -one.evidence)
+
+    def single(self, name: str, evidence: int) -> Candidate:
+        flaw = checks.label_flaw(self.columns, self.roles, name)
+        varies = checks.varies(self.columns, self.roles, name)
+        return Candidate("label", [name], evidence, flaw, varies)
+
+    def _with_agreement(self, candidate: Candidate) -> Candidate:
+        if candidate.role != "label" or self.roles.annotator is None:
+            return candidate
+        agreement = checks.agreement(self.columns, self.roles, candidate.columns[0])
+        return replace(candidate, agreement=agreement)
+
+    def _named(self, name: str, plain: bool, others: Sequence["Candidates"]) -> Candidate:
+        candidate = self.single(name, Evidence.PLAIN_NAME if plain else Evidence.NAME)
+        tallies, own = self._tallies, self.columns.classes(name)
+        if tallies and not tallies.one_vote and tallies.summed_up_by(self.columns.document, name):
+            return replace(candidate, flaw=f'"{name}" only names the class with the most votes')
+        for model in () if plain else self.models:
+            answers = self.columns.classes(model)
+            if own and not overlap(answers, own) and any(one._uses(answers) for one in others):
+                return replace(candidate, evidence=Evidence.NONE)
+        copied = any(self._copies(name, other, _SHARED_ITEMS) for other in others)
+        return replace(candidate, varies=False) if copied else candidate
+
+    def _unnamed(
+        self, name: str, found: Sequence[Candidate], others: Sequence["Candidates"]
+    ) -> Candidate:
+        """A column with no usual name is vouched for by labels elsewhere that use its classes."""
+        roles, own = self.roles, self.columns.classes(name)
+        candidate = self.single(name, Evidence.NONE)
+        labels = [one for one in found if one.role == "label" and not one.flaw]
+        if name in self.tick_boxes:
+            return replace(candidate, evidence=self._evidence_of_ticks())
+        if roles.annotator:
+            alike = any(overlap(own, self.classes(one)) for one in labels if not one.varies)
+            nested = "." in name and named([name.split(".")[0]], column_names.LABEL)
+            vouched = alike or (nested and not labels)
+            return replace(candidate, evidence=Evidence.CONTENT if vouched else Evidence.NONE)
+        if any(self._copies(name, other, 1) for other in others) and not named_as_annotator(name):
+            return replace(candidate, varies=False)
+        if any(one.evidence and one.role != "label" and not one.flaw for one in found):
+            return candidate
+        people = [one for one in others if self._is_like(one) and one._uses(own, self)]
+        same = [one for one in people if name in one.spare]
+        if any(self._shared_items(name, one) for one in same):
+            return replace(candidate, evidence=Evidence.CONTENT)
+        role = "annotators" if named_as_annotator(name) else "label"
+        if people and not same:
+            return replace(candidate, role=role, evidence=Evidence.NAME)
+        answers = self.columns.classes(*filter(None, [roles.gold, *self.models]))
+        if not labels and (role == "annotators" or overlap(own, answers)):
+            return replace(candidate, role="annotators", evidence=Evidence.CONTENT)
+        return candidate
+
+    def _evidence_of_ticks(self) -> Evidence:
+        """Tick boxes beside other labels or gold, or in a table without text, may be features."""
+        roles = self.roles
+        alone = roles.text and not roles.gold and not named(self.spare, column_names.LABEL)
+        return Evidence.CONTENT if roles.annotator or alone else Evidence.NONE
+
+    def _is_like(self, other: "Candidates") -> bool:
+        return not other.roles.annotator and (self.roles.text is None) == (other.roles.text is None)
+
+    def _uses(self, classes: Classes, asking: "Candidates | None" = None) -> bool:
+        """Whether a column has these classes, and is no mere copy of one in the asking table."""
+        return any(
+            overlap(classes, self.columns.classes(name))
+            and not (asking and self._copies(name, asking, 1))
+            for name in dict.fromkeys([*self.label_like, *self.roles.answers()])
+        )
+
+    def _shared_items(self, name: str, other: "Candidates") -> list[tuple[str, str]]:
+        """The two tables' cells in a column, for each item that both have filled in."""
+        if name not in other.columns.document.keys or self.roles.annotator or other.roles.annotator:
+            return []
+        role = "text" if self.roles.text and other.roles.text else "item"
+        keys = [getattr(one.roles, role) for one in (self, other)]
+        if None in keys:
+            return []
+        own, theirs = self.columns.by_item(name, keys[0]), other.columns.by_item(name, keys[1])
+        return [(answer, theirs[item]) for item, answer in own.items() if item in theirs]
+
+    def _copies(self, name: str, other: "Candidates", enough: int) -> bool:
+        """A column that is the same in two people's files came with the items."""
+        pairs = self._shared_items(name, other)
+        return len(pairs) >= enough and all(own == theirs for own, theirs in pairs)
+
+    def _votes(self) -> Iterator[Candidate]:
+        document = self.columns.document
+        tokens = named(document.columns, column_names.TOKENS)
+        for name in self.spare:
+            classes = (
+                Counter()
+                if name in named([name], column_names.VECTOR)
+                else listed_votes(document, name)
+            )
+            if not classes or not could_be_labels(classes):
+                continue
+            if any(run_parallel(document, name, one) for one in tokens):
+                if is_answer_name(name):
+                    raise token_tags(document.name)
+                continue
+            summaries = filter(None, [self.roles.gold, *named(self.spare, ("label",))])
+            vouched = is_answer_name(name) or overlap(classes, self.columns.classes(*summaries))
+            evidence = Evidence.SEVERAL_NAMES if vouched else Evidence.NONE
+            yield Candidate(
+                "votes", [name], evidence, checks.votes_flaw(document, name), agreement=1
+            )
+
+    def _counts(self) -> Iterator[Candidate]:
+        if (tallies := self._tallies) is None:
+            return
+        if tallies.one_vote:
+            yield Candidate("counts", tallies.columns, self._evidence_of_ticks())
+        elif self.roles.annotator is None:
+            labels = named(self.spare, column_names.LABEL)
+            summed_up = any(tallies.summed_up_by(self.columns.document, name) for name in labels)
+            evidence = int(tallies.certain) + summed_up
+            yield Candidate("counts", tallies.columns, evidence, agreement=1)
+
+    def _annotators(self, names: list[str]) -> Iterator[Candidate]:
+        """Columns named like annotators, or else those that share their classes."""
+        labels = named(names, column_names.LABEL)[:1]
+        by_name = named_as_annotators(names)
+        if len(others := [name for name in by_name if name not in labels]) > 1:
+            by_name = others
+        groups = named_groups(self.columns, by_name) if len(by_name) > 1 else []
+        for group in groups or sharing_classes(self.columns, names):
+            for question in by_question(group):
+                evidence = Evidence.SEVERAL_NAMES if groups else Evidence.CONTENT
+                yield from self._checked(question, evidence, labels if not groups else [])
+
+    def _checked(self, names: list[str], evidence: int, labels: list[str]) -> Iterator[Candidate]:
+        """The columns as annotators and, if some of them fail a check, the rest without them."""
+        odd = odd_columns(self.columns, names)
+        flaw = next(
+            (f'"{name}" {why}' for name, why in odd.items()), never_agree(self.columns, names)
+        )
+        rest = [name for name in names if name not in odd]
+        kappa = Agreement(self.columns, rest).kappa if len(rest) > 1 else 0
+        classes = self.columns.classes(*rest)
+        if labels and not set(labels) & set(odd):
+            worded = any(key[0].isalpha() for key in classes.keys() - YES_OR_NO)
+            alike = len(rest) <= FEW_PEOPLE and (
+                worded or (self.roles.text and kappa > REAL_AGREEMENT)
+            )
+            if not alike or len(set(rest) - set(labels)) < 2:
+                evidence = Evidence.NONE  # features, or other facts about the item
+        elif labels:
+            evidence = Evidence.PLAIN_NAME - 1  # a rival to the label that sums them up
+        varies = len(classes) > 1 or classes.total() < FEW_ANSWERS * len(rest)
+        yield Candidate("annotators", names, evidence, flaw, varies, kappa)
+        if odd and len(rest) > 1:
+            if set(odd) & set(numbered_series(names)):  # a person is never left out unasked
+                evidence = Evidence.NONE
+            yield Candidate(
+                "annotators", rest, evidence, never_agree(self.columns, rest), varies, kappa
+            )
+
+    def classes(self, candidate: Candidate) -> Classes:
+        if candidate.role == "counts":
+            return Counter(map(class_key, counted_classes(candidate.columns)))
+        if candidate.role == "votes":
+            return listed_votes(self.columns.document, candidate.columns[0])
+        return self.columns.classes(*candidate.columns)

@@ -1,0 +1,127 @@
+"""Checks of a reading against the labels that it would give. Each says what is wrong, or ""."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelplan._core.model_names import is_model
+from labelplan._readers.cells import listed
+from labelplan._readers.column_names import is_bookkeeping
+from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, not_labels
+from labelplan._readers.guess.roles import Roles
+from labelplan._readers.guess.votes import find_tallies, lists_in
+from labelplan._readers.guess.wide import (
+    Agreement,
+    by_question,
+    never_agree,
+    numbered_series,
+    odd_columns,
+)
+from labelplan._readers.load.document import Document
+from labelplan._readers.options import Keywords, ReadOptions, UnclearError
+
+_ENOUGH = 10  # labels, or repeated items, for a pattern not to be chance
+_MOST_REPEATS = 0.4  # of a long table's rows
+_MANY_CHANGES = 0.1  # of its (item, annotator) pairs
+
+
+def label_flaw(columns: Columns, roles: Roles, name: str) -> str:
+    document, classes = columns.document, columns.classes(name)
+    if roles.task is None and (flaw := not_labels(classes)):
+        return f'"{name}" {flaw}'
+    if roles.annotator and len(classes) > 1 and classes.total() >= _ENOUGH:
+        people = document.count_distinct(roles.annotator)
+        if document.count_distinct(roles.annotator, name) == people <= classes.total() / 3:
+            return f'"{name}" has one value for each annotator, as their names have'
+    return ""
+
+
+def varies(columns: Columns, roles: Roles, name: str) -> bool:
+    """False for a column that is constant or, in a long table, a fact about each item."""
+    document, classes = columns.document, columns.classes(name)
+    if len(classes) < 2:
+        return len(document.frame) < FEW_ANSWERS
+    item = roles.item or roles.text
+    if roles.annotator is None or item is None:
+        return True
+    items = document.count_distinct(item)
+    return len(document.frame) - items < _ENOUGH or document.count_distinct(item, name) > items
+
+
+def agreement(columns: Columns, roles: Roles, name: str) -> float:
+    """In a long table, how far beyond chance two labels of an item agree (Scott's pi)."""
+    items, labels = (
+        columns.document.factorized(one)[0] for one in (roles.item or roles.text, name)
+    )
+    order = np.argsort(items, kind="stable")
+    same = (np.diff(labels[order]) == 0)[np.diff(items[order]) == 0]
+    chance = float(((np.bincount(labels) / len(labels)) ** 2).sum())
+    return (float(same.mean()) - chance) / (1 - chance) if len(same) and chance < 1 else 0
+
+
+def annotators_flaw(columns: Columns, names: Sequence[str]) -> str:
+    if models := [name for name in names if is_model(name)]:
+        return f"{listed(models)} may be a model, which is then counted as a person"
+    if tallies := find_tallies(columns.document, names):
+        return f"{listed(tallies.columns)} seem to count votes, which --counts reads"
+    if unlike := [name for name in names if not_labels(columns.classes(name))]:
+        return f'"{unlike[0]}" {not_labels(columns.classes(unlike[0]))}'
+    if len(names) < 2:
+        return ""
+    if by_question(names) != [list(names)]:
+        return f"{listed(names)} seem to answer several questions"
+    odd = odd_columns(columns, names).items()
+    return next((f'"{name}" {why}' for name, why in odd), never_agree(columns, names))
+
+
+def votes_flaw(document: Document, name: str) -> str:
+    lists = [one for one in lists_in(document, name, 300) if one]
+    if len(lists) >= _ENOUGH and all(entry.isdecimal() for one in lists for entry in one):
+        shapes = {(len(one), sum(map(int, one))) for one in lists}
+        if len(shapes) == 1 and len({tuple(one) for one in lists}) > 1:
+            return f'the lists in "{name}" all have one sum, as counts of votes do'
+    return ""
+
+
+def doubts(columns: Columns, names: Sequence[str]) -> list[str]:
+    """A column that passes, though only for want of rows."""
+    agreement, series = Agreement(columns, names), numbered_series(names)
+    return [
+        f'{columns.document.name}: "{name}" always sides with the majority. If it is an '
+        f'adjudication and not an annotator, add --gold "{name}".'
+        for at, name in enumerate(names)
+        if name not in series and agreement.chance_of_following(at) < 0.1
+    ]
+
+
+def check_repeats(columns: Columns, roles: Roles, options: ReadOptions) -> None:
+    """Refuse a reading in which much of a long table would replace other rows' answers."""
+    document, item = columns.document, roles.item or roles.text
+    if not (roles.annotator and roles.label and item) or roles.step or options.item:
+        return
+    rows, given = len(document.frame), [item, roles.task, roles.target_start, roles.annotator]
+    kept = document.count_distinct(*given)
+    if rows < _ENOUGH or rows - kept < _MOST_REPEATS * rows:
+        return
+    if document.count_distinct(*given, roles.label) - kept <= _MANY_CHANGES * kept:
+        return
+    spare = [name for name in roles.spare(document) if document.count_distinct(name) < rows]
+    untried: list[Keywords] = [
+        {role: name}
+        for role, columns_with in (
+            ("item", lambda name: [name, roles.annotator]),
+            ("annotator", lambda name: [item, name]),
+            ("task", lambda name: [*given, name]),
+        )
+        for name in spare
+        if (role == "item" or not is_bookkeeping(name) or "id" in name.casefold())
+        and document.count_distinct(*columns_with(name)) >= 0.9 * rows
+    ]
+    if untried or rows - kept > 0.6 * rows:
+        raise UnclearError(
+            f'{document.name}: with "{item}" as the item and "{roles.annotator}" as the annotator, '
+            f"{rows - kept:,} of {rows:,} rows would be dropped as repeats.",
+            untried,
+            f'Name the column that tells items apart with --item, or add --item "{item}" to keep '
+            "only each annotator's latest answer.",
+        )

@@ -1,0 +1,244 @@
+"""Where a plain table's labels are.
+
+Every way to read it is a candidate, which is checked against the labels that it would give. The
+best one that passes is read if it is well ahead of the rest. Otherwise the table is refused, and
+those that pass are suggested.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from labelplan._core.errors import InputError
+from labelplan._readers import column_names
+from labelplan._readers.cells import listed
+from labelplan._readers.column_names import (
+    is_answer_name,
+    is_gold_name,
+    is_person_word,
+    named,
+    words_of,
+)
+from labelplan._readers.guess import checks
+from labelplan._readers.guess.candidates import (
+    FEW_PEOPLE,
+    REAL_AGREEMENT,
+    YES_OR_NO,
+    Candidate,
+    Candidates,
+    Evidence,
+)
+from labelplan._readers.guess.choices import token_tags
+from labelplan._readers.guess.columns import Classes, are_token_tags, could_be_labels, overlap
+from labelplan._readers.guess.models import settle_models
+from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.roles import is_plausible_gold
+from labelplan._readers.guess.votes import listed_votes, run_parallel
+from labelplan._readers.guess.wide import named_as_annotator
+from labelplan._readers.load.document import match_name
+from labelplan._readers.options import ReadOptions, UnclearError, as_flags
+from labelplan._readers.parsed_file import Notes
+
+_CLEAR_LEAD = 2  # in evidence; it is also what a candidate loses for being constant
+_TAG_SETS = frozenset({"ner", "bio", "iob"})
+NAME_THE_LABELS = (
+    "Name the labels' column with --label, or a column for each annotator with --annotators A,B."
+)
+
+
+@dataclass
+class LabelSearch:
+    """Fills in the rest of one table's roles."""
+
+    candidates: Candidates
+    options: ReadOptions
+    notes: Notes
+
+    def __post_init__(self) -> None:
+        self.columns, self.roles = self.candidates.columns, self.candidates.roles
+        self.document = self.columns.document
+
+    def run(self, others: Sequence[Candidates]) -> None:
+        roles, document, candidates = self.roles, self.document, self.candidates
+        told = self._named_by_user()
+        chosen = told or self._usual() or self._best(candidates.find(others))
+        classes = candidates.classes(chosen) if chosen else Counter[str]()
+        self._refuse_token_tags(classes)
+        if chosen:
+            self._assign(chosen)
+            checks.check_repeats(self.columns, roles, self.options)
+        self._settle_gold(classes)
+        roles.models = [name for name in candidates.models if name in roles.spare(document)]
+        known = classes or self.columns.classes(*filter(None, [roles.gold]))
+        settle_models(self.columns, roles, known, self.notes.warnings)
+        if chosen and not told and not roles.annotator:
+            self._warn_of_lookalikes(chosen, classes)
+        for name, boxes in candidates.tick_boxes.items():
+            used = name in (*roles.answers(), *roles.models, roles.gold)
+            roles.ignored = [*roles.ignored, name, *(boxes if used else ())]
+        roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
+
+    def _warn(self, warning: str) -> None:
+        self.notes.warnings.append(f"{self.document.name}: {warning}")
+
+    def _named_by_user(self) -> Candidate | None:
+        """The user's columns are obeyed, with a warning if they fail a check."""
+        roles, votes = self.roles, self.roles.votes
+        if roles.label and not roles.annotator:
+            classes = listed_votes(self.document, roles.label)
+            votes = roles.label if classes and could_be_labels(classes) else None
+        if votes:
+            chosen = Candidate("votes", [votes], flaw=checks.votes_flaw(self.document, votes))
+        elif roles.counts:
+            chosen = Candidate("counts", roles.counts)
+        elif roles.annotators:
+            flaw = checks.annotators_flaw(self.columns, roles.annotators)
+            chosen = Candidate("annotators", roles.annotators, flaw=flaw)
+        elif roles.label is not None:
+            chosen = self.candidates.single(roles.label, Evidence.NONE)
+        else:
+            return None
+        if chosen.flaw and not roles.step:
+            self._warn(f"read as told, although {chosen.flaw}.")
+        return chosen
+
+    def _usual(self) -> Candidate | None:
+        """Spares a plain long table, which may be very large, the rest of the search."""
+        plain = named(self.candidates.spare, ("label",))
+        if self.roles.annotator is None or not plain:
+            return None
+        candidate = self.candidates.single(plain[0], Evidence.PLAIN_NAME)
+        return candidate if candidate.varies and not candidate.flaw else None
+
+    def _best(self, candidates: Sequence[Candidate]) -> Candidate | None:
+        """None if nothing speaks for any, as in a list of items or of gold."""
+        passing = _ranked([one for one in candidates if not one.flaw])
+        first, second, *_ = *(one.evidence for one in passing), Evidence.NONE, Evidence.NONE
+        failed = [one for one in candidates if one.flaw and one.evidence >= max(first, 1)]
+        if failed and failed[0].evidence == Evidence.PLAIN_NAME and not first:
+            self._warn(f"read the labels, although {failed[0].flaw}.")
+            return failed[0]
+        ahead = not second or first - second >= _CLEAR_LEAD
+        if ahead and first >= (Evidence.NAME if failed else Evidence.CONTENT):
+            self._explain(passing[0], passing[1:], candidates)
+            return passing[0]
+        passing.sort(key=_promise, reverse=True)
+        self.notes.untried = [one.keywords for one in passing]
+        if self.roles.annotator or any(one.evidence for one in candidates):
+            self._refuse_token_tags(Counter())
+            raise self._refusal(passing, failed)
+        if self.candidates.models and passing:
+            self._warn(
+                "no column is read as people's labels. If one holds them, name it, as in "
+                f"{as_flags(passing[0].keywords)}."
+            )
+        return None
+
+    def _refusal(self, passing: Sequence[Candidate], failed: Sequence[Candidate]) -> InputError:
+        rivals = [one for one in passing if one.evidence]
+        rivals = rivals[:3] if len(rivals) > 1 else list(passing[:2])
+        kinds, ways = (
+            {one.role for one in rivals},
+            " or ".join(listed(one.columns) for one in rivals),
+        )
+        if failed:
+            cause = f"has no clear column of labels: {failed[0].flaw}"
+        elif len(rivals) < 2 or not any(one.evidence or not one.varies for one in passing):
+            cause = f'has no column "label". Its columns are: {listed(self.document.columns)}'
+        elif kinds == {"label"}:
+            cause = f"has several columns that could be the label: {ways}"
+        elif kinds == {"annotators"}:
+            cause = f"has several sets of columns that could be annotators: {ways}"
+        else:
+            cause = f"can be read in two ways or more, with the labels in {ways}"
+        return UnclearError(f"{self.document.name} {cause}.", self.notes.untried, NAME_THE_LABELS)
+
+    def _refuse_token_tags(self, classes: Classes) -> None:
+        """Without labels, tags in any column show what the table is."""
+        tagged = [classes] if classes else map(self.columns.classes, self.candidates.label_like)
+        tokens = named(self.document.columns, column_names.TOKENS)
+        coded = tokens and any(_TAG_SETS & {*words_of(name)} for name in self.document.columns)
+        tags = (are_token_tags(one) and (tokens or max(map(len, one)) > 1) for one in tagged)
+        if coded or any(tags):
+            raise token_tags(self.document.name)
+
+    def _assign(self, chosen: Candidate) -> None:
+        roles, document = self.roles, self.document
+        roles.label = None
+        setattr(roles, chosen.role, chosen.keywords[chosen.role])
+        if roles.annotators and self.options.adjudicator:
+            column = match_name(self.options.adjudicator, roles.spare(document))
+            roles.annotators = [*roles.annotators, *([column] if column else [])]
+        for name in roles.spare(document) if roles.votes else ():
+            people = any(map(is_person_word, words_of(name))) and not listed_votes(document, name)
+            if (
+                roles.votes
+                and not roles.voters
+                and people
+                and run_parallel(document, roles.votes, name)
+            ):
+                roles.voters = name
+
+    def _settle_gold(self, classes: Classes) -> None:
+        roles, document = self.roles, self.document
+        guessed = roles.gold if self.options.gold is None else None
+        if guessed and not is_plausible_gold(document, guessed, classes, self.notes.warnings):
+            roles.ignored, roles.gold = [*roles.ignored, guessed], None
+        for name in filter(is_gold_name, roles.spare(document)):
+            if roles.gold is None and overlap(self.columns.classes(name), classes):
+                roles.gold = name
+
+    def _explain(
+        self, chosen: Candidate, rivals: Sequence[Candidate], candidates: Sequence[Candidate]
+    ) -> None:
+        read = f"read the labels from {listed(chosen.columns)}"
+        if flaws := [one.flaw for one in candidates if one.flaw and one.evidence >= Evidence.NAME]:
+            self._warn(f"{read}, since {flaws[0]}.")
+        if chosen.varies:  # only several people's labels would be a better reading
+            rivals = [one for one in rivals if chosen.role == "label" != one.role]
+            rivals = [one for one in rivals if one.agreement and len(one.columns) <= FEW_PEOPLE]
+        if rivals:
+            self._warn(
+                f"{read}. If they are elsewhere, say so, as in {as_flags(rivals[0].keywords)}."
+            )
+        if chosen.role != "annotators" or len(chosen.columns) < 2:
+            return
+        if chosen.evidence < Evidence.NAME and self.candidates.classes(chosen).keys() <= YES_OR_NO:
+            self._warn(
+                f"took the yes-or-no columns {listed(chosen.columns)} for annotators. If each is "
+                "a class or a question, this is multi-label data: pick one with --label."
+            )
+        self.notes.warnings += checks.doubts(self.columns, chosen.columns)
+
+    def _warn_of_lookalikes(self, chosen: Candidate, classes: Classes) -> None:
+        spare = set(self.roles.spare(self.document))
+        alike = [
+            name
+            for name in self.candidates.label_like
+            if name in spare
+            if overlap(self.columns.classes(name), classes)
+            or (self.roles.annotators and named_as_annotator(name))
+        ]
+        if alike and (len(chosen.columns) > 1 or len(alike) <= FEW_PEOPLE):
+            self._warn(
+                f"left out {listed(alike)}, which may hold labels too. "
+                "Name every annotator's column with --annotators, and gold with --gold."
+            )
+
+
+def _ranked(passing: list[Candidate]) -> list[Candidate]:
+    """By evidence, where a constant column loses to one that varies."""
+    if any(one.varies for one in passing):
+        passing = [
+            one if one.varies else replace(one, evidence=max(one.evidence - _CLEAR_LEAD, 0))
+            for one in passing
+        ]
+    return sorted(passing, key=lambda one: (one.evidence, one.varies, one.agreement), reverse=True)
+
+
+def _promise(candidate: Candidate) -> tuple[bool, bool, bool, int, int, float]:
+    """How to order suggestions. People who agree beyond chance say more than a column's name."""
+    plain = all("label" in words_of(name) for name in candidate.columns)
+    apt = plain + all(map(is_answer_name, candidate.columns))
+    agree = candidate.agreement > REAL_AGREEMENT
+    return candidate.varies, agree or plain, agree, candidate.evidence, apt, candidate.agreement
