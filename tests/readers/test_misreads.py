@@ -1,0 +1,55 @@
+"""Invented files in real teams' shapes: each is right at once or with its first suggestion."""
+
+import json
+from pathlib import Path
+
+import krippendorff
+import pytest
+
+from labelplan._core.errors import InputError
+from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._readers import ReadOptions, read
+
+CASES = sorted((Path(__file__).resolve().parents[1] / "misreads").iterdir())
+
+
+def read_as_suggested(files, options):
+    try:
+        return read(files, ReadOptions(**options))
+    except InputError as error:
+        assert error.suggestions, str(error)
+        return read(files, ReadOptions(**options | error.suggestions[0]))
+
+
+def figures(pilot):
+    people = pilot.labels[~pilot.labels["annotator"].str.startswith(MODEL_PREFIX)]
+    counts = people.groupby(["item", "label"]).size().unstack(fill_value=0).to_numpy()
+    return {
+        "items": len(pilot.items),
+        "annotators": people["annotator"].nunique(),
+        "labels": len(people),
+        "krippendorff_alpha": krippendorff.alpha(
+            value_counts=counts, level_of_measurement="nominal"
+        ),
+    }
+
+
+def test_every_case_is_here():
+    assert len(CASES) == 26
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(case):
+    stated = json.loads((case / "expected.json").read_text(encoding="utf-8"))
+    flags, expected = stated["args"], stated["expected"]
+    options = {flag[2:]: value for flag, value in zip(flags[::2], flags[1::2], strict=True)}
+    files = sorted(case.glob("input*"))
+    if "refused_naming" in expected:
+        with pytest.raises(InputError, match=expected["refused_naming"]):
+            read(files, ReadOptions(**options))
+    elif "warning_naming" in expected:
+        warnings = read(files, ReadOptions(**options)).reading.warnings
+        assert expected["warning_naming"] in " ".join(warnings)
+    else:
+        found = figures(read_as_suggested(files, options))
+        assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)
