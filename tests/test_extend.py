@@ -24,9 +24,9 @@ def test_outside_objects_run_in_replay():
     single, own = (picked.strategies[name].curve[0] for name in ("single", "second-opinion"))
     assert picked.setup.metric == "worst-recall"
     assert own.items < 0.95 * single.items == 0.95 * 96
-    # Buying mostly one class starves the others.
+    # Buying mostly one class leaves fewer of the other to ask about again.
     at_random = labelplan.replay(PILOT, **options | {"pick": "random"})
-    assert single.score < at_random.strategies["single"].curve[0].score
+    assert own.items > at_random.strategies["second-opinion"].curve[0].items + 3
 
 
 def test_outside_objects_run_in_plan_next_and_merge():
@@ -34,7 +34,9 @@ def test_outside_objects_run_in_plan_next_and_merge():
     plan, batch = labelplan.plan(PILOT, **options), labelplan.next(PILOT, **options)
     assert plan.recommended == batch.strategy == "second-opinion"
     assert SecondOpinion.action in str(plan)
-    assert batch.new_items == plan.strategies["second-opinion"].items
+    planned = plan.strategies["second-opinion"]
+    assert batch.new_items < planned.items  # a pick buys one round at a time
+    assert batch.cost + batch.reserve == pytest.approx(planned.cost, abs=0.2)
     assert (GOLD[batch.table["item"]] == "c1").mean() > 0.7
 
     first = batch.table.assign(label=np.resize(["c0", "c1"], len(batch.table)))

@@ -10,6 +10,7 @@ from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._core.sampling import measured_part
 
 MOST_ROWS = 500  # of tasks, of classes and of annotators
 NARROWEST_WIDTH = 0.001
@@ -24,11 +25,21 @@ def measure_agreement(
             f"The width for alpha's interval is {alpha_width}. Give one from {NARROWEST_WIDTH} to "
             "1, such as 0.1."
         )
+    n_labels, pilot = len(pilot.labels), measured_part(pilot)
     votes = Votes.of(pilot)
     found = _figures(pilot, votes, seed, alpha_width)
     rating, verdict = judge(found)
     found = replace(found, rating=rating, verdict=verdict)
-    return _cap(replace(found, explanations=explain(found, votes)))
+    left_out = _not_random(n_labels - len(pilot.labels))
+    return _cap(replace(found, explanations=(*left_out, *explain(found, votes))))
+
+
+def _not_random(n_labels: int) -> tuple[str, ...]:
+    note = (
+        f"These figures leave out {n_labels:,} labels that are on picked items or were bought as "
+        "re-checks. Such items are harder than most, so only the random ones measure."
+    )
+    return (note,) if n_labels else ()
 
 
 def _figures(pilot: Pilot, votes: Votes, seed: int, width: float) -> AgreementFindings:

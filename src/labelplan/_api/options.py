@@ -79,7 +79,11 @@ _MODEL = (
         "`average-precision:CLASS` or `recall:CLASS`.",
     ),
     Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", NUMBER),
-    Option("pick", "NAME", "How new items are chosen from the pool. Default: `random`."),
+    Option(
+        "pick",
+        "NAME",
+        "How new items are chosen: `random` (default), `uncertain` or `likely:CLASS`.",
+    ),
     Option("compare_features", "A,B", "Check the answer with these features too.", many=True),
     Option("compare_learners", "A,B", "Check the answer with these learners too.", many=True),
 )

@@ -73,7 +73,7 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
     }
     chosen["metric"] = make_metric(options.get("metric", "accuracy"), options.get("min_precision"))
     if "pick" in chosen:
-        chosen["pick"] = make_pick(chosen["pick"])
+        chosen["pick"] = make_pick(chosen["pick"], chosen["metric"].positive)
     return Settings(**chosen)
 
 

@@ -1,6 +1,7 @@
 """From a strategy and a budget to the rows of batch.csv."""
 
 import math
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from labelplan._batch.assign import assign, fully_seen
-from labelplan._batch.candidates import Candidates, draw, placeholders
+from labelplan._batch.candidates import Candidates, placeholders
 from labelplan._batch.findings import BatchFindings
-from labelplan._batch.requests import open_tasks, picked_items, requested_rows
+from labelplan._batch.picking import check_can_pick, first_round, new_in, on_offer, pick_notes
+from labelplan._batch.requests import open_tasks, requested_rows
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
@@ -21,7 +23,6 @@ from labelplan._forecast.backlog import backlog_of
 from labelplan._forecast.measuring import count_answers
 from labelplan._forecast.rates import PerItemRates
 from labelplan._forecast.simulated import assumed_rates
-from labelplan._picks import Random
 from labelplan._replay.experiment import features_for, prepare_to_count
 from labelplan._replay.ledger import ROUNDING
 from labelplan._replay.selection import noise_is_known
@@ -71,7 +72,9 @@ def build_batch(
     on_sale = min(
         len(candidates.items) or math.inf, math.inf if request.pool is None else request.pool
     )
-    allocation = _allocation(counted, exhausted, rates, on_sale, request)
+    in_all = _allocation(counted, exhausted, rates, on_sale, request)
+    check_can_pick(request.settings.pick, pilot, candidates, in_all.items)
+    allocation = first_round(in_all, request.settings.pick, counted)
     features = features_for(pilot, request.settings, request.strategy)
     table = _rows(pilot, candidates, exhausted, allocation, features, request)
     table = _handed_out(table, pilot, request)
@@ -79,7 +82,7 @@ def build_batch(
     steps = table["step"].value_counts()
     counts = np.bincount(table["source"], minlength=len(prices.sources))
     cost = prices.setup_cost + float(prices.cost(allocation.items, counts))
-    reserve = max(min(prices.setup_cost + allocation.cost(prices), request.budget) - cost, 0)
+    reserve = max(min(prices.setup_cost + in_all.cost(prices), request.budget) - cost, 0)
     table["source"] = np.array([source.name for source in prices.sources])[table["source"]]
     unspent = request.budget - cost - reserve
     return table, BatchFindings(
@@ -97,6 +100,7 @@ def build_batch(
         prices=request.prices,
         basis=(rates_basis if reserve > 1e-9 else Basis())
         + _feature_notes(features, request)
+        + pick_notes(table, features, request.settings)
         + Basis(warnings=_warnings(pilot, candidates, table, unspent, on_sale, request)),
     )
 
@@ -104,7 +108,7 @@ def build_batch(
 def _rates(
     pilot: Pilot, request: BatchRequest, workers: Workers
 ) -> tuple[Mapping[str, PerItemRates], Basis]:
-    experiment = prepare_to_count(pilot, request.settings, request.strategy)
+    experiment = prepare_to_count(pilot, request.settings.at_random, request.strategy)
     rates = count_answers(experiment, workers) if experiment else assumed_rates(request.strategy)
     if experiment and noise_is_known([data.task for data in experiment.tasks]):
         note = "The reserve is what the strategy went on to buy when replayed on the pilot."
@@ -143,19 +147,19 @@ def _rows(
     request: BatchRequest,
 ) -> pd.DataFrame:
     """A row for each answer to buy now, with the number of its source."""
-    pick, seed, prices = request.settings.pick, request.settings.seed, price_list(request.prices)
+    pick, prices = request.settings.pick, price_list(request.prices)
     if not len(candidates.items):
         offered = placeholders(whole, allocation.items)
     else:
-        wanted = allocation.items if isinstance(pick, Random) else len(candidates.items)
-        offered = draw(candidates.items, wanted, np.random.default_rng(seed))
+        offered = on_offer(whole, candidates.items, allocation.items, request.settings)
     counts = offered["task"][: allocation.items].value_counts()
     tasks = open_tasks(
         counted_part(whole, request.from_scratch), offered, exhausted, features, request.settings
     )
     if not tasks:
         return offered.assign(source=0, step="", picked="")
-    new = [picked_items(task, pick, counts.get(name, 0)) for name, task in tasks.items()]
+    rounds = [new_in(t, pick, counts.get(name, 0), request.overlap) for name, t in tasks.items()]
+    new, marks = [items for items, _ in rounds], ChainMap(*(own for _, own in rounds))
     table = requested_rows(list(tasks.values()), new, request.strategy, allocation.setting)
 
     is_new = table["step"] == "new"
@@ -169,7 +173,7 @@ def _rows(
     left = (request.budget - prices.setup_cost) * (1 + ROUNDING) - spent
     old_rows = table[~is_new]
     old_rows = old_rows[prices.answer_prices[old_rows["source"]].cumsum() <= left]
-    parts = [old_rows.assign(picked=""), new_rows.assign(picked=pick.name)]
+    parts = [old_rows.assign(picked=""), new_rows.assign(picked=new_rows["item"].map(dict(marks)))]
     return pd.concat(parts, ignore_index=True)
 
 

@@ -65,9 +65,13 @@ def _check_ids(known: pd.DataFrame, pool: pd.DataFrame) -> None:
 
 def draw(candidates: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """A random sample, as even across tasks as their sizes allow."""
-    shuffled = candidates.iloc[rng.permutation(len(candidates))]
-    turn = shuffled.groupby("task").cumcount().to_numpy()
-    return shuffled.iloc[np.argsort(turn, kind="stable")[:count]]
+    return taking_turns(candidates.iloc[rng.permutation(len(candidates))])[:count]
+
+
+def taking_turns(candidates: pd.DataFrame) -> pd.DataFrame:
+    """Each task's first item, then each task's second, and so on."""
+    turn = candidates.groupby("task").cumcount().to_numpy()
+    return candidates.iloc[np.argsort(turn, kind="stable")]
 
 
 def placeholders(pilot: Pilot, count: int) -> pd.DataFrame:

@@ -12,7 +12,6 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, text_groups
-from labelplan._picks import Pick
 from labelplan._replay.settings import Settings
 from labelplan._replay.streams import Stream, task_rng
 from labelplan._state import State, real_state
@@ -60,14 +59,6 @@ def open_tasks(
             )
         tasks[name] = OpenTask(items, task.n_items, state, rng)
     return tasks
-
-
-def picked_items(task: OpenTask, pick: Pick, count: int) -> Ints:
-    """Nothing can guide a pick in a task without labels, so its first items are random."""
-    candidates = np.arange(task.n_labelled, len(task.items))
-    if task.n_labelled and count:
-        candidates = np.asarray(pick.rank(task.state, candidates, task.rng))
-    return candidates[:count]
 
 
 def requested_rows(

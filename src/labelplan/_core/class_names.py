@@ -2,7 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 
+from labelplan._core.errors import InputError
+
+MOST_CLASSES_NAMED = 20
 WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
 _INVISIBLE = re.compile("[\u200b\ufeff]")
 
@@ -16,3 +20,25 @@ def class_key(label: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", tidy(label)).casefold().split())
     key = re.sub(r"(?<=\w)\.$", "", key)
     return match[1] if (match := WHOLE_NUMBER.fullmatch(key)) else key
+
+
+def find_class(name: str | None, classes: Sequence[str]) -> int | None:
+    """Where `name` stands among `classes`, however it is spelled, if it is there."""
+    if name is None:
+        return None
+    keys, key = [class_key(own) for own in classes], class_key(name)
+    return keys.index(key) if key in keys else None
+
+
+def check_class(given: str, name: str, classes: Iterable[str]) -> None:
+    """Refuse a class that the pilot lacks. `given` says which option names it."""
+    names = sorted(set(classes))
+    if find_class(name, names) is not None:
+        return
+    shown = ", ".join(f'"{own}"' for own in names[:MOST_CLASSES_NAMED])
+    if len(names) > MOST_CLASSES_NAMED:
+        shown += f" and {len(names) - MOST_CLASSES_NAMED:,} more"
+    raise InputError(
+        f'{given}, but the pilot has no class "{name}". Name one of its classes: {shown}. '
+        "If none of the class has turned up yet, label some that a search for telling words finds."
+    )

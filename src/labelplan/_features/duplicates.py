@@ -51,9 +51,9 @@ def text_groups(pilot: Pilot) -> Ints:
     return _group(pilot.items["text"].tolist(), pilot.numbers).groups
 
 
-def near_copy_groups(texts: Sequence[str]) -> Ints:
+def near_copy_groups(texts: Sequence[str], part_templates: bool = True) -> Ints:
     """The same for a list of texts. Groups are numbered as they appear; a blank text is alone."""
-    return _group(texts, None).groups
+    return _group(texts, None, part_templates).groups
 
 
 def count_copies(pilot: Pilot) -> Copies:
@@ -68,7 +68,7 @@ class _Grouping(NamedTuple):
     templated: Bools
 
 
-def _group(texts: Sequence[str], numbers: Floats | None) -> _Grouping:
+def _group(texts: Sequence[str], numbers: Floats | None, part_templates: bool = True) -> _Grouping:
     plain = {text: " ".join(text.casefold().split()) for text in set(texts)}
     keys = [plain[text] for text in texts]
     has_text = np.array([bool(key) for key in keys], bool)
@@ -78,19 +78,22 @@ def _group(texts: Sequence[str], numbers: Floats | None) -> _Grouping:
     groups, templated = -1 - copies, np.zeros(len(keys), bool)
     if has_text.any():
         written, position = np.unique(copies[has_text], return_inverse=True)
-        own_groups, own_templated = _group_distinct(tuple(distinct[written]))
+        own_groups, own_templated = _group_distinct(tuple(distinct[written]), part_templates)
         groups[has_text], templated[has_text] = own_groups[position], own_templated[position]
     return _Grouping(copies, pd.factorize(groups)[0], templated)
 
 
 @lru_cache(maxsize=1)  # a run asks several times about one pilot
-def _group_distinct(texts: tuple[str, ...]) -> tuple[Ints, Bools]:
+def _group_distinct(texts: tuple[str, ...], part_templates: bool) -> tuple[Ints, Bools]:
     own_wordings = [_wording(text) for text in texts]
     wordings = sorted(set(own_wordings))  # so that nothing depends on the order of the rows
     bigrams = count_ngrams(map(_tokens, wordings), range(2, 3))
     shared = [SHARED_BIGRAMS * (1 if w.isascii() else 1 + lacks_spaces([w])) for w in wordings]
     pairs, similarity = similar_pairs(bigrams, SIMILARITIES[0], np.array(shared))
-    groups, templated = _join(pairs, similarity, len(wordings))
+    if part_templates:
+        groups, templated = _join(pairs, similarity, len(wordings))
+    else:
+        groups, templated = _components(pairs, len(wordings)), np.zeros(len(wordings), bool)
     position = pd.Index(wordings, dtype=object).get_indexer(pd.Index(own_wordings, dtype=object))
     return groups[position], templated[position]
 

@@ -22,6 +22,7 @@ class Svm(Learner):
 
     c: float = 1.0
     metric: Metric | None = None
+    moves_thresholds: bool = True
     releases_gil = True
 
     @property
@@ -32,7 +33,8 @@ class Svm(Learner):
     def cache_key(self) -> str | None:
         if self.metric is None:
             return f"svm {float(self.c)}"
-        return self.metric.cache_key and f"svm {float(self.c)} for {self.metric.cache_key}"
+        key = self.metric.cache_key
+        return key and f"svm {float(self.c)} for {key}, {self.moves_thresholds}"
 
     def prepare(self, features: Matrix) -> Rows:
         """The same for every Svm, whatever its settings."""
@@ -118,7 +120,7 @@ class Svm(Learner):
         """Margins as [lane, stop, test row], and how many fits did not converge."""
         n_lanes, n_fits = lanes.stops.shape
         tuned = np.full(n_lanes, True) if positive is None else lanes.positive == positive
-        metric = self.metric if tuned.any() else None
+        metric = self.metric if tuned.any() and self.moves_thresholds else None
         shape = n_fits if metric else 0, n_lanes, 2
         tallies = Tallies(np.zeros((*shape, BINS), np.float32), np.zeros(shape, np.float32))
         found = np.empty((n_fits, len(test), LANES), np.float32)

@@ -7,10 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
-from labelplan._core.class_names import class_key
-from labelplan._core.errors import InputError
-
-MOST_CLASSES_NAMED = 20
+from labelplan._core.class_names import check_class, find_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,23 +69,12 @@ class Metric:
 
     def positive_code(self, classes: Sequence[str]) -> int | None:
         """Where `positive` stands among `classes`, however it is spelled, if it is there."""
-        if self.positive is None:
-            return None
-        keys, key = [class_key(name) for name in classes], class_key(self.positive)
-        return keys.index(key) if key in keys else None
+        return find_class(self.positive, classes)
 
     def check(self, classes: Iterable[str]) -> None:
         """Refuse a pilot whose `classes`, those of all its tasks, lack the one to be scored."""
-        names = sorted(set(classes))
-        if self.positive is None or self.positive_code(names) is not None:
-            return
-        shown = ", ".join(f'"{name}"' for name in names[:MOST_CLASSES_NAMED])
-        if len(names) > MOST_CLASSES_NAMED:
-            shown += f" and {len(names) - MOST_CLASSES_NAMED:,} more"
-        raise InputError(
-            f'--metric is {self.name}, but the pilot has no class "{self.positive}". '
-            f"Name one of its classes: {shown}."
-        )
+        if self.positive is not None:
+            check_class(f"--metric is {self.name}", self.positive, classes)
 
 
 class OneClassMetric(Metric):

@@ -3,10 +3,13 @@
 import numpy as np
 
 from labelplan._core.arrays import Ints
+from labelplan._core.sampling import RANDOM
 from labelplan._state import State
 
 
 class Pick:
+    """Replay, `plan` and `next` all call `rank`. They add the rounds and their random share."""
+
     name: str
 
     def rank(self, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:
@@ -15,7 +18,7 @@ class Pick:
 
 
 class Random(Pick):
-    name = "random"
+    name = RANDOM
 
     def rank(self, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:
         return candidates

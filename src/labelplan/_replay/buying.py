@@ -1,6 +1,6 @@
 """Driving a strategy against hidden answers, of which it is shown those that it asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.sources import PriceList
-from labelplan._picks import Pick, Random
+from labelplan._picks import Pick, Random, choose_round, round_size
 from labelplan._replay.ledger import Ledger
 from labelplan._state import Answers, ClassShares, ItemModel, State
 from labelplan._strategies import Request, Strategy
@@ -34,13 +34,17 @@ class HiddenAnswers:
     classes: tuple[str, ...]
     supplies: Sequence[Supply]  # for each source
     model: ItemModel = field(default_factory=ClassShares)
+    groups: Ints | None = None  # near-copies share a number
 
     def __len__(self) -> int:
         return len(self.supplies[0].labels)
 
     def among(self, items: Ints, model: ItemModel) -> Self:
         supplies = [Supply._make(column[items] for column in supply) for supply in self.supplies]
-        return replace(self, supplies=supplies, model=model)
+        return replace(self, supplies=supplies, model=model, groups=self.groups_of(items))
+
+    def groups_of(self, items: Ints) -> Ints:
+        return items if self.groups is None else self.groups[items]
 
 
 def people_and_adjudicator(people: Supply, verdicts: Ints) -> list[Supply]:
@@ -61,17 +65,14 @@ def buy(
 
     With prices it also goes on checking once the items have run out.
     """
-    buyer, left = _Buyer(strategy, hidden), np.arange(len(hidden))
-    picks = pick is not None and not isinstance(pick, Random)
-    setting = 0.0
-    in_rounds = in_rounds and (picks or bool(strategy.dial))
-    for size in round_sizes(len(hidden)) if in_rounds else [len(hidden)]:
-        count, ranked = size - (len(hidden) - len(left)), left
-        if picks and len(left) < len(hidden):  # the first round is random
-            assert pick is not None
-            ranked = np.asarray(pick.rank(buyer.state, left, rng or np.random.default_rng(0)))
-        buyer.run(ranked[:count])
-        left = np.setdiff1d(left, ranked[:count]) if picks else left[count:]
+    buyer, setting = _Buyer(strategy, hidden), 0.0
+    if in_rounds and pick is not None and not isinstance(pick, Random):
+        rounds = _picked_rounds(buyer, pick, rng or np.random.default_rng(0))
+    else:
+        ends = round_sizes(len(hidden)) if in_rounds and strategy.dial else [len(hidden)]
+        rounds = iter(np.split(np.arange(len(hidden)), ends[:-1]))
+    for items in rounds:
+        buyer.run(items)
         if strategy.dial:
             setting = (
                 strategy.choose_setting(buyer.state, dial) if isinstance(dial, PriceList) else dial
@@ -82,6 +83,16 @@ def buy(
         for higher in np.linspace(setting, strategy.dial[-1], LEFTOVER_ROUNDS + 1)[1:]:
             buyer.check(higher)
     return buyer.ledger(planned)
+
+
+def _picked_rounds(buyer: "_Buyer", pick: Pick, rng: np.random.Generator) -> Iterator[Ints]:
+    """Each round's items, chosen once the round before has been answered."""
+    hidden, left = buyer.hidden, np.arange(len(buyer.hidden))
+    while len(left):
+        count = round_size(len(hidden) - len(left), len(left))
+        items = choose_round(pick, buyer.state, left, count, hidden.groups_of, rng).items
+        left = np.setdiff1d(left, items)
+        yield rng.permutation(items)  # so that a budget which ends within it gets a fair part
 
 
 def round_sizes(n_items: int) -> list[int]:

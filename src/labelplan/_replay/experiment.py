@@ -14,13 +14,14 @@ from labelplan._annotators import (
     relabelled,
     settled_classes,
 )
-from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._core.sampling import measured_tasks, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, text_groups
 from labelplan._learners import Learner, Rows, Svm, make_learner, out_of_fold
-from labelplan._picks import Random
+from labelplan._picks import Random, check_pick
 from labelplan._replay.selection import select_items, select_strategies
 from labelplan._replay.settings import Settings
 from labelplan._replay.streams import Stream, task_rng
@@ -41,6 +42,7 @@ class TaskData:
     credit: Floats  # [item, class] gold, or else the majority with a tie's credit split
     chances: Floats  # [item, class] of being the true class
     groups: Ints  # duplicates share a number, counted from 0
+    measures: Bools  # whether the item is part of the random sample
     inputs: Any  # for the learner
     svm_inputs: Rows | None  # for the model that strategies and picks consult
 
@@ -74,6 +76,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
             "learn. Check --label, or label items of the other classes."
         )
     settings.metric.check(name for task in tasks for name in task.classes)
+    check_pick(settings.pick, (name for task in tasks for name in task.classes))
     strategies, strategy_warnings = select_strategies(tasks, settings)
     matrices = build_features(features, pilot, [task.rows for task in tasks])
     svm_inputs = [Svm().prepare(matrix) for matrix in matrices]
@@ -88,7 +91,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     if raw:
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
-    groups = text_groups(pilot)
+    inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
     return Experiment(
         pilot=pilot,
         whole_pilot=whole_pilot,
@@ -96,10 +99,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         features=RAW_TEXT if raw else features,
         learner=learner,
         strategies=strategies,
-        tasks=[
-            _task_data(task, groups[task.rows], x, _inputs(learner, matrix, x))
-            for task, matrix, x in zip(tasks, matrices, svm_inputs, strict=True)
-        ],
+        tasks=_tasks_data(pilot, tasks, svm_inputs, inputs),
         warnings=item_warnings + strategy_warnings,
     )
 
@@ -115,13 +115,13 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
         pilot, _ = select_items(pilot, settings)
     except InputError:
         return None
-    tasks, groups = split_tasks(pilot), text_groups(pilot)
+    tasks = split_tasks(pilot)
     features = features_for(pilot, settings, strategy)
     rows = [task.rows for task in tasks]
     inputs: list[Rows | None] = [None] * len(tasks)
     if features:
         inputs = [Svm().prepare(matrix) for matrix in build_features(features, pilot, rows)]
-    data = [_task_data(t, groups[t.rows], x, None) for t, x in zip(tasks, inputs, strict=True)]
+    data = _tasks_data(pilot, tasks, inputs, [None] * len(tasks))
     return Experiment(pilot, pilot, settings, features or "", Svm(), [strategy], data, ())
 
 
@@ -145,8 +145,21 @@ def _simulated_votes(simulation: Simulation, task: Task, x: Rows, depth: int, se
     return simulation.votes(task, beliefs, depth, rng)
 
 
-def _task_data(task: Task, groups: Ints, svm_inputs: Rows | None, inputs: Any) -> TaskData:
-    counts, settled, annotators = task.counts(), settled_classes(task), fit_annotators(task)
+def _tasks_data(
+    pilot: Pilot, tasks: Sequence[Task], svm_inputs: Sequence[Rows | None], inputs: Sequence[Any]
+) -> list[TaskData]:
+    groups, measures = text_groups(pilot), measuring_items(pilot)
+    parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, strict=True)
+    return [
+        _task_data(task, measured, groups[task.rows], measures[task.rows], x, own)
+        for task, measured, x, own in parts
+    ]
+
+
+def _task_data(
+    task: Task, measured: Task, groups: Ints, measures: Bools, svm_inputs: Rows | None, inputs: Any
+) -> TaskData:
+    counts, settled, annotators = task.counts(), settled_classes(task), fit_annotators(measured)
     known, has_gold = settled[:, None] != NO_LABEL, task.gold[:, None] != NO_LABEL
     is_gold = settled[:, None] == np.arange(task.n_classes)
     leads = np.where(known, is_gold, counts == counts.max(axis=1, keepdims=True))
@@ -158,6 +171,7 @@ def _task_data(task: Task, groups: Ints, svm_inputs: Rows | None, inputs: Any) -
         credit=(leads / leads.sum(axis=1, keepdims=True)).astype(np.float32),
         chances=np.where(has_gold, is_gold, annotators.posterior(counts)).astype(np.float32),
         groups=pd.factorize(groups)[0],
+        measures=measures,
         inputs=inputs,
         svm_inputs=svm_inputs,
     )

@@ -9,6 +9,7 @@ from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._core.sampling import measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import text_groups
 from labelplan._replay.settings import MIN_ITEMS, Settings
@@ -47,21 +48,24 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
         )
     tasks = sorted(split_tasks(pilot), key=lambda task: -task.n_items)[: settings.top_tasks]
     groups, kept, sizes = text_groups(pilot), [], []
+    measures = measuring_items(pilot)
+    distinct = "distinct labelled" if measures.all() else "distinct, randomly chosen labelled"
     for task in tasks:
         own = task_rng(settings.seed, task).permutation(task.n_items)[: settings.max_items]
         labelled = own if settings.simulation else own[task.labels_per_item()[own] > 0]
+        labelled = labelled[measures[task.rows[labelled]]]
         sizes.append(len(np.unique(groups[task.rows[labelled]])))
         if sizes[-1] >= MIN_ITEMS:
             kept.append(task.rows[own])
     if not kept:
         where = "The pilot" if len(tasks) == 1 else f"The largest of the {len(tasks):,} tasks"
         raise InputError(
-            f"{where} has only {max(sizes)} distinct labelled items, too few to train and test a "
+            f"{where} has only {max(sizes)} {distinct} items, too few to train and test a "
             f"model. It needs {MIN_ITEMS} to run and about 200 to be of use, so label more first."
         )
     if small := [size for size in sizes if size < MIN_ITEMS]:
         warnings.append(
-            f"{len(small):,} tasks with under {MIN_ITEMS} distinct labelled items "
+            f"{len(small):,} tasks with under {MIN_ITEMS} {distinct} items "
             f"({sum(small):,} in all) were left out."
         )
     return _subset(pilot, np.sort(np.concatenate(kept))), tuple(warnings)

@@ -1,7 +1,7 @@
 """How an experiment is set up."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from labelplan._annotators import Simulation
@@ -48,8 +48,16 @@ class Settings:
 
     @property
     def svm(self) -> Svm:
-        """The model that strategies and picks consult, whatever the learner."""
-        return Svm(metric=self.metric if self.metric.balanced else None)
+        """The model that strategies and picks consult, whatever the learner.
+
+        A rare class's best threshold lies among the common items, where a pick would find little.
+        """
+        return Svm(metric=self.metric if self.metric.balanced else None, moves_thresholds=False)
+
+    @property
+    def at_random(self) -> "Settings":
+        """To compare strategies. A pilot offers a pick too little choice to show its worth."""
+        return replace(self, pick=Random())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,13 +9,17 @@ from labelplan._replay.streams import Stream, task_rng
 
 
 def held_out_items(data: TaskData, settings: Settings, index: int) -> Ints:
-    """Successive trials test on successive slices of one shuffle, so items are tested alike."""
+    """Successive trials test on successive slices of one shuffle, so items are tested alike.
+
+    Only the items that measure are tested on, but their picked near-copies are held out too.
+    """
     shuffle, part = divmod(index, int(1 / settings.test_share + 1e-9))
     rng = task_rng(settings.seed, data.task, Stream.SPLIT, shuffle)
     labelled = np.bincount(data.groups, data.n_labels) > 0
+    measures = np.bincount(data.groups, data.measures) > 0
     held_out = np.zeros(len(labelled), bool)
     # Items with gold alone can only be tested on, so they are sliced apart from the others.
-    for groups in np.flatnonzero(labelled), np.flatnonzero(~labelled):
+    for groups in np.flatnonzero(measures & labelled), np.flatnonzero(measures & ~labelled):
         size = settings.test_share * len(groups)
         start = min(round(part * size), len(groups) - 1)
         order = rng.permutation(groups)

@@ -79,10 +79,12 @@ def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Tr
     verdicts = adjudicate(merged, votes, settings.adjudicator_accuracy, ties)
     tie_breaks = ties.random(votes.shape[::-1]).T
 
-    test, credit = _test_set(data, np.flatnonzero(is_test), settings.test_labels, votes, verdicts)
+    held_out = np.flatnonzero(is_test & data.measures)
+    test, credit = _test_set(data, held_out, settings.test_labels, votes, verdicts)
     people = Supply(votes[train], annotators[train], tie_breaks[train])
     supplies = people_and_adjudicator(people, verdicts[train])
-    hidden = HiddenAnswers(data.task.classes, supplies, _model(data, settings, train))
+    model = _model(data, settings, train)
+    hidden = HiddenAnswers(data.task.classes, supplies, model, data.groups[train])
     return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
 
 
