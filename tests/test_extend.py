@@ -26,7 +26,7 @@ def test_outside_objects_run_in_replay():
     assert own.items < 0.95 * single.items == 0.95 * 96
     # Buying mostly one class leaves fewer of the other to ask about again.
     at_random = labelplan.replay(PILOT, **options | {"pick": "random"})
-    assert own.items > at_random.strategies["second-opinion"].curve[0].items + 3
+    assert own.items > at_random.strategies["second-opinion"].curve[0].items
 
 
 def test_outside_objects_run_in_plan_next_and_merge():

@@ -78,7 +78,9 @@ def measured_tasks(pilot: Pilot, tasks: Iterable[Task]) -> list[Task]:
 
 def picked_items(pilot: Pilot) -> Bools:
     """Whether a pick chose each row of `pilot.items`."""
-    return ~np.isin(_marks(pilot), ["", RANDOM])
+    if "picked" not in pilot.items:
+        return np.zeros(len(pilot.items), bool)
+    return pilot.items["picked"].to_numpy(bool)
 
 
 def places(ids: Iterable[str], seed: int) -> Floats:
@@ -88,7 +90,9 @@ def places(ids: Iterable[str], seed: int) -> Floats:
 
 def progress_by_task(pilot: Pilot) -> dict[str, Progress]:
     """For the tasks whose random items show it. No seed is needed, so the files alone tell."""
-    by_task = pilot.items[_marks(pilot) == RANDOM].groupby("task")["item"]
+    labels = pilot.labels[pilot.labels["step"] == "new"] if "step" in pilot.labels else pilot.labels
+    at_random = pilot.items["item"].isin(labels["item"]) & ~picked_items(pilot)
+    by_task = pilot.items[at_random].groupby("task")["item"]
     return {str(task): found for task, ids in by_task if (found := _progress(ids))}
 
 
@@ -123,12 +127,6 @@ def _measuring_answers(pilot: Pilot) -> tuple[Bools, Bools]:
     rechecked = (lone & ids.isin(labelled[doubted])).to_numpy()
     all_have_gold = (pilot.items["gold"][rechecked] != "").all()
     return labels, items if all_have_gold else items & ~rechecked
-
-
-def _marks(pilot: Pilot) -> NDArray[np.object_]:
-    if "picked" not in pilot.items:
-        return np.full(len(pilot.items), "", object)
-    return pilot.items["picked"].str.strip().str.lower().to_numpy(object)
 
 
 def _rechecks(pilot: Pilot) -> Bools:
