@@ -8,8 +8,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labelplan._api.commands import agreement, convert, demo, merge, next, plan, replay
-    from labelplan._api.results import Agreement, Batch, Conversion, Merge, Plan, Replay, Result
+    from labelplan._api.commands import (
+        agreement,
+        autolabel,
+        convert,
+        demo,
+        merge,
+        next,
+        plan,
+        replay,
+    )
+    from labelplan._api.results import (
+        Agreement,
+        Autolabel,
+        Batch,
+        Conversion,
+        Merge,
+        Plan,
+        Replay,
+        Result,
+    )
     from labelplan._api.stored import load
     from labelplan._core.errors import InputError
     from labelplan._core.prices import Prices
@@ -17,6 +35,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Agreement",
+    "Autolabel",
     "Batch",
     "Conversion",
     "InputError",
@@ -26,6 +45,7 @@ __all__ = [
     "Replay",
     "Result",
     "agreement",
+    "autolabel",
     "convert",
     "demo",
     "load",
@@ -36,8 +56,26 @@ __all__ = [
 ]
 
 _HOMES = {
-    "_api.commands": ("agreement", "convert", "demo", "merge", "next", "plan", "replay"),
-    "_api.results": ("Agreement", "Batch", "Conversion", "Merge", "Plan", "Replay", "Result"),
+    "_api.commands": (
+        "agreement",
+        "autolabel",
+        "convert",
+        "demo",
+        "merge",
+        "next",
+        "plan",
+        "replay",
+    ),
+    "_api.results": (
+        "Agreement",
+        "Autolabel",
+        "Batch",
+        "Conversion",
+        "Merge",
+        "Plan",
+        "Replay",
+        "Result",
+    ),
     "_api.stored": ("load",),
     "_core.errors": ("InputError",),
     "_core.prices": ("Prices",),

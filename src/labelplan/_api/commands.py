@@ -12,7 +12,7 @@ from labelplan._api.option import NUMBER, Option
 from labelplan._core.prices import Prices
 
 if TYPE_CHECKING:
-    from labelplan._api.results import Agreement, Batch, Conversion, Merge, Plan, Replay
+    from labelplan._api.results import Agreement, Autolabel, Batch, Conversion, Merge, Plan, Replay
     from labelplan._metrics import Metric
     from labelplan._picks import Pick
     from labelplan._readers import PilotInput
@@ -357,6 +357,53 @@ def convert(
     from labelplan._api import labels
 
     return labels.convert(pilot, options)
+
+
+@command(
+    "model",
+    "base_url",
+    "classes",
+    "guidelines",
+    Option("out", "FILE", "Write the labels to this CSV file."),
+    "dry_run",
+)
+def autolabel(
+    items: "PilotInput",
+    *,
+    model: str | None = None,
+    base_url: str | None = None,
+    classes: Names | None = None,
+    guidelines: Place | None = None,
+    out: Place | None = None,
+    dry_run: bool | None = None,
+    input_price: float | None = None,
+    output_price: float | None = None,
+    max_cost: float | None = None,
+    max_tokens: int | None = None,
+    concurrency: int | None = None,
+    retries: int | None = None,
+    timeout: float | None = None,
+    item: str | None = None,
+    text: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Autolabel":
+    """Ask a language model to label texts.
+
+    The texts go only to `base_url`. A key, if the server needs one, is read from the environment
+    variable LABELPLAN_API_KEY, or else OPENAI_API_KEY. Answers are saved as they arrive, so a
+    second call pays only for what the first did not finish. The labels are in the result's `table`.
+
+    Examples
+    --------
+    >>> server = {"model": "local", "base_url": "http://localhost:8080/v1"}
+    >>> labels = labelplan.autolabel("pool.csv", classes=["spam", "ham"], **server).table
+    """
+    options = given(locals())
+    from labelplan._api import autolabel
+
+    return autolabel.autolabel(items, options)
 
 
 @command("budget", "target", "label_price", "adjudication_price", "pool", "out")

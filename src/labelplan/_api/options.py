@@ -22,6 +22,7 @@ _ARGUMENTS = (
         "The labels so far: files, folders or, in Python, DataFrames. Several are joined.",
         is_input=True,
     ),
+    Option("items", "ITEMS", "The texts to label: a file or a DataFrame.", is_input=True),
 )
 _SPENDING = (
     Option("budget", "AMOUNT", "The money still to spend.", NUMBER),
@@ -54,6 +55,20 @@ _HANDING_OUT = (
     Option("strategy", "NAME", "The strategy to buy. Default: the one that plan recommends."),
     Option("assign", "A,B,C", "The annotators who get the work.", many=True),
     Option("to", "TOOL", "Also write import files for `label-studio`, `prodigy` or `argilla`."),
+)
+_ASKING = (
+    Option("classes", "A,B", "The classes that a label can be.", many=True),
+    Option("guidelines", "FILE", "A text file that says how to label.", is_input=True),
+    Option("model", "NAME", "The language model, as its server names it."),
+    Option("base_url", "URL", "Its OpenAI-compatible address. There is no default."),
+    Option("dry_run", "", "Show the prompt and the likely cost, and send nothing."),
+    Option("input_price", "PRICE", "The price of a million tokens sent.", PRICE),
+    Option("output_price", "PRICE", "The price of a million tokens received.", PRICE),
+    Option("max_cost", "AMOUNT", "The most that these items may cost, over all runs.", NUMBER),
+    Option("max_tokens", "N", "The longest reply, with any thinking. Default: 100.", INTEGER),
+    Option("concurrency", "N", "Requests at once. Default: 4.", INTEGER),
+    Option("retries", "N", "Further tries after a request fails. Default: 5.", INTEGER),
+    Option("timeout", "SECONDS", "How long to wait for a reply. Default: 120.", NUMBER),
 )
 _LABELS = (
     Option("method", "NAME", "How to merge: `auto` (default), `majority` or `dawid-skene`."),
@@ -152,7 +167,7 @@ _RUNNING = (
     Option("jobs", "N", "Trials at once. Default: all cores.", INTEGER),
     Option("scheduler", "ADDRESS", "Run the trials on this Dask cluster."),
     Option(
-        "progress", "CALLBACK", "Called with the trials done, and their total.", python_only=True
+        "progress", "CALLBACK", "Called with the steps done, and their total.", python_only=True
     ),
 )
 
@@ -160,6 +175,7 @@ TOPICS: Mapping[str, Sequence[Option]] = {
     "Spending": _SPENDING,
     "Prices": _PRICES,
     "Handing out work": _HANDING_OUT,
+    "Asking a language model": _ASKING,
     "Agreement and merging": _LABELS,
     "The model": _MODEL,
     "Reading the pilot": _READING,

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from labelplan._agreement import AgreementFindings
 from labelplan._api.keywords import with_keywords
+from labelplan._autolabel import AutolabelFindings
 from labelplan._batch.findings import BatchFindings
 from labelplan._core.basis import Basis
 from labelplan._core.files import write_files
@@ -20,6 +21,7 @@ from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
+from labelplan._report.autolabel_page import autolabel_page
 from labelplan._report.page import Block, Page
 from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
@@ -160,6 +162,16 @@ class Batch(_WithRows, BatchFindings):
 
     def _page(self) -> Page:
         return batch_page(self, self.instructions, self.reading)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Autolabel(_WithRows, AutolabelFindings):
+    """A language model's labels and what they cost: a row for each item that got one."""
+
+    command = "autolabel"
+
+    def _page(self) -> Page:
+        return autolabel_page(self, self.reading)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

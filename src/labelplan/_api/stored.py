@@ -7,6 +7,7 @@ from labelplan._api.commands import Place
 from labelplan._api.results import (
     SCHEMA,
     Agreement,
+    Autolabel,
     Batch,
     Conversion,
     Merge,
@@ -18,7 +19,9 @@ from labelplan._api.results import (
 from labelplan._core.errors import InputError
 from labelplan._report.terminal import page_text
 
-_KINDS = {kind.command: kind for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion)}
+_KINDS = {
+    kind.command: kind for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion, Autolabel)
+}
 # What parsing, validating or showing raises where a value is missing or does not fit the rest.
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 

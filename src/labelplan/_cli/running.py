@@ -27,8 +27,9 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     errors = Console(stderr=True)
     if options.get("learner") or options.get("compare_learners"):
         sys.path.append(str(Path.cwd()))  # so that a dotted path can name the user's own module
+    steps = "Texts" if command.function.__name__ == "autolabel" else "Trials"
     try:
-        with _progress_bar(errors) as progress, _showing_log(errors):
+        with _progress_bar(errors, steps) as progress, _showing_log(errors):
             if "progress" in command.options:
                 options["progress"] = progress
             result = command.run(options)
@@ -44,8 +45,8 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     else:
         errors.print()
         print_page(page, Console())
-    if out := options.get("out"):
-        errors.print(plain(f"Wrote {out}", "dim"), soft_wrap=True)
+    if options.get("out") and not options.get("dry_run"):
+        errors.print(plain(f"Wrote {options['out']}", "dim"), soft_wrap=True)
 
 
 @contextmanager
@@ -65,12 +66,10 @@ def _showing_log(console: Console) -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar(console: Console) -> Iterator[Callable[[int, int], None]]:
+def _progress_bar(console: Console, steps: str) -> Iterator[Callable[[int, int], None]]:
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         task = bar.add_task("Preparing", total=None)
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total, description="Trials"
-        )
+        yield lambda done, total: bar.update(task, completed=done, total=total, description=steps)

@@ -27,7 +27,14 @@ class Fact:
     note: str
 
 
-Block: TypeAlias = str | list[str] | Table | Chart  # a paragraph, bullets, a table or a chart
+@dataclass(frozen=True)
+class Verbatim:
+    """Text whose lines stay as they are."""
+
+    verbatim: str
+
+
+Block: TypeAlias = str | list[str] | Table | Chart | Verbatim  # the first two: a paragraph, bullets
 
 
 @dataclass(frozen=True)

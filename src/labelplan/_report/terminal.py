@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from labelplan._report.page import Chart, Page, Table
+from labelplan._report.page import Chart, Page, Table, Verbatim
 
 MAX_ROWS = 8
 WIDTH = 100
@@ -48,6 +48,9 @@ def print_page(page: Page, console: Console) -> None:
                 console.print()
             if isinstance(block, Table):
                 _print_table(block, console)
+            elif isinstance(block, Verbatim):
+                for line in block.verbatim.split("\n"):
+                    console.print(plain(line.expandtabs()), soft_wrap=True)
             elif isinstance(block, str):
                 _print_text(block, console)
             else:

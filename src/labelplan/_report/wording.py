@@ -1,6 +1,7 @@
 """Numbers as a reader would say them."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from labelplan._replay.findings import Estimate
 
@@ -28,6 +29,11 @@ def chance(share: float) -> str:
 
 def money(amount: float) -> str:
     return f"{amount:,.2f}" if abs(amount) >= 1 or amount == 0 else f"{amount:.3g}"
+
+
+def plain_number(amount: float) -> str:
+    """An amount to give to a flag: three figures, with no exponent, separator or currency."""
+    return f"{Decimal(f'{amount:.3g}'):f}"
 
 
 def rough(amount: float) -> str:

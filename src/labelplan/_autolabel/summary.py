@@ -1,0 +1,162 @@
+"""From the cached attempts to a table of answers and its findings."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from labelplan._autolabel.attempt import Attempt, Problem
+from labelplan._autolabel.findings import AutolabelFindings
+from labelplan._autolabel.labeller import Labeller
+from labelplan._autolabel.prompt import instructions
+from labelplan._autolabel.tokens import BYTES_PER_TOKEN, likely_tokens, most_tokens
+from labelplan._core.basis import Basis
+
+CONFIDENCE_DIGITS = 6
+_REMEDIES = {
+    Problem.NO_CLASS: "Clearer guidelines or a larger model may help.",
+    Problem.CUT_SHORT: "A model that thinks before it answers needs a higher --max-tokens.",
+    Problem.REFUSED: "",
+    Problem.FAILED: "The same command asks again for just these.",
+}
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far the items have got, over all runs."""
+
+    labeller: Labeller
+    questions: Sequence[str]  # for each item
+    history: Mapping[str, Sequence[Attempt]]  # for each distinct question
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        return [attempt for own in self.history.values() for attempt in own]
+
+    @cached_property
+    def latest(self) -> list[Attempt]:
+        """For each item."""
+        return [self._latest(question) for question in self.questions]
+
+    @cached_property
+    def to_ask(self) -> list[str]:
+        limit = self.labeller.max_tokens
+        return [one for one in self.history if not self._latest(one).is_final(limit)]
+
+    @property
+    def used(self) -> tuple[int, int]:
+        return _total(attempt.used for attempt in self.attempts)
+
+    @property
+    def cost_at_most(self) -> float:
+        return self.labeller.cost(*_total(attempt.at_most for attempt in self.attempts))
+
+    def _latest(self, question: str) -> Attempt:
+        if not question:
+            return Attempt(problem=Problem.NO_TEXT)
+        own = self.history[question]
+        return own[-1] if own else Attempt(problem=Problem.NOT_ASKED)
+
+
+def answers_table(items: pd.DataFrame, now: Progress) -> pd.DataFrame:
+    to_ask = set(now.to_ask)
+    confidence = pd.Series([attempt.confidence for attempt in now.latest], dtype=float)
+    return pd.DataFrame(
+        {
+            "item": items["item"].tolist(),
+            "annotator": now.labeller.annotator,
+            "label": [attempt.label for attempt in now.latest],
+            "confidence": confidence.round(CONFIDENCE_DIGITS),
+            "problem": [attempt.problem.value for attempt in now.latest],
+            "retry": [question in to_ask for question in now.questions],
+        }
+    )
+
+
+def summarise(
+    before: Progress, now: Progress, *, dry_run: bool = False, stopped: str = ""
+) -> AutolabelFindings:
+    labeller, unanswered = now.labeller, set(before.to_ask)
+    labels = Counter(attempt.label for attempt in now.latest if attempt.label)
+    cost = labeller.cost(*now.used)
+    likely, at_most = _cost_to_finish(now)
+
+    def priced(amount: float) -> float | None:
+        return amount if labeller.is_priced else None
+
+    price = cost / labels.total() if labels else None
+    if dry_run and now.to_ask:
+        price = (cost + likely) / sum(map(bool, now.questions))
+    return AutolabelFindings(
+        annotator=labeller.annotator,
+        base_url=labeller.address,
+        dry_run=dry_run,
+        items=len(now.questions),
+        labelled=labels.total(),
+        reused=sum(bool(question) and question not in unanswered for question in now.questions),
+        to_ask=len(now.to_ask),
+        by_class={name: labels[name] for name in labeller.classes},
+        missing=dict(Counter(one.problem.value for one in now.latest if one.problem)),
+        with_confidence=sum(attempt.confidence is not None for attempt in now.latest),
+        stopped=stopped,
+        input_tokens=now.used[0],
+        output_tokens=now.used[1],
+        cost=priced(cost),
+        spent=priced(cost - labeller.cost(*before.used)),
+        price=None if price is None else priced(price),
+        cost_to_finish=priced(likely),
+        cost_to_finish_at_most=priced(at_most),
+        prompt=(instructions(labeller), next(iter(now.history))),
+        basis=_token_basis(now, dry_run) + Basis(warnings=_warnings(now, stopped, dry_run)),
+    )
+
+
+def _total(pairs: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    listed = list(pairs)
+    return sum(pair[0] for pair in listed), sum(pair[1] for pair in listed)
+
+
+def _cost_to_finish(now: Progress) -> tuple[float, float]:
+    labeller = now.labeller
+    reply = json.dumps({"label": max(labeller.classes, key=len)}, ensure_ascii=False)
+    likely = _total(likely_tokens(labeller, question, reply) for question in now.to_ask)
+    most = _total(most_tokens(labeller, question) for question in now.to_ask)
+    return labeller.cost(*likely), labeller.cost(*most)
+
+
+def _token_basis(now: Progress, dry_run: bool) -> Basis:
+    replies = [attempt for attempt in now.attempts if attempt.is_reply]
+    counted = sum(attempt.measured for attempt in replies)
+    lost = sum(any(one.at_most) for one in now.attempts if not one.is_reply)
+    rule = f"a token is taken as {BYTES_PER_TOKEN} bytes, which is rough outside English"
+    measured = {f"The server counted the tokens of {counted:,} of the replies.": counted}
+    assumed = {
+        f"The server gave no token counts for {len(replies) - counted:,} of the replies, so the "
+        f"cost is an estimate: {rule}.": counted < len(replies),
+        f"For the texts still to send, {rule}, and the model is taken to answer without thinking "
+        "first. The upper limit allows a token for each byte, and all of --max-tokens.": dry_run,
+        f"Requests that were lost on the way ({lost:,}) may have been billed. The cost leaves "
+        "them out, and --max-cost counts them.": lost,
+    }
+    return Basis(
+        measured=tuple(line for line, holds in measured.items() if holds),
+        assumed=tuple(line for line, holds in assumed.items() if holds),
+    )
+
+
+def _warnings(now: Progress, stopped: str, dry_run: bool) -> tuple[str, ...]:
+    lines = [f"Stopped early. {stopped} The answers so far are saved."] if stopped else []
+    for problem, remedy in _REMEDIES.items():
+        if own := [attempt for attempt in now.latest if attempt.problem is problem]:
+            example = f'"{own[0].said}"' if own[0].is_reply else own[0].said
+            lines.append(
+                f"No label for {len(own):,} of the items, as {problem.value}. "
+                f"For example: {example} {remedy}".strip()
+            )
+    cap = now.labeller.max_cost
+    if dry_run and cap is not None and now.cost_at_most + _cost_to_finish(now)[0] > cap:
+        lines.append("--max-cost will probably stop the run before every item is labelled.")
+    return tuple(lines)
