@@ -143,6 +143,30 @@ AT_ONCE = {
     "adjudication by name": wide(["r1", "r2", "r3"], **{"Adjudicated class": MAJORITY}),
     "adjudication of disputes": wide(["rater1", "rater2", "rater3"], reviewer_call=DISPUTED),
     "tallies by name": wide(["label_a", "label_b", "label_c"], n_label_calm=COUNTS[:, 0]),
+    "a long table's gold as its label": long(label="said").assign(label=np.repeat(MAJORITY, 3)),
+    "a batch taken for the item": long(unit=LONG["id"])
+    .assign(id=LONG.index // 30)
+    .drop(columns="text"),
+    "votes as a tuple": ITEMS.assign(votes=[str(tuple(votes)) for votes in VOTES]),
+    "votes as an array": ITEMS.assign(votes=[repr(np.array(votes)) for votes in VOTES]),
+    "votes with spaces": ITEMS.assign(votes=[" ".join(votes) for votes in VOTES]),
+    "votes as objects": ITEMS.assign(votes=[[{"label": one} for one in v] for v in VOTES]),
+    "votes under their voters": ITEMS.assign(
+        annotators=[{"label": votes, "annotator_id": [4, 7, 9]} for votes in VOTES]
+    ),
+    "votes in numbered columns": wide(["vote1", "vote2", "vote3"]),
+    "counts in rows": LONG.groupby(["id", "said"], sort=False)
+    .size()
+    .reset_index()
+    .set_axis(["id", "label", "count"], axis="columns"),
+    "counts beside their votes": wide().join(
+        wide([f"{one}_n" for one in CLASSES], COUNTS).iloc[:, 2:]
+    ),
+    "Zooniverse survey": zooniverse(lambda said: [{"task": "T0", "value": [{"choice": said}]}]),
+    "a series that starts without a number": wide(["label", "label_2", "label_3"]),
+    "another question beside a series": wide(["r1", "r2", "r3"], reply_label=noise(CLASSES)),
+    "an adjudicator called judge": wide(["r1", "r2", "r3"], judge=DISPUTED),
+    "sources with the same numbers": wide(["crowd:w1", "crowd:w2", "expert:e1"], AI=MAJORITY),
     "a model among people": wide(gpt4=noise(CLASSES), claude_answer=noise(CLASSES)),
     "a person called Gemma": wide(["ann_label", "gemma_label", "cy_label"]),
     "a person called Claude": wide(["Claude", "Gemma", "Bert"], model=noise(["Golf", "Polo"])),
@@ -158,9 +182,16 @@ SUGGESTED = {
     "decoys in a long table": long(
         label=None, flag=1, image=LONG["id"] + ".png", device=noise(["pc", "tab"], 180), val=SAID
     ),
-    "a long table's gold as its label": long(label="said", label_=np.repeat(MAJORITY, 3)).rename(
-        columns={"label_": "label"}
-    ),
+    "a question's name as the label": long(label="value").assign(label="tone"),
+    "annotators under no usual name": long("kodierer").drop(columns="id"),
+    "no usual name at all": long("wer", "was").drop(columns="text").rename(columns={"id": "satz"}),
+    "labels with ids of their own": long("subject")
+    .drop(columns="text")
+    .assign(uid=LONG.index)
+    .rename(columns={"id": "pair"}),
+    "people beside a judge": wide(judge=DISPUTED),
+    "people beside a flag": wide(is_spam=noise(CLASSES)),
+    "people beside another scale": wide(effort=noise([*CLASSES, "low", "mid"])),
     "two questions each": wide([f"Rater {n} label" for n in "ABC"]).join(
         pd.DataFrame(noise(CLASSES, (SIZE, 3)), columns=[f"Rater {n} mood before" for n in "ABC"])
     ),
@@ -177,9 +208,6 @@ SUGGESTED = {
             {"task": "T2", "value": [{"x": RNG.random(), "y": 2}]},
         ]
     ),
-    "a batch taken for the item": long(unit=LONG["id"])
-    .assign(id=LONG.index // 30)
-    .drop(columns="text"),
 }
 
 
@@ -196,6 +224,60 @@ def test_first_suggestion_is_right_and_all_of_them_read(saved, shape):
         read(path)
     pilots = [read(path, ReadOptions(**keywords)) for keywords in refusal.value.suggestions]
     assert votes_of(pilots[0]) == EXPECTED
+
+
+def test_rows_that_answer_two_questions_are_not_dropped_as_repeats(saved):
+    both = pd.concat([long(asked="tone"), long(asked="reply").assign(label=noise(CLASSES, 180))])
+    with pytest.raises(InputError, match="dropped as repeats") as refusal:
+        read(saved(both))
+    assert refusal.value.suggestions == [{"task": "asked"}]
+
+
+def test_one_text_with_several_aspects_is_not_taken_for_several_annotators(saved):
+    assert len(read(saved(long("aspect").drop(columns="id"))).items) == len(LONG)
+
+
+def test_crowd_keeps_its_careless_workers(saved):
+    workers = [f"{first}{second}" for first in "bdfgk" for second in ("an", "el", "im", "os")]
+    table = wide(workers, np.tile(VOTES, 7)[:, :20]).assign(ban="calm", dan=noise(CLASSES[:2]))
+    table["fan"] = [vote if row < 12 else "" for row, vote in enumerate(DISPUTED)]
+    assert set(read(saved(table)).labels["annotator"]) == set(workers)
+
+
+@pytest.mark.parametrize(
+    ("table", "warning"),
+    [
+        (wide(["r1", "r2", "r3"], r4=DISPUTED), '"r4" is filled in only where the others disagree'),
+        (wide(dee=noise(CLASSES)), '"dee" agrees with the others no more than by chance'),
+    ],
+)
+def test_doubtful_person_is_kept_with_a_warning(saved, table, warning):
+    pilot = read(saved(table))
+    assert pilot.labels["annotator"].nunique() == 4
+    assert warning in " ".join(pilot.reading.warnings)
+
+
+def test_files_without_text_are_joined_by_what_they_share(saved):
+    tables = [
+        pd.DataFrame({"id": np.arange(SIZE) + 100 * at, "image": IDS, "label": column})
+        for at, column in enumerate(np.transpose(VOTES))
+    ]
+    assert votes_of(read(list(map(saved, tables, ["a.csv", "b.csv", "c.csv"])))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,text,Labels,,\n,,ann,bo,cy",
+        "Item,Text,Labels,,\nid,text,ann,bo,cy",
+        ",,ann,bo,cy\nid,text,tone,tone,tone",
+    ],
+)
+def test_header_may_take_two_rows(tmp_path, header):
+    (tmp_path / "a.csv").write_text(f"{header}\n{wide().to_csv(index=False, header=False)}")
+    pilot = read(tmp_path / "a.csv")
+    assert votes_of(pilot) == EXPECTED
+    assert [name.split()[0] for name in pilot.labels["annotator"].unique()] == PEOPLE
 
 
 def test_suggestion_that_does_not_read_is_not_made(saved):

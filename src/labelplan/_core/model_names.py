@@ -8,6 +8,7 @@ _MODEL = re.compile(
     r"(llms?|(chat)?gpt|openai|anthropic|deepseek|qwen|mixtral|(ro|de)berta|distilbert)(\d.*)?"
     r"|pred|preds|predicted|predictions?|autolabel|classifier"
 )
+_TWO_WORDS = re.compile(r"\b((zero|few) ?shot|o\d (mini|preview|pro))\b")
 # People, user names and cars are called these too, so another word must show that it is a model.
 _FAMILY = re.compile(r"(claude|gemma|gemini|llama|mistral|zephyr|phi|grok|bert)(\d.*)?")
 _VERSION = re.compile(r"\b(\d+(x\d+)?b|\d \d|opus|sonnet|haiku|flash|pro|instruct|large|base)\b")
@@ -29,7 +30,7 @@ def is_model(name: str) -> bool:
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
     if any(map(_ABOUT_AN_ANSWER.fullmatch, words)):
         return False
-    if any(map(_MODEL.fullmatch, words)):
+    if any(map(_MODEL.fullmatch, words)) or _TWO_WORDS.search(" ".join(words)):
         return True
     answer = not _ANSWER.isdisjoint(words)
     if any(map(_FAMILY.fullmatch, words)):

@@ -25,6 +25,7 @@ ANNOTATOR = _names(
 PERSON = _names(
     "user userid username reviewer reviewerid person who name email"
     " respondent respondentid participant participantid volunteer contributor contributorid"
+    " observer assessor evaluator grader turker"
 )
 LABEL = _names(
     "label labels annotation annotations answer class category verdict judgement judgment rating"
@@ -60,7 +61,10 @@ _NOT_DATA = frozenset(
 )
 _TALLY = frozenset(_names("count counts counter n num votes tally"))
 _SUMMARY = _TALLY - {"n"} | frozenset(
-    _names("total sum maj avg average mean median pct percent agg aggregated tiebreak tiebreaker")
+    _names(
+        "total sum maj avg average mean median pct percent agg aggregated tiebreak tiebreaker"
+        " resolution ruling arbiter arbitration adj"
+    )
 )
 _ANSWER_WORD = re.compile(
     r"(label|annotation|answer|response|vote|rating|judge?ment|choice|tag|class|decision|code"
@@ -68,7 +72,7 @@ _ANSWER_WORD = re.compile(
 )
 _PERSON_WORD = re.compile(
     r"(annotator|annot|anno|ann|rater|coder|worker|labell?er|judge|reviewer|user|expert|person"
-    r"|voter|turker|human|crowd|student|junior|senior|novice)s?"
+    r"|observer|assessor|evaluator|grader|voter|turker|human|crowd|student|junior|senior|novice)s?"
 )
 _ANNOTATOR_WORD = re.compile(
     r"(annotator|annotation|annot|anno|ann|rater|rating|coder|worker|labell?er|label|judge|reviewer"
@@ -97,6 +101,8 @@ def is_bookkeeping(name: str) -> bool:
 
 def is_derived(name: str) -> bool:
     """Whether a column's name says that it holds nobody's own answers."""
+    if re.fullmatch(r"vote\d+", name_key(name)):
+        return False
     tallied = is_tally_name(name) or not _SUMMARY.isdisjoint(words_of(name))
     return is_bookkeeping(name) or tallied or is_gold_name(name) or name_key(name) in PERSON
 

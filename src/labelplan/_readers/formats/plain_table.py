@@ -26,7 +26,7 @@ from labelplan._readers.guess.choices import (
 )
 from labelplan._readers.guess.numbers import read_numbers, to_amount, to_number
 from labelplan._readers.guess.roles import Roles
-from labelplan._readers.guess.votes import counted_classes, lists_in, read_counts
+from labelplan._readers.guess.votes import counted_classes, lists_in, read_counts, shuffled_within
 from labelplan._readers.limits import MAX_COUNTED_VOTES, check_limit
 from labelplan._readers.load.document import Document
 from labelplan._readers.parsed_file import (
@@ -309,8 +309,7 @@ class TableParser:
         what = f"{self.document.name} counts {{}} votes"
         check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, "Check the columns of --counts.")
         rows, columns = np.divmod(np.arange(counts.size).repeat(counts.ravel()), len(classes))
-        # In the columns' order, an item's first vote would lean to the first class.
-        order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows))
+        order = shuffled_within(rows)
         people = self._unknown_voters(ids[rows])
         return self._with_ids(
             answer_table(item=ids[rows], annotator=people, label=classes[columns[order]])

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import is_model, model_annotator
 from labelplan._readers import column_names
@@ -15,7 +17,7 @@ from labelplan._readers.guess.choices import token_tags
 from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, are_token_tags
 from labelplan._readers.guess.labels import LabelSearch
 from labelplan._readers.guess.models import model_columns, settle_models
-from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.numbers import feature_columns, to_number
 from labelplan._readers.guess.roles import check_named_columns, guess_item_roles, is_batch
 from labelplan._readers.guess.shapes import (
     has_annotators_in_rows,
@@ -30,6 +32,7 @@ from labelplan._readers.load.grid import known_names
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile, each
 
+_SEARCHED_KEYS = 20  # columns
 _COMPARED = 3  # other files that each one is compared with
 _DEFAULT_ACCOUNT = re.compile(
     r"\d|admin|(user|annotator) ?1?|default|root|anonymous", re.IGNORECASE
@@ -42,6 +45,8 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
         check_named_columns(pilots, options)
     searches = [_search(*shape) for shape in shapes]
     _forget_default_account(searches)
+    if options.item is None:
+        _prefer_shared_key(searches)
     for search in searches:
         search.run([one.candidates for one in searches[: _COMPARED + 1] if one is not search])
     people = file_annotators(documents)
@@ -106,6 +111,28 @@ def _forget_default_account(searches: Sequence[LabelSearch]) -> None:
             )
 
 
+def _prefer_shared_key(searches: Sequence[LabelSearch]) -> None:
+    """Without texts, another column such as a file's name may join ids that installs gave."""
+    tables = [one for one in searches if one.roles.item and not (one.roles.text or one.roles.step)]
+    if len(tables) < 2:
+        return
+    for name in tables[0].roles.spare(tables[0].document)[:_SEARCHED_KEYS]:
+        keyed = [
+            one for one in tables if one.document.count_distinct(name) == len(one.document.frame)
+        ]
+        if len(keyed) < len(tables) or not np.isnan(to_number(keyed[0].document.cells(name)[0])):
+            continue
+        first, second = (
+            dict(zip(one.document.cells(name), one.document.cells(one.roles.item), strict=True))
+            for one in tables[:2]
+        )
+        shared = first.keys() & second.keys()
+        if sum(first[key] != second[key] for key in shared) > max(len(shared) / 2, FEW_ANSWERS):
+            for one in tables:
+                one.roles.ignored, one.roles.item = [*one.roles.ignored, str(one.roles.item)], name
+            return
+
+
 def _owner(file_name: str, notes: Notes) -> str:
     if not is_model(file_name):
         return file_name
@@ -160,6 +187,9 @@ def _check_header(document: Document) -> None:
     names = [name for name in document.columns if name]
     # pandas numbers unnamed columns from 0, and those numbers may well be classes too.
     numbered = names == [str(number) for number in range(len(names))]
+    if known_names(names) or not document.columns[0]:  # items or annotators called 1, 2, 3...
+        digits = [name for name in names if name.isdecimal()]
+        numbered |= len(digits) > 2 and digits == [str(n + 1) for n in range(len(digits))]
     if not numbered and any(name in document.cells(name) for name in names):
         tags = Columns(document).classes(document.columns[-1])
         if are_token_tags(tags) and max(map(len, tags)) > 1:

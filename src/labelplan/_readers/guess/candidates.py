@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain
 
 from labelplan._core.class_names import class_key
 from labelplan._readers import column_names
@@ -34,6 +35,8 @@ from labelplan._readers.guess.votes import (
     run_parallel,
 )
 from labelplan._readers.guess.wide import (
+    FEW_PEOPLE,
+    REAL_AGREEMENT,
     Agreement,
     by_question,
     named_as_annotator,
@@ -47,9 +50,7 @@ from labelplan._readers.guess.wide import (
 from labelplan._readers.options import Keywords
 
 YES_OR_NO = frozenset({"0", "1", "yes", "no", "y", "n", "true", "false", "x"})
-FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
 _SHARED_ITEMS = 10  # on which two people hardly give the very same answers
-REAL_AGREEMENT = 0.3  # kappa
 
 
 class Evidence(IntEnum):
@@ -110,14 +111,7 @@ class Candidates:
         `others` are tables that this one is read with, which may be other people's files.
         """
         wide = self.roles.annotator is None and not self.long
-        found = [*self._votes()] if wide else []
-        found += self._counts()
-        if wide:
-            taken = {
-                name for one in found if one.role == "votes" or one.evidence for name in one.columns
-            }
-            taken |= {*self._tallies.columns} if self._tallies else set()
-            found += self._annotators([name for name in self.label_like if name not in taken])
+        found = self._wide(others) if wide else [*self._counts()]
         together = {
             name
             for one in found
@@ -135,6 +129,25 @@ class Candidates:
         ]
         found = [one for one in found if one.evidence or one.varies] or found
         return sorted(map(self._with_agreement, found), key=lambda one: -one.evidence)
+
+    def _wide(self, others: Sequence["Candidates"]) -> list[Candidate]:
+        """Those that give a row several people's labels."""
+        votes = [*self._votes()]
+        taken = {one.columns[0] for one in votes} | {
+            *(self._tallies.columns if self._tallies else ())
+        }
+        taken |= {
+            name for name in named(self.spare, ("label",)) if self._came_with_items(name, others)
+        }
+        people = [*self._annotators([name for name in self.label_like if name not in taken])]
+        given = [self.classes(one).keys() for one in [*votes, *people] if not one.flaw]
+        # Counts beside the votes themselves only sum them up.
+        counts = [
+            one
+            for one in self._counts()
+            if self.classes(one).keys() not in given or not one.agreement
+        ]
+        return votes + counts + people
 
     def single(self, name: str, evidence: int) -> Candidate:
         flaw = checks.label_flaw(self.columns, self.roles, name)
@@ -156,8 +169,12 @@ class Candidates:
             answers = self.columns.classes(model)
             if own and not overlap(answers, own) and any(one._uses(answers) for one in others):
                 return replace(candidate, evidence=Evidence.NONE)
-        copied = any(self._copies(name, other, _SHARED_ITEMS) for other in others)
-        return replace(candidate, varies=False) if copied else candidate
+        return (
+            replace(candidate, varies=False) if self._came_with_items(name, others) else candidate
+        )
+
+    def _came_with_items(self, name: str, others: Sequence["Candidates"]) -> bool:
+        return any(self._copies(name, other, _SHARED_ITEMS) for other in others)
 
     def _unnamed(
         self, name: str, found: Sequence[Candidate], others: Sequence["Candidates"]
@@ -259,13 +276,23 @@ class Candidates:
         """Columns named like annotators, or else those that share their classes."""
         labels = named(names, column_names.LABEL)[:1]
         by_name = named_as_annotators(names)
-        if len(others := [name for name in by_name if name not in labels]) > 1:
-            by_name = others
+        others = [name for name in by_name if name not in labels]
+        if len(others) > 1 and {name_key(others[0])} != {f"{name_key(one)}2" for one in labels}:
+            by_name = others  # the label sums them up, unless it is the first of their series
         groups = named_groups(self.columns, by_name) if len(by_name) > 1 else []
-        for group in groups or sharing_classes(self.columns, names):
-            for question in by_question(group):
-                evidence = Evidence.SEVERAL_NAMES if groups else Evidence.CONTENT
-                yield from self._checked(question, evidence, labels if not groups else [])
+        found = [*self._by_question(groups, Evidence.SEVERAL_NAMES, [])]
+        yield from found
+        if all(one.flaw for one in found):
+            rest = [name for name in names if not any(name in group for group in groups)]
+            yield from self._by_question(
+                sharing_classes(self.columns, rest), Evidence.CONTENT, labels
+            )
+
+    def _by_question(
+        self, groups: list[list[str]], evidence: int, labels: list[str]
+    ) -> Iterator[Candidate]:
+        for question in chain.from_iterable(map(by_question, groups)):
+            yield from self._checked(question, evidence, labels)
 
     def _checked(self, names: list[str], evidence: int, labels: list[str]) -> Iterator[Candidate]:
         """The columns as annotators and, if some of them fail a check, the rest without them."""

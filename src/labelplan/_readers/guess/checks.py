@@ -6,11 +6,14 @@ import numpy as np
 
 from labelplan._core.model_names import is_model
 from labelplan._readers.cells import listed
-from labelplan._readers.column_names import is_bookkeeping
+from labelplan._readers.column_names import is_bookkeeping, words_of
 from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, not_labels
+from labelplan._readers.guess.long import hidden_annotators
+from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.roles import Roles
 from labelplan._readers.guess.votes import find_tallies, lists_in
 from labelplan._readers.guess.wide import (
+    FEW_PEOPLE,
     Agreement,
     by_question,
     never_agree,
@@ -18,11 +21,14 @@ from labelplan._readers.guess.wide import (
     odd_columns,
 )
 from labelplan._readers.load.document import Document
-from labelplan._readers.options import Keywords, ReadOptions, UnclearError
+from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
 
 _ENOUGH = 10  # labels, or repeated items, for a pattern not to be chance
 _MOST_REPEATS = 0.4  # of a long table's rows
 _MANY_CHANGES = 0.1  # of its (item, annotator) pairs
+_FEW_NUMBERS = 3  # more numeric columns than an item, a person and a time are features
+_NAMES = "aspect target question task topic dimension criterion attribute entity lemma start end"
+_ABOUT_THE_QUESTION = frozenset(_NAMES.split())
 
 
 def label_flaw(columns: Columns, roles: Roles, name: str) -> str:
@@ -83,15 +89,44 @@ def votes_flaw(document: Document, name: str) -> str:
     return ""
 
 
+def check_for_annotators(columns: Columns, roles: Roles, told: bool, warnings: list[str]) -> None:
+    """Refuse to read each row as an item if the rows seem to be several people's labels."""
+    document = columns.document
+    if roles.annotator or roles.step or roles.answers() != [*filter(None, [roles.label])]:
+        return
+    spare = [*roles.spare(document), *filter(None, [roles.item])]
+    if not roles.text and len(feature_columns(document, spare, has_text=False)) > _FEW_NUMBERS:
+        return
+    found = hidden_annotators(document, spare, roles.text)
+    found = [name for name in found if _ABOUT_THE_QUESTION.isdisjoint(words_of(name))]
+    if not found:
+        return
+    cause = f'{document.name}: items repeat, each time with another "{found[0]}".'
+    untried: list[Keywords] = [{"annotator": name} for name in found]
+    if told or (roles.item and document.count_distinct(roles.item) < len(document.frame)):
+        warnings.append(f"{cause} If that is who labelled, add {as_flags(untried[0])}.")
+    else:
+        as_it_is = [{"label": roles.label}] if roles.label else []
+        advice = "Name the annotators' column with --annotator, and the labels' with --label."
+        raise UnclearError(f"{cause} That may be who labelled.", [*untried, *as_it_is], advice)
+
+
 def doubts(columns: Columns, names: Sequence[str]) -> list[str]:
-    """A column that passes, though only for want of rows."""
+    """The columns that pass only for want of rows, or because no person is left out unasked."""
     agreement, series = Agreement(columns, names), numbered_series(names)
-    return [
-        f'{columns.document.name}: "{name}" always sides with the majority. If it is an '
-        f'adjudication and not an annotator, add --gold "{name}".'
-        for at, name in enumerate(names)
-        if name not in series and agreement.chance_of_following(at) < 0.1
-    ]
+    found = []
+    for at, name in enumerate(names):
+        remedy = f'If it is an adjudication and not an annotator, add --gold "{name}".'
+        if agreement.only_on_disputes(at) and len(names) <= FEW_PEOPLE:
+            found.append(f'"{name}" is filled in only where the others disagree. {remedy}')
+        elif name not in series and agreement.chance_of_following(at) < 0.1:
+            found.append(f'"{name}" always sides with the majority. {remedy}')
+        elif name not in series and agreement.stands_alone(at) and len(names) <= FEW_PEOPLE:
+            found.append(
+                f'"{name}" agrees with the others no more than by chance. If it answers another '
+                "question, name the annotators' columns with --annotators."
+            )
+    return [f"{columns.document.name}: {doubt}" for doubt in found]
 
 
 def check_repeats(columns: Columns, roles: Roles, options: ReadOptions) -> None:

@@ -62,12 +62,12 @@ def _python_value(text: str) -> Any:
 def choices_in(value: Any, source: str) -> list[str]:
     """The classes in one answer: none, one or several."""
     if isinstance(value, dict):
-        if "choices" in value:
-            return choices_in(value["choices"], source)
+        # Zooniverse has "choice" in a survey, and "select_label" in a dropdown.
+        keys = ("label", "value") if "select_label" in value else ("choices", "choice", "rating")
+        if key := next((key for key in keys if key in value), None):
+            return choices_in(value[key], source)
         if "taxonomy" in value:
             return [" > ".join(map(as_text, path)) for path in value["taxonomy"]]
-        if "rating" in value:
-            return choices_in(value["rating"], source)
         raise unsupported(source, _kind(value))
     if not isinstance(value, list | tuple | set):
         return [text] if (text := as_text(value)).strip() else []

@@ -21,8 +21,6 @@ from labelplan._readers.column_names import (
 )
 from labelplan._readers.guess import checks
 from labelplan._readers.guess.candidates import (
-    FEW_PEOPLE,
-    REAL_AGREEMENT,
     YES_OR_NO,
     Candidate,
     Candidates,
@@ -34,7 +32,7 @@ from labelplan._readers.guess.models import settle_models
 from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.roles import is_plausible_gold
 from labelplan._readers.guess.votes import listed_votes, run_parallel
-from labelplan._readers.guess.wide import named_as_annotator
+from labelplan._readers.guess.wide import FEW_PEOPLE, REAL_AGREEMENT, named_as_annotator
 from labelplan._readers.load.document import match_name
 from labelplan._readers.options import ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Notes
@@ -67,6 +65,9 @@ class LabelSearch:
         if chosen:
             self._assign(chosen)
             checks.check_repeats(self.columns, roles, self.options)
+        if chosen or not (roles.gold or others):
+            named_any = bool(told or self.options.item or self.options.format == "wide")
+            checks.check_for_annotators(self.columns, roles, named_any, self.notes.warnings)
         self._settle_gold(classes)
         roles.models = [name for name in candidates.models if name in roles.spare(document)]
         known = classes or self.columns.classes(*filter(None, [roles.gold]))
@@ -228,9 +229,11 @@ class LabelSearch:
 
 def _ranked(passing: list[Candidate]) -> list[Candidate]:
     """By evidence, where a constant column loses to one that varies."""
-    if any(one.varies for one in passing):
+    if varying := [one for one in passing if one.varies]:
+        agreed = any(one.agreement > REAL_AGREEMENT for one in varying)
+        loss = Evidence.PLAIN_NAME if agreed else _CLEAR_LEAD
         passing = [
-            one if one.varies else replace(one, evidence=max(one.evidence - _CLEAR_LEAD, 0))
+            one if one.varies else replace(one, evidence=max(one.evidence - loss, 0))
             for one in passing
         ]
     return sorted(passing, key=lambda one: (one.evidence, one.varies, one.agreement), reverse=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from labelplan._core.model_names import is_model, model_annotator
 from labelplan._readers.cells import listed
-from labelplan._readers.column_names import is_person_word, name_key, tokens_of
+from labelplan._readers.column_names import is_person_word, named, tokens_of
 from labelplan._readers.guess.columns import Classes, Columns, overlap
 from labelplan._readers.guess.roles import Roles
 
@@ -14,9 +14,14 @@ _NOT_A_NAME = frozenset({"gold", "true", "final", "majority", "my", "manual", "o
 
 
 def model_columns(columns: Columns, names: Sequence[str]) -> list[str]:
-    """Those named like a model, and a "model" column that has another column's classes."""
+    """Those named like a model, and "model", "machine" or "AI" with another column's classes."""
     models = [name for name in names if is_model(name) and not _is_a_colleague(name, names)]
-    for name in columns.label_like(name for name in names if name_key(name) == "model"):
+    initials = sum(len(name) == 2 and name.isupper() for name in names) > 1
+    vague = [
+        *named(names, ("model", "machine")),
+        *(["AI"] if "AI" in names and not initials else []),
+    ]
+    for name in columns.label_like(vague):
         others = columns.label_like(one for one in columns.document.columns if one != name)
         if any(overlap(columns.classes(name), columns.classes(one)) for one in others):
             models.append(name)

@@ -20,6 +20,7 @@ from labelplan._readers.column_names import (
     named,
     words_of,
 )
+from labelplan._readers.guess.long import holds_answers, meet_once, repeating
 from labelplan._readers.load.document import Document, match_name, require_name
 from labelplan._readers.options import ReadOptions
 
@@ -128,8 +129,17 @@ def guess_item_roles(document: Document, options: ReadOptions, warnings: list[st
         roles.annotator = _person(document, roles)
     if roles.item is None:
         roles.item = _item(document, roles, warnings)
+    if options.annotator is None and _is_a_column_of_answers(document, roles):
+        roles.annotator = None
     roles.task = roles.task or _first(document, roles, column_names.TASK)
     return roles
+
+
+def _is_a_column_of_answers(document: Document, roles: Roles) -> bool:
+    key = roles.text or roles.item
+    if not (roles.annotator and key) or document.count_distinct(key) < len(document.frame):
+        return False
+    return holds_answers(document, roles.annotator, roles.spare(document))
 
 
 def is_batch(document: Document) -> bool:
@@ -224,8 +234,15 @@ def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
             iter([name for name in by_name if name in fitting] + by_name + fitting + indexes), None
         )
     # In a long table, an id that never repeats may number the labels and not the items.
-    if repeating := [name for name in fitting if document.count_distinct(name) < rows]:
-        return repeating[0]
+    repeated = [name for name in fitting if document.count_distinct(name) < rows]
+    if not (repeated or roles.text):
+        repeated = [
+            name
+            for name in repeating(document, spare)
+            if meet_once(document, name, roles.annotator)
+        ]
+    if repeated:
+        return repeated[0]
     if fitting and _texts_repeat(document, roles):
         warnings.append(
             f'{document.name}: "{fitting[0]}" differs on every row while texts repeat, so rows '
@@ -287,5 +304,6 @@ def _person(document: Document, roles: Roles) -> str | None:
 def _has_annotator_columns(document: Document, spare: Sequence[str]) -> bool:
     """Dotted names do not count: they are one person's answers to several questions."""
     slots = [name for name in spare if is_annotator_name(name) and "." not in name]
+    slots = [name for name in slots if name_key(name) not in column_names.PERSON]
     uses = Counter(cell for name in slots for cell in document.factorized(name)[1] if cell)
     return max(uses.values(), default=0) > 1

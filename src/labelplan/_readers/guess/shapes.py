@@ -23,13 +23,15 @@ from labelplan._readers.column_names import (
 from labelplan._readers.guess.choices import structured, unsupported
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.numbers import numbered_run
-from labelplan._readers.guess.votes import to_count
+from labelplan._readers.guess.votes import shuffled_within, to_count
 from labelplan._readers.guess.wide import named_as_annotator, numbered_series
+from labelplan._readers.limits import MAX_COUNTED_VOTES, check_limit
 from labelplan._readers.load.document import Document, Record, flatten, match_name, require_name
 from labelplan._readers.options import ReadOptions, UnclearError
 
 _PEOPLE = column_names.ANNOTATOR + column_names.PERSON
 _ANSWERS = (*column_names.LABEL, "value", "vote")
+_COUNT = ("count", "n", "votes", "nvotes", "numvotes", "votecount", "freq", "frequency")
 _READ_WHOLE = frozenset({"choices", "taxonomy", "rating", "start", "start_offset", "x", "points"})
 _POTATO = ":::"  # between a question and a class
 _SAMPLE = 300  # rows
@@ -41,12 +43,35 @@ _ITEM_WORDS = frozenset(
 
 def unpacked(document: Document, options: ReadOptions) -> Document:
     """The table with the answers that were nested in its cells given rows or columns."""
-    document = _one_row_a_label(document)
+    document = _one_row_a_vote(_one_row_a_label(document))
     wanted = {name_key(name.split(".")[0]) for name in (options.label, options.votes) if name}
     for column in document.columns:
-        if is_answer_name(column) or name_key(column) in wanted:
+        if _may_nest_answers(column) or name_key(column) in wanted:
             document = _one_column_a_question(document, column)
     return document
+
+
+def _may_nest_answers(column: str) -> bool:
+    return is_answer_name(column) or name_key(column) in ("annotators", "raters", "workers")
+
+
+def _one_row_a_vote(document: Document) -> Document:
+    """Repeat the rows of a table such as item,label,count, which has one for each class given."""
+    roles = [column_names.ITEM + column_names.TEXT, column_names.LABEL, _COUNT]
+    item, label, count = (next(iter(named(document.columns, names)), None) for names in roles)
+    if not (item and label and count) or named(document.columns, _PEOPLE):
+        return document
+    counts = each_distinct(document.cells(count), to_count).astype(float)
+    once = document.count_distinct(item) < document.count_distinct(item, label) == len(counts)
+    if not once or np.isnan(counts).any():
+        return document
+    what = f"{document.name} counts {{}} votes"
+    check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, f'Check the column "{count}".')
+    rows = np.arange(len(counts)).repeat(counts.astype(int))
+    rows = rows[shuffled_within(document.factorized(item)[0][rows])]
+    note = f'{document.name}: read "{count}" as the number of votes for each row\'s label.'
+    grid = document.frame.iloc[rows].drop(columns=count)
+    return replace(document, grid=grid, warnings=(*document.warnings, note))
 
 
 def _first_value(document: Document, column: str) -> Any:
@@ -59,7 +84,7 @@ def _one_row_a_label(document: Document) -> Document:
     if document.grid is None:
         keys = (key for one in document.records for key in one if _lists_labels(one[key]))
     else:
-        likely = (name for name in document.columns if is_answer_name(name))
+        likely = (name for name in document.columns if _may_nest_answers(name))
         keys = (name for name in likely if _lists_labels(_first_value(document, name)))
     if (key := next(keys, None)) is None:
         return document
@@ -190,6 +215,7 @@ def has_annotators_in_rows(document: Document, options: ReadOptions) -> bool:
         return False
     people = [] if person is None else list(document.cells(person))
     certain = name_key(person or "") in column_names.ANNOTATOR or bool(options.annotator)
+    certain |= name_key(person or "") in ("observer", "assessor", "evaluator", "grader")
     certain |= bool(people) and all(map(is_annotator_name, people))
     if not certain and len(document.columns) <= rows:
         return False

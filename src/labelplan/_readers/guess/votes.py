@@ -12,7 +12,14 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text, each_distinct
-from labelplan._readers.column_names import is_person_word, is_tally_name, tokens_of
+from labelplan._readers.column_names import (
+    LABEL,
+    is_answer_name,
+    is_person_word,
+    is_tally_name,
+    named,
+    tokens_of,
+)
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.columns import Classes
 from labelplan._readers.guess.spelling import NO_ANSWER
@@ -20,6 +27,8 @@ from labelplan._readers.load.document import Document
 
 _SAMPLE = 300  # rows
 _SEPARATORS = ";|#\n,"
+_WEAK_SEPARATORS = "/ "  # dates and phrases have them too
+_ARRAY = re.compile(r"array\(\[(.+)\][^\]]*\)|c?\(([^()]+)\)|\{([^:]+)\}", re.DOTALL)
 _TICKS = dict.fromkeys(("true", "yes", "y", "x", "on", "checked", "✓"), 1)
 _TICKS |= dict.fromkeys(("false", "no", "n", "off", "unchecked", *NO_ANSWER), 0)
 _FEW_ROWS, _ENOUGH_ROWS = 8, 20
@@ -30,17 +39,30 @@ _SEARCHED_IN_RUNS = 60
 def lists_in(document: Document, column: str, rows: int | None = None) -> list[list[str]]:
     """Each cell's entries, whether it is a list or has separators. A gap in a list is ""."""
     cells = document.cells(column)[:rows]
-    sample = "".join(cell for cell in cells[:_SAMPLE] if not cell.startswith("["))
-    digits = re.fullmatch(r"[\d -]+", sample)
-    separator = next((mark for mark in _SEPARATORS if mark in sample), " " if digits else ";")
+    sample = "".join(
+        cell for cell in cells[:_SAMPLE] if structured(_bracketed(cell)) == _bracketed(cell)
+    )
+    separator = next((mark for mark in _SEPARATORS + _WEAK_SEPARATORS if mark in sample), ";")
 
     def entries(cell: str) -> list[str]:
-        value = structured(cell := cell.strip())
+        value = structured(cell := _bracketed(cell))
         if not isinstance(value, list | tuple):
             value = cell.strip("[]").split(separator) if cell else []
-        return [as_text(entry).strip() for entry in value]
+        return [_vote(entry) for entry in value]
 
     return list(each_distinct(cells, entries))
+
+
+def _bracketed(cell: str) -> str:
+    """A tuple, or an array as NumPy, R or PostgreSQL prints it, in a list's brackets."""
+    match = _ARRAY.fullmatch(cell.strip())
+    return f"[{next(filter(None, match.groups()))}]" if match else cell.strip()
+
+
+def _vote(entry: object) -> str:
+    if isinstance(entry, dict) and (keys := named(map(str, entry), (*LABEL, "value", "vote"))):
+        entry = entry[keys[0]]
+    return as_text(entry).strip()
 
 
 def listed_votes(document: Document, column: str) -> Classes:
@@ -49,7 +71,8 @@ def listed_votes(document: Document, column: str) -> Classes:
     Voters agree, so their lists repeat a class. The classes of a multi-label answer never do.
     """
     head = [as_text(value) for value in document.frame[column].head(_SAMPLE // 10)]
-    if not any(re.search(r"^\[|[;|#\n,]", cell) for cell in head):
+    marks = "[" + _SEPARATORS + (_WEAK_SEPARATORS if is_answer_name(column) else "")
+    if not any(mark in cell for cell in head for mark in marks):
         return Counter()
     lists = [list(filter(None, one)) for one in lists_in(document, column, _SAMPLE)]
     repeating = [len(set(one)) < len(one) for one in lists if len(one) > 1]
@@ -87,12 +110,20 @@ def _counts(document: Document, column: str, rows: int | None = None) -> Floats:
     return each_distinct(document.cells(column)[:rows], to_count).astype(float)
 
 
+def shuffled_within(items: Ints) -> Ints:
+    """An order for counted votes, in which an item's first does not lean to the first class."""
+    return np.lexsort((np.random.default_rng(0).random(len(items)), items))
+
+
 def counted_classes(columns: Sequence[str]) -> list[str]:
     """The classes that columns such as n_spam and n_ham, or "spam votes", count."""
-    prefix = re.sub(r"[^\W_]*$", "", _shared_start(columns))
+    prefix = _shared_start(columns)
+    prefix = prefix if is_tally_name(prefix) else re.sub(r"[^\W_]*$", "", prefix)
     names = [name.removeprefix(prefix) for name in columns]
     suffix = re.sub(r"^[^\W_]*", "", _shared_start([name[::-1] for name in names])[::-1])
-    names = [name.removesuffix(suffix if is_tally_name(suffix) else "") for name in names]
+    names = [
+        name.removesuffix(suffix if is_tally_name(f"class {suffix}") else "") for name in names
+    ]
     names = [name.rstrip("])") if prefix[-1:] in ("[", "(") else name for name in names]
     return names if len(columns) > 1 and all(names) else list(columns)
 
@@ -140,15 +171,15 @@ def find_tallies(document: Document, columns: Sequence[str]) -> Tallies | None:
         if (spread > 0).sum() < 2 or table[0, subset][spread == 0].any():
             continue
         ratio = sums.var() / spread.sum()  # 1 for unrelated columns, and more for annotators
-        named = all(is_tally_name(names[at]) for at in subset)
+        by_name = all(is_tally_name(names[at]) for at in subset)
         if ratio == 0 or (ratio < 0.9 and sums.tobytes() in totals):
-            ranked.append((2.0, named, subset))
-        elif ratio < 0.5 and (named or not gaps[subset].any()):
+            ranked.append((2.0, by_name, subset))
+        elif ratio < 0.5 and (by_name or not gaps[subset].any()):
             usual = float(np.mean(sums == np.median(sums)))
-            if usual >= 0.9 or named:
-                ranked.append((1 + usual / 2 * (not named) + named / 2, named, subset))
+            if usual >= 0.9 or by_name:
+                ranked.append((1 + usual / 2 * (not by_name) + by_name / 2, by_name, subset))
             elif len(table) >= _ENOUGH_ROWS and sums.min() > 0 and sums.max() > 2:
-                ranked.append((0.9 - ratio, named, subset))
+                ranked.append((0.9 - ratio, by_name, subset))
     if not ranked:
         return None
     score, _, subset = max(ranked, key=lambda one: (one[0], one[1], len(one[2])))

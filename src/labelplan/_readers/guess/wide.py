@@ -11,6 +11,7 @@ from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import (
     is_annotator_name,
+    is_answer_name,
     is_person_word,
     name_key,
     tokens_of,
@@ -25,12 +26,16 @@ from labelplan._readers.guess.columns import (
 )
 
 _SLOT = re.compile(
-    r"([arcw] \d+|(annotator|rater|coder|worker|labell?er|judge)[a-z])$|ann (\d+|[a-h])\b"
+    r"([arcw] \d+|(annotator|rater|coder|worker|labell?er|judge)[a-z])$|ann (\d+|[a-h])\b|crowd "
 )
+FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
+REAL_AGREEMENT = 0.3  # kappa
 _ENOUGH_ROWS = 20  # to judge a column by how it agrees
 _SLIGHT_AGREEMENT = 0.15  # kappa
 # How unlikely it must be that a column never dissents, by how much else speaks for a summary.
-_CHANCE_IF_NAMED, _CHANCE_IF_LAST, _CHANCE = 0.5, 0.01, 0.0001
+_CHANCE_IF_NAMED, _CHANCE_BESIDE_SERIES, _CHANCE_IF_LAST, _CHANCE = 0.5, 0.2, 0.01, 0.0001
+_CHANCE_OF_DISPUTES = 0.05
+_ABOUT_THE_ITEM = frozenset({"is", "has", "difficulty", "difficult", "quality", "sure", "flag"})
 
 
 def named_as_annotator(name: str) -> bool:
@@ -55,6 +60,11 @@ def sharing_classes(columns: Columns, names: Sequence[str]) -> list[list[str]]:
             groups.append(group := (set(), Counter()))
         group[0].add(name)
         group[1].update(columns.classes(name))
+    for later in groups[:0:-1]:  # a group may have grown to cover one that was set apart from it
+        earlier = (one for one in groups[: groups.index(later)] if overlap(later[1], one[1]))
+        if group := next(earlier, None):
+            group[0].update(later[0])
+            groups.remove(later)
     return [[name for name in names if name in own] for own, _ in groups if len(own) > 1]
 
 
@@ -123,7 +133,7 @@ def _shares_a_slot(name: str, slots: Iterable[dict[str, str]]) -> bool:
 
 def _question(name: str) -> tuple[str, ...]:
     """A column's name without the part that says who answered."""
-    tokens, kept = tokens_of(name), []
+    tokens, kept = tokens_of(re.sub(r"^(crowd|expert):[^\W_]+", "", name)), []
     for before, token in zip(["", *tokens], tokens, strict=False):
         numbers_one = is_annotator_name(before) or before in ("a", "r", "c", "w")
         slot = numbers_one and (token.isdigit() or len(token) == 1)
@@ -166,40 +176,80 @@ class Agreement:
         dissents = self.row_dissents[self.compared[:, at]]
         return float(np.prod(1 - dissents / self.given[self.compared[:, at]].sum(axis=1)))
 
+    def disagrees(self, at: int) -> bool:
+        compared = (self.given[:, at] & (self.others[:, at] > 0)).sum()
+        return bool(compared >= _ENOUGH_ROWS and self.kappas[at] < _SLIGHT_AGREEMENT)
+
+    def stands_alone(self, at: int) -> bool:
+        """Whether it agrees only by chance with others who do agree among themselves."""
+        others = np.delete(self.kappas, at)
+        united = len(others) > 1 and float(np.median(others)) > _SLIGHT_AGREEMENT
+        return united and self.disagrees(at)
+
     def only_on_disputes(self, at: int) -> bool:
-        given, disputed = self.given[:, at], self.disputed[:, at]
-        unanimous = (self.others[:, at] >= 2) & ~disputed
-        return bool(given.sum() >= 3 and disputed[given].all() and unanimous.sum() >= FEW_ANSWERS)
+        """Whether it is, and too often for chance. In a crowd it must also cover most of them."""
+        given, disputed, others = self.given[:, at], self.disputed[:, at], self.others[:, at]
+        if given.sum() < 3 or not disputed[given].all():
+            return False
+        comparable = disputed[others >= max(others[given].min(), 2)]
+        covers = self.given.shape[1] <= FEW_PEOPLE or given.sum() > disputed.sum() / 2
+        unlikely = comparable.mean() ** given.sum() < _CHANCE_OF_DISPUTES
+        return bool(covers and unlikely and (~comparable).sum() >= FEW_ANSWERS)
 
 
 def odd_columns(columns: Columns, names: Sequence[str]) -> dict[str, str]:
     """The columns that are not one more annotator of the others' question, each with the reason.
 
-    One of a numbered series is an annotator however badly it agrees, if it has their classes.
+    They are taken out one at a time, so that the rest are judged without them.
     """
-    agreement, series = Agreement(columns, names), set(numbered_series(names))
-    pooled = columns.classes(*names)
-    odd = {
-        name: "shares no class with the other columns"
-        for name, pairs in zip(names, agreement.pairs, strict=True)
-        if pairs and _is_foreign(columns.classes(name), pooled)
-    }
-    if odd:  # the others are judged without them
-        rest = [name for name in names if name not in odd]
-        return odd | (odd_columns(columns, rest) if len(rest) > 1 else {})
-    for at, name in enumerate(names):
-        summary = _CHANCE_IF_LAST if name == names[-1] else _CHANCE
-        summary = _CHANCE_IF_NAMED if name_key(name) in column_names.LABEL else summary
-        agrees = agreement.pairs[at] < _ENOUGH_ROWS or agreement.kappas[at] >= _SLIGHT_AGREEMENT
-        if name in series:
-            continue
-        if agreement.only_on_disputes(at):
-            odd[name] = "is filled in only where the others disagree, as an adjudication is"
-        elif agreement.chance_of_following(at) < summary:
-            odd[name] = "always sides with the majority, as an adjudication does"
-        elif not agrees and _has_another_scale(name, columns.classes(name), pooled):
-            odd[name] = "has another scale than the other columns, and does not agree with them"
+    rest, odd = list(names), dict[str, str]()
+    while len(rest) > 1 and len(odd) < FEW_PEOPLE:
+        agreement, pooled = Agreement(columns, rest), columns.classes(*rest)
+        series = set(numbered_series(rest))
+        reasons = {
+            at: _why_odd(columns.classes(name), pooled, agreement, rest, at, series)
+            for at, name in enumerate(rest)
+        }
+        if not (found := [at for at, reason in reasons.items() if reason]):
+            break
+        worst = min(
+            reversed(found), key=lambda at: agreement.matches[at] / (agreement.pairs[at] + 1)
+        )
+        odd[rest.pop(worst)] = reasons[worst]
     return odd
+
+
+def _why_odd(
+    own: Classes, pooled: Classes, agreement: Agreement, names: list[str], at: int, series: set[str]
+) -> str:
+    """One of a numbered series is an annotator however badly it agrees, if it has their classes."""
+    name = names[at]
+    if agreement.pairs[at] and _is_foreign(own, pooled):
+        return "shares no class with the other columns"
+    if name in series:
+        return ""
+    if agreement.only_on_disputes(at):
+        return "is filled in only where the others disagree, as an adjudication is"
+    chance = _CHANCE_BESIDE_SERIES if series else _CHANCE_IF_LAST if name == names[-1] else _CHANCE
+    chance = _CHANCE_IF_NAMED if name_key(name) in column_names.LABEL else chance
+    if agreement.chance_of_following(at) < chance:
+        return "always sides with the majority, as an adjudication does"
+    if len(names) > FEW_PEOPLE:  # any crowd has workers who answer at random, or always alike
+        return ""
+    if agreement.disagrees(at) and _has_another_scale(name, own, pooled):
+        return "has another scale than the other columns, and does not agree with them"
+    if agreement.stands_alone(at) and _is_named_apart(name, names, series):
+        return "is named unlike the other columns, and does not agree with them"
+    return ""
+
+
+def _is_named_apart(name: str, names: Sequence[str], series: set[str]) -> bool:
+    words = words_of(name)
+    if any(map(is_person_word, words)):
+        return False
+    if series or not _ABOUT_THE_ITEM.isdisjoint(words):
+        return True
+    return [one for one in names if is_answer_name(one)] == [name]
 
 
 def _is_foreign(own: Classes, pooled: Classes) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from pathlib import PurePath
 
 import numpy as np
@@ -47,6 +47,38 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
     return max(better, key=merit.__getitem__, default=full[0])
 
 
+def _header(rows: Sequence[list[str]]) -> tuple[int, list[str]]:
+    """The header's last row and its names, which merged cells may have spread over two rows."""
+    at = header_position(rows)
+    names = [name for name in rows[at] if name.strip()]
+    if at and len(set(names)) < len(names) and sum(map(bool, rows[at - 1])) > 1:
+        return at, _joined(rows[at - 1], rows[at])
+    if at + 1 < len(rows) and _fills_gaps(rows[at], rows[at + 1], rows[at + 2 :]):
+        return at + 1, _joined(rows[at], rows[at + 1])
+    return at, rows[at]
+
+
+def _fills_gaps(upper: list[str], lower: list[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the lower row names the columns of classes that the upper one leaves unnamed."""
+    gaps = [at for at in range(1, len(lower)) if not "".join(upper[at : at + 1]).strip()]
+    gaps = [at for at in gaps if any("".join(row[at : at + 1]) for row in below)]
+    if not gaps or len(lower) > _SEARCHED_COLUMNS:
+        return False
+    spanned = sorted({*gaps, *(at - 1 for at in gaps)})
+    full = [row for row in below if len(row) > spanned[-1]]
+    return _heads([lower[at] for at in spanned], [[row[at] for at in spanned] for row in full])
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """The lower names, each after the heading that spans it if it would be ambiguous alone."""
+    upper = [*upper, *[""] * len(lower)][: len(lower)]
+    spans: Iterator[str] = accumulate(upper, lambda left, cell: cell.strip() or left)
+    return [
+        f"{span} {name}".strip() if not name or lower.count(name) > 1 else name
+        for span, name in zip(spans, lower, strict=True)
+    ]
+
+
 def _merit(row: Sequence[str]) -> tuple[int, int]:
     """The cells named as columns usually are, then those filled. An index may have no name."""
     short = [cell for cell in row[:_SEARCHED_COLUMNS] if len(cell) < 25]
@@ -76,8 +108,7 @@ def grid_document(
     head = list(islice(rows, HEAD_ROWS))
     if not any(cell.strip() for row in head for cell in row):
         return Document(path, grid=pd.DataFrame(), sheet=sheet)
-    start = header_position(head)
-    header = head[start]
+    start, header = _header(head)
     check_table(path.name, len(header))
     body = _even_rows(chain(head[start + 1 :], rows), len(header), path, start + 2)
     cells = _matrix(body, len(header))
