@@ -1,6 +1,8 @@
 """Writes the demo's synthetic pilot from a seed and the phrases in demo_phrases.toml.
 
-uv run python benchmarks/make_demo_pilot.py
+Its last column but one is model-labelled, by label_demo_pilot.py.
+
+uv run --extra embeddings python benchmarks/make_demo_pilot.py
 """
 
 import csv
@@ -8,6 +10,8 @@ import random
 import re
 import tomllib
 from pathlib import Path
+
+from label_demo_pilot import COLUMN, model_labels
 
 from labelplan._demo import DEMO_PILOT
 
@@ -67,7 +71,11 @@ def make_rows(rng):
 
 
 if __name__ == "__main__":
+    rows = make_rows(random.Random(SEED))
+    for row, label in zip(rows, model_labels([row[1] for row in rows]), strict=True):
+        row.insert(-1, label)
+    print(f"{COLUMN} is right on {sum(row[-2] == row[-1] for row in rows) / ITEMS:.1%}")
     with DEMO_PILOT.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["item", "text", "annotator_1", "annotator_2", "gold"])
-        writer.writerows(make_rows(random.Random(SEED)))
+        writer.writerow(["item", "text", "annotator_1", "annotator_2", COLUMN, "gold"])
+        writer.writerows(rows)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 from sklearn.model_selection import ShuffleSplit, learning_curve
 from sklearn.svm import LinearSVC
 
 from labelplan._agreement import measure_agreement
+from labelplan._core.model_labels import without_models
 from labelplan._demo import DEMO_PILOT
 from labelplan._features import build_features
 from labelplan._readers import read
@@ -11,7 +13,16 @@ from labelplan._readers import read
 
 @pytest.fixture(scope="module")
 def pilot():
-    return read(DEMO_PILOT)
+    return without_models(read(DEMO_PILOT))
+
+
+def test_the_model_is_worse_than_the_people_and_has_habits():
+    found = read(DEMO_PILOT)
+    answers = found.labels.query("annotator == 'llm:all-MiniLM-L6-v2'").merge(found.items)
+    wrong = answers[answers["label"] != answers["gold"]]
+    assert len(answers) == 600
+    assert 0.15 < len(wrong) / len(answers) < 0.35
+    assert chisquare(wrong["label"].value_counts()).pvalue < 0.01
 
 
 def test_items_are_distinct_and_marked_synthetic(pilot):

@@ -22,7 +22,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._demo import DEMO_PILOT
 from labelplan._forecast.planning import make_plan
 from labelplan._forecast.request import PlanRequest
-from labelplan._readers import PilotInput, read
+from labelplan._readers import PilotInput
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
 from labelplan._replay.summary import run_replay
@@ -62,9 +62,12 @@ def demo(options: dict[str, Any]) -> Plan:
     if not subset(options, ["budget", "target"]):
         options["budget"] = DEMO_BUDGET
     request = PlanRequest(**subset(options, _REQUEST))
-    found = read(DEMO_PILOT)
+    found = pilot_of(DEMO_PILOT, {})
     result = _plan(found, _with_pool(request, found, options), options)
-    note = "This is a demo: its support messages are synthetic and its annotators are simulated."
+    note = (
+        "This is a demo: its support messages are synthetic, its annotators are simulated, and "
+        "its llm: column is model-labelled."
+    )
     result = replace(result, basis=Basis(warnings=(note,)) + result.basis)
     write_out(
         "plan", lambda: {**result._files(), DEMO_PILOT.name: DEMO_PILOT.read_bytes()}, options
