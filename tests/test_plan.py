@@ -75,7 +75,7 @@ def test_curves_flatten_and_intervals_widen_with_distance(table):
     assert [any("in stages" in w for w in r.basis.warnings) for r in results] == [
         False,
         False,
-        True,
+        False,
         True,
     ]
 

@@ -23,7 +23,8 @@ PAIRS = (("item_price", "annotator_accuracy"), ("adjudication_price", "adjudicat
 class WhatIf:
     """The central forecast's winner, were a price or an accuracy different."""
 
-    def __init__(self, forecast: PricedForecast, budget: float) -> None:
+    def __init__(self, forecast: PricedForecast, budget: float, knows_accuracy: bool) -> None:
+        self.knows_accuracy = knows_accuracy
         self.forecast = replace(forecast, posterior=forecast.posterior.central())
         self.budget = budget
         evidence, prices = forecast.posterior.evidence, forecast.constraints.prices
@@ -39,7 +40,7 @@ class WhatIf:
 
     def maps(self) -> tuple[WinnerMap, ...]:
         maps = []
-        for price, accuracy in self._pairs():
+        for price, accuracy in self._pairs() if self.knows_accuracy else ():
             prices, accuracies = self._values(price), self._values(accuracy)
             rows = [self._changed(self.forecast, accuracy, value) for value in accuracies]
             winners = tuple(
@@ -51,7 +52,8 @@ class WhatIf:
 
     def flips(self) -> tuple[BreakEven, ...]:
         found = []
-        for factor in (factor for pair in self._pairs() for factor in pair):
+        pairs = [pair if self.knows_accuracy else pair[:1] for pair in self._pairs()]
+        for factor in (factor for pair in pairs for factor in pair):
             now, values = self.current[factor], self._values(factor)
             for side in [v for v in values if v < now][::-1], [v for v in values if v > now]:
                 found.append(self._first_flip(factor, side))

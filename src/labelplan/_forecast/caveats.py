@@ -4,9 +4,16 @@ from labelplan._core.basis import Basis
 from labelplan._forecast.findings import PlanFindings
 
 # The back-test's range.
-TESTED_REACH = 8
+TESTED_REACH = 16
 TESTED_ITEMS = 200
+TESTED_LEARNER = "svm"
+_OVERALL = ("accuracy", "macro-f1")
+TESTED_METRICS = {  # by features
+    "tfidf": (*_OVERALL, "balanced-accuracy", "f1", "average-precision", "recall"),
+    **dict.fromkeys(("window", "embeddings", "numbers", "vectors"), _OVERALL),
+}
 STAGE_REACH = 4
+NEAR_FLOOR = 0.01
 
 
 def caveats(plan: PlanFindings) -> Basis:
@@ -18,7 +25,7 @@ def _modelled(plan: PlanFindings) -> tuple[str, ...]:
         "Scores at your budget are a forecast: the pilot's learning curve, drawn toward a prior "
         "and flattening as it goes on, plus the worth of each strategy's better labels."
     ]
-    if plan.maps:
+    if plan.maps or plan.flips:
         lines.append("What would change the answer comes from that forecast, not from new trials.")
     return tuple(lines)
 
@@ -43,6 +50,11 @@ def _assumed(plan: PlanFindings) -> tuple[str, ...]:
             "If annotators are often wrong together, labels are much worse than that: "
             "have an expert check 100 random items."
         )
+    elif plan.risk and not plan.maps:
+        lines.append(
+            "The gold is too little, or too much on disputes, to show how often labels are right, "
+            "so no label accuracy is given. Have an expert check 100 random items."
+        )
     return tuple(lines)
 
 
@@ -60,12 +72,20 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
             f"tested up to {TESTED_REACH} times. Spend in stages: about {stage:,.0f} first, "
             "then plan again with those labels."
         )
-    commonest = plan.agreement.task_means.commonest_class_share
-    if plan.setup.metric == "accuracy" and commonest and plan.pilot_score.value < commonest + 0.01:
+    if plan.learns and plan.signal and plan.pilot_score.value < plan.signal.floor + NEAR_FLOOR:
         lines.append(
-            f"The pilot's model does no better than always giving the commonest class "
-            f"({commonest:.0%}), so the forecast rests mostly on its prior. "
-            "Try other --features, or --metric macro-f1 if rare classes matter."
+            "The pilot's model ranks items better than chance, but scores no better than a guess "
+            f"that ignores them ({plan.signal.floor:.0%}). "
+            + (
+                "If rare classes matter, try --metric macro-f1 or f1:CLASS."
+                if plan.setup.metric == "accuracy"
+                else "Other --features may do more than more labels."
+            )
+        )
+    if untested := _untested(plan):
+        lines.append(
+            f"The forecast was not back-tested with {' or '.join(untested)}, so its scores may "
+            "be further off than their ranges say."
         )
     if not best.labels and not (plan.target and plan.target.reachable and plan.budget == best.cost):
         cause = "The pool is empty" if plan.pool == 0 else "The budget is too small"
@@ -77,3 +97,16 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
             for other in rivals
         ]
     return tuple(lines)
+
+
+def _untested(plan: PlanFindings) -> list[str]:
+    setup, uses = plan.setup, []
+    if setup.learner != TESTED_LEARNER:
+        uses.append("this learner")
+    if setup.features not in TESTED_METRICS:
+        uses.append(f"{setup.features} features")
+    elif setup.metric.partition(":")[0] not in TESTED_METRICS[setup.features]:
+        uses.append(f"the metric {setup.metric} on {setup.features} features")
+    if plan.pool and any(own.items >= plan.pool for own in plan.strategies.values()):
+        uses.append("a pool that runs out")
+    return uses

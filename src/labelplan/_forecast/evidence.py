@@ -30,6 +30,9 @@ class Evidence:
     test_share: float
     adjudicator_accuracy: float
     features: Literal["sparse", "dense", "tabular"]
+    floor: float  # the score of the best guess that never looks at an item
+    ceiling: float  # the score of the true classes against the test labels
+    rank_sums: Floats  # [trial, field of RankSums] added over tasks
     unconverged: int = 0  # fits
     failed: int = 0
 

@@ -78,6 +78,32 @@ class Returns:
 
 
 @dataclass(frozen=True)
+class Signal:
+    """What the pilot shows of learning, and the scores between which the curve runs."""
+
+    auc: float  # how often an item of a class outranks one that is not; a guess gets 0.5
+    p_value: float  # the chance of an AUC this high, were nothing learned
+    floor: float  # the score of the best guess that never looks at an item
+    ceiling: float  # the score of the true classes against the test labels
+
+
+@dataclass(frozen=True)
+class CheapestClose:
+    """The cheapest plan whose score is within `tolerance` of the recommended one's."""
+
+    strategy: str
+    action: str
+    items: int  # new
+    labels: int
+    cost: float
+    score: float
+    low: float
+    high: float
+    saves: float  # money, against the recommended plan
+    tolerance: float
+
+
+@dataclass(frozen=True)
 class Risk:
     """What the recommendation may lose against the strategy that is truly best."""
 
@@ -154,3 +180,7 @@ class PlanFindings:
     setup: Setup
     prices: Prices
     basis: Basis
+    learns: bool | None = None  # whether the learner beats a label-blind guess; None if not tested
+    signal: Signal | None = None
+    cheapest_close: CheapestClose | None = None
+    pool_is_limit: bool = False  # the recommendation runs out of items before it does of money

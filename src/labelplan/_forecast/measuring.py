@@ -11,6 +11,7 @@ from labelplan._core.arrays import Floats
 from labelplan._core.cache import remembered
 from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
+from labelplan._forecast.signal import RankSums, bounds_of, ranking_in
 from labelplan._learners import Learner
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.fingerprint import fingerprint
@@ -53,6 +54,8 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
     scored_as = _first_twins(every, {strategy.name for strategy in strategies} | {MERGED, PROBE})
     names = tuple(name for name, twin in scored_as.items() if name == twin)
     scores = [[[trial.scores[name] for name in names] for trial in own] for own in outcomes]
+    bounds = [bounds_of(data, experiment.settings) for data in tasks]
+    floor, ceiling = np.mean(bounds, axis=0).tolist()
     return Evidence(
         names=names,
         scores=np.mean(scores, axis=0),
@@ -64,6 +67,9 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
         test_share=experiment.settings.test_share,
         adjudicator_accuracy=experiment.settings.adjudicator_accuracy,
         features=_curve_prior(experiment),
+        floor=floor,
+        ceiling=ceiling,
+        rank_sums=np.sum([[trial.rank_sums for trial in own] for own in outcomes], axis=0),
         unconverged=sum(trial.unconverged for trial in every),
         failed=sum(trial.failed for trial in every),
     )
@@ -81,6 +87,7 @@ class _Outcome(NamedTuple):
     rates: Mapping[str, PerItemRates]
     labels: Mapping[str, int]  # equal for the names that ended with the same labels
     train_items: int
+    rank_sums: RankSums
     unconverged: int
     failed: int
 
@@ -127,6 +134,7 @@ class _Training:
             rates={name: rates_in(trial, ledger) for name, ledger in ledgers.items()},
             labels={name: trained.index(twins[name]) for name in ledgers},
             train_items=n_items,
+            rank_sums=ranking_in(trial, self.learner),
             unconverged=found.unconverged,
             failed=found.failed,
         )

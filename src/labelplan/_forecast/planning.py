@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from labelplan._agreement import measure_agreement
+from labelplan._annotators import gold_measures_accuracy
+from labelplan._core.arrays import NO_LABEL
 from labelplan._core.errors import InputError
 from labelplan._core.prices import Prices
 from labelplan._core.sources import ADJUDICATOR, price_list
@@ -25,8 +27,16 @@ from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast, price_forecast
 from labelplan._forecast.ranking import Ranking
 from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.returns import horizon_budget, plateau, returns_at, target_cost
+from labelplan._forecast.returns import (
+    cheapest_close,
+    horizon_budget,
+    plateau,
+    pool_is_limit,
+    returns_at,
+    target_cost,
+)
 from labelplan._forecast.risk import overlap_advice, risk_of
+from labelplan._forecast.signal import learns, signal_of
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate, Provenance
 from labelplan._replay.intervals import mean_and_margin
@@ -56,7 +66,8 @@ def make_plan(
     shares = {s.name: evidence.rates[s.name].modelled_share for s in forecast.strategies}
     provenance = provenance_of(experiment, shares)
     has_rivals, knows_noise = len(forecast.strategies) > 1, "adjudicate" in evidence.names
-    what_if = WhatIf(forecast, budget) if has_rivals and knows_noise else None
+    knows_accuracy = knows_noise and not _gold_misleads(experiment)
+    what_if = WhatIf(forecast, budget, knows_accuracy) if has_rivals and knows_noise else None
     pilot_alone = replace(forecast, constraints=replace(forecast.constraints, from_scratch=False))
     findings = PlanFindings(
         recommended=winner.name,
@@ -69,7 +80,12 @@ def make_plan(
         pilot_score=Estimate(*interval(pilot_alone.scores(Single(), 0))),
         strategies={
             forecast.strategies[s].name: _strategy_plan(
-                forecast, ranking, s, budget, provenance[forecast.strategies[s].name]
+                forecast,
+                ranking,
+                s,
+                budget,
+                provenance[forecast.strategies[s].name],
+                knows_accuracy,
             )
             for s in ranking.order
         },
@@ -90,6 +106,10 @@ def make_plan(
         setup=setup_of(experiment),
         prices=prices,
         basis=basis_of(experiment, provenance, evidence.unconverged, evidence.failed),
+        learns=learns(evidence),
+        signal=signal_of(evidence),
+        cheapest_close=cheapest_close(forecast, budget, request.target),
+        pool_is_limit=pool_is_limit(forecast, winner, budget),
     )
     return replace(findings, basis=findings.basis + caveats(findings))
 
@@ -100,6 +120,15 @@ def _measured_and_priced(
     if experiment.settings.trials < 2:
         raise InputError("A plan needs --trials 2 or more, to judge how sure it is.")
     return price_forecast(experiment, measure(experiment, workers), price_list(prices), request)
+
+
+def _gold_misleads(experiment: Experiment) -> bool:
+    """Whether some task has gold on only a part of its items that cannot speak for the rest."""
+    for data in experiment.tasks:
+        has_gold = data.task.gold[data.n_labels > 0] != NO_LABEL
+        if has_gold.any() and not has_gold.all() and not gold_measures_accuracy(data.task):
+            return True
+    return False
 
 
 def _settle_budget(forecast: PricedForecast, request: PlanRequest) -> tuple[Target | None, float]:
@@ -119,12 +148,17 @@ def _settle_budget(forecast: PricedForecast, request: PlanRequest) -> tuple[Targ
 
 
 def _strategy_plan(
-    forecast: PricedForecast, ranking: Ranking, index: int, budget: float, provenance: Provenance
+    forecast: PricedForecast,
+    ranking: Ranking,
+    index: int,
+    budget: float,
+    provenance: Provenance,
+    knows_accuracy: bool,
 ) -> StrategyPlan:
     strategy, evidence = forecast.strategies[index], forecast.posterior.evidence
     allocation = forecast.allocation(strategy, budget)
     score, low, high = interval(ranking.scores[index])
-    known = "adjudicate" in evidence.names and not strategy.dial
+    known = knows_accuracy and not strategy.dial
     return StrategyPlan(
         **asdict(provenance),
         action=strategy.action,

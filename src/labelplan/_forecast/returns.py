@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.findings import Returns, TargetCost
+from labelplan._core.sources import ADJUDICATOR
+from labelplan._forecast.findings import CheapestClose, Returns, TargetCost
 from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast
 from labelplan._replay.findings import Estimate
@@ -14,6 +15,7 @@ from labelplan._strategies import Strategy
 
 HORIZON = 64  # times the pilot's items; what needs more is called out of reach
 LEAST_GAIN = 0.005
+LEFT_OVER = 0.01  # of the budget; less is only the rounding to whole items
 BISECTIONS = 24
 
 
@@ -33,6 +35,46 @@ def target_cost(forecast: PricedForecast, strategy: Strategy, target: float) -> 
         )
 
     return TargetCost(cost=cost(0), low=cost(2), high=cost(1))
+
+
+def cheapest_close(forecast: PricedForecast, budget: float, target: float | None) -> CheapestClose:
+    """The least money that any strategy needs to come within LEAST_GAIN of the best at `budget`.
+
+    A target that the best plan meets is not given up for the saving.
+    """
+    central = replace(forecast, posterior=forecast.posterior.central())
+    ranking = central.rank(budget)
+    best = float(ranking.scores[ranking.order[0], 0])
+    wanted = max(best - LEAST_GAIN, target if target and target <= best else 0)
+
+    def needs(strategy: Strategy) -> float | None:
+        return _least(
+            lambda m: central.scores(strategy, m)[0] >= wanted, central.fixed_cost, budget
+        )
+
+    def cost(strategy: Strategy, money: float) -> float:
+        return min(forecast.cost(forecast.allocation(strategy, money)), budget)
+
+    in_order = (forecast.strategies[s] for s in ranking.order)
+    plans = [(own, money) for own in in_order if (money := needs(own)) is not None]
+    strategy, money = min(plans, key=lambda plan: cost(*plan))
+    allocation = forecast.allocation(strategy, money)
+    return CheapestClose(
+        strategy.name,
+        strategy.action,
+        allocation.items,
+        round(np.delete(allocation.answers, ADJUDICATOR).sum()),
+        cost(strategy, money),
+        *interval(forecast.scores(strategy, money)),
+        saves=max(cost(ranking.winner, budget) - cost(strategy, money), 0),
+        tolerance=LEAST_GAIN,
+    )
+
+
+def pool_is_limit(forecast: PricedForecast, strategy: Strategy, budget: float) -> bool:
+    allocation = forecast.allocation(strategy, budget)
+    runs_out = allocation.items >= np.sum(forecast.constraints.pool)
+    return bool(runs_out and forecast.cost(allocation) < (1 - LEFT_OVER) * budget)
 
 
 def _least(suffices: Callable[[float], bool], low: float, high: float) -> float | None:

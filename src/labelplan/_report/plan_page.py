@@ -19,6 +19,8 @@ from labelplan._report.wording import (
     rough,
 )
 
+WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
+
 
 def plan_page(plan: PlanFindings, reading: Reading) -> Page:
     changes = [*_flips(plan), *_other_models(plan), *map_charts(plan)]
@@ -54,6 +56,48 @@ def _range(own: StrategyPlan) -> str:
 
 
 def _answer(plan: PlanFindings) -> str:
+    if plan.learns is False:
+        return _no_learning(plan)
+    return " ".join(filter(None, [_purchase(plan), _pool_limit(plan), _saving(plan)]))
+
+
+def _no_learning(plan: PlanFindings) -> str:
+    best, setup = plan.strategies[plan.recommended], plan.setup
+    features = "other --features"
+    if setup.features in ("tfidf", "chars", "window", "wsd", "raw"):
+        features += ", such as embeddings"
+    return (
+        f"Do not spend on labels for this learner yet: in the pilot, {setup.learner} on "
+        f"{setup.features} features does not learn, as it ranks items no better than a guess "
+        f"could. Try {features}, or a larger pilot. If you spend {money(best.cost)} anyway "
+        f"({plan.recommended}), expect {percent(best.score)} {score_name(setup)} "
+        f"(90% range {_range(best)})"
+        + (f", where a guess gets {percent(plan.signal.floor)}." if plan.signal else ".")
+    )
+
+
+def _pool_limit(plan: PlanFindings) -> str:
+    if not plan.pool_is_limit:
+        return ""
+    left = plan.budget - plan.strategies[plan.recommended].cost
+    return f"The pool is the limit, not the money: its items run out with {money(left)} left."
+
+
+def _saving(plan: PlanFindings) -> str:
+    close, best = plan.cheapest_close, plan.strategies[plan.recommended]
+    if not close or not close.saves or close.saves < WORTH_KEEPING * best.cost:
+        return ""
+    within = f"within {points(close.tolerance)} points of that ({percent(close.score)})"
+    if not close.labels and not plan.from_scratch:
+        return f"The pilot's labels alone come {within}, so you could stop and keep the rest."
+    bought = count(close.items, "new item") if close.items else count(close.labels, "label")
+    return (
+        f"For {money(close.cost)}, {close.strategy} with {bought} comes {within}, "
+        "so you could buy that and keep the rest."
+    )
+
+
+def _purchase(plan: PlanFindings) -> str:
     best, target = plan.strategies[plan.recommended], plan.target
     expect = f"expect {percent(best.score)} {score_name(plan.setup)} (90% range {_range(best)})"
     opening = ""
@@ -193,6 +237,8 @@ def _returns(plan: PlanFindings) -> str:
     returns = plan.returns
     gain = points_range(returns.gain_from_doubling)
     text = f"Twice the budget would add {gain} points. "
+    if plan.pool_is_limit:
+        return text + "The pool runs out first, so look for more items before more money."
     if returns.stops_helping_at is None:
         return text + "More money keeps helping as far as the forecast can see."
     return text + (
@@ -202,7 +248,7 @@ def _returns(plan: PlanFindings) -> str:
 
 
 def _flips(plan: PlanFindings) -> list[Block]:
-    if not plan.maps:
+    if not plan.maps and not plan.flips:
         return []
     lines = []
     for flip in plan.flips:
