@@ -47,3 +47,16 @@ def synthetic_table(items=200, classes=3, annotators=2, accuracy=0.85, seed=0):
             label = gold if rng.random() < accuracy else wrong
             rows.append((f"i{item:04}", f"a{annotator}", f"c{label}", text, f"c{gold}"))
     return pd.DataFrame(rows, columns=["item", "annotator", "label", "text", "gold"])
+
+
+def rare_table(items=300, share=0.1, annotators=1, accuracy=1.0, seed=0):
+    """The same with a rare class, c1, whose texts mostly hold one of many telling words."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for item, gold in enumerate(rng.permutation(items) < round(share * items)):
+        telling = rng.random(8) < (0.25 if gold else 0.01)
+        text = " ".join(f"{'rare' if own else 'word'}{rng.geometric(0.05)}" for own in telling)
+        for annotator in range(annotators):
+            label = gold == (rng.random() < accuracy)
+            rows.append((f"i{item:05}", f"a{annotator}", f"c{label:d}", text, f"c{gold:d}"))
+    return pd.DataFrame(rows, columns=["item", "annotator", "label", "text", "gold"])

@@ -1,17 +1,21 @@
+import runpy
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
-from support import synthetic_table
+from support import rare_table, synthetic_table
 
 import labelplan
 from labelplan._learners import Svm, TrainingSchedule, svm
 from labelplan._learners.classifier import Classifier
-from labelplan._metrics import Metric
+from labelplan._learners.compiling import compiled
+from labelplan._metrics import Metric, make_metric
 
 
 def problem(kind, classes):
@@ -132,3 +136,84 @@ def test_class_weights_are_linear_svcs(kind, classes, positive):
                 own = own[:, 1]
             model = LinearSVC(class_weight="balanced").fit(x[rows], labels)
             assert own == pytest.approx(model.decision_function(x[test]), abs=0.03)
+
+
+def rare_problem(seed):
+    table = rare_table(items=2500, share=0.06, accuracy=0.98, seed=seed)
+    x = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(table["text"])
+    return x, (table["label"] == "c1").to_numpy(int)
+
+
+def test_a_threshold_comes_close_to_the_best_in_hindsight():
+    train, test, found = np.arange(500), np.arange(500, 2500), []
+    for x, y in map(rare_problem, range(3)):
+        tuned, weighted = (
+            learner.margins(learner.prepare(x), train, y[train], test, ["c0", "c1"])[:, 1]
+            for learner in (Svm(1, make_metric("f1:c1"), moves) for moves in (True, False))
+        )
+        assert np.ptp(tuned - weighted) < 1e-4  # it only shifts the margins
+        cuts = np.quantile(weighted, np.linspace(0.8, 0.99, 12))
+        flags = [weighted > 0, tuned > 0, *(weighted > cut for cut in cuts)]
+        at_zero, ours, *others = (f1_score(y[test], own) for own in flags)
+        found.append([at_zero, ours, max(others)])
+    at_zero, ours, best = np.mean(found, axis=0)
+    assert ours > at_zero + 0.1
+    assert ours > best - 0.06
+
+
+@pytest.mark.parametrize("metric", ["f1:c1", "macro-f1", "balanced-accuracy"])
+def test_a_threshold_depends_on_its_own_training_rows_alone(metric):
+    x, y = rare_problem(0)
+    learner, rows, test = Svm(metric=make_metric(metric)), np.arange(900), np.arange(2000, 2500)
+
+    def margins(later_labels, tested):
+        schedule = TrainingSchedule(rows, np.append(y[:300], later_labels), np.array([300, 900]))
+        found = learner.predict(
+            learner.prepare(x), [schedule], tested, classes=["c0", "c1"], margins=True
+        )
+        return found.margins[0, 0]
+
+    alone = margins(y[300:900], test[:5])
+    assert np.array_equal(alone, margins(1 - y[300:900], test)[:5])
+
+
+class Centroids:
+    """A classifier that has fit and predict, and nothing of scikit-learn's."""
+
+    def fit(self, x, y):
+        self.centres = np.array([x[y == code].mean(axis=0) for code in np.unique(y)])
+
+    def predict(self, x):
+        return (x @ self.centres.T).argmax(axis=1)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "average-precision:c1"])
+def test_a_classifier_without_scikit_learns_tags(table, metric):
+    options = {"strategies": "single", "trials": 2, "budgets": [14], "jobs": 1}
+    result = labelplan.replay(table, learner=Centroids(), metric=metric, **options)
+    assert result.setup.learner == "Centroids"
+    assert result.strategies["single"].score_at_full_budget > 0.42  # a guess gets a third
+
+
+DAMAGE = {
+    "cut short": lambda data: data[: len(data) // 2],
+    "emptied": lambda data: b"",
+    "zeroed within": lambda data: data[:100] + bytes(len(data[100:700])) + data[700:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_numba_cache_is_compiled_again(tmp_path, monkeypatch, suffix, damage):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    (tmp_path / "kernel.py").write_text("def double(x):\n    return 2 * x\n")
+
+    def is_cached():
+        double = compiled(runpy.run_path(tmp_path / "kernel.py", run_name=__name__)["double"])
+        assert double(4) == 8
+        return bool(double.stats.cache_hits)
+
+    assert [is_cached(), is_cached()] == [False, True]
+    [file] = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    assert [is_cached(), is_cached()] == [False, True]

@@ -3,12 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import f1_score
 from sklearn.svm import LinearSVC
-from support import corpus, synthetic_table
+from support import corpus, rare_table, synthetic_table
 
 import labelplan
-from labelplan._metrics import Predicted, Reference, make_metric
+from labelplan._metrics import make_metric
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.intervals import mean_and_margin
@@ -103,10 +102,9 @@ def test_the_studys_figures_follow_from_the_curves():
     assert found.by_amount.mean_gap.value == pytest.approx(np.mean(gaps))
 
 
-def test_perfect_annotators_tie_on_the_same_items():
-    # LinearSVC, because the fast SVM may settle a near tie differently after another warm start.
-    options = {"strategies": STUDY, "learner": LinearSVC(), "budgets": [1], "jobs": 1}
-    result = labelplan.replay(synthetic_table(accuracy=1), **options)
+@pytest.mark.parametrize("seed", [0, 1, 3])  # each has a test item within the solver's tolerance
+def test_perfect_annotators_tie_on_the_same_items(seed):
+    result = labelplan.replay(synthetic_table(accuracy=1), strategies=STUDY, seed=seed, jobs=1)
     for found in result.comparisons.values():
         assert found.gap_on_same_items.value == 0
         assert found.gap_at_full_budget.value > 0.02
@@ -139,6 +137,18 @@ def test_items_with_one_text_stay_on_one_side(table):
         assert not set(texts[trial.train]) & set(texts[trial.test])
         tested += trial.test.tolist()
     assert sorted(tested) == list(range(400))
+
+
+@pytest.mark.parametrize(("metric", "stratified"), [("f1:c1", True), ("accuracy", False)])
+def test_every_test_set_gets_its_share_of_a_rare_class(metric, stratified):
+    settings = Settings(metric=make_metric(metric), test_share=0.2)
+    data = prepare(read(rare_table(items=300, share=0.05)), settings).tasks[0]
+    rare = data.task.gold == data.task.classes.index("c1")
+    tests = [draw_trial(data, settings, index, 1).test for index in range(20)]
+    counts = [rare[test].sum() for test in tests]
+    assert (np.ptp(counts) <= 1) == stratified
+    assert sorted(np.concatenate(tests[:5])) == list(range(300))
+    assert set(tests[0]) != set(tests[5])
 
 
 def test_no_annotator_is_favoured_unless_order_is_kept():
@@ -193,15 +203,6 @@ def test_the_largest_tasks_are_chosen_and_capped():
     result = labelplan.replay(pd.concat(parts), top_tasks=2, max_items=50, trials=1)
     assert {task.task: task.items for task in result.by_task} == {"t40": 40, "t80": 50}
     assert "1 tasks with under 10" in labelplan.replay(pd.concat(parts), trials=1).basis.warnings[0]
-
-
-def test_macro_f1_matches_scikit_learn():
-    rng = np.random.default_rng(0)
-    predicted, gold = rng.integers(4, size=(20, 9)), rng.integers(3, size=9)
-    expected = [f1_score(gold, row, average="macro") for row in predicted]
-    assert make_metric("macro-f1").score(
-        Predicted(predicted), Reference(np.eye(6)[gold], ())
-    ) == pytest.approx(expected)
 
 
 def test_the_interval_is_nadeau_and_bengios():

@@ -14,13 +14,13 @@ cut off so that y * a >= 0. A lane that lacks the row has y = 0 and so a = 0. An
 start, so each fit continues from the one before it, even where a label has changed.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
+from labelplan._learners.compiling import compiled
 from labelplan._learners.lanes import LANES, larger, load, spread, store
 
 # On the projected gradient. It is tight for few rows, whose margins are close to tied, and loosens
@@ -67,13 +67,6 @@ class _Model(NamedTuple):
     ridges: Floats  # [2, lane] the mean of the two signs' ridges, and half their difference
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
-    except RuntimeError:  # no folder is writable, so compile on every run
-        return numba.njit(function, nogil=True, error_model="numpy")
-
-
 @numba.njit(inline="always")
 def _dot(x: Rows, row: int, weights: Floats) -> Any:
     start, end = np.uint64(x.starts[row]), np.uint64(x.starts[row + 1])
@@ -110,7 +103,7 @@ def _ridge(ridges: Floats, y: Any) -> Any:
     return load(ridges, 0) + y * load(ridges, 1)
 
 
-@_compiled
+@compiled
 def _sweep(x: Rows, order: Ints, model: _Model) -> float:
     """Update each row in `order` once, and return the largest projected gradient met."""
     signs, duals, weights, ridges = model
@@ -132,7 +125,7 @@ def _sweep(x: Rows, order: Ints, model: _Model) -> float:
     return weights[x.n_columns + 1].max()  # type: ignore[no-any-return]
 
 
-@_compiled
+@compiled
 def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
     """Fisher-Yates on a private generator (Knuth's MMIX constants), so threads cannot interfere."""
     for i in range(1, len(order)):
@@ -142,7 +135,7 @@ def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
     return state
 
 
-@_compiled
+@compiled
 def _leave_one_out(x: Rows, order: Ints, model: _Model, left_out: Floats) -> None:
     """Estimate the margin that each row would have had if it had not been trained on.
 
@@ -177,7 +170,7 @@ def _leave_one_out(x: Rows, order: Ints, model: _Model, left_out: Floats) -> Non
         store(left_out, row, load(left_out, row) + margin)
 
 
-@_compiled
+@compiled
 def _tally(order: Ints, signs: Floats, left_out: Floats, counts: Floats, ranges: Floats) -> None:
     """Count each lane's margins in `counts[lane, is positive, bin]`, over `ranges[lane]`."""
     n_bins = counts.shape[2]
@@ -194,7 +187,7 @@ def _tally(order: Ints, signs: Floats, left_out: Floats, counts: Floats, ranges:
                     counts[lane, int(signs[row, lane] > 0), min(position, n_bins - 1)] += 1
 
 
-@_compiled
+@compiled
 def fit_along(
     x: Rows, schedule: LaneSchedule, test: Ints, margins: Floats, tallies: Tallies
 ) -> int:

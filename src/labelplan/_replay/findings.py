@@ -18,6 +18,7 @@ class Setup:
     test_share: float
     seed: int
     simulated: bool
+    metric_wording: str = ""  # as in a sentence
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ def setup_of(experiment: Experiment) -> Setup:
         features=experiment.features,
         learner=experiment.learner.name,
         metric=settings.metric.name,
+        metric_wording=settings.metric.wording,
         scored_against=_scored_against(experiment),
         trials=settings.trials,
         test_share=settings.test_share,

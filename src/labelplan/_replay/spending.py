@@ -11,6 +11,7 @@ from labelplan._learners import Learner
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.jobs import run_trials
+from labelplan._replay.ledger import Ledger
 from labelplan._replay.scoring import Scores
 from labelplan._replay.settings import Settings, Workers
 from labelplan._replay.trial import draw_trial
@@ -57,7 +58,18 @@ class _Job:
             for strategy, own in zip(self.strategies, steps, strict=True)
         ]
         scores = trial.score(self.learner, ledgers, np.hstack([steps, extra]))
+        # The SVM stops within a tolerance, so two fits on the same labels may settle a near tie
+        # differently. That must not show as a gap between strategies.
+        for s in (s for s, strategy in enumerate(self.strategies) if strategy.name == "single"):
+            for rival, stop in enumerate(steps[:, -1]):
+                if _same_steps(ledgers[s], ledgers[rival], stop) and stop == items[rival, -1]:
+                    scores.values[s, len(budgets) + rival] = scores.values[rival, len(budgets) - 1]
         return scores, np.vstack([budgets, items]), [trial.modelled_share(x) for x in ledgers]
+
+
+def _same_steps(one: Ledger, other: Ledger, stop: int) -> bool:
+    pairs = (one.item, other.item), (one.label, other.label)
+    return all(np.array_equal(first[:stop], second[:stop]) for first, second in pairs)
 
 
 def replay_budgets(

@@ -162,7 +162,7 @@ def _interpolate(task: TaskScores) -> Floats:
     place = np.interp(FRACTIONS * task.budgets[-1], task.budgets[inside], np.arange(len(inside)))
     below = np.minimum(place.astype(int), len(inside) - 2)
     low, high = task.scores[..., inside[below]], task.scores[..., inside[below + 1]]
-    scores: Floats = low + (high - low) * (place - below)
+    scores: Floats = low * (below + 1 - place) + high * (place - below)  # exact at both ends
     return scores
 
 

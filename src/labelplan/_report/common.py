@@ -1,7 +1,10 @@
 """The parts that several reports share."""
 
+import re
+
 from labelplan._core.basis import Basis
 from labelplan._core.pilot import Reading
+from labelplan._metrics import Accuracy
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._report.page import Block, Section
 from labelplan._report.wording import count, money
@@ -38,18 +41,31 @@ def basis_section(basis: Basis) -> Section:
 
 def score_name(setup: Setup) -> str:
     if setup.scored_against != "annotators":
-        return "accuracy" if setup.metric == "accuracy" else "macro-F1"
-    return (
-        "agreement with the annotators"
-        if setup.metric == "accuracy"
-        else "macro-F1 against the annotators"
-    )
+        return _wording(setup)
+    if setup.metric == Accuracy.name:
+        return "agreement with the annotators"
+    return f"{_wording(setup)} against the annotators"
 
 
 def score_axis(setup: Setup) -> str:
-    if setup.metric != "accuracy":
-        return "Macro-F1 (%)"
-    return "Agreement (%)" if setup.scored_against == "annotators" else "Accuracy (%)"
+    """A class's name is left to the page, as a figure's font may lack its letters."""
+    agreement = setup.scored_against == "annotators" and setup.metric == Accuracy.name
+    name = "agreement" if agreement else re.sub(r'(?s)".*"', "the class", _wording(setup))
+    return f"{name[:1].upper()}{name[1:]} (%)".replace("$", r"\$")
+
+
+def score_meaning(setup: Setup) -> str:
+    """What the score tells a reader who does not know the metric by name."""
+    if setup.metric != Accuracy.name:
+        return f"The trained model's {score_name(setup)}"
+    if setup.scored_against == "annotators":
+        return "How often the trained model agrees with your annotators"
+    return "How often the trained model gives the right label"
+
+
+def _wording(setup: Setup) -> str:
+    """Results of the first release have no wording, and only two metrics."""
+    return setup.metric_wording or setup.metric.replace("macro-f1", "macro-F1")
 
 
 def marked(name: str, provenance: Provenance) -> str:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings, StrategyPlan, TargetCost
 from labelplan._report.agreement_page import agreement_summary
-from labelplan._report.common import basis_section, marked, reading_line, score_name
+from labelplan._report.common import basis_section, marked, reading_line, score_meaning, score_name
 from labelplan._report.page import Block, Fact, Page, Section, Table
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
 from labelplan._report.wording import (
@@ -119,11 +119,6 @@ def _purchase(plan: PlanFindings) -> str:
 
 def _facts(plan: PlanFindings) -> list[Fact]:
     best = plan.strategies[plan.recommended]
-    meaning = "How often the trained model gives the right label"
-    if plan.setup.scored_against == "annotators":
-        meaning = "How often the trained model agrees with your annotators"
-    if plan.setup.metric != "accuracy":
-        meaning = "How well the trained model does, with every class counting equally"
     if plan.runner_up:
         sure = Fact(
             "How sure",
@@ -148,7 +143,8 @@ def _facts(plan: PlanFindings) -> list[Fact]:
         Fact(
             "You can expect",
             percent(best.score, 0),
-            f"{meaning}. The pilot alone gives {percent(plan.pilot_score.value, 0)}.",
+            f"{score_meaning(plan.setup)}. "
+            f"The pilot alone gives {percent(plan.pilot_score.value, 0)}.",
         ),
         sure,
     ]
