@@ -10,7 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 from labelplan._api.keywords import with_keywords
 from labelplan._api.option import Option
 from labelplan._api.options import OPTIONS, TOPICS
+from labelplan._api.typed_numbers import one_currency
 from labelplan._core.errors import InputError
+from labelplan._core.money import in_currency
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
@@ -42,7 +44,12 @@ class Command:
             from labelplan._api.io import check_out
 
             check_out(self.function.__name__, options["out"], checked)
-        return self.function(**checked)
+        typed = [name for key, value in values.items() for name in options[key].currencies(value)]
+        currency = one_currency(filter(None, [checked.get("currency"), *typed]))
+        if currency and "currency" in options:
+            checked["currency"] = currency
+        with in_currency(currency):
+            return self.function(**checked)
 
 
 COMMANDS: dict[str, Command] = {}

@@ -6,35 +6,37 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from labelplan._api import typed_numbers as typed
 from labelplan._core.errors import InputError, check_range
 
 
 @dataclass(frozen=True)
 class Form:
-    """How a flag's text becomes a value."""
+    """How text, from a flag or a keyword, becomes a value."""
 
     parse: Callable[[str], Any]
     example: str
+    is_money: bool = False  # so it may name a currency
 
     def read(self, flag: str, text: str) -> Any:
         try:
             return self.parse(text)
+        except typed.AmbiguousError as error:
+            raise InputError(f'{flag} is "{text}", which {error}.') from None
         except (ValueError, TypeError, ZeroDivisionError):
             raise InputError(
                 f'{flag} is "{text}", which is not of the form {self.example}.'
             ) from None
 
 
-def _unit_price(text: str) -> float:
-    expenses, _, count = text.partition("/")
-    return float(expenses) / float(count or 1)
-
-
 TEXT = Form(str, "NAME")
 INTEGER = Form(int, "10")
 NUMBER = Form(float, "500 or 0.25")
-NUMBERS = Form(lambda text: [float(part) for part in text.split(",")], "10,20,50")
-PRICE = Form(_unit_price, "0.08, or 4000/50000 for expenses over a count")
+SHARE = Form(typed.share, "0.9 or 90%")
+AMOUNT = Form(typed.amount, "500, 1,000 or €400", is_money=True)
+AMOUNTS = Form(typed.amounts, "10,20,50", is_money=True)
+PRICE = Form(typed.unit_price, "0.08, or 4000/50000 for expenses over a count", is_money=True)
+CURRENCY = Form(typed.currency_name, "EUR or €")
 JSON_OBJECT = Form(lambda text: {**json.loads(text)}, """'{"C": 10}'""")
 COUNT_OR_FILE = Form(lambda text: int(text) if text.lstrip("-").isdecimal() else text, "5000")
 
@@ -65,6 +67,10 @@ class Option:
             value = self._pairs(value, self.keys)
         elif self.many:
             value = as_tuple(value)
+        elif self.form is AMOUNTS and not isinstance(value, str):
+            value = [self._read(one, AMOUNT) for one in as_tuple(value)]
+        elif isinstance(value, str):
+            value = self._read(value, self.form)
         elif isinstance(value, Real) and not isinstance(value, bool):  # JSON cannot hold NumPy's
             value = int(value) if isinstance(value, Integral) else float(value)
         if self.within:
@@ -72,10 +78,20 @@ class Option:
                 check_range(self.name, number, *self.within)
         return value
 
+    def currencies(self, value: Any) -> list[str]:
+        """Those that were typed in the value."""
+        if not self.form.is_money:
+            return []
+        each = value.values() if isinstance(value, Mapping) else as_tuple(value)
+        return [name for one in each if isinstance(one, str) for name in typed.currencies_in(one)]
+
+    def _read(self, value: Any, form: Form) -> Any:
+        return form.read(self.flag, value) if isinstance(value, str) and form is not TEXT else value
+
     def _pairs(self, given: Any, keys: Form) -> dict[Any, Any]:
         """From a mapping, a list of pairs, or one or more KEY=VALUE strings."""
         if isinstance(given, Mapping):
-            return dict(given)
+            return {key: self._read(value, self.form) for key, value in given.items()}
         pairs = {}
         for entry in [given] if isinstance(given, str) else given:
             key, value = self._pair(entry, keys) if isinstance(entry, str) else entry

@@ -6,12 +6,15 @@ A command takes the options that its signature in `commands.py` names.
 from collections.abc import Mapping, Sequence
 
 from labelplan._api.option import (
+    AMOUNT,
+    AMOUNTS,
     COUNT_OR_FILE,
+    CURRENCY,
     INTEGER,
     JSON_OBJECT,
     NUMBER,
-    NUMBERS,
     PRICE,
+    SHARE,
     Option,
 )
 
@@ -25,8 +28,8 @@ _ARGUMENTS = (
     Option("items", "ITEMS", "The texts to label: a file or a DataFrame.", is_input=True),
 )
 _SPENDING = (
-    Option("budget", "AMOUNT", "The money still to spend.", NUMBER),
-    Option("target", "SCORE", "A score to reach, such as 0.85, at the least cost.", NUMBER),
+    Option("budget", "AMOUNT", "The money still to spend, such as 500, 1,000 or €400.", AMOUNT),
+    Option("target", "SCORE", "A score to reach, such as 0.85 or 85%, at the least cost.", SHARE),
     Option(
         "pool",
         "N|FILE",
@@ -35,8 +38,8 @@ _SPENDING = (
         is_input=True,
     ),
     Option("from_scratch", "", "Do not count the pilot's labels toward the final model."),
-    Option("overlap", "SHARE", "Label this share of new items twice, to watch agreement.", NUMBER),
-    Option("test_precision", "SHARE", "Set aside a test set that scores to within this.", NUMBER),
+    Option("overlap", "SHARE", "Label this share of new items twice, to watch agreement.", SHARE),
+    Option("test_precision", "SHARE", "Set aside a test set that scores to within this.", SHARE),
 )
 _PRICES = (
     Option(
@@ -47,8 +50,9 @@ _PRICES = (
     ),
     Option("adjudication_price", "PRICE", "The price of settling a dispute. Default: 0.10.", PRICE),
     Option("item_price", "PRICE", "The price of collecting one new item. Default: 0.", PRICE),
-    Option("setup_cost", "AMOUNT", "Paid once, whatever the strategy. Default: 0.", NUMBER),
-    Option("hourly_rate", "RATE", "Price a label by the export's median time.", NUMBER),
+    Option("setup_cost", "AMOUNT", "Paid once, whatever the strategy. Default: 0.", AMOUNT),
+    Option("hourly_rate", "RATE", "Price a label by the export's median time.", AMOUNT),
+    Option("currency", "EUR", "Shown beside amounts. A symbol in an amount sets it.", CURRENCY),
     Option("prices", "Prices", "The prices as one `Prices` object.", python_only=True),
 )
 _HANDING_OUT = (
@@ -64,7 +68,7 @@ _ASKING = (
     Option("dry_run", "", "Show the prompt and the likely cost, and send nothing."),
     Option("input_price", "PRICE", "The price of a million tokens sent.", PRICE),
     Option("output_price", "PRICE", "The price of a million tokens received.", PRICE),
-    Option("max_cost", "AMOUNT", "The most that these items may cost, over all runs.", NUMBER),
+    Option("max_cost", "AMOUNT", "The most that these items may cost, over all runs.", AMOUNT),
     Option("max_tokens", "N", "The longest reply, with any thinking. Default: 100.", INTEGER),
     Option("concurrency", "N", "Requests at once. Default: 4.", INTEGER),
     Option("retries", "N", "Further tries after a request fails. Default: 5.", INTEGER),
@@ -93,7 +97,7 @@ _MODEL = (
         "The score: `accuracy` (default), `balanced-accuracy`, `macro-f1`, `f1:CLASS`, "
         "`average-precision:CLASS` or `recall:CLASS`.",
     ),
-    Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", NUMBER),
+    Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", SHARE),
     Option(
         "pick",
         "NAME",
@@ -110,14 +114,14 @@ _EXPERIMENT = (
         "and `selective`. Default: the first three, and others that the pilot's labels support.",
         many=True,
     ),
-    Option("step", "AMOUNT", "Replay at every multiple of this, for each task.", NUMBER),
-    Option("budgets", "A,B", "Replay at just these amounts, for each task.", NUMBERS),
+    Option("step", "AMOUNT", "Replay at every multiple of this, for each task.", AMOUNT),
+    Option("budgets", "A,B", "Replay at just these amounts, for each task.", AMOUNTS),
     Option("trials", "N", "Random splits. Default: 10 in replay, up to 40 in plan.", INTEGER),
     Option(
         "test_share",
         "SHARE",
         "The share of items tested on in a trial. Default: 0.1 in replay, 0.2 in plan.",
-        NUMBER,
+        SHARE,
     ),
     Option(
         "test_labels",
@@ -128,7 +132,7 @@ _EXPERIMENT = (
         "adjudicator_accuracy",
         "SHARE",
         "The share of disputes settled rightly. Default: 1.",
-        NUMBER,
+        SHARE,
     ),
     Option("keep_order", "", "Take an item's labels in the file's order, not at random."),
     Option("top_tasks", "N", "Use only the N largest tasks.", INTEGER),
@@ -152,13 +156,13 @@ _READING = (
     Option("encoding", "NAME", "For text other than UTF-8, UTF-16 or Windows-1252."),
 )
 _SIMULATION = (
-    Option("simulate", "ACCURACY", "Replace the labels with ones simulated from gold.", NUMBER),
+    Option("simulate", "ACCURACY", "Replace the labels with ones simulated from gold.", SHARE),
     Option(
         "simulate_like", "PILOT", "Copy the confusions of this pilot's annotators.", is_input=True
     ),
-    Option("simulate_shared", "SHARE", "How often a second label repeats the first.", NUMBER),
-    Option("simulate_hard", "SHARE", "Items by a class boundary, where annotators guess.", NUMBER),
-    Option("simulate_bias", "SHARE", "How far those guesses lean to the commoner class.", NUMBER),
+    Option("simulate_shared", "SHARE", "How often a second label repeats the first.", SHARE),
+    Option("simulate_hard", "SHARE", "Items by a class boundary, where annotators guess.", SHARE),
+    Option("simulate_bias", "SHARE", "How far those guesses lean to the commoner class.", SHARE),
     Option("simulate_opposed", "", "Every second annotator leans the other way."),
 )
 _RUNNING = (

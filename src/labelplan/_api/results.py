@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -17,6 +17,7 @@ from labelplan._autolabel import AutolabelFindings
 from labelplan._batch.findings import BatchFindings
 from labelplan._core.basis import Basis
 from labelplan._core.files import write_files
+from labelplan._core.money import current_currency, in_currency
 from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings
 from labelplan._replay.findings import ReplayFindings
@@ -32,7 +33,12 @@ from labelplan._report.work_pages import batch_page, summary_page
 SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else needs a migration.
 
 
-class Result:
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class _InCurrency:
+    currency: str | None = field(default_factory=current_currency)
+
+
+class Result(_InCurrency):
     """What every command returns. It prints as text, and shows as a report in a notebook."""
 
     schema: ClassVar[int] = SCHEMA
@@ -72,6 +78,10 @@ class Result:
     def _page(self) -> Page:
         raise NotImplementedError
 
+    def _shown_page(self) -> Page:
+        with in_currency(self.currency):
+            return replace(self._page(), currency=self.currency)
+
     def _page_with_keywords(self) -> Page:
         """The page as a Python caller sees it. The JSON is the same for every caller."""
         users_text = (self.reading.sources, self.reading.columns)
@@ -85,7 +95,7 @@ class Result:
                 return [reworded(line) if line in notes else line for line in block]
             return block
 
-        page = self._page()
+        page = self._shown_page()
         sections = [replace(one, blocks=[*map(with_notes, one.blocks)]) for one in page.sections]
         warnings = [*map(reworded, page.warnings)]
         return replace(page, reading=reworded(page.reading), warnings=warnings, sections=sections)
@@ -97,7 +107,7 @@ class Result:
     def _files(self) -> dict[str, bytes]:
         from labelplan._report.html import report_files
 
-        return {**report_files(self._page()), "result.json": f"{self._json()}\n".encode()}
+        return {**report_files(self._shown_page()), "result.json": f"{self._json()}\n".encode()}
 
 
 # What writes, reads and describes a kind of result.

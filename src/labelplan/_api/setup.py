@@ -11,6 +11,7 @@ from labelplan._api.option import subset
 from labelplan._batch.candidates import Candidates, find_candidates
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
+from labelplan._core.money import money
 from labelplan._core.pilot import Pilot, Reading
 from labelplan._core.prices import Prices
 from labelplan._core.task import split_tasks
@@ -46,7 +47,7 @@ def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Bas
             )
         chosen["label_price"] = options["hourly_rate"] * reading.median_seconds / 3600
         measured.append(
-            f"A label costs {chosen['label_price']:.3g}: the median of "
+            f"A label costs {money(chosen['label_price'])}: the median of "
             f"{reading.median_seconds:.3g} seconds at your hourly rate."
         )
     prices = replace(options.get("prices", Prices()), **chosen)
@@ -59,8 +60,8 @@ def _assumed_prices(prices: Prices, names: list[str]) -> Basis:
     note = f"Prices not given are the study's, in dollars: {', '.join(parts)}."
     ratio = prices.adjudication_price / prices.label_price
     warning = (
-        f"An adjudication is assumed to cost {prices.adjudication_price:g}, which at your label "
-        f"price is {ratio:.2g} labels. Give your own with --adjudication-price."
+        f"An adjudication is assumed to cost {money(prices.adjudication_price)}, which at your "
+        f"label price is {ratio:.2g} labels. Give your own with --adjudication-price."
     )
     implausible = "adjudication_price" in names and not 1 <= ratio <= 5
     return Basis(assumed=(note,) if parts else (), warnings=(warning,) if implausible else ())

@@ -15,6 +15,7 @@ from labelplan._batch.picking import check_can_pick, first_round, new_in, on_off
 from labelplan._batch.requests import open_tasks, requested_rows
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
+from labelplan._core.money import money
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, price_list
@@ -228,5 +229,7 @@ def _warnings(
         warnings.append(f"{n:,} items cannot be re-checked by anyone else in --assign.")
     if unspent > 0.05 * request.budget or table.empty:
         cause = "there is nothing more to buy" if new_items == on_sale else "it buys no more"
-        warnings.append(f"{unspent:,.2f} of the budget is unspent: {cause} under {strategy.name}.")
+        warnings.append(
+            f"{money(unspent)} of the budget is unspent: {cause} under {strategy.name}."
+        )
     return tuple(warnings)

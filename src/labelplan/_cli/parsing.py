@@ -6,7 +6,6 @@ import click
 
 from labelplan._api.command import MAIN, Command
 from labelplan._api.option import Option
-from labelplan._core.errors import InputError
 
 _HELP_COLUMN = 28
 
@@ -58,14 +57,6 @@ def _argument(option: Option) -> click.Argument:
 
 
 def _flag(option: Option) -> click.Option:
-    def parse(ctx: click.Context, flag: click.Parameter, text: Any) -> Any:
-        if not isinstance(text, str):  # absent, a switch, or pairs, which the command reads
-            return text
-        try:
-            return option.form.read(option.flag, text)
-        except InputError as error:
-            raise click.UsageError(str(error)) from None
-
     return click.Option(
         [option.flag],
         metavar=option.value or None,
@@ -73,5 +64,4 @@ def _flag(option: Option) -> click.Option:
         is_flag=None if option.value else True,  # False would make click refuse "-1" as a value
         multiple=option.keys is not None,
         required=option.required_flag,
-        callback=parse,
     )

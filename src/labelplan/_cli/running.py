@@ -38,7 +38,7 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
         raise click.exceptions.Exit(2) from None
     except KeyboardInterrupt:
         raise click.exceptions.Exit(_INTERRUPTED) from None
-    page = result._page()
+    page = result._shown_page()
     print_notices(page, errors)
     if as_json:
         print(result._json())

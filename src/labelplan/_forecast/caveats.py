@@ -1,6 +1,7 @@
 """What a plan's reader must know before trusting it."""
 
 from labelplan._core.basis import Basis
+from labelplan._core.money import rough
 from labelplan._forecast.findings import PlanFindings
 
 # The back-test's range.
@@ -69,7 +70,7 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
         stage = best.cost * STAGE_REACH / plan.reach
         lines.append(
             f"This plan reaches {plan.reach:,.0f} times the pilot's items, and the forecast was "
-            f"tested up to {TESTED_REACH} times. Spend in stages: about {stage:,.0f} first, "
+            f"tested up to {TESTED_REACH} times. Spend in stages: about {rough(stage)} first, "
             "then plan again with those labels."
         )
     if plan.learns and plan.signal and plan.pilot_score.value < plan.signal.floor + NEAR_FLOOR:

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from labelplan._core.arrays import Floats
 from labelplan._core.errors import InputError
+from labelplan._core.money import money
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
 from labelplan._forecast.allocation import Allocation, Constraints, Demand, allocate, demand_of
 from labelplan._forecast.backlog import Backlog, backlog_of
@@ -118,8 +119,9 @@ def price_forecast(
     if request.budget is not None and request.budget <= forecast.fixed_cost:
         what = f"a test set of {test_items:,} items and any set-up" if test_items else "the set-up"
         raise InputError(
-            f"The budget of {request.budget:,.2f} leaves nothing after {forecast.fixed_cost:,.2f} "
-            f"for {what}. Raise --budget, or change --setup-cost or --test-precision."
+            f"The budget of {money(request.budget)} leaves nothing after "
+            f"{money(forecast.fixed_cost)} for {what}. "
+            "Raise --budget, or change --setup-cost or --test-precision."
         )
     return forecast
 

@@ -7,7 +7,7 @@ from labelplan._core.pilot import Reading
 from labelplan._metrics import Accuracy
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._report.page import Block, Section
-from labelplan._report.wording import count, money
+from labelplan._report.wording import count, money, plain_number
 
 
 def reading_line(reading: Reading) -> str:
@@ -20,10 +20,8 @@ def reading_line(reading: Reading) -> str:
     line = f"Read {sources} as {reading.format}" + (f" ({columns})" if columns else "")
     line += f". Kept {count(reading.kept, 'label')}; dropped {dropped or 'none'}."
     if reading.median_reward is not None:
-        reward = money(reading.median_reward)
-        line += (
-            f" The median reward before fees is {reward} a label: --label-price {reward} uses it."
-        )
+        reward, flag = money(reading.median_reward), plain_number(reading.median_reward)
+        line += f" The median reward before fees is {reward} a label: --label-price {flag} uses it."
     if reading.median_seconds is not None:
         line += (
             f" A label took a median of {reading.median_seconds:.3g} s: --hourly-rate prices that."

@@ -6,13 +6,14 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from labelplan._core.files import csv_bytes
+from labelplan._core.money import in_currency
 from labelplan._report.figures import inline, render
 from labelplan._report.page import Page
 
 
 def report_files(page: Page) -> dict[str, bytes]:
     """The report, its figures and its curves."""
-    figures = {chart.name: render(chart, ("svg", "png")) for chart in page.charts()}
+    figures = _figures(page, ("svg", "png"))
     files = {"report.html": _fill("report.html", page, figures).encode()}
     if page.curves:
         files["curves.csv"] = csv_bytes(pd.DataFrame(page.curves, dtype=object))
@@ -23,7 +24,12 @@ def report_files(page: Page) -> dict[str, bytes]:
 
 def fragment(page: Page) -> str:
     """The report as a part of a notebook."""
-    return _fill("fragment.html", page, {chart.name: render(chart) for chart in page.charts()})
+    return _fill("fragment.html", page, _figures(page, ("svg",)))
+
+
+def _figures(page: Page, kinds: tuple[str, ...]) -> dict[str, dict[str, bytes]]:
+    with in_currency(page.currency):
+        return {chart.name: render(chart, kinds) for chart in page.charts()}
 
 
 def _fill(template: str, page: Page, figures: Mapping[str, Mapping[str, bytes]]) -> str:

@@ -58,6 +58,7 @@ class Page:
     warnings: Sequence[str] = ()
     facts: Sequence[Fact] = ()
     curves: Sequence[dict[str, Any]] = field(default_factory=list)  # the rows of curves.csv
+    currency: str | None = None  # for the charts, which are drawn later
 
     def charts(self) -> list[Chart]:
         return [b for section in self.sections for b in section.blocks if isinstance(b, Chart)]

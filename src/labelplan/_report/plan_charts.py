@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from labelplan._core.money import money_axis
 from labelplan._forecast.findings import PlanFindings, WinnerMap
 from labelplan._report.common import score_axis
 from labelplan._report.page import Chart
@@ -54,7 +55,7 @@ def _measured(plan: PlanFindings, axes: Any) -> None:
         band(axes, costs, points, style["color"])
         line(axes, costs, [point.score for point in points], label=name, **style)
     axes.set_xlim(left=0)
-    label(axes, "Cost of the labels", score_axis(plan.setup))
+    label(axes, money_axis("Cost of the labels"), score_axis(plan.setup))
 
 
 def _forecast(plan: PlanFindings, axes: Any) -> None:
@@ -72,7 +73,7 @@ def _forecast(plan: PlanFindings, axes: Any) -> None:
     if plan.target:
         axes.axhline(100 * plan.target.score, color="#555555", linestyle=":", label="target")
     axes.set_xlim(left=0)
-    label(axes, "Money spent from now", score_axis(plan.setup))
+    label(axes, money_axis("Money spent from now"), score_axis(plan.setup))
 
 
 def _map(plan: PlanFindings, own: WinnerMap, axes: Any) -> None:

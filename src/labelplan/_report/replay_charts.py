@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from labelplan._core.money import money_axis
 from labelplan._replay.findings import CurvePoint, GapCurve, ReplayFindings
 from labelplan._report.common import score_axis
 from labelplan._report.page import Chart
@@ -67,7 +68,11 @@ def _by_amount(
         right.spines.right.set_visible(True)
         right.grid(False)
         right.locator_params(axis="y", integer=True, nbins=5)
-    label(axes, _SPENT if replay.setup.tasks > 1 else "Money spent", score_axis(replay.setup))
+    label(
+        axes,
+        money_axis(_SPENT if replay.setup.tasks > 1 else "Money spent"),
+        score_axis(replay.setup),
+    )
 
 
 def _by_fraction(replay: ReplayFindings, names: Any, axes: Any) -> None:

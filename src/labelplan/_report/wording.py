@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from labelplan._core.money import money as money
+from labelplan._core.money import rough as rough
 from labelplan._replay.findings import Estimate
 
 UNDEFINED = "n/a"
@@ -27,18 +29,9 @@ def chance(share: float) -> str:
     return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else percent(share, 0)
 
 
-def money(amount: float) -> str:
-    return f"{amount:,.2f}" if abs(amount) >= 1 or amount == 0 else f"{amount:.3g}"
-
-
 def plain_number(amount: float) -> str:
     """An amount to give to a flag: three figures, with no exponent, separator or currency."""
     return f"{Decimal(f'{amount:.3g}'):f}"
-
-
-def rough(amount: float) -> str:
-    """An amount that is known only roughly, to two figures."""
-    return f"{float(f'{amount:.2g}'):,.15g}"
 
 
 def decimal(value: float | None) -> str:
