@@ -5,7 +5,9 @@ from pathlib import Path
 
 import krippendorff
 import pytest
+from click.testing import CliRunner
 
+from labelplan._cli import app
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._readers import ReadOptions, read
@@ -32,6 +34,18 @@ def figures(pilot):
             value_counts=counts, level_of_measurement="nominal"
         ),
     }
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_class_outside_the_consoles_code_page_is_printed(tmp_path, flags):
+    (tmp_path / "a.csv").write_text("id,kim,lee\n1,账😀,账😀\n2,x,账😀\n3,x,x\n", encoding="utf-8")
+    command = ["agreement", str(tmp_path / "a.csv"), *flags]
+    result = CliRunner(charset="cp1252").invoke(app, command)
+    assert result.exit_code == 0
+    if flags:
+        assert "账😀" in str(json.loads(result.stdout))
+    else:
+        assert r"\u8d26" in result.stdout
 
 
 def test_every_case_is_here():

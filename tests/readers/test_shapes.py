@@ -226,6 +226,30 @@ def test_first_suggestion_is_right_and_all_of_them_read(saved, shape):
     assert votes_of(pilots[0]) == EXPECTED
 
 
+def test_shares_of_votes_are_not_annotators(saved):
+    with pytest.raises(InputError, match="one sum in every row") as refusal:
+        read(saved(wide(CLASSES, (COUNTS / 3).round(2))))
+    assert refusal.value.suggestions == []
+    assert read(saved(wide(values=CODES + 101))).reading.kept == len(LONG)
+
+
+def test_list_of_counts_is_suggested_as_counts(saved):
+    path = saved(ITEMS.assign(votes=COUNTS.tolist()))
+    with pytest.raises(InputError, match="all have one sum") as refusal:
+        read(path)
+    pilot = read(path, ReadOptions(**refusal.value.suggestions[0]))
+    assert votes_of(pilot) == np.sort(CODES).astype(str).tolist()
+
+
+def test_rows_of_annotators_need_a_header_and_may_have_a_row_of_texts(saved, tmp_path):
+    table = pd.DataFrame([TEXTS, *np.transpose(VOTES)], ["text", *PEOPLE], IDS)
+    pilot = read(saved(table.rename_axis("coder").reset_index()))
+    assert (votes_of(pilot), list(pilot.items["text"])) == (EXPECTED, TEXTS)
+    table[1:].to_csv(tmp_path / "bare.csv", header=False)
+    with pytest.raises(InputError, match="no header"):
+        read(tmp_path / "bare.csv", ReadOptions(transpose=True))
+
+
 def test_rows_that_answer_two_questions_are_not_dropped_as_repeats(saved):
     both = pd.concat([long(asked="tone"), long(asked="reply").assign(label=noise(CLASSES, 180))])
     with pytest.raises(InputError, match="dropped as repeats") as refusal:
@@ -300,13 +324,14 @@ def test_wrong_name_gets_a_suggestion(saved):
         (long(team=LONG["who"] + "s"), {"label": "team"}, "one value for each annotator"),
         (long(image=LONG["id"] + ".png"), {"label": "image"}, "holds paths"),
         (wide(score=noise([1, 2, 3])), {"annotators": ["ann", "bo", "score"]}, "shares no class"),
+        (wide(), {"votes": "text"}, "repeats a class"),
         (wide(gpt4=MAJORITY), {"annotators": ["ann", "gpt4"]}, "may be a model"),
     ],
 )
 def test_named_columns_are_obeyed_with_a_warning(saved, table, options, warning):
     reading = read(saved(table), ReadOptions(**options)).reading
     [(role, names)] = options.items()
-    assert reading.columns[role] == (names if role == "label" else ", ".join(names))
+    assert reading.columns[role] == (names if isinstance(names, str) else ", ".join(names))
     assert warning in " ".join(reading.warnings)
 
 

@@ -296,6 +296,18 @@ def test_field_that_joins_installs_is_suggested(export):
     assert_two_people(export(files, item="shot"))
 
 
+def test_parent_ticked_with_its_child_is_one_answer(export):
+    both = annotation({"choices": [["mood"], ["mood", "sad"]]})
+    assert labels(export([task(both)])) == ["1 1 mood > sad"]
+
+
+def test_models_label_in_the_data_is_not_a_question(export):
+    full = [task(annotation("pos")) | {"data": {"text": "hi", "gpt4_label": "pos"}}]
+    flat = pd.DataFrame([row(1, text="hi", q="pos", gpt4_label="pos")])
+    for content in (full, flat):
+        assert labels(export(content)) == ["1 1 pos", "1 llm:gpt4_label pos"]
+
+
 # Prodigy
 
 
@@ -330,6 +342,8 @@ def test_snapshots_of_unnamed_sessions_are_one_person(export):
     [
         ({"r-1-kim": 1, "r-2-kim": 2}, {"kim": 2}),
         ({"a-kim": 1, "a-lee": 1, "b-kim": 1, "b-lee": 2}, {"kim": 1, "lee": 2}),
+        ({"a-jo-li": 1, "a-al-li": 1, "b-jo-li": 2}, {"jo-li": 2, "a-al-li": 1}),
+        ({"a-k.m@x.org": 1, "b-k.m@x.org": 2}, {"k.m@x.org": 2}),
         ({"kim-me": 1, "lee-me": 1}, {"kim-me": 1, "lee-me": 1}),
         ({"kim-default": 1, "lee-default": 2}, {"kim-default": 1, "lee-default": 1}),
         ({"kim@a-b.org": 1, "lee@a-b.org": 2}, {"kim@a-b.org": 1, "lee@a-b.org": 1}),
@@ -345,6 +359,19 @@ def test_each_mention_is_an_item_with_its_target(export, view):
     lines = [line(1, "s", spans=[one], _task_hash=one["end"], _view_id=view) for one in spans]
     items = export(lines).items[["item", "target_start", "target_end"]]
     assert items.to_numpy().tolist() == [["1/0-2", 0, 2], ["1/5-6", 5, 6]]
+
+
+@pytest.mark.parametrize(("second", "tasks"), [("pos", {""}), ("high", {"pos", "high"})])
+def test_each_task_on_a_text_is_an_item(export, second, tasks):
+    lines = [
+        line(item, session, label, _task_hash=2 * item + at, options=[{"id": label}])
+        for item in range(5)
+        for at, label in enumerate(["pos", second])
+        for session in ("kim", "lee")
+    ]
+    pilot = export(lines)
+    assert (len(pilot.items), people(pilot)) == (10, {"kim": 10, "lee": 10})
+    assert set(pilot.items["task"]) == tasks
 
 
 def test_spans_that_annotators_drew_do_not_split_an_item(export):
@@ -456,7 +483,12 @@ def test_sagemaker_radio_buttons(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    ("values", "expected"), [("['a b'\n 'c']", ["a b", "c"]), ("[4 5]", ["4", "5"])]
+    ("values", "expected"),
+    [
+        ("['a b'\n 'c']", ["a b", "c"]),
+        ("[4 5]", ["4", "5"]),
+        ("array(['a', 'c'], dtype=object)", ["a", "c"]),
+    ],
 )
 def test_argilla_csv_with_lists_as_numpy_prints_them(export, values, expected):
     record = {"id": "i", "text": "hi", "q.responses": values, "q.responses.users": "['u' 'v']"}

@@ -1,11 +1,13 @@
 """Exports to parsed files: the choices and the counting that every tool's reader shares."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import model_annotator
 from labelplan._readers import column_names, round_trip_fields
@@ -13,6 +15,8 @@ from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import ANY_QUESTION, MODEL_OUTPUT, Entry, Export, Response
 from labelplan._readers.guess.choices import check_single_label, choices_in
+from labelplan._readers.guess.columns import Columns
+from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
 from labelplan._readers.guess.questions import choose_question
 from labelplan._readers.guess.roles import Roles, guess_text, is_plausible_gold
@@ -122,7 +126,10 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
         *_field_gold(ids, fields.cells(roles.gold)),
     ]
     check_single_label(export.document.name, len(answers), notes)
-    answers += _predictions(export, ids, roles.label)
+    answers += [
+        *_predictions(export, ids, roles.label),
+        *_model_fields(export, ids, roles, answers),
+    ]
     notes.columns |= {
         "item": round_trip_fields.ITEM if export.returned else export.id_name,
         "annotator": "file name" if person else export.annotator_name,
@@ -211,6 +218,20 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
             model, score = model_annotator(one.model.strip() or "model"), to_amount(one.score)
             confidence = score if 0 < score <= 1 else np.nan  # 0 is Label Studio's default
             yield Answer(item, model, choices[0], time=one.time, confidence=confidence)
+
+
+def _model_fields(
+    export: Export, ids: Cells, roles: Roles, answers: Sequence[Answer]
+) -> Iterator[Answer]:
+    """A model's labels that came in with the items, in a field such as gpt4_label."""
+    columns, spare = Columns(export.fields), roles.spare(export.fields)
+    models = Roles(task=roles.task, models=model_columns(columns, spare))
+    settle_models(
+        columns, models, Counter(class_key(one.label) for one in answers), export.notes.warnings
+    )
+    for name in models.models:
+        given = dict.fromkeys(zip(ids, export.fields.cells(name), strict=True))
+        yield from (Answer(item, model_annotator(name), label) for item, label in given if label)
 
 
 def _label(response: Response, question: str | None, export: Export) -> str | None:

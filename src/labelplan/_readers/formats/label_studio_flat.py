@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from labelplan._core.model_names import is_model
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text
 from labelplan._readers.column_names import named
@@ -135,7 +136,9 @@ def _controls(document: Document, options: ReadOptions) -> list[str]:
     tasks = cells.groupby(document.cells("id"))
     left = [key for key in keys if key not in data]
     fixed = [key for key in left if (tasks[key].nunique() == 1).all()]
-    likely = {key for key in fixed if _is_like_data(key, tasks[key].first(), rows[0])}
+    likely = {
+        key for key in fixed if is_model(key) or _is_like_data(key, tasks[key].first(), rows[0])
+    }
     if not likely.issuperset(left):
         data |= likely
     wanted = match_name(options.label or "", keys)

@@ -26,7 +26,7 @@ from labelplan._readers.guess.choices import (
 )
 from labelplan._readers.guess.numbers import read_numbers, to_amount, to_number
 from labelplan._readers.guess.roles import Roles
-from labelplan._readers.guess.votes import counted_classes, lists_in, read_counts, shuffled_within
+from labelplan._readers.guess.votes import lists_in, read_counts, shuffled_within
 from labelplan._readers.limits import MAX_COUNTED_VOTES, check_limit
 from labelplan._readers.load.document import Document
 from labelplan._readers.parsed_file import (
@@ -224,8 +224,8 @@ class TableParser:
         if self.roles.votes:
             return self._listed_votes(ids, self.roles.votes)
         if self.roles.counts:
-            counts = read_counts(self.document, self.roles.counts)
-            classes, totals = cells_of(counted_classes(self.roles.counts)), counts.sum(axis=1)
+            names, counts = read_counts(self.document, self.roles.counts)
+            classes, totals = cells_of(names), counts.sum(axis=1)
             if self.roles.annotator is None and np.median(totals) > 1:
                 return self._counted_votes(ids, counts, classes)
             labels, several = np.where(totals == 1, classes[counts.argmax(axis=1)], ""), totals > 1

@@ -21,6 +21,8 @@ _OWN_KEYS = frozenset(
     | {"spans", "relations", "html", "score", "priority"}
 )
 
+_OFTEN = 0.2
+
 _Spans = tuple[tuple[int, int], ...]
 
 
@@ -30,10 +32,13 @@ def _recognise(document: Document) -> bool:
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     mentions = _mentions([line for document in documents for line in document.records])
+    by_task = not mentions and any(map(_asks_again, documents))
     exports = [
         Export(
             document,
-            [_entry(line, mentions.get(_task(line), ())) for line in document.records],
+            _entries_by_task(document.records)
+            if by_task
+            else [_entry(line, mentions.get(_task(line), ())) for line in document.records],
             "_input_hash",
             "_annotator_id",
             Notes(class_texts=_option_texts(document)),
@@ -89,6 +94,33 @@ def _entry(line: Record, mention: _Spans) -> Entry:
     entry = Entry(item, fields, list(_responses(line)), predictions)
     inside = len(mention) == 1 and mention[0][1] <= len(as_text(line.get("text")))
     return replace(entry, target=mention[0]) if inside else entry
+
+
+def _asks_again(document: Document) -> bool:
+    """Whether a session often meets one text in several choice tasks, such as one an aspect."""
+    tasks: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for line in (one for one in document.records if CHOICE in one and "versions" not in one):
+        session = as_text(line.get("_annotator_id") or line.get("_session_id"))
+        tasks[session, as_text(line.get("_input_hash"))].add(as_text(line.get("_task_hash")))
+    return sum(len(hashes) > 1 for hashes in tasks.values()) > max(_OFTEN * len(tasks), 2)
+
+
+def _entries_by_task(lines: Sequence[Record]) -> list[Entry]:
+    """Each of a text's tasks is an item. Those with other options belong to another task."""
+    entries = [_entry(line, ()) for line in lines]
+    options = [
+        "/".join(sorted(as_text(one.get("id")) for one in line.get("options") or ()))
+        for line in lines
+    ]
+    several = len(set(options)) > 1
+    return [
+        replace(
+            entry,
+            id=f"{entry.id}/{as_text(line.get('_task_hash'))}",
+            fields={"task": task, **entry.fields} if several else entry.fields,
+        )
+        for entry, line, task in zip(entries, lines, options, strict=True)
+    ]
 
 
 def _responses(line: Record) -> Iterator[Response]:

@@ -13,7 +13,11 @@ from labelplan._readers.formats.entries import Export
 from labelplan._readers.load.document import file_annotators
 
 _UNNAMED = re.compile(r"(.*-)?\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
-_NAMED = re.compile(r"(?P<dataset>.+?)-(?P<name>(\w+-)?\d+|\w+)")
+# Either part may hold a hyphen, so a name is tried as one word and then as two.
+_NAMED = (
+    re.compile(r"(?P<dataset>[^@]+?)-(?P<name>([^-]+-)?\d+|[^-]+)"),
+    re.compile(r"(?P<dataset>[^@]+)-(?P<name>[^-]+-[^-]+)"),
+)
 _REPEATS = 0.2  # of a session's tasks; a restart serves those that were not saved again
 
 _Tasks = set[tuple[str, tuple[str, ...]]]  # each an item, and the questions about it
@@ -22,7 +26,11 @@ _Tasks = set[tuple[str, tuple[str, ...]]]  # each an item, and the questions abo
 def with_people(exports: Sequence[Export], adjudicator: str | None) -> list[Export]:
     """The exports with one name for each person."""
     people = _unnamed_people(exports)
-    people |= _named_people([export for export in exports if not export.returned], adjudicator)
+    tasks = _tasks(export for export in exports if not export.returned)
+    for pattern in _NAMED:
+        people |= _named_people(
+            {s: tasks[s] for s in tasks if s not in people}, pattern, adjudicator
+        )
     sessions: defaultdict[str, list[str]] = defaultdict(list)
     for session, person in people.items():
         sessions[person].append(session)
@@ -76,14 +84,15 @@ def _unnamed_people(exports: Sequence[Export]) -> dict[str, str]:
     return people
 
 
-def _named_people(exports: Sequence[Export], adjudicator: str | None) -> dict[str, str]:
+def _named_people(
+    tasks: dict[str, _Tasks], pattern: re.Pattern[str], adjudicator: str | None
+) -> dict[str, str]:
     """One NAME in several datasets is one person, unless each dataset may be a person's own."""
-    tasks = _tasks(exports)
     matches = [
         match
         for session in tasks
         if session != adjudicator and not _UNNAMED.fullmatch(session)
-        if (match := _NAMED.fullmatch(session)) and match["name"] != "default"
+        if (match := pattern.fullmatch(session)) and match["name"] != "default"
     ]
     team = Counter(match["dataset"] for match in matches)
     by_name: defaultdict[str, list[re.Match[str]]] = defaultdict(list)

@@ -71,8 +71,8 @@ def _reshaped(
     if is_batch(document):  # the flags describe the pilot that it is read with
         return document, {}, ReadOptions(missing=options.missing)
     document = unpacked(document, options)
-    if not (options.transpose or survey_headings(document)):
-        _check_header(document)
+    if not survey_headings(document):
+        _check_header(document, options.transpose)
     tick_boxes: dict[str, list[str]] = {}
     if not (options.counts or named(document.columns, ("label",))):
         document, tick_boxes = with_ticks_folded(document)
@@ -180,23 +180,26 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
     return parsed_files
 
 
-def _check_header(document: Document) -> None:
+def _check_header(document: Document, transpose: bool) -> None:
     """A first row whose cells recur in their own columns is data."""
     if not document.all_text or known_names(document.columns) >= 2:
         return
     names = [name for name in document.columns if name]
     # pandas numbers unnamed columns from 0, and those numbers may well be classes too.
     numbered = names == [str(number) for number in range(len(names))]
-    if known_names(names) or not document.columns[0]:  # items or annotators called 1, 2, 3...
+    if (
+        transpose or known_names(names) or not document.columns[0]
+    ):  # items or annotators called 1, 2, 3...
         digits = [name for name in names if name.isdecimal()]
         numbered |= len(digits) > 2 and digits == [str(n + 1) for n in range(len(digits))]
     if not numbered and any(name in document.cells(name) for name in names):
         tags = Columns(document).classes(document.columns[-1])
         if are_token_tags(tags) and max(map(len, tags)) > 1:
             raise token_tags(document.name)
+        example = "annotator,item1,item2" if transpose else "item,annotator,label"
         raise InputError(
             f"{document.name} seems to have no header: its first row is "
-            f"{listed(document.columns)}. Add a row of column names, such as item,annotator,label."
+            f"{listed(document.columns)}. Add a row of column names, such as {example}."
         )
 
 

@@ -42,7 +42,6 @@ from labelplan._readers.guess.wide import (
     named_as_annotator,
     named_as_annotators,
     named_groups,
-    never_agree,
     numbered_series,
     odd_columns,
     sharing_classes,
@@ -112,11 +111,7 @@ class Candidates:
         """
         wide = self.roles.annotator is None and not self.long
         found = self._wide(others) if wide else [*self._counts()]
-        together = {
-            name
-            for one in found
-            for name in (one.columns if not one.flaw else numbered_series(one.columns))
-        }
+        together = {name for one in found for name in self._inseparable(one)}
         names = named(self.spare, column_names.LABEL)
         votes = [one.columns[0] for one in found if one.role == "votes"]
         for name in names:
@@ -129,6 +124,12 @@ class Candidates:
         ]
         found = [one for one in found if one.evidence or one.varies] or found
         return sorted(map(self._with_agreement, found), key=lambda one: -one.evidence)
+
+    def _inseparable(self, candidate: Candidate) -> Sequence[str]:
+        """Those of its columns that it would make no sense to offer alone."""
+        names = candidate.columns
+        one_is_odd = candidate.flaw and not checks.joint_flaw(self.columns, names)
+        return numbered_series(names) if one_is_odd else names
 
     def _wide(self, others: Sequence["Candidates"]) -> list[Candidate]:
         """Those that give a row several people's labels."""
@@ -257,9 +258,10 @@ class Candidates:
             summaries = filter(None, [self.roles.gold, *named(self.spare, ("label",))])
             vouched = is_answer_name(name) or overlap(classes, self.columns.classes(*summaries))
             evidence = Evidence.SEVERAL_NAMES if vouched else Evidence.NONE
-            yield Candidate(
-                "votes", [name], evidence, checks.votes_flaw(document, name), agreement=1
-            )
+            flaw = checks.votes_flaw(document, name)
+            yield Candidate("votes", [name], evidence, flaw, agreement=1)
+            if flaw:
+                yield Candidate("counts", [name], agreement=1)
 
     def _counts(self) -> Iterator[Candidate]:
         if (tallies := self._tallies) is None:
@@ -298,7 +300,7 @@ class Candidates:
         """The columns as annotators and, if some of them fail a check, the rest without them."""
         odd = odd_columns(self.columns, names)
         flaw = next(
-            (f'"{name}" {why}' for name, why in odd.items()), never_agree(self.columns, names)
+            (f'"{name}" {why}' for name, why in odd.items()), checks.joint_flaw(self.columns, names)
         )
         rest = [name for name in names if name not in odd]
         kappa = Agreement(self.columns, rest).kappa if len(rest) > 1 else 0
@@ -318,12 +320,13 @@ class Candidates:
             if set(odd) & set(numbered_series(names)):  # a person is never left out unasked
                 evidence = Evidence.NONE
             yield Candidate(
-                "annotators", rest, evidence, never_agree(self.columns, rest), varies, kappa
+                "annotators", rest, evidence, checks.joint_flaw(self.columns, rest), varies, kappa
             )
 
     def classes(self, candidate: Candidate) -> Classes:
         if candidate.role == "counts":
-            return Counter(map(class_key, counted_classes(candidate.columns)))
+            names = counted_classes(candidate.columns) if len(candidate.columns) > 1 else []
+            return Counter(map(class_key, names))
         if candidate.role == "votes":
             return listed_votes(self.columns.document, candidate.columns[0])
         return self.columns.classes(*candidate.columns)

@@ -11,12 +11,11 @@ from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, not_labels
 from labelplan._readers.guess.long import hidden_annotators
 from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.roles import Roles
-from labelplan._readers.guess.votes import find_tallies, lists_in
+from labelplan._readers.guess.votes import find_tallies, have_one_sum, lists_in
 from labelplan._readers.guess.wide import (
     FEW_PEOPLE,
     Agreement,
     by_question,
-    never_agree,
     numbered_series,
     odd_columns,
 )
@@ -24,6 +23,7 @@ from labelplan._readers.load.document import Document
 from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
 
 _ENOUGH = 10  # labels, or repeated items, for a pattern not to be chance
+_SAMPLE = 300  # rows
 _MOST_REPEATS = 0.4  # of a long table's rows
 _MANY_CHANGES = 0.1  # of its (item, annotator) pairs
 _FEW_NUMBERS = 3  # more numeric columns than an item, a person and a time are features
@@ -77,15 +77,27 @@ def annotators_flaw(columns: Columns, names: Sequence[str]) -> str:
     if by_question(names) != [list(names)]:
         return f"{listed(names)} seem to answer several questions"
     odd = odd_columns(columns, names).items()
-    return next((f'"{name}" {why}' for name, why in odd), never_agree(columns, names))
+    return next((f'"{name}" {why}' for name, why in odd), joint_flaw(columns, names))
 
 
 def votes_flaw(document: Document, name: str) -> str:
-    lists = [one for one in lists_in(document, name, 300) if one]
-    if len(lists) >= _ENOUGH and all(entry.isdecimal() for one in lists for entry in one):
-        shapes = {(len(one), sum(map(int, one))) for one in lists}
-        if len(shapes) == 1 and len({tuple(one) for one in lists}) > 1:
-            return f'the lists in "{name}" all have one sum, as counts of votes do'
+    lists = [one for one in lists_in(document, name, _SAMPLE) if one]
+    if have_one_sum(lists):
+        return f'the lists in "{name}" all have one sum, as counts or shares of votes do'
+    several = [one for one in lists if len(one) > 1]
+    if len(several) >= _ENOUGH and all(len(set(one)) == len(one) for one in several):
+        return f'no list in "{name}" repeats a class, as people who agree would'
+    return ""
+
+
+def joint_flaw(columns: Columns, names: Sequence[str]) -> str:
+    """What is wrong with the columns together. Those that say who labelled share values too."""
+    cells = np.column_stack([columns.document.cells(name)[:_SAMPLE] for name in names])
+    if have_one_sum(cells.tolist()):
+        return f"{listed(names)} have one sum in every row, as counts or shares of votes do"
+    agreement = Agreement(columns, names)
+    if agreement.pairs.sum() >= 2 * _ENOUGH and not agreement.matches.any():
+        return f"{listed(names)} never agree, as columns of names do not"
     return ""
 
 

@@ -36,7 +36,9 @@ def structured(value: Any) -> Any:
     """The list or mapping in a cell, as JSON, Python or NumPy spells it; else the value."""
     if isinstance(value, np.ndarray):
         return value.tolist()
-    if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
+    if isinstance(value, str) and (
+        value[:1] + value[-1:] in ("[]", "{}") or value[:7] == "array(["
+    ):
         for parse in (json.loads, _python_value):
             try:
                 return parse(value)
@@ -67,7 +69,9 @@ def choices_in(value: Any, source: str) -> list[str]:
         if key := next((key for key in keys if key in value), None):
             return choices_in(value[key], source)
         if "taxonomy" in value:
-            return [" > ".join(map(as_text, path)) for path in value["taxonomy"]]
+            paths = [" > ".join(map(as_text, path)) for path in value["taxonomy"]]
+            # A parent that is ticked with its child is no second answer.
+            return [one for one in paths if not any(path.startswith(f"{one} > ") for path in paths)]
         raise unsupported(source, _kind(value))
     if not isinstance(value, list | tuple | set):
         return [text] if (text := as_text(value)).strip() else []

@@ -54,7 +54,7 @@ def settle_models(columns: Columns, roles: Roles, classes: Classes, warnings: li
     if renamed := [name for name in kept if model_annotator(name) != name]:
         warnings.append(
             f"{source}: read {listed(renamed)} as a model's labels. If they are a person's, "
-            "rename the column or name it with --annotators."
+            "rename the column."
         )
     if unused:
         warnings.append(

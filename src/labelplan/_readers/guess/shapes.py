@@ -241,6 +241,10 @@ def transposed(document: Document, options: ReadOptions) -> Document:
     texts = document.rows()[0] if survey_headings(document) > 1 else {}
     document = replace(document, grid=document.frame.iloc[survey_headings(document) :])
     person = _person_column(document, options)
+    if person and (wordy := named(document.cells(person), column_names.TEXT)):
+        is_text = document.cells(person) == wordy[0]
+        texts = document.rows()[is_text.argmax()]
+        document = replace(document, grid=document.frame[~is_text])
     items = _item_columns(document, person)
     if not items:
         raise InputError(

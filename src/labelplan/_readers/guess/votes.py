@@ -11,7 +11,7 @@ import numpy as np
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
-from labelplan._readers.cells import as_text, each_distinct
+from labelplan._readers.cells import as_text, cells_of, each_distinct
 from labelplan._readers.column_names import (
     LABEL,
     is_answer_name,
@@ -22,15 +22,17 @@ from labelplan._readers.column_names import (
 )
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.columns import Classes
+from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.spelling import NO_ANSWER
 from labelplan._readers.load.document import Document
 
 _SAMPLE = 300  # rows
 _SEPARATORS = ";|#\n,"
 _WEAK_SEPARATORS = "/ "  # dates and phrases have them too
-_ARRAY = re.compile(r"array\(\[(.+)\][^\]]*\)|c?\(([^()]+)\)|\{([^:]+)\}", re.DOTALL)
+_ARRAY = re.compile(r"c?\(([^()]+)\)|\{([^:]+)\}", re.DOTALL)
 _TICKS = dict.fromkeys(("true", "yes", "y", "x", "on", "checked", "✓"), 1)
 _TICKS |= dict.fromkeys(("false", "no", "n", "off", "unchecked", *NO_ANSWER), 0)
+_ROUNDING = 0.04  # of the range of some shares
 _FEW_ROWS, _ENOUGH_ROWS = 8, 20
 _SEARCHED_FULLY = 10  # columns, of which every subset is tried
 _SEARCHED_IN_RUNS = 60
@@ -54,7 +56,7 @@ def lists_in(document: Document, column: str, rows: int | None = None) -> list[l
 
 
 def _bracketed(cell: str) -> str:
-    """A tuple, or an array as NumPy, R or PostgreSQL prints it, in a list's brackets."""
+    """A tuple, or an array as R or PostgreSQL prints it, in a list's brackets."""
     match = _ARRAY.fullmatch(cell.strip())
     return f"[{next(filter(None, match.groups()))}]" if match else cell.strip()
 
@@ -76,11 +78,22 @@ def listed_votes(document: Document, column: str) -> Classes:
         return Counter()
     lists = [list(filter(None, one)) for one in lists_in(document, column, _SAMPLE)]
     repeating = [len(set(one)) < len(one) for one in lists if len(one) > 1]
-    bracketed = any(cell.startswith("[") for cell in head)
+    bracketed = any(cell.startswith(("[", "array(")) for cell in head)
     if sum(repeating) <= (0.1 if bracketed else 0.3) * len(repeating):
         return Counter()
     votes = Counter(map(class_key, chain.from_iterable(lists)))
     return Counter() if any(key[:1] in "[{" for key in votes) else votes
+
+
+def have_one_sum(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether rows of numbers vary and yet add up alike, as counts and shares of votes do."""
+    if len(rows) < _FEW_ROWS or len({len(row) for row in rows}) > 1:
+        return False
+    numbers = each_distinct(cells_of(chain.from_iterable(rows)), to_number).astype(float)
+    table = numbers.reshape(len(rows), -1)
+    if not np.isfinite(table).all() or not np.ptp(table, axis=0).any():
+        return False
+    return bool(np.ptp(table.sum(axis=1)) <= _ROUNDING * np.ptp(table))
 
 
 def run_parallel(document: Document, first: str, second: str) -> bool:
@@ -95,15 +108,27 @@ def to_count(cell: str) -> float:
     return int(key) if re.fullmatch(r"[0-9]{1,9}", key) else _TICKS.get(key, float("nan"))
 
 
-def read_counts(document: Document, columns: Sequence[str]) -> Ints:
-    counts = np.column_stack([_counts(document, name) for name in columns])
+def read_counts(document: Document, columns: Sequence[str]) -> tuple[list[str], Ints]:
+    """The classes and their counts. In one column of lists, a class is known by its position."""
+    if len(columns) > 1:
+        classes = counted_classes(columns)
+        counts = np.column_stack([_counts(document, name) for name in columns])
+    else:
+        lists = lists_in(document, columns[0])
+        if len(widths := {len(one) for one in lists} - {0}) != 1 or (width := widths.pop()) < 2:
+            raise InputError(
+                f'{document.name}: "{columns[0]}" does not hold a count for each class. Name a '
+                "column for each with --counts A,B, or one column of lists of equal length."
+            )
+        classes = list(map(str, range(width)))
+        counts = np.array([[*map(to_count, one)] or [0] * width for one in lists], dtype=float)
     if len(bad := np.argwhere(np.isnan(counts))):
-        row, column = bad[0][0], columns[bad[0][1]]
+        row, column = bad[0][0], columns[min(bad[0][1], len(columns) - 1)]
         raise InputError(
             f'{document.where(row)}: "{document.cells(column)[row][:40]}" in the column "{column}" '
             "is not a number of votes. Give a whole number from 0, or leave the cell empty."
         )
-    return counts.astype(np.int64)
+    return classes, counts.astype(np.int64)
 
 
 def _counts(document: Document, column: str, rows: int | None = None) -> Floats:

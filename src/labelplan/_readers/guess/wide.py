@@ -8,7 +8,6 @@ import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
 from labelplan._readers import column_names
-from labelplan._readers.cells import listed
 from labelplan._readers.column_names import (
     is_annotator_name,
     is_answer_name,
@@ -264,11 +263,3 @@ def _has_another_scale(name: str, own: Classes, pooled: Classes) -> bool:
     narrower = sum(count for key, count in rest.items() if key not in own) > rest.total() / 4
     excused = len(own) > 1 and named_as_annotator(name)  # people do avoid the ends of a scale
     return len(rest) <= FEW_CLASSES and (wider or (narrower and not excused))
-
-
-def never_agree(columns: Columns, names: Sequence[str]) -> str:
-    """Columns that say who labelled share their values too, but never within a row."""
-    agreement = Agreement(columns, names)
-    if agreement.pairs.sum() < _ENOUGH_ROWS or agreement.matches.any():
-        return ""
-    return f"{listed(names)} never agree, as columns of names do not"
