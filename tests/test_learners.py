@@ -177,6 +177,21 @@ def test_a_threshold_depends_on_its_own_training_rows_alone(metric):
     assert np.array_equal(alone, margins(1 - y[300:900], test)[:5])
 
 
+@pytest.mark.parametrize("metric", ["macro-f1", "balanced-accuracy"])
+def test_thresholds_do_not_wreck_the_choice_among_many_noisy_classes(metric):
+    rng = np.random.default_rng(0)
+    gold = rng.integers(10, size=1200)
+    latent = rng.normal(size=(10, 6))[gold] + 0.6 * rng.normal(size=(1200, 6))
+    x = normalize(latent @ rng.normal(size=(6, 120)) + rng.normal(size=(1200, 120)))
+    y = np.where(rng.random(1200) < 0.55, gold, rng.integers(10, size=1200))
+    train, test, classes = np.arange(160), np.arange(160, 1200), list("abcdefghij")
+    plain, tuned = (
+        np.mean(own.margins(own.prepare(x), train, y[train], test, classes).argmax(1) == gold[test])
+        for own in (Svm(), Svm(metric=make_metric(metric)))
+    )
+    assert tuned > plain - 0.05
+
+
 class Centroids:
     """A classifier that has fit and predict, and nothing of scikit-learn's."""
 

@@ -47,12 +47,11 @@ def test_each_metric_is_scikit_learns(name, tied_share):
     assert make_metric(name).score(predicted, Reference(credit, CLASSES)) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["balanced-accuracy", "macro-f1", "f1:b"])
-def test_a_threshold_is_chosen_by_the_metric_itself(name):
+def test_a_threshold_is_chosen_by_the_metric_itself():
     gold, flagged = np.random.default_rng(0).random((2, 50)) < [[0.3], [0.4]]
     counts = Confusion(*metrics.confusion_matrix(gold, flagged, labels=[1, 0]).reshape(4, 1))
-    expected = SCIKIT_LEARNS[name](gold * 1, flagged * 1, None, None)
-    assert make_metric(name).score_threshold(counts) == pytest.approx([expected])
+    expected = metrics.f1_score(gold, flagged)
+    assert make_metric("f1:b").score_threshold(counts) == pytest.approx([expected])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats
 from labelplan._metrics.counting import hits_and_guesses, ratio
-from labelplan._metrics.protocol import Confusion, Metric, Predicted, Reference
+from labelplan._metrics.protocol import Metric, Predicted, Reference
 
 
 class Accuracy(Metric):
@@ -29,6 +29,7 @@ class BalancedAccuracy(Metric):
         mean: Floats = ratio(hits, actual).sum(axis=1) / np.count_nonzero(actual)
         return mean
 
-    def score_threshold(self, counts: Confusion) -> Floats:
-        hits, misses, false_alarms, rejections = counts
-        return (ratio(hits, hits + misses) + ratio(rejections, rejections + false_alarms)) / 2
+    def flagged_share(self, share: Floats) -> tuple[Floats, Floats]:
+        """A perfect learner flags a class's share, and a blind one half. This lies between."""
+        between = np.sqrt(share) / (np.sqrt(share) + np.sqrt(1 - share))
+        return between, between

@@ -26,9 +26,9 @@ class MacroF1(Metric):
         """
         return 1 / int(np.count_nonzero(reference.credit.any(axis=0)))
 
-    def score_threshold(self, counts: Confusion) -> Floats:
-        errors = counts.misses + counts.false_alarms
-        return (_f1(counts.hits, errors) + _f1(counts.rejections, errors)) / 2
+    def flagged_share(self, share: Floats) -> tuple[Floats, Floats]:
+        """Classes compete, so one whose own F1 is best served by flagging more must not."""
+        return share, share
 
 
 class F1(OneClassMetric):
@@ -42,8 +42,8 @@ class F1(OneClassMetric):
         return ratio(2 * (flagged @ credit), flagged.sum(axis=1) + credit.sum())
 
     def score_threshold(self, counts: Confusion) -> Floats:
-        return _f1(counts.hits, counts.misses + counts.false_alarms)
+        return ratio(2 * counts.hits, 2 * counts.hits + counts.misses + counts.false_alarms)
 
-
-def _f1(hits: Floats, errors: Floats) -> Floats:
-    return ratio(2 * hits, 2 * hits + errors)
+    def flagged_share(self, share: Floats) -> tuple[Floats, Floats]:
+        """At its best threshold, F1 has a recall as high as its precision, or somewhat higher."""
+        return share, 2 * share

@@ -62,6 +62,10 @@ class Metric:
         """What the default SVM maximises in setting a class's threshold. Ties keep it at 0."""
         return np.zeros_like(counts.hits)
 
+    def flagged_share(self, share: Floats) -> tuple[Floats, Floats]:
+        """The least and the most of the items to put above the threshold of a class of `share`."""
+        return np.zeros_like(share), np.ones_like(share)
+
     @property
     def cache_key(self) -> str | None:
         """Text that changes whenever the scores would, or None to keep them out of the cache."""
