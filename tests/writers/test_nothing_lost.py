@@ -195,6 +195,7 @@ def test_own_output_in_a_folder_is_never_read():
     run("replay data --trials 1 --budgets 1 --strategies single --jobs 1 --out data")
     merged = pd.read_csv("data/train.csv")
     merged.assign(label="c0").to_csv("data/resaved.tsv", sep=";", encoding="utf-16")
+    merged.to_excel("data/resaved.xlsx", index=False)
     Path("data/old.csv.gz").write_bytes(gzip.compress(Path("data/train.csv").read_bytes()))
     for name in "items.csv", "labels.csv":
         shutil.copy("data/train.csv", Path("data", name))

@@ -6,6 +6,7 @@ Names and records cannot tell: files are copied and renamed, and release 0.1 kep
 import codecs
 import json
 import re
+import warnings
 from typing import IO, Any
 
 _HEAD_BYTES = 2**18
@@ -27,10 +28,12 @@ def is_own_output(file: IO[bytes]) -> bool:
     A batch and the two-file layout are data, although labelplan writes them.
     """
     head = _head(file)
-    header = set(re.findall(r"\w+", re.split(r"[\r\n]", head, maxsplit=1)[0].lower()))
-    if not head.lstrip().startswith(("{", "[", "<")):
-        return "annotator" not in header and any(columns <= header for columns in _HEADERS)
-    return result_command(file) is not None or is_import_file(file)
+    if head.lstrip().startswith(("{", "[", "<")):
+        return result_command(file) is not None or is_import_file(file)
+    is_archive = head.startswith("PK\x03\x04")
+    line = _first_row(file) if is_archive else re.split(r"[\r\n]", head, maxsplit=1)[0]
+    header = set(re.findall(r"\w+", line.lower()))
+    return "annotator" not in header and any(columns <= header for columns in _HEADERS)
 
 
 def result_command(file: IO[bytes]) -> str | None:
@@ -60,6 +63,18 @@ def _head(file: IO[bytes]) -> str:
     head = file.read(_HEAD_BYTES)
     is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
     return head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _first_row(file: IO[bytes]) -> str:
+    """Of a workbook, since people save a table that they have looked at in Excel."""
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            sheet = openpyxl.load_workbook(file, read_only=True).worksheets[0]
+            return " ".join(map(str, next(sheet.iter_rows(max_row=1, values_only=True))))
+    except Exception:  # another archive, or a damaged one, which the readers will report
+        return ""
 
 
 def _records(file: IO[bytes]) -> list[dict[str, Any]]:
