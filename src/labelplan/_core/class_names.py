@@ -1,5 +1,6 @@
 """When two spellings name one class."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -42,3 +43,11 @@ def check_class(given: str, name: str, classes: Iterable[str]) -> None:
         f'{given}, but the pilot has no class "{name}". Name one of its classes: {shown}. '
         "If none of the class has turned up yet, label some that a search for telling words finds."
     )
+
+
+def nearest_name(written: str, names: Iterable[str]) -> str | None:
+    """The name that was most likely meant: the only one that it starts, or the most alike."""
+    by_key, key = {class_key(name): name for name in names}, class_key(written)
+    begun = [other for other in by_key if other.startswith(key)]
+    close = begun if len(begun) == 1 else difflib.get_close_matches(key, by_key, n=1)
+    return by_key[close[0]] if close else None

@@ -1,5 +1,6 @@
 """Files: CSV that a spreadsheet will not run, and the way in to reading folders and writing."""
 
+import codecs
 import csv
 import io
 import re
@@ -13,6 +14,7 @@ __all__ = [
     "LAYOUT_FILES",
     "csv_bytes",
     "files_read_in",
+    "for_excel",
     "is_data",
     "make_inert",
     "members_read_in",
@@ -47,3 +49,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     writer.writerow(make_inert(str(name)) for name in table.columns)
     writer.writerows(zip(*columns, strict=True))
     return text.getvalue().encode("utf-8")
+
+
+def for_excel(content: bytes) -> bytes:
+    """Excel shows accents in a CSV file only if it starts with a byte-order mark."""
+    return content if content.isascii() else codecs.BOM_UTF8 + content

@@ -21,6 +21,10 @@ def files_read_in(folder: Path) -> list[Path]:
     layout = [folder / name for name in LAYOUT_FILES]
     if all(_holds_data(file) for file in layout):
         return layout
+    return data_files_in(folder)
+
+
+def data_files_in(folder: Path) -> list[Path]:
     named = (file for file in folder.iterdir() if is_data(PurePath(file.name), ".zip", ".gz"))
     return [file for file in named if _holds_data(file)]
 

@@ -29,6 +29,7 @@ from labelplan._core.write_record import (
 )
 
 _ELSEWHERE = "Choose another place with --out."
+_MAKE_WRITABLE = "Check its permissions and the free space, and run the command again."
 
 
 def check_targets(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
@@ -46,12 +47,18 @@ def check_targets(folder: Path, names: Iterable[str], inputs: Iterable[Path] = (
 
 
 def write_files(
-    folder: Path, files: Mapping[str, bytes], *, command: str = "", inputs: Sequence[Path] = ()
+    folder: Path,
+    files: Mapping[str, bytes],
+    *,
+    command: str = "",
+    inputs: Sequence[Path] = (),
+    lasting: bool = False,
 ) -> list[Path]:
     """Write the files under `folder`, and clear away those that they make out of date.
 
     Those are the figures that the same `command` left there and, for a new batch, the rest of the
     old one. Every step leaves a folder that loses nothing, so a crash at any point is safe.
+    `lasting` files stay out of the record, so they are never replaced, as if the user wrote them.
     """
     check_targets(folder, files, inputs)
     drafts: list[Path] = []
@@ -65,12 +72,49 @@ def write_files(
             for name, draft in ready.items():
                 if record.get(name) == entries[name]:
                     draft.replace(real / name)
-            _draft(real / RECORD, record_bytes(record), drafts).replace(real / RECORD)
+            if lasting:
+                record = {name: entry for name, entry in record.items() if name not in files}
+            if not lasting or (real / RECORD).exists():
+                _draft(real / RECORD, record_bytes(record), drafts).replace(real / RECORD)
     finally:
         for draft in drafts:
             with contextlib.suppress(OSError):
                 draft.unlink()
     return [_expanded(folder) / name for name in files]
+
+
+def write_new_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Make a folder that appears with all its files or not at all. An empty one may be there."""
+    draft = folder.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with _refusing(folder, _MAKE_WRITABLE):
+            draft.mkdir(parents=True)
+            for name, content in files.items():
+                _write_to_disk(draft / name, content)
+            if folder.is_dir():
+                folder.rmdir()
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def replace_own_file(path: Path, content: bytes) -> None:
+    """Replace, in one step, a file that holds only what labelplan has just read from it."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    with _refusing(path.parent, _MAKE_WRITABLE):
+        try:
+            _write_to_disk(draft, content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _write_to_disk(path: Path, content: bytes) -> None:
+    """Or else a power cut could leave the file empty under its final name."""
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _make_room(
@@ -212,8 +256,8 @@ def _expanded(path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def _refusing(folder: Path) -> Iterator[None]:
+def _refusing(folder: Path, advice: str = _ELSEWHERE) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f'Cannot write to "{folder}": {error.strerror}. {_ELSEWHERE}') from error
+        raise InputError(f'Cannot write to "{folder}": {error.strerror}. {advice}') from error

@@ -56,7 +56,7 @@ def jobs_by_person(table: pd.DataFrame, text_key: str) -> dict[str, list[Job]]:
             round_trip_fields.ANNOTATOR: person,
             round_trip_fields.TEXT_KEY: text_key,
         }
-        jobs[person].append(Job(str(row["item"]), str(row.get("text", "")), _note(row), fields))
+        jobs[person].append(Job(str(row["item"]), str(row.get("text", "")), note_for(row), fields))
     return dict(zip(_stems(jobs), jobs.values(), strict=True))
 
 
@@ -91,7 +91,7 @@ def _round_trip(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
     return fields
 
 
-def _note(row: dict[str, Any]) -> str:
+def note_for(row: dict[str, Any]) -> str:
     text = str(row.get("text", ""))
     lines = [] if text else [f"Item: {row['item']}"]
     if row.get("task"):

@@ -1,0 +1,1 @@
+"""A project: a folder of settings and rounds, and what they add up to."""

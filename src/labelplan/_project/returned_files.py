@@ -1,0 +1,140 @@
+"""The rows of the files in a round's folder, each with the place where it stands."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from labelplan._core.class_names import tidy
+from labelplan._core.errors import InputError
+from labelplan._core.files import undo_inert
+from labelplan._core.folders import SET_ASIDE, data_files_in
+from labelplan._project.findings import Query
+from labelplan._readers import ReadOptions, column_names
+from labelplan._readers.cells import each_distinct
+from labelplan._readers.formats import FORMATS, parse_files
+from labelplan._readers.guess.numbers import to_amount
+from labelplan._readers.join.answers import join_answers
+from labelplan._readers.load.document import Document
+from labelplan._readers.load.paths import load
+from labelplan._readers.parsed_file import UNNAMED, Notes
+
+# The columns of a sheet, a batch or a model's file, with the names that each may have.
+_TEXTS = {
+    "item": ("item",),
+    "text": ("text",),
+    "annotator": column_names.ANNOTATOR,
+    "label": ("label",),
+    "step": ("step",),
+    "problem": ("problem",),
+}
+_NUMBERS = {"seconds": column_names.SECONDS, "confidence": ("confidence",), "cost": ("cost",)}
+_OTHER_SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".gsheet")
+_PLAIN_FORMATS = ("table", "two-file")
+
+
+@dataclass(frozen=True, eq=False)
+class ReturnedFile:
+    """`rows` has the columns above, `gold`, and `row`: its number, or 0 in a tool's export."""
+
+    name: str  # from the project's folder
+    sheet: str  # the name of the sheet that was read, in a workbook
+    rows: pd.DataFrame
+
+
+def returned_files(
+    project: Path, folder: Path, options: ReadOptions
+) -> Iterator[ReturnedFile | Query]:
+    """One file that cannot be read must not close the project, so it becomes a query."""
+    for inner in _folders(folder):
+        for path in sorted(data_files_in(inner)):
+            name = path.relative_to(project).as_posix()
+            try:
+                yield from _read(path, name, options)
+            except InputError as error:
+                yield Query(name, None, str(error))
+        for path in sorted(inner.glob("[!.~]*")):
+            if path.suffix.lower() in _OTHER_SPREADSHEETS:
+                problem = "This kind of file is not read. Replace it with a copy saved as XLSX."
+                yield Query(path.relative_to(project).as_posix(), None, problem)
+
+
+def _folders(folder: Path) -> Iterator[Path]:
+    for root, inner, _ in os.walk(folder):
+        inner[:] = sorted(name for name in inner if name != SET_ASIDE and name[0] != ".")
+        yield Path(root)
+
+
+def _read(path: Path, name: str, options: ReadOptions) -> list[ReturnedFile]:
+    try:
+        documents = load(path, options.encoding)
+    except InputError:  # the encoding of the team's exports need not be that of batch.csv
+        documents = load(path, None)
+    tools = [one for one in FORMATS if one.name not in _PLAIN_FORMATS]
+    is_export = any(tool.select(documents) for tool in tools)
+    documents = [one for one in documents if one.content or len(one.frame)]
+    if is_export or not all(map(_is_sheet, documents)):
+        return [ReturnedFile(name, "", _export_rows(documents, options))]
+    return [
+        ReturnedFile(
+            name if len(documents) == 1 else f"{name} [{document.name}]",
+            document.sheet or _first_sheet(path),
+            _sheet_rows(document),
+        )
+        for document in documents
+    ]
+
+
+def _is_sheet(document: Document) -> bool:
+    named = column_names.named(document.columns, ("item", "text"))
+    return bool(named and column_names.named(document.columns, ("label",)))
+
+
+def _first_sheet(path: Path) -> str:
+    import zipfile
+
+    from lxml import etree
+
+    if path.suffix.lower() != ".xlsx" or not zipfile.is_zipfile(path):
+        return ""
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return ""
+        book = etree.fromstring(archive.read("xl/workbook.xml"))
+    return str(book.find(".//{*}sheet").get("name", ""))
+
+
+def _sheet_rows(document: Document) -> pd.DataFrame:
+    rows = pd.DataFrame({"row": document.frame.index})
+    for role, names in (_TEXTS | _NUMBERS).items():
+        column = next(iter(column_names.named(document.columns, names)), None)
+        cells = document.cells(column)
+        if role in _NUMBERS:
+            rows[role] = each_distinct(cells, to_amount).astype(float)
+        else:
+            rows[role] = each_distinct(cells, undo_inert)
+    for role in "annotator", "label", "step":
+        rows[role] = rows[role].map(tidy)
+    return rows.assign(gold=rows["step"].str.casefold() == "adjudicate")
+
+
+def _export_rows(documents: list[Document], options: ReadOptions) -> pd.DataFrame:
+    parts = parse_files(documents, options)
+    if not parts or (all(part.answers.empty for part in parts) and parts[0].typed):
+        raise InputError(
+            'It has no column "label". Restore its first row: item, text, label. If it holds no '
+            "labels, move it out of the round's folder."
+        )
+    labels, gold = join_answers(parts, replace(options, missing=None, adjudicator=None), Notes())
+    items = pd.concat([part.items for part in parts]).drop_duplicates("item").set_index("item")
+    rows = pd.concat([labels, gold], ignore_index=True)
+    rows = rows.assign(
+        text=rows["item"].map(items["text"]),
+        annotator=rows["annotator"].replace(UNNAMED, ""),
+        problem="",
+        cost=float("nan"),
+        row=0,
+    )
+    return rows[["row", *_TEXTS, *_NUMBERS, "gold"]]

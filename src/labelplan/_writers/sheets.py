@@ -1,0 +1,124 @@
+"""A workbook for each person: the texts, a drop-down of the classes, and the guidelines.
+
+People label blind, so it shows no price, no step and nobody else's answer.
+"""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from labelplan._writers.jobs import note_for
+
+HELP_SHEET = "How to label"
+_WIDTHS = {"item": 20, "text": 90, "label": 24, "note": 50}  # in characters
+_LONGEST_NAME = 31  # of a sheet, in Excel
+_LONGEST_CELL = 32_767
+_AS_TEXT = "@"  # the number format under which 007 stays 007
+_NOT_IN_NAMES = re.compile(r"""[<>:"/\\|?*\[\]\x00-\x1f]+""")
+# Windows keeps these names for devices, and Excel the last for a sheet of its own.
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|how to label|history")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_INSTRUCTIONS = (
+    "On the first sheet, choose a class in the label column of each row. Work on your own. You may "
+    "sort the rows, and send the workbook back before it is finished. Leave the other columns, and "
+    "the sheet's name, as they are."
+)
+
+
+def workbooks(batch: pd.DataFrame, classes: Sequence[str], guidelines: str) -> dict[str, bytes]:
+    """NAME.xlsx for each annotator of the batch. Its first sheet is called NAME too."""
+    names = sheet_names(batch["annotator"])
+    return {
+        f"{name}.xlsx": _workbook(name, batch[batch["annotator"] == person], classes, guidelines)
+        for person, name in names.items()
+    }
+
+
+def sheet_names(people: Iterable[str]) -> dict[str, str]:
+    """For each person, a name of their own that any file system and Excel accept."""
+    names: dict[str, str] = {}
+    for person in sorted(set(people)):
+        base = _NOT_IN_NAMES.sub("-", person)[:_LONGEST_NAME].strip(" .'~") or "annotator"
+        name, number, taken = base, 1, {one.casefold() for one in names.values()}
+        while name.casefold() in taken or _RESERVED.fullmatch(name.casefold()):
+            number += 1
+            name = f"{number}-{base}"[:_LONGEST_NAME].strip(" .'")
+        names[person] = name
+    return names
+
+
+def as_shown(text: str) -> str:
+    """The text as a cell can hold it."""
+    return _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text)[:_LONGEST_CELL]
+
+
+def _workbook(name: str, rows: pd.DataFrame, classes: Sequence[str], guidelines: str) -> bytes:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    book.properties.creator = "labelplan"
+    _fill_work(book.create_sheet(name), _shown_columns(rows), len(classes))
+    _fill_help(book.create_sheet(HELP_SHEET), classes, guidelines)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def _shown_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    shown = rows[["item", "text"]].assign(label="")
+    blind = rows.assign(earlier_labels="").to_dict("records")
+    notes = [note_for({str(key): value for key, value in row.items()}) for row in blind]
+    return shown.assign(note=notes) if any(notes) else shown
+
+
+def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int) -> None:
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    letters, last = "ABCD"[: len(shown.columns)], len(shown) + 1
+    for letter, column in zip(letters, shown.columns, strict=True):
+        sheet.column_dimensions[letter].width = _WIDTHS[column]
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{letters[-1]}{last}"  # so that sorting moves whole rows
+    # A list written into the rule could hold neither a comma nor over 255 characters.
+    drop_down = DataValidation(
+        type="list",
+        formula1=f"'{HELP_SHEET}'!$A$4:$A${n_classes + 3}",
+        sqref=f"C2:C{last}",
+        allow_blank=True,
+        showErrorMessage=True,
+        errorTitle="Not a class",
+        error="Choose a class from the list.",
+    )
+    sheet.data_validations.append(drop_down)
+    sheet.append([_cell(sheet, column, heading=True) for column in shown.columns])
+    for row in shown.itertuples(index=False):
+        sheet.append([_cell(sheet, value) for value in row])
+
+
+def _fill_help(sheet: Any, classes: Sequence[str], guidelines: str) -> None:
+    """The classes start in A4, where the drop-down looks for them."""
+    sheet.column_dimensions["A"].width = _WIDTHS["text"]
+    sheet.append([_cell(sheet, _INSTRUCTIONS)])
+    for title, lines in ("Classes", classes), ("Guidelines", guidelines.splitlines()):
+        if lines:
+            sheet.append([])
+            sheet.append([_cell(sheet, title, heading=True)])
+        for line in lines:
+            sheet.append([_cell(sheet, line)])
+
+
+def _cell(sheet: Any, text: str, heading: bool = False) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment, Font
+
+    cell = WriteOnlyCell(sheet, as_shown(text) or None)
+    if text:
+        cell.data_type = "s"  # or "=1+1" would be a formula, and "#N/A" an error
+    cell.number_format = _AS_TEXT
+    cell.alignment = Alignment(wrap_text=True, vertical="top")
+    if heading:
+        cell.font = Font(name="Calibri", size=11, bold=True)
+    return cell
