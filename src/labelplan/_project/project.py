@@ -22,6 +22,7 @@ from labelplan._project.returned_files import returned_files
 from labelplan._project.rounds import Round, read_rounds
 from labelplan._readers import ReadOptions, read_pool
 
+LABEL_SECONDS = "label_seconds"  # the setting that keeps a pilot's timing
 QUERIES_SHOWN = 10
 _CONTENT = ["task", "text", "target_start"]
 _DIGITS = 9  # of an amount, beyond which there is only the noise of adding
@@ -111,6 +112,13 @@ def cost_of(work: pd.DataFrame, state: str) -> float:
     return round(math.fsum(work.loc[work["state"] == state, "cost"]), _DIGITS)
 
 
+def median_seconds(work: pd.DataFrame) -> float | None:
+    """For one of people's labels, where any were timed."""
+    seconds = work.loc[~is_model(work), "seconds"]
+    timed = seconds[(seconds > 0) & (seconds < math.inf)]
+    return float(timed.median()) if len(timed) else None
+
+
 def part_of(pilot: Pilot, ids: Collection[str]) -> Pilot:
     kept = pilot.items["item"].isin(ids).to_numpy()
     return Pilot(
@@ -150,6 +158,7 @@ def open_project(folder: Path, settings: Mapping[str, Any], options: ReadOptions
         kept=int((~is_model(everything.labels)).sum()),
         dropped={reason: n for reason, n in dropped.items() if n},
         warnings=_warnings(folder, work, queries),
+        median_seconds=median_seconds(work) or settings.get(LABEL_SECONDS),
     )
     return Project(folder, settings, rounds, work, replace(everything, reading=reading), (*queries,))
 

@@ -1,0 +1,42 @@
+"""A project's own copy of its items and any pilot, so that the folder can be moved or cloned."""
+
+import pandas as pd
+
+from labelplan._batch.candidates import as_pilot, find_candidates, item_table
+from labelplan._core.pilot import Pilot
+from labelplan._project.project import is_model
+
+_EMPTY = {"task": "", "text": "", "target_start": -1, "target_end": -1}
+
+
+def joined_inputs(pool: Pilot, pilot: Pilot | None) -> tuple[Pilot, tuple[str, ...]]:
+    """All the items, with the pilot's labels and any that a model has given the pool."""
+    warnings = list(pool.reading.warnings + (pilot.reading.warnings if pilot else ()))
+    known = pilot or Pilot(pool.items[:0], pool.labels[:0], pool.reading)
+    find_candidates(known, pool)  # refuses ids that name two texts
+    answered = {*pool.labels.loc[~is_model(pool.labels), "item"]}
+    answered |= {*pool.items.loc[pool.items["gold"] != "", "item"]}
+    if unused := len(answered - set(known.items["item"])):
+        warnings.append(
+            f"{unused:,} of the items have a label or gold already, which was not used. To build "
+            "on it, start again in another folder, and give that file to --pilot too."
+        )
+    table = _filled_in(item_table(known), item_table(pool))
+    whole = as_pilot(table, known)
+    items = table[["item", *_EMPTY]].assign(gold="")
+    own = known.items.drop(columns=list(_EMPTY))  # its gold, and how its items were picked
+    items = items.drop(columns="gold").merge(own, on="item", how="left")
+    items = items.fillna({name: own[name].dtype.type() if own[name].dtype == bool else "" for name in own})
+    parts = [known.labels, pool.labels[is_model(pool.labels)]]
+    labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    labels = labels.drop_duplicates(["item", "annotator"])
+    return Pilot(items, labels, known.reading, whole.numbers), tuple(dict.fromkeys(warnings))
+
+
+def _filled_in(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """A row for each item, with the first value given. A pilot may have ids and no texts."""
+    rows = pd.concat([part for part in (first, second) if len(part)], ignore_index=True)
+    for name, empty in _EMPTY.items():
+        rows[name] = rows[name].mask(rows[name] == empty)
+    table = rows.groupby("item", sort=False).first().reset_index().fillna(_EMPTY)
+    return table.astype({name: type(empty) for name, empty in _EMPTY.items()})

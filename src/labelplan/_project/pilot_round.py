@@ -1,0 +1,121 @@
+"""The round that comes before any plan: how many items it needs, and who labels them."""
+
+import bisect
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from labelplan._batch.candidates import draw, item_table
+from labelplan._core.errors import InputError
+from labelplan._project.ledger import CANCELLED
+from labelplan._project.project import Project
+from labelplan._project.team import Crew, Team, rows_for
+
+FEWEST_ITEMS = 20  # below which no plan is made
+USEFUL_ITEMS = 200  # the smallest pilots on which the forecast was tested
+ITEMS_A_CLASS = 30
+AMPLE_ITEMS = 1000  # beyond which money is better spent under a plan
+USUAL_SHARE, LARGEST_SHARE = 0.2, 0.5  # of the money
+FEWEST_SHARED, MOST_SHARED = 30, 150  # items with a second label; half of them in between
+
+
+@dataclass(frozen=True)
+class Sizing:
+    items: int
+    reason: str
+
+
+def needs_pilot(project: Project) -> bool:
+    return len(project.seen_ids) < FEWEST_ITEMS and len(project.pool.items) > 0
+
+
+def pilot_rows(
+    project: Project, team: Team, money: float, seed: int
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The cheapest people label every item, and each source a shared part. Says why, too."""
+    pool, main = item_table(project.pool), team.crews[0]
+    sizing = size_pilot(team, money, len(project.settings["classes"]), len(pool))
+    ids = draw(pool, sizing.items, np.random.default_rng(seed))["item"].tolist()
+    shared, labels = ids[: _shared(len(ids))], project.everything.labels
+    copies = [2 if main.can_label_twice and at < len(shared) else 1 for at in range(len(ids))]
+    parts = [rows_for(main, np.repeat(np.array(ids, object), copies).tolist(), labels, "new")]
+    parts += [rows_for(crew, shared, labels, "new") for crew in team.crews[1:]]
+    parts += [_unanswered(project, model, ids) for model in team.models.values()]
+    reasons = [sizing.reason, _why_overlap(team, len(shared))]
+    if team.models:
+        reasons.append("The model labels the same items, so that it can be judged against people.")
+    return pd.concat([part for part in parts if len(part)], ignore_index=True), tuple(reasons)
+
+
+def model_rows(project: Project, team: Team, money: float, seed: int) -> pd.DataFrame:
+    """Rows for each model that has yet to label the items that people have, so as to judge it."""
+    labels, parts = project.everything.labels, []
+    seen = sorted(project.seen_ids - project.test_ids)
+    sample = [seen[at] for at in np.random.default_rng(seed).permutation(len(seen))[:AMPLE_ITEMS]]
+    for name, model in team.models.items():
+        shared = labels.loc[labels["annotator"] == name, "item"].isin(seen).sum()
+        if shared < min(FEWEST_ITEMS, len(seen)):
+            parts.append(_unanswered(project, model, sample))
+    rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"price": []})
+    return rows[rows["price"].cumsum() <= money].assign(picked="")
+
+
+def size_pilot(team: Team, money: float, n_classes: int, pool: int) -> Sizing:
+    def most_for(share: float) -> int:
+        return bisect.bisect_right(range(1, pool + 1), share * money, key=lambda n: _cost(team, n))
+
+    needed = max(USEFUL_ITEMS, ITEMS_A_CLASS * n_classes)
+    why = f"a forecast needs {USEFUL_ITEMS}, and at least {ITEMS_A_CLASS} for each class"
+    usual, most = most_for(USUAL_SHARE), most_for(LARGEST_SHARE)
+    if most < min(FEWEST_ITEMS, pool):
+        least = _cost(team, min(FEWEST_ITEMS, pool)) / LARGEST_SHARE
+        raise InputError(
+            f"The budget leaves {money:,.2f}, too little for a pilot at these prices. It takes "
+            f"{least:,.2f} to start at all, and {_cost(team, needed) / LARGEST_SHARE:,.0f} for a "
+            "pilot that supports a forecast. Raise the budget, or check the prices."
+        )
+    if most < needed:
+        limit = "there are no more" if most == pool else "half of the budget buys no more"
+        return Sizing(most, f"The pilot has {most:,} items, since {limit}. Ideally {why}.")
+    items = min(usual, AMPLE_ITEMS, pool // 2)
+    if items <= needed:
+        return Sizing(needed, f"The pilot has {needed:,} items, since {why}.")
+    limits = {pool // 2: "half of the items", AMPLE_ITEMS: "ample"}
+    limit = limits.get(items, "what a fifth of the budget buys")
+    return Sizing(
+        items,
+        f"The pilot has {items:,} items, which is {limit}. Its {n_classes} classes need "
+        f"{needed:,}, and more make the forecast surer. Its labels train the final model too.",
+    )
+
+
+def _shared(items: int) -> int:
+    return min(items, max(FEWEST_SHARED, min(items // 2, MOST_SHARED)))
+
+
+def _cost(team: Team, items: int) -> float:
+    main, *others = team.crews
+    each = team.prices.item_price + main.price + sum(one.price for one in team.models.values())
+    second = main.price * main.can_label_twice + sum(crew.price for crew in others)
+    return items * each + _shared(items) * second
+
+
+def _unanswered(project: Project, model: Crew, ids: list[str]) -> pd.DataFrame:
+    """A model has one answer an item, even where it was no class."""
+    labels, work = project.everything.labels, project.work[project.work["state"] != CANCELLED]
+    asked = {
+        item for one in (labels, work) for item in one.loc[one["annotator"].isin(model.people), "item"]
+    }
+    return rows_for(model, [item for item in ids if item not in asked], labels[:0], "new")
+
+
+def _why_overlap(team: Team, shared: int) -> str:
+    if len(team.crews) > 1:
+        return f"Every source labels {shared:,} of the items, to show how often each errs."
+    if team.crews[0].can_label_twice:
+        return f"Two people label {shared:,} of the items, to show how often people disagree."
+    return (
+        "With one person, no item gets a second label, so nothing will show how often labels are "
+        'wrong. Add someone to "assign" in labelplan.toml if you can.'
+    )
