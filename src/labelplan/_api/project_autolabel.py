@@ -1,0 +1,46 @@
+"""Filling a model's rows in a project's open round."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import pandas as pd
+
+from labelplan._api.autolabel import COLUMNS, labeller_of, result_of
+from labelplan._api.io import write_out_file
+from labelplan._api.project_options import options_for
+from labelplan._api.results import Autolabel
+from labelplan._autolabel import ask_model, estimate
+from labelplan._core.errors import InputError
+from labelplan._core.files import csv_bytes, for_excel
+from labelplan._core.writing import write_files
+from labelplan._project.folder import round_folder
+from labelplan._project.project import Project, is_model, part_of
+from labelplan._writers.sheets import sheet_names
+
+
+def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
+    """The caller holds the project's lock, so that two runs cannot pay for the same answers."""
+    options = options_for("autolabel", project, flags)
+    labeller, reading = labeller_of(options), project.everything.reading
+    rows = project.out[project.out["annotator"].str.casefold() == labeller.annotator.casefold()]
+    items = part_of(project.everything, set(rows["item"])).items
+    if items.empty:
+        return _nothing_to_ask(project, labeller)
+    if options.get("dry_run"):
+        return result_of(pd.DataFrame(columns=COLUMNS), estimate(items, labeller), reading)
+    answers, findings = ask_model(items, labeller, options.get("progress"))
+    # A refusal settles its row. A row that another run may yet fill stays out.
+    settled = answers.loc[~answers["retry"], [*COLUMNS, "problem"]]
+    if len(settled):
+        if findings.cost is not None:
+            settled["cost"] = findings.cost / len(settled)
+        folder = round_folder(project.folder, int(rows["round"].max()))
+        (stem,) = sheet_names([labeller.annotator]).values()
+        names = (f"{stem}.csv" if n == 1 else f"{stem}-{n}.csv" for n in count(1))
+        name = next(name for name in names if not (folder / name).exists())
+        write_files(folder, {name: for_excel(csv_bytes(settled))}, lasting=True)
+    result = result_of(answers, findings, reading)
+    write_out_file("autolabel", lambda: csv_bytes(result.table), options)
+    return result

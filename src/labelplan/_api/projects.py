@@ -1,0 +1,67 @@
+"""Running a command on a project: the folder supplies its pilot, its pool and its options."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from labelplan._api.command import COMMANDS, given
+from labelplan._api.io import write_out
+from labelplan._api.project_options import opened, options_for
+from labelplan._core.errors import InputError
+from labelplan._project.folder import INPUTS, ROUNDS, SETTINGS, locked
+from labelplan._project.project import Project
+
+_CHANGE_THE_PROJECT = ("next", "merge", "autolabel")
+_HAVE_OWN_WORK = (*_CHANGE_THE_PROJECT, "status")  # in project_NAME.py
+_NEED_NO_LABELS = ("next", "autolabel", "status", "convert")
+
+
+def run(name: str, folder: Path, values: Mapping[str, Any]) -> Any:
+    flags = given(values)
+    _check_out(folder, flags)
+    with locked(folder) if name in _CHANGE_THE_PROJECT else nullcontext():
+        project = opened(folder)
+        if {"learner", "compare_learners"} & project.settings.keys():
+            sys.path.append(str(Path.cwd()))  # as for the flags, on the command line
+        if name not in _NEED_NO_LABELS:
+            _check_has_labels(project)
+        if name not in _HAVE_OWN_WORK:
+            return _on_the_pilot(name, project, flags)
+        work: Callable[..., Any] = getattr(import_module(f"labelplan._api.project_{name}"), name)
+        result = work(project, {key: own for key, own in flags.items() if key != "out"} if name in ("next", "status") else flags)
+    if name in ("next", "status"):
+        write_out(name, result._files, flags)
+    return result
+
+
+def _on_the_pilot(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
+    options = options_for(name, project, flags)
+    if name == "plan" and options["budget"] <= 0:
+        raise InputError(
+            "The project's budget is all spent or committed. To see what more would buy, add "
+            "--budget AMOUNT."
+        )
+    return COMMANDS[name].function(project.everything if name == "convert" else project.pilot, **options)
+
+
+def _check_has_labels(project: Project) -> None:
+    if not project.seen_ids - project.test_ids:
+        queries = "".join(f" {query}" for query in project.queries[:1])
+        raise InputError(
+            f'No person\'s labels have come back to "{project.folder}" yet.{queries} '
+            f"`{project.command('status')}` says who owes what."
+        )
+
+
+def _check_out(folder: Path, flags: Mapping[str, Any]) -> None:
+    """Whatever lies in these places is read as the project's data."""
+    if "out" in flags:
+        out = Path(flags["out"]).expanduser().resolve()
+        for name in INPUTS, ROUNDS, SETTINGS:
+            if out.is_relative_to((folder / name).resolve()):
+                raise InputError(
+                    f'"{folder / name}" is the project\'s own. Choose another place with --out.'
+                )
