@@ -26,7 +26,7 @@ def imports():
 
 
 def test_no_import_points_up():
-    rows = re.findall(r"^\| (\d) \| (.*?) \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+    rows = re.findall(r"^\| (\d+) \| (.*?) \|", (ROOT / "docs/architecture.md").read_text(), re.M)
     layers = {name: int(layer) for layer, names in rows for name in re.findall(r"`(\w+)`", names)}
     for module, used in imports().items():
         own = module.split(".")[1]

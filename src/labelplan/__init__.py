@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         next,
         plan,
         replay,
+        start,
+        status,
     )
     from labelplan._api.results import (
         Agreement,
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
         Plan,
         Replay,
         Result,
+        Status,
     )
     from labelplan._api.stored import load
     from labelplan._core.errors import InputError
@@ -44,6 +47,7 @@ __all__ = [
     "Prices",
     "Replay",
     "Result",
+    "Status",
     "agreement",
     "autolabel",
     "convert",
@@ -53,6 +57,8 @@ __all__ = [
     "next",
     "plan",
     "replay",
+    "start",
+    "status",
 ]
 
 _HOMES = {
@@ -65,6 +71,8 @@ _HOMES = {
         "next",
         "plan",
         "replay",
+        "start",
+        "status",
     ),
     "_api.results": (
         "Agreement",
@@ -75,6 +83,7 @@ _HOMES = {
         "Plan",
         "Replay",
         "Result",
+        "Status",
     ),
     "_api.stored": ("load",),
     "_core.errors": ("InputError",),

@@ -3,8 +3,9 @@
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from labelplan._api.keywords import with_keywords
@@ -13,6 +14,7 @@ from labelplan._api.options import OPTIONS, TOPICS
 from labelplan._api.typed_numbers import one_currency
 from labelplan._core.errors import InputError
 from labelplan._core.money import in_currency
+from labelplan._project.folder import project_folder
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
@@ -49,7 +51,17 @@ class Command:
         if currency and "currency" in options:
             checked["currency"] = currency
         with in_currency(currency):
+            if folder := self.project_in(checked):
+                from labelplan._api import projects
+
+                del checked[self.arguments[0].name]
+                return projects.run(self.function.__name__, folder, checked)
             return self.function(**checked)
+
+    def project_in(self, values: Mapping[str, Any]) -> Path | None:
+        """The project that the command was given in place of its input, if it was."""
+        reads = self.arguments and self.arguments[0].is_input
+        return project_folder(values.get(self.arguments[0].name)) if reads else None
 
 
 COMMANDS: dict[str, Command] = {}
@@ -87,6 +99,24 @@ def command(
     return declare
 
 
+def with_options_of(
+    *commands: str, but: Collection[str]
+) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
+    """Spell out a function's `**options` as the keywords of these commands, for help and checks."""
+
+    def extend(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+        signature = inspect.signature(function)
+        keywords = {name: one for name, one in signature.parameters.items() if name != "options"}
+        for name in commands:
+            for key, one in inspect.signature(COMMANDS[name].function).parameters.items():
+                if one.kind is one.KEYWORD_ONLY and key not in but:
+                    keywords.setdefault(key, one)
+        vars(function)["__signature__"] = signature.replace(parameters=list(keywords.values()))
+        return function
+
+    return extend
+
+
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given: None means that one was not."""
     return {name: value for name, value in values.items() if value is not None}
@@ -100,11 +130,13 @@ def _declared(function: Callable[..., Any], main: Sequence[str | Option]) -> Com
     if undeclared := rest - OPTIONS.keys():
         raise TypeError(f"{function.__name__} takes undeclared options: {sorted(undeclared)}")
     topics = {topic: [one for one in own if one.name in rest] for topic, own in TOPICS.items()}
+    own = {option.name: option for option in first}
+    flags = [option for option in first if option.name not in positional]
     return Command(
         function=function,
         summary=(inspect.getdoc(function) or "").partition("\n")[0],
-        arguments=[OPTIONS[name] for name in positional],
-        topics={topic: own for topic, own in {MAIN: first, **topics}.items() if own},
+        arguments=[own.get(name) or OPTIONS[name] for name in positional],
+        topics={topic: own for topic, own in {MAIN: flags, **topics}.items() if own},
     )
 
 

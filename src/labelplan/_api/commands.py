@@ -7,12 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from labelplan._api.command import command, given
+from labelplan._api.command import command, given, with_options_of
 from labelplan._api.option import AMOUNT, Option
+from labelplan._core.errors import InputError
 from labelplan._core.prices import Prices
 
 if TYPE_CHECKING:
-    from labelplan._api.results import Agreement, Autolabel, Batch, Conversion, Merge, Plan, Replay
+    from labelplan._api.results import (
+        Agreement,
+        Autolabel,
+        Batch,
+        Conversion,
+        Merge,
+        Plan,
+        Replay,
+        Status,
+    )
     from labelplan._metrics import Metric
     from labelplan._picks import Pick
     from labelplan._readers import PilotInput
@@ -221,12 +231,13 @@ def agreement(
 def next(
     pilot: "PilotInput",
     *,
-    budget: Number,
+    budget: Number | None = None,
     out: Place | None = None,
     pool: "int | PilotInput | None" = None,
     assign: Names | None = None,
     strategy: "str | Strategy | None" = None,
     to: str | None = None,
+    cancel: bool | None = None,
     from_scratch: bool | None = None,
     overlap: Number | None = None,
     label_price: Number | None = None,
@@ -277,7 +288,7 @@ def next(
     """Spend a budget: say which items go to whom next.
 
     The result's `table` has a row for each label to buy. Once batch.csv is filled in, list it
-    after the pilot in any command.
+    after the pilot in any command. Given a project, it deals the next round into that.
 
     Examples
     --------
@@ -285,6 +296,8 @@ def next(
     >>> rows = batch.table
     """
     options = given(locals())
+    if cancel:
+        raise InputError("--cancel is for a project. Make one with `labelplan start`.")
     from labelplan._api import experiments
 
     return experiments.next(pilot, options)
@@ -409,6 +422,62 @@ def autolabel(
     from labelplan._api import autolabel
 
     return autolabel.autolabel(items, options)
+
+
+@command(
+    Option("items", "FILE", "The texts to label.", is_input=True, required_flag=True),
+    Option("budget", "AMOUNT", "All the money.", AMOUNT, required_flag=True),
+    "classes",
+    "assign",
+    "label_price",
+    "guidelines",
+    Option("pilot", "FILE", "Labels that you have already, if any.", is_input=True),
+)
+@with_options_of("plan", "next", "autolabel", but=("pool", "out", "cancel", "dry_run"))
+def start(
+    folder: Place,
+    *,
+    items: "PilotInput",
+    budget: Number,
+    pilot: "PilotInput | None" = None,
+    **options: Any,
+) -> "Status":
+    """Begin a project from texts and a budget.
+
+    The folder gets labelplan.toml, which keeps the options, and a copy of the items. With no
+    `pilot` it also gets round 1. Any command then takes the folder as its pilot.
+
+    Examples
+    --------
+    >>> team = {"classes": ["spam", "ham"], "assign": ["ana", "ben"], "label_price": 0.08}
+    >>> owed = labelplan.start("mail", items="pool.csv", budget=500, **team).outstanding
+    """
+    from labelplan._api import project_start
+
+    named = {"items": items, "budget": budget, "pilot": pilot}
+    return project_start.start(folder, given(named | options))
+
+
+@command(Option("pilot", "DIR", "The project's folder.", is_input=True), "out")
+def status(
+    pilot: Place,
+    *,
+    out: Place | None = None,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Status":
+    """Say where a project stands, and what to do next.
+
+    Examples
+    --------
+    >>> status = labelplan.status("mail")
+    >>> money_left, command = status.left, status.next_step
+    """
+    # A project never gets here: `Command.run` hands it to `projects.run`.
+    raise InputError(
+        "status takes a project: a folder with a labelplan.toml. Check the path, or make one with "
+        "`labelplan start DIR --items FILE --budget B --classes A,B`."
+    )
 
 
 @command("budget", "target", "label_price", "adjudication_price", "pool", "out")

@@ -35,7 +35,7 @@ def seed_of(options: Mapping[str, Any]) -> int:
 
 def check_out(command: str, out: Option, options: Mapping[str, Any]) -> None:
     """Refuse, before any work, an `out` that cannot be written."""
-    path, inputs = Path(options["out"]), _input_paths(options)
+    path, inputs = Path(options["out"]), input_paths(options)
     if out.value == "FILE":
         check_targets(path.parent, [path.name], inputs)
     else:
@@ -47,19 +47,17 @@ def write_out(
 ) -> None:
     """Write the files into the folder `out`, if it was given, never over an input."""
     if "out" in options:
-        write_files(Path(options["out"]), files(), command=command, inputs=_input_paths(options))
+        write_files(Path(options["out"]), files(), command=command, inputs=input_paths(options))
 
 
 def write_out_file(command: str, content: Callable[[], bytes], options: Mapping[str, Any]) -> None:
     """Write the file `out`, if it was given, never over an input."""
     if "out" in options:
         out = Path(options["out"])
-        write_files(
-            out.parent, {out.name: content()}, command=command, inputs=_input_paths(options)
-        )
+        write_files(out.parent, {out.name: content()}, command=command, inputs=input_paths(options))
 
 
-def _input_paths(options: Mapping[str, Any]) -> list[Path]:
+def input_paths(options: Mapping[str, Any]) -> list[Path]:
     sources = [options.get(name) for name, option in OPTIONS.items() if option.is_input]
     each = [one for s in sources for one in (s if isinstance(s, list | tuple) else [s])]
     return [Path(one) for one in each if isinstance(one, str | PathLike)]

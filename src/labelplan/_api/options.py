@@ -22,10 +22,13 @@ _ARGUMENTS = (
     Option(
         "pilot",
         "PILOT...",
-        "The labels so far: files, folders or, in Python, DataFrames. Several are joined.",
+        "A project, or the labels so far: files, folders or, in Python, DataFrames.",
         is_input=True,
     ),
-    Option("items", "ITEMS", "The texts to label: a file or a DataFrame.", is_input=True),
+    Option(
+        "items", "ITEMS", "The texts to label: a file, a DataFrame or a project.", is_input=True
+    ),
+    Option("folder", "DIR", "The new project's folder."),
 )
 _SPENDING = (
     Option("budget", "AMOUNT", "The money still to spend, such as 500, 1,000 or €400.", AMOUNT),
@@ -59,6 +62,7 @@ _HANDING_OUT = (
     Option("strategy", "NAME", "The strategy to buy. Default: the one that plan recommends."),
     Option("assign", "A,B,C", "The annotators who get the work.", many=True),
     Option("to", "TOOL", "Also write import files for `label-studio`, `prodigy` or `argilla`."),
+    Option("cancel", "", "In a project, give up on the labels that are still out."),
 )
 _ASKING = (
     Option("classes", "A,B", "The classes that a label can be.", many=True),

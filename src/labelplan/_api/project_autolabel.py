@@ -11,13 +11,15 @@ from labelplan._api.autolabel import COLUMNS, labeller_of, result_of
 from labelplan._api.io import write_out_file
 from labelplan._api.project_options import options_for
 from labelplan._api.results import Autolabel
-from labelplan._autolabel import ask_model, estimate
-from labelplan._core.errors import InputError
+from labelplan._autolabel import AutolabelFindings, Labeller, ask_model, estimate
+from labelplan._core.basis import Basis
 from labelplan._core.files import csv_bytes, for_excel
 from labelplan._core.writing import write_files
 from labelplan._project.folder import round_folder
-from labelplan._project.project import Project, is_model, part_of
+from labelplan._project.project import Project, part_of
 from labelplan._writers.sheets import sheet_names
+
+_NO_ANSWERS = pd.DataFrame(columns=COLUMNS)
 
 
 def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
@@ -27,9 +29,11 @@ def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
     rows = project.out[project.out["annotator"].str.casefold() == labeller.annotator.casefold()]
     items = part_of(project.everything, set(rows["item"])).items
     if items.empty:
-        return _nothing_to_ask(project, labeller)
+        return result_of(_NO_ANSWERS, _nothing_asked(labeller), reading)
+    if labeller.is_priced and labeller.max_cost is None:
+        labeller = replace(labeller, max_cost=max(project.left, 0) + float(rows["cost"].sum()))
     if options.get("dry_run"):
-        return result_of(pd.DataFrame(columns=COLUMNS), estimate(items, labeller), reading)
+        return result_of(_NO_ANSWERS, estimate(items, labeller), reading)
     answers, findings = ask_model(items, labeller, options.get("progress"))
     # A refusal settles its row. A row that another run may yet fill stays out.
     settled = answers.loc[~answers["retry"], [*COLUMNS, "problem"]]
@@ -44,3 +48,21 @@ def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
     result = result_of(answers, findings, reading)
     write_out_file("autolabel", lambda: csv_bytes(result.table), options)
     return result
+
+
+def _nothing_asked(labeller: Labeller) -> AutolabelFindings:
+    counts = ("items", "labelled", "reused", "to_ask", "with_confidence")
+    amounts = ("cost", "spent", "price", "cost_to_finish", "cost_to_finish_at_most")
+    nothing: dict[str, Any] = dict.fromkeys(counts, 0) | dict.fromkeys(amounts)
+    return AutolabelFindings(
+        **nothing,
+        annotator=labeller.annotator,
+        base_url=labeller.address,
+        dry_run=False,
+        by_class={},
+        missing={},
+        input_tokens=0,
+        output_tokens=0,
+        prompt=(),
+        basis=Basis(measured=("No row for this model is out, so nothing was sent.",)),
+    )

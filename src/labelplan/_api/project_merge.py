@@ -60,5 +60,7 @@ def _warnings(project: Project, copies: int) -> tuple[str, ...]:
     if copies:
         warnings.append(f"{copies:,} items nearly repeat a test item, and are not trained on.")
     if len(project.out):
-        warnings.append(f"{len(project.out):,} labels are still out. Merge again once they are back.")
+        warnings.append(
+            f"{len(project.out):,} labels are still out. Merge again once they are back."
+        )
     return tuple(warnings)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_choice
 from labelplan._core.prices import MIN_PRICE
 from labelplan._core.writing import write_new_folder
-from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH
 from labelplan._project.advice import waiting_steps
 from labelplan._project.folder import round_folder
 from labelplan._project.held_out import new_test_rows, verdict_rows
@@ -41,7 +40,7 @@ class Proposal:
 
     round: Round
     plan: Plan | None = None
-    basis: Basis = Basis()
+    basis: Basis = field(default_factory=Basis)
 
 
 def next(project: Project, flags: Mapping[str, Any]) -> Batch:
@@ -105,9 +104,11 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         project.pilot, options_for("plan", project, {**flags, "budget": max(amount, MIN_PRICE)})
     )
     score = plan.pilot_score.value
-    nothing = Round(strategy=plan.recommended, metric=plan.setup.metric, score_before=score, rows=())
+    nothing = Round(
+        strategy=plan.recommended, metric=plan.setup.metric, score_before=score, rows=()
+    )
     if (target := project.settings.get("target", math.inf)) <= score and for_test.empty:
-        why = f"The labels so far score {percent(score)}, which meets the target of {percent(target)}."
+        why = f"The labels score {percent(score)}, which meets the target of {percent(target)}."
         return Proposal(replace(nothing, reasons=(why,)), plan)
 
     rows, test_reserve = [for_test], 0.0
@@ -156,7 +157,7 @@ def _choices(project: Project, plan: Plan, options: Mapping[str, Any]) -> dict[A
     if "strategy" in options:
         return {options["strategy"]: "The strategy is the one that you named."}
     left, best = money(plan.budget), plan.recommended
-    choices = {name: f"The plan for the {left} left recommends {best}." for name in plan.strategies}
+    choices = dict.fromkeys(plan.strategies, f"The plan for the {left} left recommends {best}.")
     last = project.rounds[-1] if project.rounds else None
     if last and last.reserve and last.strategy in plan.too_close_to_call:
         why = f"The last round began {last.strategy}, and no strategy is now clearly better."

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from labelplan._api.option import JSON_OBJECT, NUMBER, Option
+from labelplan._api.keywords import with_keywords
+from labelplan._api.option import AMOUNTS, CURRENCY, INTEGER, JSON_OBJECT, NUMBER, TEXT, Option
 from labelplan._api.options import OPTIONS
+from labelplan._api.typed_numbers import one_currency
 from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.prices import MAX_MONEY
@@ -52,7 +54,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
     try:
         return _checked(written, folder)
     except InputError as error:
-        raise InputError(f'In "{path}": {error}') from error
+        raise InputError(f'In "{path}": {with_keywords(str(error))}') from error
 
 
 def settings_bytes(settings: Mapping[str, Any], notes: Mapping[str, str]) -> bytes:
@@ -93,41 +95,44 @@ def check_settings(settings: Mapping[str, Any]) -> None:
 
 
 def _checked(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    settings = {}
+    settings, currencies = {}, []
     for key, value in written.items():
         option = KEYS.get(key.replace("-", "_"))
         if option is None:
             nearest = nearest_name(key, KEYS)
             advice = f'Did you mean "{nearest}"?' if nearest else "Remove it."
             raise InputError(f'There is no setting "{key}". {advice}')
-        value = option.checked(_parsed(option, value))
+        currencies += option.currencies(value)
+        value = option.checked(_as_given(option, value))
         settings[option.name] = folder / Path(value) if option.is_input else value
+    if currency := one_currency(filter(None, [settings.get("currency"), *currencies])):
+        settings["currency"] = currency
     check_settings(settings)
     return settings
 
 
-def _parsed(option: Option, value: Any) -> Any:
-    """A value of the wrong type fails as the same text would after the flag."""
+def _as_given(option: Option, value: Any) -> Any:
+    """As a flag would give it, so that a value of the wrong type fails with the flag's message."""
     if not option.value:
         if not isinstance(value, bool):
-            raise InputError(f"{option.name} must be true or false, without quotes.")
+            raise InputError(f"{option.flag} must be true or false, without quotes.")
         return value
-    if isinstance(value, dict) and option.keys:
-        return [f"{key}={_text(option, own)}" for key, own in value.items()]
     if isinstance(value, dict) and option.form is JSON_OBJECT:
         return value
-    if isinstance(value, list) and (option.many or option.keys):
-        return [_text(option, one).strip() for one in value]
-    if isinstance(value, list) and option.value == "A,B":
-        value = ",".join(_text(option, one) for one in value)
-    text = _text(option, value)
-    return text if option.keys else option.form.read(option.name, text)
+    if isinstance(value, dict) and option.keys:
+        return {option.keys.read(option.flag, k): _single(option, v) for k, v in value.items()}
+    if isinstance(value, list) and (option.many or option.keys or option.form is AMOUNTS):
+        return [_single(option, one) for one in value]
+    return _single(option, value)
 
 
-def _text(option: Option, value: Any) -> str:
+def _single(option: Option, value: Any) -> Any:
     if isinstance(value, dict | list) or value == "":
-        raise InputError(f'{option.name} is {value!r}, which is not of the form {option.value}.')
-    return str(value).lower() if isinstance(value, bool) else str(value)
+        raise InputError(f"{option.flag} is {value!r}, which is not of the form {option.value}.")
+    if isinstance(value, bool):
+        return str(value).lower()
+    takes_numbers = option.form not in (TEXT, INTEGER, CURRENCY, JSON_OBJECT)
+    return value if isinstance(value, int | float) and takes_numbers else str(value).strip()
 
 
 def _as_toml(option: Option, value: Any) -> Any:

@@ -71,7 +71,9 @@ def _check_is_new(folder: Path, inputs: list[Path], settings: bytes | None = Non
     if os.path.isfile(folder):  # noqa: PTH113 (Path's own raises on a long name)
         raise InputError(f'"{folder}" is a file. Name a folder for the project, and then --items.')
     check_targets(folder, [SETTINGS], inputs)
-    differs = settings and (folder / SETTINGS).exists() and (folder / SETTINGS).read_bytes() != settings
+    differs = (
+        settings and (folder / SETTINGS).exists() and (folder / SETTINGS).read_bytes() != settings
+    )
     if differs or any(folder.glob(f"{ROUNDS}/[1-9]*/*")):
         raise InputError(
             f'"{folder}" holds a project already, and nothing was changed. See where it stands '
@@ -83,7 +85,13 @@ def _settings(
     folder: Path, options: Mapping[str, Any], given: Pilot
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The settings to store, and why each that the user left open was chosen."""
-    PlanRequest(**{field.name: options[field.name] for field in fields(PlanRequest) if field.name in options})
+    PlanRequest(
+        **{
+            field.name: options[field.name]
+            for field in fields(PlanRequest)
+            if field.name in options
+        }
+    )
     stated = (asdict(options["prices"]) if "prices" in options else {}) | dict(options)
     settings = {k: v for k, v in stated.items() if k in KEYS and k not in _SPENT_ON_READING}
     for name in settings.keys() - {"guidelines"}:
@@ -105,9 +113,9 @@ def _settings(
         del settings["hourly_rate"]
     if "model" in settings or "base_url" in settings:
         labeller_of({name: settings[name] for name in settings.keys() - {"guidelines"}})
-    for name in settings.get("strategy"), *settings.get("strategies", ()):
-        if isinstance(name, str) and "@" not in name and name != "correct":
-            make_strategy(name)
+    for strategy in settings.get("strategy"), *settings.get("strategies", ()):
+        if isinstance(strategy, str) and not strategy.startswith("correct"):
+            make_strategy(strategy.partition("@")[0])  # its sources have yet to be seen
     return settings, {name: why for name, (_, why) in chosen.items()}
 
 
@@ -120,7 +128,11 @@ def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[float,
         chosen["label_price"] = prices.label_price, (*basis.measured, assumed)[0]
     if "adjudication_price" not in settings:
         ratio = study.adjudication_price / study.label_price
-        price = float(f"{ratio * prices.label_price:.2g}") if basis.warnings else prices.adjudication_price
+        price = (
+            float(f"{ratio * prices.label_price:.2g}")
+            if basis.warnings
+            else prices.adjudication_price
+        )
         why = f"An adjudication is assumed to cost {price:g}. Set your own price."
         chosen["adjudication_price"] = price, why
     return chosen

@@ -48,7 +48,6 @@ def status(project: Project, flags: Mapping[str, Any]) -> Status:
         test_items=len(project.test_set.items),
         pool=len(project.pool.items),
         metric=metrics[-1] if metrics else None,
-        currency=project.settings.get("currency"),
         hours=sum(hours) if hours else None,
         history=tuple(history(project, *((now.score_before, now.metric) if now else (None, None)))),
         annotators=tuple(people),

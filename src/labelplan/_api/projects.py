@@ -3,19 +3,26 @@
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from labelplan._api import project_autolabel, project_merge, project_next, project_status
 from labelplan._api.command import COMMANDS, given
 from labelplan._api.io import write_out
 from labelplan._api.project_options import opened, options_for
 from labelplan._core.errors import InputError
+from labelplan._core.money import current_currency, in_currency
 from labelplan._project.folder import INPUTS, ROUNDS, SETTINGS, locked
 from labelplan._project.project import Project
 
+_OWN_WORK: Mapping[str, Callable[[Project, Mapping[str, Any]], Any]] = {
+    "autolabel": project_autolabel.autolabel,
+    "merge": project_merge.merge,
+    "next": project_next.next,
+    "status": project_status.status,
+}
 _CHANGE_THE_PROJECT = ("next", "merge", "autolabel")
-_HAVE_OWN_WORK = (*_CHANGE_THE_PROJECT, "status")  # in project_NAME.py
+_WRITE_OWN_FILES = ("merge", "autolabel")  # to `out`; the others write a report there
 _NEED_NO_LABELS = ("next", "autolabel", "status", "convert")
 
 
@@ -28,12 +35,17 @@ def run(name: str, folder: Path, values: Mapping[str, Any]) -> Any:
             sys.path.append(str(Path.cwd()))  # as for the flags, on the command line
         if name not in _NEED_NO_LABELS:
             _check_has_labels(project)
-        if name not in _HAVE_OWN_WORK:
-            return _on_the_pilot(name, project, flags)
-        work: Callable[..., Any] = getattr(import_module(f"labelplan._api.project_{name}"), name)
-        result = work(project, {key: own for key, own in flags.items() if key != "out"} if name in ("next", "status") else flags)
-    if name in ("next", "status"):
-        write_out(name, result._files, flags)
+        with in_currency(current_currency() or project.settings.get("currency")):
+            return _work(name, project, flags)
+
+
+def _work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
+    if name not in _OWN_WORK:
+        return _on_the_pilot(name, project, flags)
+    if name in _WRITE_OWN_FILES:
+        return _OWN_WORK[name](project, flags)
+    result = _OWN_WORK[name](project, {key: flags[key] for key in flags.keys() - {"out"}})
+    write_out(name, result._files, flags)
     return result
 
 
@@ -44,7 +56,9 @@ def _on_the_pilot(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
             "The project's budget is all spent or committed. To see what more would buy, add "
             "--budget AMOUNT."
         )
-    return COMMANDS[name].function(project.everything if name == "convert" else project.pilot, **options)
+    return COMMANDS[name].function(
+        project.everything if name == "convert" else project.pilot, **options
+    )
 
 
 def _check_has_labels(project: Project) -> None:

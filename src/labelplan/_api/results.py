@@ -20,15 +20,17 @@ from labelplan._core.files import write_files
 from labelplan._core.money import current_currency, in_currency
 from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings
+from labelplan._project.findings import StatusFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
 from labelplan._report.autolabel_page import autolabel_page
 from labelplan._report.page import Block, Page
 from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
+from labelplan._report.status_page import status_page
 from labelplan._report.terminal import page_text
 from labelplan._report.wording import count
-from labelplan._report.work_pages import batch_page, summary_page
+from labelplan._report.work_pages import batch_page, in_project, summary_page
 
 SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else needs a migration.
 
@@ -169,9 +171,29 @@ class Batch(_WithRows, BatchFindings):
 
     command = "next"
     instructions: tuple[str, ...]
+    round: int | None = None  # of a project, if one was dealt
+    waiting_for: dict[str, int] = field(default_factory=dict)  # who owes what, if that stops it
 
     def _page(self) -> Page:
-        return batch_page(self, self.instructions, self.reading)
+        page = batch_page(self, self.instructions, self.reading)
+        return in_project(page, self.round, self.waiting_for)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Status(Result, StatusFindings):
+    """Where a project stands, and what to do next."""
+
+    command = "status"
+    reading: Reading
+
+    def _page(self) -> Page:
+        return status_page(self, self.reading)
+
+
+class Start(Status):
+    """The same, for a project that has just begun."""
+
+    command = "start"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -195,10 +217,12 @@ class Merge(_WithRows):
     sources: dict[str, int]
     ties: int
     warnings: tuple[str, ...]
+    files: dict[str, int] = field(default_factory=dict)  # a project's, with the rows of each
 
     def _page(self) -> Page:
         counts = {f"From {name}": n for name, n in self.sources.items()} | {"Ties": self.ties}
         answer = f"Merged the labels of {count(self.items, 'item')}. {self.reason}"
+        answer += "".join(f' Wrote {count(n, "row")} to "{p}".' for p, n in self.files.items())
         return summary_page(answer, counts, self.reading, self.warnings)
 
 

@@ -14,13 +14,16 @@ from labelplan._api.results import (
     Plan,
     Replay,
     Result,
+    Start,
+    Status,
     adapter,
 )
 from labelplan._core.errors import InputError
 from labelplan._report.terminal import page_text
 
 _KINDS = {
-    kind.command: kind for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion, Autolabel)
+    kind.command: kind
+    for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion, Autolabel, Start, Status)
 }
 # What parsing, validating or showing raises where a value is missing or does not fit the rest.
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)

@@ -19,3 +19,4 @@ class BatchFindings:
     workload: dict[str, int]  # rows for each person
     prices: Prices
     basis: Basis
+    done: bool = False  # the batch is empty, as nothing more is worth buying

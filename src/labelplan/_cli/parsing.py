@@ -1,5 +1,6 @@
 """A command's declarations as click's arguments, flags and help."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -46,7 +47,18 @@ class Subcommand(click.Command):
 
         # A switch that is off, or a repeatable flag that is absent, was not given.
         options = {name: v for name, v in values.items() if v is not False and v != ()}
+        self._check_required(options)
         run(self.declared, options, as_json=json)
+
+    def _check_required(self, options: dict[str, Any]) -> None:
+        """Only once the arguments are known, since a project needs no flags."""
+        with suppress(InputError):  # about the project, which the command reports
+            if self.declared.project_in(options):
+                return
+            for flag in self.topics[MAIN]:
+                option = self.declared.options.get(flag.name or "")
+                if option and option.required_flag and options.get(option.name) is None:
+                    raise click.MissingParameter(param=flag)
 
 
 def _argument(option: Option) -> click.Argument:
@@ -63,5 +75,4 @@ def _flag(option: Option) -> click.Option:
         help=option.help.replace("`", "") + (" Repeatable." if option.keys else ""),
         is_flag=None if option.value else True,  # False would make click refuse "-1" as a value
         multiple=option.keys is not None,
-        required=option.required_flag,
     )

@@ -24,7 +24,8 @@ BY_PEERS, BY_MODEL = "another person's label", "a model trained on the earlier r
 
 
 def drift_warnings(project: Project, features: str) -> list[str]:
-    labels, warnings = _random_labels(project), []
+    labels = _random_labels(project)
+    warnings: list[str] = []
     labels[BY_PEERS] = _agrees_with_peers(labels)
     for number in sorted(set(labels["round"]))[1:]:
         so_far = labels[labels["round"] <= number]
@@ -39,14 +40,18 @@ def _random_labels(project: Project) -> pd.DataFrame:
     work = project.work[project.work["step"] != "adjudicate"]
     dealt = work.drop_duplicates(["item", "annotator"], keep="last")
     labels = measured_part(project.everything).labels[["item", "annotator", "label"]].astype(object)
-    labels = labels.merge(dealt[["item", "annotator", "round", "picked"]].astype(object), how="left")
+    labels = labels.merge(
+        dealt[["item", "annotator", "round", "picked"]].astype(object), how="left"
+    )
     labels = labels[labels["picked"].fillna("").isin(["", RANDOM])]
     sources = dealt[dealt["source"] != ""].groupby("annotator")["source"].last()
     only_source = sources[~sources.index.str.startswith("llm:")].unique()
     source = labels["annotator"].map(sources).astype(object)
     if len(only_source) == 1:  # then the people of a pilot from before are of that source too
         source = source.mask(source.isna() & ~is_model(labels), only_source[0])
-    return labels.assign(round=labels["round"].astype(float).fillna(NOT_DEALT).astype(int), source=source)
+    return labels.assign(
+        round=labels["round"].astype(float).fillna(NOT_DEALT).astype(int), source=source
+    )
 
 
 def _agrees_with_peers(labels: pd.DataFrame) -> "pd.Series[float]":
@@ -68,7 +73,8 @@ def _agrees_with_model(
         return pd.Series(np.nan, labels.index)
     svm, fold = Svm(), pd.factorize(text_groups(part))[0] % FOLDS
     x = svm.prepare(build_features(features, part, [np.arange(len(part.items))])[0])
-    rows, (codes, classes) = guess.index.get_indexer(old["item"]), pd.factorize(old["label"])
+    rows = guess.index.get_indexer(pd.Index(old["item"]))
+    codes, classes = pd.factorize(old["label"])
     for held_out in np.unique(fold):
         is_taught, asked = fold[rows] != held_out, np.flatnonzero(fold == held_out)
         if is_taught.any():
@@ -81,7 +87,11 @@ def _warnings(before: pd.DataFrame, now: pd.DataFrame, number: int) -> Iterator[
     """Two people who disagree look alike to each other, so peers judge only a whole source."""
     tests = [
         (column, str(who), yardstick)
-        for column, yardstick in (("annotator", BY_MODEL), ("source", BY_MODEL), ("source", BY_PEERS))
+        for column, yardstick in (
+            ("annotator", BY_MODEL),
+            ("source", BY_MODEL),
+            ("source", BY_PEERS),
+        )
         for who, n in now.groupby(column)[yardstick].count().items()
         if n >= FEWEST_LABELS
     ]

@@ -57,7 +57,6 @@ class StatusFindings:
     test_items: int
     pool: int  # items that could still be dealt
     metric: str | None
-    currency: str | None = None
     hours: float | None
     history: tuple[RoundSummary, ...]
     annotators: tuple[Workload, ...]

@@ -22,15 +22,18 @@ def joined_inputs(pool: Pilot, pilot: Pilot | None) -> tuple[Pilot, tuple[str, .
             "on it, start again in another folder, and give that file to --pilot too."
         )
     table = _filled_in(item_table(known), item_table(pool))
-    whole = as_pilot(table, known)
-    items = table[["item", *_EMPTY]].assign(gold="")
-    own = known.items.drop(columns=list(_EMPTY))  # its gold, and how its items were picked
-    items = items.drop(columns="gold").merge(own, on="item", how="left")
-    items = items.fillna({name: own[name].dtype.type() if own[name].dtype == bool else "" for name in own})
+    items = table[["item", *_EMPTY]].copy()
+    items["gold"] = (
+        items["item"].map(known.items.set_index("item")["gold"]).astype(object).fillna("")
+    )
+    if "picked" in known.items:
+        items["picked"] = items["item"].isin(known.items.loc[known.items["picked"], "item"])
     parts = [known.labels, pool.labels[is_model(pool.labels)]]
     labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     labels = labels.drop_duplicates(["item", "annotator"])
-    return Pilot(items, labels, known.reading, whole.numbers), tuple(dict.fromkeys(warnings))
+    return Pilot(items, labels, known.reading, as_pilot(table, known).numbers), tuple(
+        dict.fromkeys(warnings)
+    )
 
 
 def _filled_in(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

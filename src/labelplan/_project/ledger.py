@@ -1,7 +1,7 @@
 """Which of the dealt rows have come back, and what each costs."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -21,7 +21,7 @@ _Key: TypeAlias = tuple[str, str]  # an item, and an annotator without letter ca
 
 
 def dealt_rows(rounds: Sequence[Round]) -> pd.DataFrame:
-    """The fields of `Row`, with the `round`, the `place` in it, and a `state` of out or cancelled."""
+    """The fields of `Row`, with the `round`, the `place` in it, and `state`: out or cancelled."""
     records = []
     for number, dealt in enumerate(rounds, 1):
         cancelled = set(dealt.cancelled)
@@ -75,18 +75,31 @@ def _match(
         else:
             others[key].append(answer)
 
-    free: defaultdict[tuple[str, bool], list[int]] = defaultdict(list)
-    waiting = dealt.drop(index=list(by_row)).sort_values("state", kind="stable")  # out comes last
-    for index, item, person, step in waiting[["item", "annotator", "step"]].itertuples():
+    taken, undealt = _stand_ins(dealt.drop(index=list(by_row)), others)
+    return by_row | taken, undealt
+
+
+def _stand_ins(
+    waiting: pd.DataFrame, answers: Mapping[_Key, list[Answer]]
+) -> tuple[dict[int, list[Answer]], list[list[Answer]]]:
+    """Where two people owe an item, it is the row of the one whose other items it covers too."""
+    free: defaultdict[tuple[str, bool], dict[str, int]] = defaultdict(dict)
+    for row, item, person, step in waiting[["item", "annotator", "step"]].itertuples():
         if not person.startswith(MODEL_PREFIX):
-            free[item, step == "adjudicate"].append(index)
-    undealt = []
-    for (item, person), own in others.items():
-        if not person.startswith(MODEL_PREFIX) and (spare := free[item, _is_verdict(own[0])]):
-            by_row[spare.pop()] = own
+            free[item, step == "adjudicate"][person] = row
+    spare = {
+        (item, person): {} if person.startswith(MODEL_PREFIX) else free[item, _is_verdict(own[0])]
+        for (item, person), own in answers.items()
+    }
+    covered = Counter((person, absent) for (_, person), rows in spare.items() for absent in rows)
+    taken, undealt = {}, []
+    for (item, person), rows in spare.items():
+        if rows:
+            _, absent = max((covered[person, name], name) for name in rows)
+            taken[rows.pop(absent)] = answers[item, person]
         else:
-            undealt.append(own)
-    return by_row, undealt
+            undealt.append(answers[item, person])
+    return taken, undealt
 
 
 def _is_verdict(answer: Answer) -> bool:

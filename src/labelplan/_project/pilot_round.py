@@ -8,6 +8,7 @@ import pandas as pd
 
 from labelplan._batch.candidates import draw, item_table
 from labelplan._core.errors import InputError
+from labelplan._core.money import money, rough
 from labelplan._project.ledger import CANCELLED
 from labelplan._project.project import Project
 from labelplan._project.team import Crew, Team, rows_for
@@ -31,11 +32,11 @@ def needs_pilot(project: Project) -> bool:
 
 
 def pilot_rows(
-    project: Project, team: Team, money: float, seed: int
+    project: Project, team: Team, amount: float, seed: int
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The cheapest people label every item, and each source a shared part. Says why, too."""
     pool, main = item_table(project.pool), team.crews[0]
-    sizing = size_pilot(team, money, len(project.settings["classes"]), len(pool))
+    sizing = size_pilot(team, amount, len(project.settings["classes"]), len(pool))
     ids = draw(pool, sizing.items, np.random.default_rng(seed))["item"].tolist()
     shared, labels = ids[: _shared(len(ids))], project.everything.labels
     copies = [2 if main.can_label_twice and at < len(shared) else 1 for at in range(len(ids))]
@@ -48,7 +49,7 @@ def pilot_rows(
     return pd.concat([part for part in parts if len(part)], ignore_index=True), tuple(reasons)
 
 
-def model_rows(project: Project, team: Team, money: float, seed: int) -> pd.DataFrame:
+def model_rows(project: Project, team: Team, amount: float, seed: int) -> pd.DataFrame:
     """Rows for each model that has yet to label the items that people have, so as to judge it."""
     labels, parts = project.everything.labels, []
     seen = sorted(project.seen_ids - project.test_ids)
@@ -58,12 +59,12 @@ def model_rows(project: Project, team: Team, money: float, seed: int) -> pd.Data
         if shared < min(FEWEST_ITEMS, len(seen)):
             parts.append(_unanswered(project, model, sample))
     rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"price": []})
-    return rows[rows["price"].cumsum() <= money].assign(picked="")
+    return rows[rows["price"].cumsum() <= amount].assign(picked="")
 
 
-def size_pilot(team: Team, money: float, n_classes: int, pool: int) -> Sizing:
+def size_pilot(team: Team, amount: float, n_classes: int, pool: int) -> Sizing:
     def most_for(share: float) -> int:
-        return bisect.bisect_right(range(1, pool + 1), share * money, key=lambda n: _cost(team, n))
+        return bisect.bisect_right(range(1, pool + 1), share * amount, key=lambda n: _cost(team, n))
 
     needed = max(USEFUL_ITEMS, ITEMS_A_CLASS * n_classes)
     why = f"a forecast needs {USEFUL_ITEMS}, and at least {ITEMS_A_CLASS} for each class"
@@ -71,8 +72,8 @@ def size_pilot(team: Team, money: float, n_classes: int, pool: int) -> Sizing:
     if most < min(FEWEST_ITEMS, pool):
         least = _cost(team, min(FEWEST_ITEMS, pool)) / LARGEST_SHARE
         raise InputError(
-            f"The budget leaves {money:,.2f}, too little for a pilot at these prices. It takes "
-            f"{least:,.2f} to start at all, and {_cost(team, needed) / LARGEST_SHARE:,.0f} for a "
+            f"The budget leaves {money(amount)}, too little for a pilot at these prices. It takes "
+            f"{money(least)} to start at all, and {rough(_cost(team, needed) / LARGEST_SHARE)} for a "
             "pilot that supports a forecast. Raise the budget, or check the prices."
         )
     if most < needed:
@@ -105,7 +106,9 @@ def _unanswered(project: Project, model: Crew, ids: list[str]) -> pd.DataFrame:
     """A model has one answer an item, even where it was no class."""
     labels, work = project.everything.labels, project.work[project.work["state"] != CANCELLED]
     asked = {
-        item for one in (labels, work) for item in one.loc[one["annotator"].isin(model.people), "item"]
+        item
+        for one in (labels, work)
+        for item in one.loc[one["annotator"].isin(model.people), "item"]
     }
     return rows_for(model, [item for item in ids if item not in asked], labels[:0], "new")
 

@@ -131,9 +131,19 @@ def part_of(pilot: Pilot, ids: Collection[str]) -> Pilot:
 
 def open_project(folder: Path, settings: Mapping[str, Any], options: ReadOptions) -> Project:
     """`options` are for the exports in the rounds' folders."""
+    given = read_pool([folder / INPUTS / name for name in LAYOUT_FILES])
+    return project_of(folder, settings, given, read_rounds(folder), options)
+
+
+def project_of(
+    folder: Path,
+    settings: Mapping[str, Any],
+    given: Pilot,
+    rounds: Sequence[Round],
+    options: ReadOptions,
+) -> Project:
     classes = Classes(settings["classes"], settings.get("missing", ()))
-    given, queries = _in_classes(read_pool([folder / INPUTS / n for n in LAYOUT_FILES]), classes)
-    rounds = read_rounds(folder)
+    given, queries = _in_classes(given, classes)
     dealt = dealt_rows(rounds)
     texts = dict(zip(given.items["item"], given.items["text"], strict=True))
     _check_items(folder, dealt, texts)
@@ -160,7 +170,9 @@ def open_project(folder: Path, settings: Mapping[str, Any], options: ReadOptions
         warnings=_warnings(folder, work, queries),
         median_seconds=median_seconds(work) or settings.get(LABEL_SECONDS),
     )
-    return Project(folder, settings, rounds, work, replace(everything, reading=reading), (*queries,))
+    return Project(
+        folder, settings, rounds, work, replace(everything, reading=reading), (*queries,)
+    )
 
 
 def _in_classes(given: Pilot, classes: Classes) -> tuple[Pilot, list[Query]]:
@@ -183,7 +195,7 @@ def _check_items(folder: Path, dealt: pd.DataFrame, known: Collection[str]) -> N
     if lost := [item for item in dealt["item"].unique() if item not in known]:
         raise InputError(
             f'"{folder / INPUTS / LAYOUT_FILES[0]}" no longer has {len(lost):,} of the items that '
-            f'were dealt, such as "{lost[0]}". Restore it. A spreadsheet may have rewritten its ids.'
+            f'were dealt, such as "{lost[0]}". Restore it: a spreadsheet may have changed its ids.'
         )
 
 
@@ -212,7 +224,9 @@ def _with_answers(given: Pilot, work: pd.DataFrame) -> Pilot:
 def _warnings(folder: Path, work: pd.DataFrame, queries: Sequence[Query]) -> tuple[str, ...]:
     lines = [str(query) for query in queries[:QUERIES_SHOWN]]
     if (more := len(queries) - QUERIES_SHOWN) > 0:
-        lines.append(f"{more:,} more answers are queried. `labelplan status --json` lists them all.")
+        lines.append(
+            f"{more:,} more answers are queried. `labelplan status --json` lists them all."
+        )
     out, last = work[work["state"] == OUT], work["round"].max()
     for number, n in out.loc[out["round"] < last, "round"].value_counts().sort_index().items():
         lines.append(

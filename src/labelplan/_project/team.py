@@ -32,7 +32,7 @@ class Team:
 
 
 def rows_for(crew: Crew, ids: Sequence[str], labels: pd.DataFrame, step: str) -> pd.DataFrame:
-    """A row for each of `ids`, given to someone in the crew who has no answer for it in `labels`."""
+    """A row for each of `ids`, given to one of the crew who has no answer for it in `labels`."""
     return pd.DataFrame(
         {
             "item": pd.Series(ids, dtype=object),

@@ -20,7 +20,7 @@ _MOST_TRIES = 10
 _MOST_SUGGESTIONS = 4
 
 
-def read(source: PilotInput | Pilot, options: ReadOptions = _GUESS) -> Pilot:
+def read(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
     """The pilot in a file, a folder, a DataFrame or several of those, joined on item id."""
     if isinstance(source, Pilot):  # a project's, which is read already
         return source
@@ -81,7 +81,7 @@ def _working(
     return working
 
 
-def read_pool(source: PilotInput | Pilot, options: ReadOptions = _GUESS) -> Pilot:
+def read_pool(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
     """Items that could be bought. Without ids of their own they are named after their content.
 
     The options may be the pilot's: a column that the pool does not have is guessed instead.

@@ -1,10 +1,11 @@
 """The report of a project: the money, who owes what, each round's score, and the next step."""
 
+from labelplan._core.money import with_currency
 from labelplan._core.pilot import Reading
 from labelplan._project.findings import RoundSummary, StatusFindings
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Page, Section, Table
-from labelplan._report.wording import count, money, percent
+from labelplan._report.wording import count, percent
 from labelplan._report.work_pages import owing
 
 _BLANK = "-"
@@ -44,7 +45,7 @@ def _money(status: StatusFindings) -> Table:
 
 
 def _cents(amount: float) -> str:
-    return f"{amount:,.2f}" if 0 < abs(amount) < 1 else money(amount)
+    return with_currency(f"{amount:,.2f}")
 
 
 def _annotators(status: StatusFindings) -> Table:

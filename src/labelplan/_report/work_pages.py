@@ -1,12 +1,16 @@
 """The short reports of the commands that write files: next, merge and convert."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from labelplan._batch.findings import BatchFindings
 from labelplan._core.pilot import Reading
+from labelplan._project.rounds import PILOT
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Page, Section, Table
 from labelplan._report.wording import count, joined, money
+
+MOST_NAMED = 8  # people, in a sentence
 
 
 def batch_page(batch: BatchFindings, steps: Sequence[str], reading: Reading) -> Page:
@@ -22,8 +26,11 @@ def batch_page(batch: BatchFindings, steps: Sequence[str], reading: Reading) -> 
         )
         if n
     ]
-    answer = f"Under {batch.strategy}, buy {joined(parts or ['nothing'])}, for {money(batch.cost)}."
-    if batch.reserve:
+    opening = "For the pilot" if batch.strategy == PILOT else f"Under {batch.strategy}"
+    answer = f"{opening}, buy {joined(parts or ['nothing'])}, for {money(batch.cost)}."
+    if batch.done:
+        answer = "Done: nothing more is worth buying."
+    elif batch.reserve:
         answer += (
             f" Keep about {money(batch.reserve)} for the follow-up work, which `labelplan next` "
             "lists once these labels are back."
@@ -40,6 +47,21 @@ def batch_page(batch: BatchFindings, steps: Sequence[str], reading: Reading) -> 
         reading=reading_line(reading),
         warnings=reading.warnings + batch.basis.warnings,
     )
+
+
+def in_project(page: Page, number: int | None, waiting_for: Mapping[str, int]) -> Page:
+    """A batch's page, with the round that it became or the reason that there is none."""
+    if waiting_for:
+        return replace(page, answer=f"Nothing was dealt, as work is out: {owing(waiting_for)}.")
+    return replace(page, answer=f"Dealt round {number}. {page.answer}") if number else page
+
+
+def owing(owed: Mapping[str, int]) -> str:
+    most = sorted(owed, key=lambda name: -owed[name])[:MOST_NAMED]
+    parts = [f"{name} owes {count(owed[name], 'label')}" for name in sorted(most)]
+    if rest := [n for name, n in owed.items() if name not in most]:
+        parts.append(f"the other {len(rest):,} owe {sum(rest):,}")
+    return joined(parts)
 
 
 def summary_page(

@@ -17,6 +17,7 @@ import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.files import files_read_in, members_read_in
+from labelplan._core.pilot import Pilot
 from labelplan._readers import limits
 from labelplan._readers.cells import as_text
 from labelplan._readers.limits import check_limit
@@ -26,7 +27,7 @@ from labelplan._readers.load.json_records import json_document
 from labelplan._readers.load.workbook import workbook_documents
 
 _One: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-PilotInput: TypeAlias = _One | Sequence[_One]
+PilotInput: TypeAlias = _One | Sequence[_One] | Pilot  # a project gives a Pilot
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
