@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from labelplan._api.keywords import with_keywords
 from labelplan._api.option import Option
-from labelplan._api.options import OPTIONS, TOPICS
+from labelplan._api.options import OPTIONS, TAKEN_BY, TOPICS
 from labelplan._api.typed_numbers import one_currency
 from labelplan._core.errors import InputError
 from labelplan._core.money import in_currency
@@ -55,7 +55,7 @@ class Command:
                 from labelplan._api import projects
 
                 del checked[self.arguments[0].name]
-                return projects.run(self.function.__name__, folder, checked)
+                return projects.run(self.function, folder, given(checked))
             return self.function(**checked)
 
     def project_in(self, values: Mapping[str, Any]) -> Path | None:
@@ -78,6 +78,7 @@ def command(
 
     def declare(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
         declared = COMMANDS[function.__name__] = _declared(function, main)
+        TAKEN_BY[function.__name__] = frozenset(declared.options)
         signature = inspect.signature(function)
 
         @functools.wraps(function)

@@ -192,3 +192,4 @@ TOPICS: Mapping[str, Sequence[Option]] = {
     "Running": _RUNNING,
 }
 OPTIONS = {option.name: option for group in (_ARGUMENTS, *TOPICS.values()) for option in group}
+TAKEN_BY: dict[str, frozenset[str]] = {}  # the options of each command, once it is declared

@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from labelplan._api.command import COMMANDS
 from labelplan._api.io import read_options
+from labelplan._api.options import TAKEN_BY
 from labelplan._api.project_settings import read_settings
 from labelplan._api.setup import prices_of
 from labelplan._core.prices import Prices
@@ -32,7 +32,7 @@ def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[s
         options = {key: value for key, value in options.items() if key not in replaced}
     if project.test_ids:
         options.pop("test_precision", None)
-    return {key: value for key, value in options.items() if key in COMMANDS[name].options}
+    return {key: value for key, value in options.items() if key in TAKEN_BY[name]}
 
 
 def team_of(project: Project, flags: Mapping[str, Any]) -> Team:

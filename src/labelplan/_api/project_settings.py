@@ -95,7 +95,8 @@ def check_settings(settings: Mapping[str, Any]) -> None:
 
 
 def _checked(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    settings, currencies = {}, []
+    settings: dict[str, Any] = {}
+    currencies = []
     for key, value in written.items():
         option = KEYS.get(key.replace("-", "_"))
         if option is None:

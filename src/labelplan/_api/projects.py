@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from labelplan._api import project_autolabel, project_merge, project_next, project_status
-from labelplan._api.command import COMMANDS, given
 from labelplan._api.io import write_out
 from labelplan._api.project_options import opened, options_for
 from labelplan._core.errors import InputError
@@ -26,8 +25,9 @@ _WRITE_OWN_FILES = ("merge", "autolabel")  # to `out`; the others write a report
 _NEED_NO_LABELS = ("next", "autolabel", "status", "convert")
 
 
-def run(name: str, folder: Path, values: Mapping[str, Any]) -> Any:
-    flags = given(values)
+def run(function: Callable[..., Any], folder: Path, flags: Mapping[str, Any]) -> Any:
+    """`function` is the command's, which serves unless a project needs work of its own."""
+    name = function.__name__
     _check_out(folder, flags)
     with locked(folder) if name in _CHANGE_THE_PROJECT else nullcontext():
         project = opened(folder)
@@ -36,12 +36,13 @@ def run(name: str, folder: Path, values: Mapping[str, Any]) -> Any:
         if name not in _NEED_NO_LABELS:
             _check_has_labels(project)
         with in_currency(current_currency() or project.settings.get("currency")):
-            return _work(name, project, flags)
+            if name in _OWN_WORK:
+                return _own_work(name, project, flags)
+            pilot = project.everything if name == "convert" else project.pilot
+            return function(pilot, **_options(name, project, flags))
 
 
-def _work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
-    if name not in _OWN_WORK:
-        return _on_the_pilot(name, project, flags)
+def _own_work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
     if name in _WRITE_OWN_FILES:
         return _OWN_WORK[name](project, flags)
     result = _OWN_WORK[name](project, {key: flags[key] for key in flags.keys() - {"out"}})
@@ -49,16 +50,14 @@ def _work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
     return result
 
 
-def _on_the_pilot(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
+def _options(name: str, project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
     options = options_for(name, project, flags)
     if name == "plan" and options["budget"] <= 0:
         raise InputError(
             "The project's budget is all spent or committed. To see what more would buy, add "
             "--budget AMOUNT."
         )
-    return COMMANDS[name].function(
-        project.everything if name == "convert" else project.pilot, **options
-    )
+    return options
 
 
 def _check_has_labels(project: Project) -> None:

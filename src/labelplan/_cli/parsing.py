@@ -7,6 +7,7 @@ import click
 
 from labelplan._api.command import MAIN, Command
 from labelplan._api.option import Option
+from labelplan._core.errors import InputError
 
 _HELP_COLUMN = 28
 

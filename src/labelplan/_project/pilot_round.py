@@ -71,10 +71,11 @@ def size_pilot(team: Team, amount: float, n_classes: int, pool: int) -> Sizing:
     usual, most = most_for(USUAL_SHARE), most_for(LARGEST_SHARE)
     if most < min(FEWEST_ITEMS, pool):
         least = _cost(team, min(FEWEST_ITEMS, pool)) / LARGEST_SHARE
+        useful = _cost(team, needed) / LARGEST_SHARE
         raise InputError(
             f"The budget leaves {money(amount)}, too little for a pilot at these prices. It takes "
-            f"{money(least)} to start at all, and {rough(_cost(team, needed) / LARGEST_SHARE)} for a "
-            "pilot that supports a forecast. Raise the budget, or check the prices."
+            f"{money(least)} to start at all, and about {rough(useful)} for a pilot that supports "
+            "a forecast. Raise the budget, or check the prices."
         )
     if most < needed:
         limit = "there are no more" if most == pool else "half of the budget buys no more"
