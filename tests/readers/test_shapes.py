@@ -147,6 +147,11 @@ AT_ONCE = {
     "a batch taken for the item": long(unit=LONG["id"])
     .assign(id=LONG.index // 30)
     .drop(columns="text"),
+    "times in words": long(
+        sent=[f"Mon Mar 04 09:{n // 60}:{n % 60:02} PST".replace(":", ":0", 1) for n in LONG.index]
+    )
+    .drop(columns="text")
+    .assign(ref=LONG.index),
     "votes as a tuple": ITEMS.assign(votes=[str(tuple(votes)) for votes in VOTES]),
     "votes as an array": ITEMS.assign(votes=[repr(np.array(votes)) for votes in VOTES]),
     "votes with spaces": ITEMS.assign(votes=[" ".join(votes) for votes in VOTES]),
@@ -445,6 +450,8 @@ def test_returned_batch_keeps_how_items_were_picked(saved):
         ("1 2 3 4 5 9", None, "1 2 3 4 5 9", "9"),
         ("0 1 -99 999", None, "0 1 -99 999", "-99,999"),
         ("-1 1 2 3", None, "-1 1 2 3", "-1"),
+        ("1 2 3 blank", None, "1 2 3 blank", "blank"),
+        ("yes no #REF!", None, "yes no", ""),
         ("-1 0 1", None, "-1 0 1", ""),
         ("6 7 8 9 10", None, "6 7 8 9 10", ""),
     ],

@@ -14,7 +14,7 @@ ITEM = _names(
     " tweetid commentid reviewid ticketid postid questionid imageid unitid recordid ref reference"
     " uid uuid guid id idx key"
 )
-MAYBE_ITEM = _names("taskid task question object image file filename")
+MAYBE_ITEM = _names("taskid hitid task question object image file filename")
 ROW_INDEX = ("", "unnamed0", "index", "row", "no", "nr")
 ANNOTATOR = _names(
     "annotator annotatorid annotatorname worker workerid rater raterid ratername coder coderid"
@@ -34,6 +34,7 @@ LABEL = _names(
 TEXT = _names(
     "text sentence content message body document utterance tweet fulltext context passage review"
     " reviewtext commenttext messagetext tweettext clause paragraph snippet headline input query"
+    " inputtext"
 )
 GOLD = _names(
     "gold goldlabel goldstandard golden truelabel groundtruth truth final finallabel adjudicated"

@@ -1,5 +1,6 @@
 """The roles of a plain table's columns, and the guessing of those that describe an item."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -213,7 +214,9 @@ def _mean_words(document: Document, column: str) -> float:
 
 
 def _length_in_words(cell: str) -> float:
-    """Scripts without spaces have about two characters a word."""
+    """Scripts without spaces have about two characters a word. A timestamp has none."""
+    if len(cell) < 40 and re.search(r"\d:\d\d:\d\d", cell):
+        return 0
     words = sum(word[0].isalpha() for word in cell[:300].split())
     return words + sum(letter >= "\u0e00" and letter.isalpha() for letter in cell[:300]) / 2
 

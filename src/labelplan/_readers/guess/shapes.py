@@ -211,7 +211,8 @@ def has_annotators_in_rows(document: Document, options: ReadOptions) -> bool:
     if survey_headings(document):
         return True
     person = _person_column(document, options)
-    if len(document.columns) < 4 or (person and document.count_distinct(person) < rows):
+    long = person and document.count_distinct(person) < rows and len(document.columns) < 3 * rows
+    if len(document.columns) < 4 or long:
         return False
     people = [] if person is None else list(document.cells(person))
     certain = name_key(person or "") in column_names.ANNOTATOR or bool(options.annotator)

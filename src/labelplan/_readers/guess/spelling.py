@@ -12,6 +12,7 @@ from labelplan._readers.options import as_flags
 from labelplan._readers.parsed_file import Notes
 
 _PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
+_PLACEHOLDERS |= {"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"}  # a formula's errors
 _NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
 NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {""}  # as far as guessing columns goes
 # These can be classes, so they are kept, with a warning.
@@ -69,12 +70,19 @@ def _report(classes: dict[str, list[str]], spelling: dict[str, str], notes: Note
         )
         more = f"; and {len(merged) - 5:,} more classes" if len(merged) > 5 else ""
         notes.warnings.append(f"Read spellings of one class together: {shown}{more}.")
-    keys = sorted(_DOUBTFUL & classes.keys()) + _off_the_scale(classes.keys())
+    keys = sorted(_DOUBTFUL & classes.keys() | _among_codes(classes.keys()))
+    keys += _off_the_scale(classes.keys())
     if doubtful := [spelling[classes[key][0]] for key in keys]:
         notes.warnings.append(
             f"Read {listed(doubtful)} as a class. If it means no answer, add "
             f"{as_flags({'missing': doubtful})}."
         )
+
+
+def _among_codes(classes: Collection[str]) -> set[str]:
+    """A word or two among classes that are otherwise numbers."""
+    words = {key for key in classes if not _CODE.fullmatch(key)}
+    return words if len(words) <= min(2, len(classes) / 3) else set()
 
 
 def _off_the_scale(classes: Collection[str]) -> list[str]:

@@ -19,6 +19,7 @@ from labelplan._readers.load.document import Document, numbered_apart
 
 HEAD_ROWS = 40  # searched for the header
 _SEARCHED_COLUMNS = 60
+_MOSTLY = 0.75
 _CHUNK_CELLS = 100_000
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|```", re.IGNORECASE)
 
@@ -87,14 +88,14 @@ def _merit(row: Sequence[str]) -> tuple[int, int]:
 
 
 def _heads(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether the row stands out from every column of numbers or classes under it."""
+    """Whether the row stands out from the columns of numbers or classes under it."""
     apart = []
     for position, cell in enumerate(row[:_SEARCHED_COLUMNS]):
         column = [one[position] for one in below if position < len(one) and one[position].strip()]
         numeric = not any(letter.isalpha() for value in column for letter in value)
         if len(column) >= 4 and (numeric or len(set(column)) <= len(column) / 2):
             apart.append(cell not in column and any(map(str.isalpha, cell)))
-    return len(apart) > 1 and all(apart)
+    return sum(apart) > max(1, _MOSTLY * len(apart))
 
 
 def grid_document(
