@@ -1,10 +1,6 @@
 """Plain tables, in any of their shapes."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import is_model, model_annotator
@@ -12,12 +8,11 @@ from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.plain_table import TableParser
-from labelplan._readers.guess.candidates import Candidates
 from labelplan._readers.guess.choices import token_tags
-from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, are_token_tags
+from labelplan._readers.guess.columns import Columns, are_token_tags
 from labelplan._readers.guess.labels import LabelSearch
 from labelplan._readers.guess.models import model_columns, settle_models
-from labelplan._readers.guess.numbers import feature_columns, to_number
+from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.roles import check_named_columns, guess_item_roles, is_batch
 from labelplan._readers.guess.shapes import (
     has_annotators_in_rows,
@@ -26,17 +21,19 @@ from labelplan._readers.guess.shapes import (
     unpacked,
     with_ticks_folded,
 )
+from labelplan._readers.guess.table import Table
 from labelplan._readers.join.answers import gives_gold
+from labelplan._readers.join.separate_tables import (
+    forget_default_account,
+    prefer_shared_key,
+    without_local_ids,
+)
 from labelplan._readers.load.document import Document, file_annotators
 from labelplan._readers.load.grid import known_names
 from labelplan._readers.options import ReadOptions
-from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile, each
+from labelplan._readers.parsed_file import UNNAMED, Format, Notes, ParsedFile, each
 
-_SEARCHED_KEYS = 20  # columns
 _COMPARED = 3  # other files that each one is compared with
-_DEFAULT_ACCOUNT = re.compile(
-    r"\d|admin|(user|annotator) ?1?|default|root|anonymous", re.IGNORECASE
-)
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
@@ -44,11 +41,11 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     if pilots := [document for document, _, told in shapes if told is options]:
         check_named_columns(pilots, options)
     searches = [_search(*shape) for shape in shapes]
-    _forget_default_account(searches)
+    forget_default_account(searches)
     if options.item is None:
-        _prefer_shared_key(searches)
+        prefer_shared_key(searches)
     for search in searches:
-        search.run([one.candidates for one in searches[: _COMPARED + 1] if one is not search])
+        search.run([one.table for one in searches[: _COMPARED + 1] if one is not search])
     people = file_annotators(documents)
     alone = sum(not search.roles.step for search in searches) == 1
     parsed_files = []
@@ -60,8 +57,8 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
             notes.columns["annotator"] = "file name"
             if not (roles.models or roles.step or all(map(is_model, people))):
                 person = _owner(person, notes)
-        parsed_files.append(TableParser(search.document, roles, person, notes).parse())
-    return parsed_files if options.item else _without_local_ids(parsed_files)
+        parsed_files.append(TableParser(search.document, roles, notes, person).parse())
+    return parsed_files if options.item else without_local_ids(parsed_files)
 
 
 def _reshaped(
@@ -88,49 +85,7 @@ def _search(
     notes = Notes(warnings=list(document.warnings))
     roles = guess_item_roles(document, options, notes.warnings)
     columns = Columns(document, options.missing or ())
-    return LabelSearch(
-        Candidates(columns, roles, options.format == "long", tick_boxes), options, notes
-    )
-
-
-def _forget_default_account(searches: Sequence[LabelSearch]) -> None:
-    """Separate installs all call their one user "1" or "admin", so the files tell people apart."""
-    guessed = [one for one in searches if one.roles.annotator and not one.options.annotator]
-    tables = [one for one in guessed if not one.roles.step]
-    accounts = {name for one in tables for name in one.document.factorized(one.roles.annotator)[1]}
-    if (
-        len(tables) > 1
-        and len(accounts) == 1
-        and _DEFAULT_ACCOUNT.fullmatch(account := accounts.pop())
-    ):
-        for one in tables:
-            one.roles.ignored, one.roles.annotator = [str(one.roles.annotator)], None
-            one.notes.warnings.append(
-                f'Every file gives its annotator as "{account}", so each is read as another '
-                "person's. If they are one person's, name that column with --annotator."
-            )
-
-
-def _prefer_shared_key(searches: Sequence[LabelSearch]) -> None:
-    """Without texts, another column such as a file's name may join ids that installs gave."""
-    tables = [one for one in searches if one.roles.item and not (one.roles.text or one.roles.step)]
-    if len(tables) < 2:
-        return
-    for name in tables[0].roles.spare(tables[0].document)[:_SEARCHED_KEYS]:
-        keyed = [
-            one for one in tables if one.document.count_distinct(name) == len(one.document.frame)
-        ]
-        if len(keyed) < len(tables) or not np.isnan(to_number(keyed[0].document.cells(name)[0])):
-            continue
-        first, second = (
-            dict(zip(one.document.cells(name), one.document.cells(one.roles.item), strict=True))
-            for one in tables[:2]
-        )
-        shared = first.keys() & second.keys()
-        if sum(first[key] != second[key] for key in shared) > max(len(shared) / 2, FEW_ANSWERS):
-            for one in tables:
-                one.roles.ignored, one.roles.item = [*one.roles.ignored, str(one.roles.item)], name
-            return
+    return LabelSearch(Table(columns, roles, tick_boxes), options, notes)
 
 
 def _owner(file_name: str, notes: Notes) -> str:
@@ -140,22 +95,6 @@ def _owner(file_name: str, notes: Notes) -> str:
         f"Read the labels in \"{file_name}\" as a model's. Rename the file if they are a person's."
     )
     return model_annotator(file_name)
-
-
-def _without_local_ids(parsed_files: list[ParsedFile]) -> list[ParsedFile]:
-    """A file that has earlier files' texts under other ids is matched with them by text."""
-    known: dict[str, str] = {}
-    for at, parsed in enumerate(parsed_files if len(parsed_files) > 1 else ()):
-        items = parsed.items[parsed.items["text"] != ""].drop_duplicates("item")
-        ids = dict(zip(items["text"], items["item"], strict=True))
-        if parsed.ids is not Ids.OWN or len(ids) < 0.9 * len(items):
-            continue
-        moved = sum(known[text] != item for text, item in ids.items() if text in known)
-        if moved > max(min(len(ids), len(known)) / 2, FEW_ANSWERS):
-            parsed_files[at] = replace(parsed, ids=Ids.LOCAL)
-        else:
-            known = ids | known
-    return parsed_files
 
 
 def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
@@ -176,7 +115,7 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
         stem = document.path.stem
         by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
         person = _owner(stem, notes) if by_model else UNNAMED
-        parsed_files.append(TableParser(document, roles, person, notes).parse())
+        parsed_files.append(TableParser(document, roles, notes, person).parse())
     return parsed_files
 
 

@@ -56,7 +56,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
 
 
 def _part(document: Document, roles: Roles) -> ParsedFile:
-    part = TableParser(document, roles, UNNAMED, Notes(), typed=False).parse()
+    part = TableParser(document, roles, Notes(), UNNAMED, typed=False).parse()
     return replace(part, format=FORMAT.name, only_gold=False)
 
 

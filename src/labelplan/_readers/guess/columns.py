@@ -20,6 +20,7 @@ Classes: TypeAlias = Counter[str]  # how often each occurs
 
 FEW_ANSWERS = 5  # fewer show nothing about a column
 FEW_CLASSES = 12
+YES_OR_NO = frozenset({"0", "1", "yes", "no", "y", "n", "true", "false", "x"})
 _MANY_CLASSES = 30
 _LONGEST_LABEL = 80
 _SAMPLE = 2_000  # rows

@@ -20,17 +20,21 @@ from labelplan._readers.column_names import (
     words_of,
 )
 from labelplan._readers.guess import checks
-from labelplan._readers.guess.candidates import (
-    YES_OR_NO,
-    Candidate,
-    Candidates,
-    Evidence,
-)
+from labelplan._readers.guess.candidates import Candidate, Evidence
 from labelplan._readers.guess.choices import token_tags
-from labelplan._readers.guess.columns import Classes, are_token_tags, could_be_labels, overlap
+from labelplan._readers.guess.columns import (
+    YES_OR_NO,
+    Classes,
+    are_token_tags,
+    could_be_labels,
+    overlap,
+)
 from labelplan._readers.guess.models import settle_models
 from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.one_label import column_candidate, column_candidates
 from labelplan._readers.guess.roles import is_plausible_gold
+from labelplan._readers.guess.several_labels import count_candidates, wide_candidates
+from labelplan._readers.guess.table import Table
 from labelplan._readers.guess.votes import listed_votes, run_parallel
 from labelplan._readers.guess.wide import FEW_PEOPLE, REAL_AGREEMENT, named_as_annotator
 from labelplan._readers.load.document import match_name
@@ -48,33 +52,45 @@ NAME_THE_LABELS = (
 class LabelSearch:
     """Fills in the rest of one table's roles."""
 
-    candidates: Candidates
+    table: Table
     options: ReadOptions
     notes: Notes
 
     def __post_init__(self) -> None:
-        self.columns, self.roles = self.candidates.columns, self.candidates.roles
-        self.document = self.columns.document
+        self.columns, self.roles = self.table.columns, self.table.roles
+        self.document = self.table.document
 
-    def run(self, others: Sequence[Candidates]) -> None:
-        roles, document, candidates = self.roles, self.document, self.candidates
+    def run(self, others: Sequence[Table]) -> None:
+        """`others` are tables that this one is read with, which may be other people's files."""
+        roles, document, warnings = self.roles, self.document, self.notes.warnings
         told = self._named_by_user()
-        chosen = told or self._usual() or self._best(candidates.find(others))
-        classes = candidates.classes(chosen) if chosen else Counter[str]()
+        chosen = told or self._usual() or self._best(self._candidates(others))
+        classes = chosen.classes(self.table) if chosen else Counter[str]()
         self._refuse_token_tags(classes)
         if chosen:
             self._assign(chosen)
             checks.check_repeats(self.columns, roles, self.options)
         if chosen or not (roles.gold or others):
-            named_any = bool(told or self.options.item or self.options.format == "wide")
-            checks.check_for_annotators(self.columns, roles, named_any, self.notes.warnings)
+            obeyed = bool(told or self.options.item or self.options.format == "wide")
+            checks.check_for_annotators(self.columns, roles, obeyed, warnings)
         self._settle_gold(classes)
-        roles.models = [name for name in candidates.models if name in roles.spare(document)]
+        roles.models = [name for name in self.table.models if name in roles.spare(document)]
         known = classes or self.columns.classes(*filter(None, [roles.gold]))
-        settle_models(self.columns, roles, known, self.notes.warnings)
+        settle_models(self.columns, roles, known, warnings)
         if chosen and not told and not roles.annotator:
             self._warn_of_lookalikes(chosen, classes)
-        for name, boxes in candidates.tick_boxes.items():
+        self._settle_features()
+
+    def _candidates(self, others: Sequence[Table]) -> list[Candidate]:
+        long = self.roles.annotator or self.options.format == "long"
+        found = count_candidates(self.table) if long else wide_candidates(self.table, others)
+        found += column_candidates(self.table, found, others)
+        found = [one for one in found if one.evidence or one.varies] or found
+        return sorted(found, key=lambda one: -one.evidence)
+
+    def _settle_features(self) -> None:
+        roles, document = self.roles, self.document
+        for name, boxes in self.table.tick_boxes.items():
             used = name in (*roles.answers(), *roles.models, roles.gold)
             roles.ignored = [*roles.ignored, name, *(boxes if used else ())]
         roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
@@ -96,7 +112,7 @@ class LabelSearch:
             flaw = checks.annotators_flaw(self.columns, roles.annotators)
             chosen = Candidate("annotators", roles.annotators, flaw=flaw)
         elif roles.label is not None:
-            chosen = self.candidates.single(roles.label, Evidence.NONE)
+            chosen = column_candidate(self.table, roles.label)
         else:
             return None
         if chosen.flaw and not roles.step:
@@ -105,10 +121,10 @@ class LabelSearch:
 
     def _usual(self) -> Candidate | None:
         """Spares a plain long table, which may be very large, the rest of the search."""
-        plain = named(self.candidates.spare, ("label",))
+        plain = named(self.table.spare, ("label",))
         if self.roles.annotator is None or not plain:
             return None
-        candidate = self.candidates.single(plain[0], Evidence.PLAIN_NAME)
+        candidate = column_candidate(self.table, plain[0], Evidence.PLAIN_NAME)
         return candidate if candidate.varies and not candidate.flaw else None
 
     def _best(self, candidates: Sequence[Candidate]) -> Candidate | None:
@@ -128,7 +144,7 @@ class LabelSearch:
         if self.roles.annotator or any(one.evidence for one in candidates):
             self._refuse_token_tags(Counter())
             raise self._refusal(passing, failed)
-        if self.candidates.models and passing:
+        if self.table.models and passing:
             self._warn(
                 "no column is read as people's labels. If one holds them, name it, as in "
                 f"{as_flags(passing[0].keywords)}."
@@ -156,7 +172,7 @@ class LabelSearch:
 
     def _refuse_token_tags(self, classes: Classes) -> None:
         """Without labels, tags in any column show what the table is."""
-        tagged = [classes] if classes else map(self.columns.classes, self.candidates.label_like)
+        tagged = [classes] if classes else map(self.columns.classes, self.table.label_like)
         tokens = named(self.document.columns, column_names.TOKENS)
         coded = tokens and any(_TAG_SETS & {*words_of(name)} for name in self.document.columns)
         tags = (are_token_tags(one) and (tokens or max(map(len, one)) > 1) for one in tagged)
@@ -172,13 +188,8 @@ class LabelSearch:
             roles.annotators = [*roles.annotators, *([column] if column else [])]
         for name in roles.spare(document) if roles.votes else ():
             people = any(map(is_person_word, words_of(name))) and not listed_votes(document, name)
-            if (
-                roles.votes
-                and not roles.voters
-                and people
-                and run_parallel(document, roles.votes, name)
-            ):
-                roles.voters = name
+            if people and run_parallel(document, chosen.columns[0], name):
+                roles.voters = roles.voters or name
 
     def _settle_gold(self, classes: Classes) -> None:
         roles, document = self.roles, self.document
@@ -204,7 +215,7 @@ class LabelSearch:
             )
         if chosen.role != "annotators" or len(chosen.columns) < 2:
             return
-        if chosen.evidence < Evidence.NAME and self.candidates.classes(chosen).keys() <= YES_OR_NO:
+        if chosen.evidence < Evidence.NAME and chosen.classes(self.table).keys() <= YES_OR_NO:
             self._warn(
                 f"took the yes-or-no columns {listed(chosen.columns)} for annotators. If each is "
                 "a class or a question, this is multi-label data: pick one with --label."
@@ -215,7 +226,7 @@ class LabelSearch:
         spare = set(self.roles.spare(self.document))
         alike = [
             name
-            for name in self.candidates.label_like
+            for name in self.table.label_like
             if name in spare
             if overlap(self.columns.classes(name), classes)
             or (self.roles.annotators and named_as_annotator(name))

@@ -9,14 +9,12 @@ from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import words_of
 from labelplan._readers.formats.entries import Export
 from labelplan._readers.guess.choices import choices_in
-from labelplan._readers.guess.columns import could_be_labels
+from labelplan._readers.guess.columns import YES_OR_NO, could_be_labels
 from labelplan._readers.load.document import MissingNameError, match_name
 from labelplan._readers.options import UnclearError
 
 _FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
-_YES_OR_NO = frozenset(
-    {"yes", "no", "true", "false", "accept", "reject", "0", "1"}
-)  # fit any question
+_YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
 
 
 def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None:

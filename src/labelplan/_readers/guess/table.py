@@ -1,0 +1,81 @@
+"""A plain table whose items' roles are known, and how it compares with those read beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from labelplan._readers import column_names
+from labelplan._readers.column_names import is_derived, named
+from labelplan._readers.guess.columns import Classes, Columns, overlap
+from labelplan._readers.guess.models import model_columns
+from labelplan._readers.guess.numbers import numbered_run
+from labelplan._readers.guess.roles import Roles
+from labelplan._readers.guess.votes import Tallies, find_tallies
+from labelplan._readers.load.document import Document
+
+_SHARED_ITEMS = 10  # on which two people hardly give the very same answers
+
+
+@dataclass(eq=False)
+class Table:
+    columns: Columns
+    roles: Roles
+    tick_boxes: dict[str, list[str]]  # behind each column that was made from them
+
+    @property
+    def document(self) -> Document:
+        return self.columns.document
+
+    @cached_property
+    def models(self) -> list[str]:
+        return model_columns(self.columns, self.roles.spare(self.document))
+
+    @cached_property
+    def spare(self) -> list[str]:
+        """The columns that people's labels could be in."""
+        spare = self.roles.spare(self.document)
+        taken = {*numbered_run(spare), *self.models}.union(*self.tick_boxes.values())
+        return [name for name in spare if name not in taken]
+
+    @cached_property
+    def named_labels(self) -> list[str]:
+        return named(self.spare, column_names.LABEL)
+
+    @cached_property
+    def label_like(self) -> list[str]:
+        return self.columns.label_like(name for name in self.spare if not is_derived(name))
+
+    @cached_property
+    def tallies(self) -> Tallies | None:
+        names = [name for name in self.spare if name not in self.named_labels]
+        return find_tallies(self.document, names)
+
+    def could_be_a_colleagues(self, other: "Table") -> bool:
+        """Whether the other table looks like one more person's file."""
+        return not other.roles.annotator and (self.roles.text is None) == (other.roles.text is None)
+
+    def uses(self, classes: Classes, asking: "Table | None" = None) -> bool:
+        """Whether a column has these classes, and is no mere copy of one in the asking table."""
+        return any(
+            overlap(classes, self.columns.classes(name))
+            and not (asking and self.has_copied(name, [asking], enough=1))
+            for name in dict.fromkeys([*self.label_like, *self.roles.answers()])
+        )
+
+    def shared_cells(self, name: str, other: "Table") -> list[tuple[str, str]]:
+        """The two tables' cells in a column, for each item that both have filled in."""
+        if name not in other.document.keys or self.roles.annotator or other.roles.annotator:
+            return []
+        role = "text" if self.roles.text and other.roles.text else "item"
+        keys = [getattr(one.roles, role) for one in (self, other)]
+        if None in keys:
+            return []
+        own, theirs = self.columns.by_item(name, keys[0]), other.columns.by_item(name, keys[1])
+        return [(answer, theirs[item]) for item, answer in own.items() if item in theirs]
+
+    def has_copied(self, name: str, others: Sequence["Table"], enough: int = _SHARED_ITEMS) -> bool:
+        """A column that is the same in two people's files came with the items."""
+        shared = (self.shared_cells(name, other) for other in others)
+        return any(
+            len(pairs) >= enough and all(own == theirs for own, theirs in pairs) for pairs in shared
+        )
