@@ -12,6 +12,7 @@ from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.spelling import merge_spellings, placeholders
+from labelplan._readers.join.new_classes import warn_of_new_classes
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import EMPTY, Notes, ParsedFile
 
@@ -39,6 +40,7 @@ def join_answers(
         label=pd.Series(spelled, answers.index, object),
         gold=answers["gold"] | _by_adjudicator(answers, options.adjudicator, notes),
     )
+    warn_of_new_classes(answers, parts, notes)
     labels = _latest(answers[~answers["gold"]], notes)
     _warn_of_near_names(labels["annotator"].unique(), notes)
     return labels, _agreed_gold(answers[answers["gold"]], notes)
