@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support import rare_table
 
 import labelplan
 from labelplan._cli import app
@@ -78,6 +79,17 @@ def test_a_stored_result_opens_whole_and_its_keys_remain(command, fresh):
     # Which flips exist depends on the forecast, which may improve.
     kept = {key for key, _ in stored if not key.startswith(".flips.")}
     assert kept <= {key for key, _ in leaves(fresh[command].to_dict())}
+
+
+def test_the_keys_of_picks_and_a_rare_class_remain():
+    plan = labelplan.plan(rare_table(), budget=9, pool=900, metric="f1:c1", trials=2).to_dict()
+    assert {"pick", "recommended_pick"} <= plan.keys()
+    assert "metric_wording" in plan["setup"]
+    assert plan["picks"].keys() == {"random", "uncertain", "likely:c1"}
+    of_pick = "items rounds score low high gain chance_better saves positives"
+    assert set(of_pick.split()) <= plan["picks"]["uncertain"].keys()
+    of_class = "label share pilot_positives expected_positives test_positives test_items"
+    assert {*of_class.split(), "test_precision"} <= plan["rare_class"].keys()
 
 
 def test_a_stored_pilot_opens_whole(tmp_path):

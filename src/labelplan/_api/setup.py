@@ -73,6 +73,7 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
         "simulation": _simulation(options),
     }
     chosen["metric"] = make_metric(options.get("metric", "accuracy"), options.get("min_precision"))
+    chosen["metric_is_named"] = "metric" in options
     if "pick" in chosen:
         chosen["pick"] = make_pick(chosen["pick"], chosen["metric"].positive)
     return Settings(**chosen)

@@ -1,10 +1,11 @@
 """What `plan` finds. Field names are JSON keys, scores are fractions, intervals are 90%."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from labelplan._agreement import AgreementFindings
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
+from labelplan._forecast.pick_findings import PickPlan, RareClass
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
 
@@ -184,3 +185,7 @@ class PlanFindings:
     signal: Signal | None = None
     cheapest_close: CheapestClose | None = None
     pool_is_limit: bool = False  # the recommendation runs out of items before it does of money
+    pick: str = "random"  # that the strategies' scores assume
+    picks: dict[str, PickPlan] = field(default_factory=dict)  # with a finite pool
+    recommended_pick: str | None = None
+    rare_class: RareClass | None = None

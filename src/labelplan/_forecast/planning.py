@@ -23,6 +23,7 @@ from labelplan._forecast.findings import (
     Target,
 )
 from labelplan._forecast.measuring import measure
+from labelplan._forecast.picks import as_picked, with_pick_findings
 from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast, price_forecast
 from labelplan._forecast.ranking import Ranking
@@ -111,6 +112,7 @@ def make_plan(
         cheapest_close=cheapest_close(forecast, budget, request.target),
         pool_is_limit=pool_is_limit(forecast, winner, budget),
     )
+    findings = with_pick_findings(findings, forecast, experiment, request, workers)
     return replace(findings, basis=findings.basis + caveats(findings))
 
 
@@ -119,6 +121,13 @@ def _measured_and_priced(
 ) -> PricedForecast:
     if experiment.settings.trials < 2:
         raise InputError("A plan needs --trials 2 or more, to judge how sure it is.")
+    at_random = replace(experiment, settings=experiment.settings.at_random)
+    return as_picked(_priced_at_random(at_random, prices, request, workers), experiment, workers)
+
+
+def _priced_at_random(
+    experiment: Experiment, prices: Prices, request: PlanRequest, workers: Workers
+) -> PricedForecast:
     return price_forecast(experiment, measure(experiment, workers), price_list(prices), request)
 
 

@@ -23,6 +23,7 @@ from labelplan._forecast.simulated import ASSUMED_DISPUTES
 from labelplan._forecast.training_set import TrainingSet, training_set
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.intervals import LEVEL
+from labelplan._replay.rare_class import key_class
 from labelplan._state import real_states
 from labelplan._strategies import Adjudicate, Strategy
 
@@ -109,6 +110,9 @@ def price_forecast(
     test_items = 0
     if request.test_precision:
         test_items = items_for_precision(request.test_precision, evidence.scores[:, 0, -1].mean())
+        key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
+        if key and experiment.settings.metric.positive:  # then only the positives count
+            test_items = math.ceil(test_items * key.items / max(key.positives, 0.5))
     pool = _pool(experiment, request, test_items)
     constraints = Constraints(prices, pool, request.from_scratch, request.overlap)
     states = real_states(experiment.whole_pilot, experiment.settings.seed, request.from_scratch)

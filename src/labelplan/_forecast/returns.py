@@ -28,7 +28,7 @@ def target_cost(forecast: PricedForecast, strategy: Strategy, target: float) -> 
     """The least money with which the central forecast, and each end of its interval, gets there."""
 
     def cost(end: int) -> float | None:
-        return _least(
+        return least_budget(
             lambda budget: interval(forecast.scores(strategy, budget))[end] >= target,
             forecast.fixed_cost,
             horizon_budget(forecast, strategy),
@@ -48,7 +48,7 @@ def cheapest_close(forecast: PricedForecast, budget: float, target: float | None
     wanted = max(best - LEAST_GAIN, target if target and target <= best else 0)
 
     def needs(strategy: Strategy) -> float | None:
-        return _least(
+        return least_budget(
             lambda m: central.scores(strategy, m)[0] >= wanted, central.fixed_cost, budget
         )
 
@@ -77,7 +77,7 @@ def pool_is_limit(forecast: PricedForecast, strategy: Strategy, budget: float) -
     return bool(runs_out and forecast.cost(allocation) < (1 - LEFT_OVER) * budget)
 
 
-def _least(suffices: Callable[[float], bool], low: float, high: float) -> float | None:
+def least_budget(suffices: Callable[[float], bool], low: float, high: float) -> float | None:
     if suffices(low):
         return low
     if not suffices(high):

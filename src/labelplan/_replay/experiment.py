@@ -22,6 +22,7 @@ from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, text_groups
 from labelplan._learners import Learner, Rows, Svm, make_learner, out_of_fold
 from labelplan._picks import Random, check_pick
+from labelplan._replay.rare_class import Labelled, rare_class_warnings
 from labelplan._replay.selection import select_items, select_strategies
 from labelplan._replay.settings import Settings
 from labelplan._replay.streams import Stream, task_rng
@@ -45,6 +46,10 @@ class TaskData:
     measures: Bools  # whether the item is part of the random sample
     inputs: Any  # for the learner
     svm_inputs: Rows | None  # for the model that strategies and picks consult
+
+    @property
+    def labelled(self) -> Labelled:
+        return Labelled(self.task.classes, self.credit, self.measures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +97,8 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
+    data = _tasks_data(pilot, tasks, svm_inputs, inputs)
+    rare_warnings = rare_class_warnings([own.labelled for own in data], settings)
     return Experiment(
         pilot=pilot,
         whole_pilot=whole_pilot,
@@ -99,8 +106,8 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         features=RAW_TEXT if raw else features,
         learner=learner,
         strategies=strategies,
-        tasks=_tasks_data(pilot, tasks, svm_inputs, inputs),
-        warnings=item_warnings + strategy_warnings,
+        tasks=data,
+        warnings=rare_warnings + item_warnings + strategy_warnings,
     )
 
 

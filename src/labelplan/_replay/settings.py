@@ -24,6 +24,7 @@ class Settings:
     trials: int = 10
     test_share: float = 0.1
     metric: Metric = field(default_factory=Accuracy)
+    metric_is_named: bool = True  # if not, a rare class gets a warning against accuracy
     pick: Pick = field(default_factory=Random)
     test_labels: str = "gold"
     features: str = "auto"

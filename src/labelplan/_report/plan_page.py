@@ -7,6 +7,7 @@ from labelplan._forecast.findings import PlanFindings, StrategyPlan, TargetCost
 from labelplan._report.agreement_page import agreement_summary
 from labelplan._report.common import basis_section, marked, reading_line, score_meaning, score_name
 from labelplan._report.page import Block, Fact, Page, Section, Table
+from labelplan._report.pick_section import pick_headline, pick_sections
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
 from labelplan._report.wording import (
     chance,
@@ -31,6 +32,7 @@ def plan_page(plan: PlanFindings, reading: Reading) -> Page:
         sections=[
             Section("", [*_sureness(plan), _strategies(plan)]),
             Section("The strategies", [_glossary(plan), *curve_charts(plan)], in_terminal=False),
+            *pick_sections(plan),
             Section("The score you asked for", _target(plan)),
             Section(
                 "Where the money goes", [_budget(plan)], in_terminal=len(plan.budget_lines) > 2
@@ -58,7 +60,9 @@ def _range(own: StrategyPlan) -> str:
 def _answer(plan: PlanFindings) -> str:
     if plan.learns is False:
         return _no_learning(plan)
-    return " ".join(filter(None, [_purchase(plan), _pool_limit(plan), _saving(plan)]))
+    return " ".join(
+        filter(None, [_purchase(plan), pick_headline(plan), _pool_limit(plan), _saving(plan)])
+    )
 
 
 def _no_learning(plan: PlanFindings) -> str:

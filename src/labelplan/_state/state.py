@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
-from labelplan._core.sources import ADJUDICATOR
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._state.models import ClassShares, ItemModel
 
 CLEAR_LEAD = 2  # labels, from which a disagreement is no longer a dispute
@@ -25,6 +25,12 @@ class Answers(NamedTuple):
     label: Ints = _NO_CODES  # the class given
     selected: Bools = np.empty(0, bool)  # bought because the item stood out, and so not at random
     tie_break: Floats = np.empty(0)  # random, from 0 up to 1
+
+    @classmethod
+    def one_each(cls, items: Ints, labels: Ints) -> "Answers":
+        """One label for each item, from nobody in particular."""
+        zeros = np.zeros(len(items), np.int64)
+        return cls(items, zeros + ANNOTATORS, zeros, labels, zeros > 0, np.zeros(len(items)))
 
     def where(self, kept: Bools) -> "Answers":
         columns: list[Any] = [column[kept] for column in self]

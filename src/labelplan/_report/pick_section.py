@@ -1,0 +1,83 @@
+"""The parts of a plan's report on which items to label, and on a rare class."""
+
+from labelplan._core.sampling import RANDOM
+from labelplan._forecast.findings import PlanFindings
+from labelplan._forecast.pick_findings import PickPlan
+from labelplan._report.page import Block, Section, Table
+from labelplan._report.wording import chance, count, percent, points, points_range, rough
+
+
+def pick_headline(plan: PlanFindings) -> str:
+    """A sentence for the answer, where the items are or should be other than random."""
+    own, advised = plan.pick, plan.recommended_pick
+    if own != RANDOM and own in plan.picks:
+        gain = points(plan.picks[own].gain.value, "+")
+        return f"That is with the items picked ({own}), worth {gain} points against random ones."
+    if not advised or advised == RANDOM:
+        return ""
+    found = plan.picks[advised]
+    return (
+        f"That is with random items. Pick them instead ({advised}), and expect "
+        f"{percent(found.score)}, or the same score for about {rough(found.saves)} less."
+    )
+
+
+def pick_sections(plan: PlanFindings) -> list[Section]:
+    compared = bool(plan.picks and plan.picks[RANDOM].items)
+    return [
+        Section("Which items to label", [_advice(plan), _picks(plan)] if compared else []),
+        Section("Positives", _positives(plan)),
+    ]
+
+
+def _advice(plan: PlanFindings) -> str:
+    name = plan.recommended_pick or RANDOM
+    if name != RANDOM:
+        found = plan.picks[name]
+        return (
+            f"Pick the items, by giving {name} as the pick of `labelplan next`. The chance that it "
+            f"beats random items is {chance(found.chance_better)}. It takes "
+            f"{count(found.rounds, 'round')}, each labelled before the next is chosen."
+        )
+    if plan.pool is not None and plan.picks[RANDOM].items >= plan.pool:
+        return "The plan buys the whole pool, so there is nothing to pick."
+    if plan.learns is False:
+        return "Buy at random: a model that has not learned anything yet cannot guide a pick."
+    return (
+        "Buy at random: no pick is likely enough to gain half a point. Random items need only "
+        "one round, and serve any model."
+    )
+
+
+def _picks(plan: PlanFindings) -> Table:
+    def cells(name: str, own: PickPlan) -> list[str]:
+        row = [name, str(own.rounds), percent(own.score)]
+        row += ["", ""] if name == RANDOM else [points_range(own.gain, "+"), rough(own.saves)]
+        return row + ([] if own.positives is None else [f"{own.positives:,}"])
+
+    header = ["Pick", "Rounds", "Score", "Gain, in points (90% range)", "Saves"]
+    note = "Saves: the money left on reaching the score that random items reach with all of it."
+    if plan.rare_class:
+        header.append("Positives")
+        note += " A pick often finds more positives than this, as its model improves."
+    return Table(header, [cells(*own) for own in plan.picks.items()], note=note)
+
+
+def _positives(plan: PlanFindings) -> list[Block]:
+    if not (rare := plan.rare_class):
+        return []
+    share, expected = rare.share, rare.expected_positives
+    text = (
+        f'"{rare.label}" is {percent(share.value)} of random items (90% range '
+        f"{percent(share.low)} to {percent(share.high)}), and the pilot has "
+        f"{rare.pilot_positives:,} of them. "
+    )
+    if items := plan.strategies[plan.recommended].items:
+        text += (
+            f"Expect about {expected.value:,.0f} ({expected.low:,.0f} to {expected.high:,.0f}) "
+            f"among {count(items, 'new random item')}. "
+        )
+    return [
+        f"{text}To score the class to within {100 * rare.test_precision:g} points, a test set "
+        f"needs {rare.test_positives:,} of them, or about {rare.test_items:,} random items."
+    ]
