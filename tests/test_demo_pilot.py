@@ -5,7 +5,7 @@ from sklearn.model_selection import ShuffleSplit, learning_curve
 from sklearn.svm import LinearSVC
 
 from labelplan._agreement import measure_agreement
-from labelplan._core.model_labels import without_models
+from labelplan._core.model_labels import models_apart
 from labelplan._demo import DEMO_PILOT
 from labelplan._features import build_features
 from labelplan._readers import read
@@ -13,7 +13,7 @@ from labelplan._readers import read
 
 @pytest.fixture(scope="module")
 def pilot():
-    return without_models(read(DEMO_PILOT))
+    return models_apart(read(DEMO_PILOT))
 
 
 def test_the_model_is_worse_than_the_people_and_has_habits():

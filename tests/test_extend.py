@@ -1,7 +1,6 @@
 """One definition of a strategy, a pick or a metric runs in every command."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from outside import LikeliestC1, SecondOpinion, WorstRecall
 from support import synthetic_table
@@ -112,10 +111,3 @@ def test_another_budget_or_price_trains_nothing(monkeypatch, tmp_path):
         labelplan.plan(pilot, budget=30, trials=2, **options)
         assert len(calls) > trained
         trained = len(calls)
-
-
-def test_a_models_labels_are_set_aside_and_said_to_be():
-    model = PILOT[PILOT["annotator"] == "a0"].assign(annotator="llm:small", label="c0")
-    both = labelplan.agreement(pd.concat([PILOT, model]))
-    assert both.krippendorff_alpha == labelplan.agreement(PILOT).krippendorff_alpha
-    assert any('200 from "llm:small"' in line for line in both.reading.warnings)

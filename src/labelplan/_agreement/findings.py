@@ -88,6 +88,28 @@ class SharedErrors:
     effective_items: float | None = None  # fewer than `items` where they are weighted
 
 
+@dataclass(frozen=True)
+class OverusedClass:
+    label: str
+    share: float  # of the source's labels
+    expected: float  # the share that gold, or other people, give it on the same items
+
+
+@dataclass(frozen=True)
+class SourceAgreement:
+    source: str
+    is_model: bool
+    annotators: int
+    labels: int
+    items_judged: int
+    against: str  # "gold" or "other people", whose own errors then count against the source
+    accuracy: float | None
+    low: float | None  # a 90% interval
+    high: float | None
+    overused: tuple[OverusedClass, ...]
+    price: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class AgreementFindings:
     """Agreement over a whole pilot.
@@ -131,6 +153,7 @@ class AgreementFindings:
     by_annotator: tuple[AnnotatorAgreement, ...]  # most surely at odds with peers first
     by_pair: tuple[PairAgreement, ...]  # most shared items first
     confusions: tuple[Confusion, ...]  # largest share first
+    by_source: tuple[SourceAgreement, ...] = ()
     tasks_left_out: int = 0
     classes_left_out: int = 0
     annotators_left_out: int = 0

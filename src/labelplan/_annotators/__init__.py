@@ -11,18 +11,22 @@ from labelplan._annotators.model import (
     settled_classes,
     unanimous,
 )
+from labelplan._annotators.records import Records, fit_records, with_gold
 from labelplan._annotators.simulation import Simulation, relabelled
 
 __all__ = [
     "AnnotatorModel",
+    "Records",
     "Simulation",
     "adjudicate",
     "disputed",
     "doubt",
     "draw_classes",
     "fit_annotators",
+    "fit_records",
     "gold_measures_accuracy",
     "relabelled",
     "settled_classes",
     "unanimous",
+    "with_gold",
 ]

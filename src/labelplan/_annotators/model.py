@@ -51,14 +51,18 @@ class AnnotatorModel:
         return replace(self, confusion=(1 - weight) * self.confusion + weight * target)
 
     def posterior(self, counts: Ints) -> Floats:
-        """The chance of each true class given an item's labels (Dirichlet-multinomial)."""
+        """The chance of each true class given an item's labels."""
+        chances: Floats = softmax(np.log(self.class_shares) + self.evidence(counts), axis=1)
+        return chances
+
+    def evidence(self, counts: Ints) -> Floats:
+        """Each true class's log-likelihood, less a constant (Dirichlet-multinomial)."""
         weights = np.maximum(self.confusion.T * self._fresh_weight, 1e-9)
         item, label = np.nonzero(counts)
         evidence = gammaln(weights[label] + counts[item, label, None]) - gammaln(weights[label])
-        total = np.tile(np.log(self.class_shares), (len(counts), 1))
+        total = np.zeros(counts.shape)
         np.add.at(total, item, evidence)
-        chances: Floats = softmax(total, axis=1)
-        return chances
+        return total
 
     def complete(self, votes: Ints, truth: Ints, rng: np.random.Generator) -> Ints:
         """`votes[item, turn]` with every NO_LABEL replaced by a draw that follows the earlier."""
@@ -153,13 +157,18 @@ def _fit_to_gold(
     tallies = np.zeros_like(blind.confusion)
     np.add.at(tallies, truth, weights[:, None] * counts / counts.sum(axis=1, keepdims=True))
     model = _from_tallies(tallies, blind)
+    return replace(model, shared=shared_errors(counts, truth, weights, model.confusion))
+
+
+def shared_errors(counts: Ints, truth: Ints, weights: Floats, confusion: Floats) -> float:
+    """How much more often two labels agree than the confusion matrix alone would have them."""
     agreement, twice = _agreement(counts)
-    by_chance = np.square(model.confusion).sum(axis=1)[truth[twice]]
+    by_chance = np.square(confusion).sum(axis=1)[truth[twice]]
     beyond, room = weights[twice] @ (agreement - by_chance), weights[twice] @ (1 - by_chance)
     shared = (beyond + ASSUMED_SHARED * PRIOR_ITEMS) / (room + PRIOR_ITEMS)
     overruled = unanimous(counts) & (counts.argmax(axis=1) != truth)
     least = 0.0 if overruled.any() else ASSUMED_SHARED  # such gold cannot show shared errors
-    return replace(model, shared=max(float(shared), least))
+    return max(float(shared), least)
 
 
 def _fit_to_verdicts(counts: Ints, gold: Ints, blind: AnnotatorModel) -> AnnotatorModel:

@@ -30,10 +30,11 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
 Number: TypeAlias = float | str  # or as a person types it: "€1,000" or "90%"
+SourcePrices: TypeAlias = Mapping[str, Number] | Sequence[str] | str  # or NAME=PRICE
 Place: TypeAlias = str | PathLike[str]
 
 
-@command("budget", "target", "label_price", "adjudication_price", "pool", "out")
+@command("budget", "target", "label_price", "adjudication_price", "source", "llm", "pool", "out")
 def plan(
     pilot: "PilotInput",
     *,
@@ -43,6 +44,9 @@ def plan(
     adjudication_price: Number | None = None,
     pool: "int | PilotInput | None" = None,
     out: Place | None = None,
+    source: SourcePrices | None = None,
+    llm: SourcePrices | None = None,
+    goal: str | None = None,
     from_scratch: bool | None = None,
     overlap: Number | None = None,
     test_precision: Number | None = None,
@@ -116,6 +120,8 @@ def replay(
     label_price: Number | None = None,
     adjudication_price: Number | None = None,
     out: Place | None = None,
+    source: SourcePrices | None = None,
+    llm: SourcePrices | None = None,
     item_price: Number | None = None,
     setup_cost: Number | None = None,
     hourly_rate: Number | None = None,
@@ -182,6 +188,8 @@ def agreement(
     pilot: "PilotInput",
     *,
     out: Place | None = None,
+    source: SourcePrices | None = None,
+    llm: SourcePrices | None = None,
     alpha_width: float | None = None,
     item: str | None = None,
     annotator: str | None = None,
@@ -218,7 +226,7 @@ def agreement(
     Option(
         "budget",
         "AMOUNT",
-        "The money for this batch and its follow-up.",
+        "All the money that is left.",
         AMOUNT,
         required_flag=True,
     ),
@@ -233,6 +241,10 @@ def next(
     *,
     budget: Number | None = None,
     out: Place | None = None,
+    source: SourcePrices | None = None,
+    llm: SourcePrices | None = None,
+    goal: str | None = None,
+    round_budget: Number | None = None,
     pool: "int | PilotInput | None" = None,
     assign: Names | None = None,
     strategy: "str | Strategy | None" = None,
@@ -307,11 +319,19 @@ def next(
     Option("out", "FILE", "Write the labels to this CSV file.", required_flag=True),
     "method",
     Option("strategy", "NAME", "Resolve the labels as this strategy does, and not by a method."),
+    Option("pool", "FILE", "More items to label, with any model's answers.", is_input=True),
 )
 def merge(
     pilot: "PilotInput",
     *,
     out: Place | None = None,
+    source: SourcePrices | None = None,
+    llm: SourcePrices | None = None,
+    goal: str | None = None,
+    pool: "PilotInput | None" = None,
+    features: str | None = None,
+    learner: Any = None,
+    learner_params: Mapping[str, Any] | None = None,
     method: str | None = None,
     strategy: "str | Strategy | None" = None,
     item: str | None = None,
@@ -489,6 +509,9 @@ def demo(
     adjudication_price: Number | None = None,
     pool: "int | PilotInput | None" = None,
     out: Place | None = None,
+    source: SourcePrices | None = None,
+    llm: SourcePrices | None = None,
+    goal: str | None = None,
     from_scratch: bool | None = None,
     overlap: Number | None = None,
     test_precision: Number | None = None,

@@ -4,21 +4,26 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from labelplan._api.io import pilot_of, write_out
+from labelplan._api.io import write_out
 from labelplan._api.option import subset
 from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._api.setup import (
+    PricedPilot,
     plan_settings_of,
     pool_of,
-    prices_of,
+    priced_pilot,
     settings_of,
     workers_of,
 )
-from labelplan._batch.building import COLUMNS, BatchRequest, build_batch
+from labelplan._api.sources import check_pool
+from labelplan._batch.batch_request import BatchRequest
+from labelplan._batch.building import build_batch
+from labelplan._batch.candidates import Candidates, paid_for
+from labelplan._batch.rows import COLUMNS
 from labelplan._core.basis import Basis
 from labelplan._core.errors import check_choice
 from labelplan._core.files import csv_bytes
-from labelplan._core.pilot import Pilot
+from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._demo import DEMO_PILOT
 from labelplan._forecast.planning import make_plan
 from labelplan._forecast.request import PlanRequest
@@ -26,11 +31,16 @@ from labelplan._readers import PilotInput
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
 from labelplan._replay.summary import run_replay
-from labelplan._strategies import make_strategy
+from labelplan._strategies import Strategy, cast_strategies, cast_strategy
 from labelplan._writers import TOOLS, HandOff, hand_off
 
-DEMO_BUDGET = 150.0
-_REQUEST = ("budget", "target", "from_scratch", "test_precision", "overlap")
+DEMO_BUDGET, DEMO_POOL = 150.0, 5000
+DEMO_MODEL = {"llm:all-MiniLM-L6-v2": 0.001}
+_REQUEST = ("budget", "target", "from_scratch", "test_precision", "overlap", "goal")
+_ASK_THE_MODEL = (
+    "The rows whose annotator starts with llm: are the model's. Ask it as you did for the pilot, "
+    "for example with labelplan autolabel, and list its answers after the pilot too."
+)
 _FILL_IN = (
     "Fill in the label column of batch.csv. Then list it after the pilot, as in: "
     "labelplan plan PILOT batch.csv --budget B."
@@ -40,20 +50,17 @@ _FILL_IN = (
 def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
     settings, workers = settings_of(options), workers_of(options)
     grid = Grid(**subset(options, ["step", "budgets"]))
-    found = pilot_of(pilot, options)
-    prices, priced = prices_of(options, found.reading)
-    findings = run_replay(
-        prepare(found, settings), prices, grid, workers, options.get("example_task")
-    )
-    result = Replay(**vars(replace(findings, basis=findings.basis + priced)), reading=found.reading)
+    given = priced_pilot(pilot, options)
+    experiment = prepare(given.pilot, replace(settings, roster=given.roster))
+    findings = run_replay(experiment, given.prices, grid, workers, options.get("example_task"))
+    findings = replace(findings, basis=findings.basis + given.basis)
+    result = Replay(**given.result_fields(findings))
     write_out("replay", result._files, options)
     return result
 
 
 def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
-    request = PlanRequest(**subset(options, _REQUEST))
-    found = pilot_of(pilot, options)
-    result = _plan(found, _with_pool(request, found, options), options)
+    result = _plan(*_question(pilot, options)[:2], options)
     write_out("plan", result._files, options)
     return result
 
@@ -61,9 +68,9 @@ def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 def demo(options: dict[str, Any]) -> Plan:
     if not subset(options, ["budget", "target"]):
         options["budget"] = DEMO_BUDGET
-    request = PlanRequest(**subset(options, _REQUEST))
-    found = pilot_of(DEMO_PILOT, {})
-    result = _plan(found, _with_pool(request, found, options), options)
+    if not any(name.startswith("simulate") for name in options):
+        options = {"llm": DEMO_MODEL, "pool": DEMO_POOL, **options}
+    result = _plan(*_question(DEMO_PILOT, options)[:2], options)
     note = (
         "This is a demo: its support messages are synthetic, its annotators are simulated, and "
         "its llm: column is model-labelled."
@@ -78,40 +85,32 @@ def demo(options: dict[str, Any]) -> Plan:
 def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
-    request = PlanRequest(**subset(options, _REQUEST))
-    found = pilot_of(pilot, options)
-    prices, basis = prices_of(options, found.reading)
-    pool, candidates = pool_of(options, found)
-    request = replace(request, pool=pool)
-    if "strategy" not in options:
-        advice = _plan(found, request, options)
-        own = {s.name: s for s in map(make_strategy, options.get("strategies", ()))}
-        options["strategy"] = own.get(advice.recommended, advice.recommended)
-        close = ", ".join(advice.too_close_to_call)
-        why = f"{advice.recommended} is what `labelplan plan` recommends for this budget"
-        why += f"; {close} cannot be told from it." if close else "."
-        basis = replace(basis, modelled=(why,), warnings=advice.basis.warnings)
+    given, request, candidates = _question(pilot, options)
+    found, basis = given.pilot, given.basis
+    if "strategy" in options:
+        strategy = cast_strategy(options["strategy"], given.roster)
+    else:
+        strategy, advised = _recommended(given, request, options)
+        basis = replace(basis, modelled=advised.modelled, warnings=advised.warnings)
     batch_request = BatchRequest(
-        strategy=make_strategy(options["strategy"]),
-        budget=options["budget"],
-        prices=prices,
-        pool=request.pool_size,
+        strategy=strategy,
+        plan=request,
+        round_budget=options.get("round_budget"),
+        prices=given.prices,
         assign=options.get("assign", ()),
         adjudicator=options.get("adjudicator", "adjudicator"),
-        overlap=request.overlap,
-        from_scratch=request.from_scratch,
-        settings=plan_settings_of(options, found),
+        settings=replace(plan_settings_of(options, found), roster=given.roster),
     )
     table, findings = build_batch(found, candidates, batch_request, workers_of(options))
-    handed = HandOff({}, (_FILL_IN,))
-    if "to" in options:
+    by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
+    handed = HandOff({}, (_FILL_IN,) * bool(len(table)))
+    if "to" in options and not by_model.all():
         classes = sorted({*found.labels["label"], *found.items["gold"]} - {""})
-        handed = hand_off(options["to"], table, classes, found.reading)
+        handed = hand_off(options["to"], table[~by_model], classes, found.reading)
     result = Batch(
-        **vars(replace(findings, basis=findings.basis + basis)),
+        **given.result_fields(replace(findings, basis=findings.basis + basis)),
         **as_rows(table[COLUMNS]),
-        instructions=handed.settings,
-        reading=found.reading,
+        instructions=(_ASK_THE_MODEL,) * bool(by_model.any()) + handed.settings,
     )
     write_out(
         "next", lambda: {**handed.files, **result._files(), "batch.csv": csv_bytes(table)}, options
@@ -119,13 +118,34 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     return result
 
 
-def _with_pool(request: PlanRequest, pilot: Pilot, options: Mapping[str, Any]) -> PlanRequest:
-    return replace(request, pool=pool_of(options, pilot)[0]) if "pool" in options else request
+def _question(
+    pilot: PilotInput, options: Mapping[str, Any]
+) -> tuple[PricedPilot, PlanRequest, Candidates]:
+    request = PlanRequest(**subset(options, _REQUEST))
+    check_pool(options)
+    given = priced_pilot(pilot, options)
+    size, candidates = pool_of(options, given)
+    paid = paid_for(given.pilot, candidates.items, given.roster)
+    counts = {model: int(own.sum()) for model, own in paid.items()}
+    return given, replace(request, pool=size, paid=counts), candidates
 
 
-def _plan(pilot: Pilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:
-    prices, priced = prices_of(options, pilot.reading)
-    settings = plan_settings_of(options, pilot)
+def _recommended(
+    given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]
+) -> tuple[Strategy, Basis]:
+    advice = _plan(given, request, options)
+    named = [s for own in options.get("strategies", ()) for s in cast_strategies(own, given.roster)]
+    chosen = {own.name: own for own in named}.get(advice.recommended, advice.recommended)
+    close = ", ".join(advice.too_close_to_call)
+    why = f"{advice.recommended} is what `labelplan plan` recommends for this budget"
+    why += f"; {close} cannot be told from it." if close else "."
+    return cast_strategy(chosen, given.roster), Basis(
+        modelled=(why,), warnings=advice.basis.warnings
+    )
+
+
+def _plan(given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:
+    settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
     models = [
         settings,
         *(replace(settings, features=name) for name in options.get("compare_features", ())),
@@ -134,6 +154,7 @@ def _plan(pilot: Pilot, request: PlanRequest, options: Mapping[str, Any]) -> Pla
             for learner in options.get("compare_learners", ())
         ),
     ]
-    experiments = [prepare(pilot, model) for model in models]
-    findings = make_plan(experiments, prices, request, workers_of(options))
-    return Plan(**vars(replace(findings, basis=findings.basis + priced)), reading=pilot.reading)
+    experiments = [prepare(given.pilot, model) for model in models]
+    findings = make_plan(experiments, given.prices, request, workers_of(options))
+    findings = replace(findings, basis=findings.basis + given.basis)
+    return Plan(**given.result_fields(findings))

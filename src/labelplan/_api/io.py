@@ -10,10 +10,8 @@ from labelplan._api.option import Option, subset
 from labelplan._api.options import OPTIONS
 from labelplan._core.errors import check_range
 from labelplan._core.folders import LAYOUT_FILES
-from labelplan._core.model_labels import without_models
-from labelplan._core.pilot import Pilot
 from labelplan._core.writing import check_targets, write_files
-from labelplan._readers import PilotInput, ReadOptions, read
+from labelplan._readers import ReadOptions
 
 _REPORT = ("report.html", "result.json")
 # What a command is sure to write, if not just a report. The rest is checked when it is known.
@@ -22,10 +20,6 @@ _WRITES = {"convert": LAYOUT_FILES, "next": ("batch.csv", *_REPORT)}
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(**subset(options, (field.name for field in fields(ReadOptions))))
-
-
-def pilot_of(pilot: PilotInput, options: Mapping[str, Any]) -> Pilot:
-    return without_models(read(pilot, read_options(options)))
 
 
 def seed_of(options: Mapping[str, Any]) -> int:

@@ -1,34 +1,55 @@
 """The work of the commands that need only the labels: agreement, merge and convert."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from labelplan._agreement import measure_agreement
-from labelplan._api.io import pilot_of, read_options, seed_of, write_out, write_out_file
+from labelplan._agreement.sources import source_table
+from labelplan._api.io import read_options, seed_of, write_out, write_out_file
 from labelplan._api.option import subset
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
-from labelplan._core.errors import check_range
+from labelplan._api.sources import every_source, pilot_and_pool, with_pool_items
+from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.files import csv_bytes
-from labelplan._merging import merge_labels
+from labelplan._core.model_labels import keeping_models
+from labelplan._core.pilot import Pilot, with_warning
+from labelplan._core.roster import Roster
+from labelplan._forecast.request import GOALS, LABELS, MODEL
+from labelplan._merging import Merged, merge_labels
+from labelplan._merging.across_sources import (
+    MergeRequest,
+    merge_across_sources,
+    roster_by_annotator,
+    sources_differ,
+)
 from labelplan._readers import PilotInput, read
-from labelplan._strategies import make_strategy
+from labelplan._strategies import cast_strategy
 from labelplan._writers import two_file_layout
 
 
 def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
     check_range("alpha_width", options.get("alpha_width"), 0.001, 1)
-    found = pilot_of(pilot, options)
+    found, _ = pilot_and_pool(pilot, options)
     findings = measure_agreement(found, seed=seed_of(options), **subset(options, ["alpha_width"]))
-    result = Agreement(**vars(findings), reading=found.reading)
+    prices = {**options.get("source", {}), **options.get("llm", {})}
+    table = source_table(found, every_source(options, found), prices, findings)
+    if unpriced := [own.source for own in table if own.is_model and own.price is None]:
+        found = with_warning(
+            found,
+            f"The labels of {', '.join(unpriced)} are a model's, so they count in the table of "
+            f"sources and not in people's agreement. To plan with them, add --llm {unpriced[0]}"
+            "=PRICE to plan.",
+        )
+    result = Agreement(**vars(replace(findings, by_source=table)), reading=found.reading)
     write_out("agreement", result._files, options)
     return result
 
 
 def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
-    found = pilot_of(pilot, options)
-    strategy = make_strategy(options["strategy"]) if "strategy" in options else None
-    merged = merge_labels(
-        found, strategy=strategy, seed=seed_of(options), **subset(options, ["method"])
-    )
+    check_choice("goal", options.get("goal", MODEL), GOALS)
+    found, pool = pilot_and_pool(pilot, options)
+    found, merged = _merged(found, pool, options)
     write_out_file("merge", lambda: csv_bytes(merged.table), options)
     return Merge(
         reading=found.reading,
@@ -40,6 +61,39 @@ def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
         ties=int(merged.table["tie"].sum()),
         warnings=merged.warnings,
     )
+
+
+def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tuple[Pilot, Merged]:
+    """Sources are weighed where they are named or clearly differ, unless a method is asked for."""
+    roster, seed, method = (
+        every_source(options, pilot),
+        seed_of(options),
+        options.get("method", "auto"),
+    )
+    is_named, covers_pool = bool(subset(options, ["source", "llm"])), options.get("goal") == LABELS
+    if method != "auto" and (covers_pool or "strategy" in options):
+        raise InputError("--method cannot be given with --strategy or --goal labels. Leave it out.")
+    strategy = None
+    if "strategy" in options:
+        strategy = cast_strategy(options["strategy"], roster if is_named else Roster())
+    weighs = is_named or covers_pool or (strategy is None and bool(roster.models))
+    if not weighs and strategy is None and method == "auto":
+        roster = roster if roster.named else roster_by_annotator(pilot)
+        weighs = sources_differ(pilot, roster)
+    if method != "auto" or not weighs:
+        pilot = keeping_models(pilot, ())
+        return pilot, merge_labels(pilot, method=method, strategy=strategy, seed=seed)
+    request = MergeRequest(
+        roster=roster, strategy=strategy, seed=seed, **subset(options, ["features"])
+    )
+    if covers_pool:
+        from labelplan._learners import make_learner
+
+        learner = make_learner(
+            options.get("learner", "svm"), options.get("learner_params", {}), seed
+        )
+        request = replace(request, learner=learner)
+    return pilot, merge_across_sources(with_pool_items(pilot, pool), request)
 
 
 def convert(pilot: PilotInput, options: dict[str, Any]) -> Conversion:

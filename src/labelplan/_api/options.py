@@ -15,6 +15,7 @@ from labelplan._api.option import (
     NUMBER,
     PRICE,
     SHARE,
+    TEXT,
     Option,
 )
 
@@ -40,6 +41,11 @@ _SPENDING = (
         COUNT_OR_FILE,
         is_input=True,
     ),
+    Option(
+        "goal",
+        "NAME",
+        "What the money is for: a trained `model` (default), or `labels` for the whole pool.",
+    ),
     Option("from_scratch", "", "Do not count the pilot's labels toward the final model."),
     Option("overlap", "SHARE", "Label this share of new items twice, to watch agreement.", SHARE),
     Option("test_precision", "SHARE", "Set aside a test set that scores to within this.", SHARE),
@@ -52,6 +58,21 @@ _PRICES = (
         PRICE,
     ),
     Option("adjudication_price", "PRICE", "The price of settling a dispute. Default: 0.10.", PRICE),
+    Option(
+        "source",
+        "NAME=PRICE",
+        "People at a price of their own: an annotator, a glob, or a group such as `crowd` for "
+        "`crowd:w1` and `crowd:w2`.",
+        PRICE,
+        keys=TEXT,
+    ),
+    Option(
+        "llm",
+        "NAME=PRICE",
+        "A language model, or any automatic labeller, and the price of its label, which may be 0.",
+        PRICE,
+        keys=TEXT,
+    ),
     Option("item_price", "PRICE", "The price of collecting one new item. Default: 0.", PRICE),
     Option("setup_cost", "AMOUNT", "Paid once, whatever the strategy. Default: 0.", AMOUNT),
     Option("hourly_rate", "RATE", "Price a label by the export's median time.", AMOUNT),
@@ -60,6 +81,7 @@ _PRICES = (
 )
 _HANDING_OUT = (
     Option("strategy", "NAME", "The strategy to buy. Default: the one that plan recommends."),
+    Option("round_budget", "AMOUNT", "The most to spend now. Default: all that is due.", AMOUNT),
     Option("assign", "A,B,C", "The annotators who get the work.", many=True),
     Option("to", "TOOL", "Also write import files for `label-studio`, `prodigy` or `argilla`."),
     Option("cancel", "", "In a project, give up on the labels that are still out."),
@@ -115,7 +137,8 @@ _EXPERIMENT = (
         "strategies",
         "A,B",
         "The strategies to compare, from `single`, `adjudicate`, `discard`, `tiebreak`, `vote-K` "
-        "and `selective`. Default: the first three, and others that the pilot's labels support.",
+        "and `selective`, or with sources as in `vote-3@crowd` and `correct@llm:NAME+expert`. "
+        "Default: the first three, and others that the pilot's labels support.",
         many=True,
     ),
     Option("step", "AMOUNT", "Replay at every multiple of this, for each task.", AMOUNT),

@@ -13,7 +13,7 @@ from labelplan._api.autolabel import read_guidelines
 from labelplan._api.io import seed_of
 from labelplan._api.project_options import opened, options_for, team_of
 from labelplan._api.results import Batch, Plan, as_rows
-from labelplan._batch.building import COLUMNS
+from labelplan._batch.rows import COLUMNS
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_choice
 from labelplan._core.prices import MIN_PRICE

@@ -1,25 +1,29 @@
 """From options to an experiment's prices, settings, workers and pool."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any
 
 from labelplan._annotators import Simulation
-from labelplan._api.io import read_options, seed_of
+from labelplan._api.io import seed_of
 from labelplan._api.option import subset
+from labelplan._api.sources import pilot_and_pool, roster_of, with_sources
 from labelplan._batch.candidates import Candidates, find_candidates
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
+from labelplan._core.model_labels import keeping_models
 from labelplan._core.money import money
 from labelplan._core.pilot import Pilot, Reading
 from labelplan._core.prices import Prices
+from labelplan._core.roster import Roster
+from labelplan._core.sources import NamedPrices
 from labelplan._core.task import split_tasks
 from labelplan._forecast.measuring import TEST_SHARE, default_trials
 from labelplan._learners import make_learner
 from labelplan._metrics import make_metric
 from labelplan._picks import make_pick
-from labelplan._readers import read, read_pool
+from labelplan._readers import PilotInput, read
 from labelplan._replay.settings import Settings, Workers
 
 _SIMULATE = ("simulate", "simulate_shared", "simulate_hard", "simulate_bias")
@@ -32,6 +36,39 @@ _UNITS = {
 
 def _own(options: Mapping[str, Any], record: Any) -> dict[str, Any]:
     return subset(options, (field.name for field in fields(record)))
+
+
+@dataclass(frozen=True, eq=False)
+class PricedPilot:
+    pilot: Pilot  # with the labels of the models that have a price
+    pool: Pilot | None
+    roster: Roster
+    prices: NamedPrices
+    basis: Basis  # the prices that were measured or assumed
+
+    def result_fields(self, findings: Any) -> dict[str, Any]:
+        """The findings' fields, with what was read and what the prices were."""
+        return dict(vars(findings)) | {
+            "reading": self.pilot.reading,
+            "prices": Prices(**_own(vars(self.prices), Prices)),
+            "source_prices": {own.name: own.price for own in self.prices.named},
+        }
+
+
+def priced_pilot(pilot: PilotInput, options: Mapping[str, Any]) -> PricedPilot:
+    found, pool = pilot_and_pool(pilot, options)
+    roster = roster_of(options, found)
+    found = keeping_models(found, [name for own in roster.named for name in own.annotators])
+    prices, basis = prices_of(options, found.reading)
+    idle = [own for own in roster.named if not own.for_sale]
+    notes = tuple(
+        f'{len(own.annotators):,} of the pilot\'s annotators, such as "{own.annotators[0]}", '
+        "belong to no --source. Their labels count, but none is bought. --label-price prices them."
+        for own in idle
+    )
+    return PricedPilot(
+        found, pool, roster, with_sources(prices, roster, options), basis + Basis(assumed=notes)
+    )
 
 
 def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Basis]:
@@ -52,6 +89,8 @@ def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Bas
         )
     prices = replace(options.get("prices", Prices()), **chosen)
     unstated = [] if "prices" in options else [name for name in _UNITS if name not in chosen]
+    if options.get("source"):  # they take the place of both
+        unstated = [name for name in unstated if name == "item_price"]
     return prices, Basis(measured=tuple(measured)) + _assumed_prices(prices, unstated)
 
 
@@ -113,12 +152,12 @@ def _simulation(options: Mapping[str, Any]) -> Simulation | None:
 
 
 def pool_of(
-    options: Mapping[str, Any], pilot: Pilot
+    options: Mapping[str, Any], given: PricedPilot
 ) -> tuple[int | dict[str, int] | None, Candidates]:
     """How many items are on sale (None is no limit), and those of them that have names."""
     pool = options.get("pool")
     if pool is None or isinstance(pool, Integral):
         check_range("pool", options.get("pool"), 0, 10**12)
-        return None if pool is None else int(pool), find_candidates(pilot, None)
-    candidates = find_candidates(pilot, read_pool(pool, read_options(options)))
+        return None if pool is None else int(pool), find_candidates(given.pilot, None)
+    candidates = find_candidates(given.pilot, given.pool)
     return {str(k): int(n) for k, n in candidates.items["task"].value_counts().items()}, candidates

@@ -1,89 +1,67 @@
-"""From a strategy and a budget to the rows of batch.csv."""
+"""From a strategy and a budget to a batch, its cost and its reserve."""
 
 import math
-from collections import ChainMap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from labelplan._batch.assign import assign, fully_seen
-from labelplan._batch.candidates import Candidates, placeholders
+from labelplan._batch.assign import fully_seen
+from labelplan._batch.batch_request import BatchRequest
+from labelplan._batch.candidates import Candidates
 from labelplan._batch.findings import BatchFindings
-from labelplan._batch.picking import check_can_pick, first_round, new_in, on_offer, pick_notes
-from labelplan._batch.requests import open_tasks, requested_rows
+from labelplan._batch.picking import check_can_pick, first_round, pick_notes
+from labelplan._batch.requests import open_tasks
+from labelplan._batch.rows import (
+    exhausted_items,
+    handed_out,
+    owed_by_people,
+    wanted_rows,
+    within_means,
+)
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.money import money
 from labelplan._core.pilot import Pilot
-from labelplan._core.prices import Prices
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, price_list
+from labelplan._core.sources import price_list
 from labelplan._forecast.allocation import Allocation, Constraints, allocate, demand_of
 from labelplan._forecast.backlog import backlog_of
 from labelplan._forecast.measuring import count_answers
 from labelplan._forecast.rates import PerItemRates
 from labelplan._forecast.simulated import assumed_rates
+from labelplan._forecast.source_evidence import count_by_source, fixed_rates
 from labelplan._replay.experiment import features_for, prepare_to_count
-from labelplan._replay.ledger import ROUNDING
 from labelplan._replay.selection import noise_is_known
-from labelplan._replay.settings import Settings, Workers
+from labelplan._replay.settings import Workers
 from labelplan._state import counted_part
-from labelplan._strategies import Strategy, first_answers
+from labelplan._strategies import Correct, ModelAlone, first_answers, is_cast
 
 MAX_ROWS = 1_000_000
-COLUMNS = [
-    *("item", "annotator", "step", "task", "text", "earlier_labels", "price", "label"),
-    *("source", "picked"),
-]
-
-
-@dataclass(frozen=True, kw_only=True)
-class BatchRequest:
-    strategy: Strategy
-    budget: float
-    prices: Prices
-    pool: int | None  # the most new items
-    assign: Sequence[str]
-    adjudicator: str
-    overlap: float
-    from_scratch: bool
-    settings: Settings  # a plan's, so that the two count alike
-
-    def __post_init__(self) -> None:
-        if len({name.casefold() for name in self.assign}) < len(self.assign):
-            raise InputError("--assign names someone twice. Give each annotator once.")
-        first = first_answers(self.strategy, len(price_list(self.prices).sources))
-        needed = first[ANNOTATORS] + (self.overlap > 0 and first.sum() == 1)
-        if 0 < len(self.assign) < needed:
-            raise InputError(
-                f"{self.strategy.name} needs {needed} different people for an item here, and "
-                f"--assign names {len(self.assign)}. Name more, or choose another --strategy."
-            )
-        if self.budget <= self.prices.setup_cost:
-            raise InputError("--budget leaves nothing after --setup-cost. Raise it.")
 
 
 def build_batch(
     pilot: Pilot, candidates: Candidates, request: BatchRequest, workers: Workers
 ) -> tuple[pd.DataFrame, BatchFindings]:
-    prices, exhausted = price_list(request.prices), fully_seen(pilot.labels, request.assign)
+    if isinstance(request.strategy, ModelAlone | Correct):  # it chooses for itself
+        request = replace(request, settings=request.settings.at_random)
+    prices, pool = price_list(request.prices), request.plan.pool_size
     rates, rates_basis = _rates(pilot, request, workers)
-    counted = counted_part(pilot, request.from_scratch)
-    on_sale = min(
-        len(candidates.items) or math.inf, math.inf if request.pool is None else request.pool
-    )
-    in_all = _allocation(counted, exhausted, rates, on_sale, request)
+    # A corrector learns from the pilot, even if the final model will not.
+    counted = counted_part(pilot, request.plan.from_scratch and request.model is None)
+    on_sale = min(len(candidates.items) or math.inf, math.inf if pool is None else pool)
+    in_all = _allocation(counted, rates, on_sale, request)
     check_can_pick(request.settings.pick, pilot, candidates, in_all.items)
-    allocation = first_round(in_all, request.settings.pick, counted)
+    allocation = first_round(in_all, request.settings.pick, counted, _most_items(in_all, request))
     features = features_for(pilot, request.settings, request.strategy)
-    table = _rows(pilot, candidates, exhausted, allocation, features, request)
-    table = _handed_out(table, pilot, request)
+    table = wanted_rows(pilot, counted, candidates, allocation, features, request)
+    table, cost = within_means(table, pilot, request)
+    table = handed_out(table, pilot, request)
 
-    steps = table["step"].value_counts()
-    counts = np.bincount(table["source"], minlength=len(prices.sources))
-    cost = prices.setup_cost + float(prices.cost(allocation.items, counts))
+    steps, cost = table["step"].value_counts(), prices.setup_cost + cost
     reserve = max(min(prices.setup_cost + in_all.cost(prices), request.budget) - cost, 0)
+    if table.empty and request.round_budget is None:
+        reserve = 0.0
     table["source"] = np.array([source.name for source in prices.sources])[table["source"]]
     unspent = request.budget - cost - reserve
     return table, BatchFindings(
@@ -91,26 +69,47 @@ def build_batch(
         budget=request.budget,
         cost=round(cost, 9),
         reserve=round(reserve, 9),
-        new_items=allocation.items,
+        new_items=table.loc[table["step"] == "new", "item"].nunique(),
         labels=int(steps.get("new", 0)),
         rechecks=int(steps.get("recheck", 0)),
         adjudications=int(steps.get("adjudicate", 0)),
-        workload={
-            str(k): int(n) for k, n in table["annotator"].value_counts().sort_index().items()
-        },
+        workload=_tally(table["annotator"]),
         prices=request.prices,
         basis=(rates_basis if reserve > 1e-9 else Basis())
         + _feature_notes(features, request)
         + pick_notes(table, features, request.settings)
         + Basis(warnings=_warnings(pilot, candidates, table, unspent, on_sale, request)),
+        done=table.empty and reserve < 1e-9 and owed_by_people(pilot).empty,
+        by_source=_tally(table["source"]),
     )
+
+
+def _most_items(in_all: Allocation, request: BatchRequest) -> int | None:
+    """The new items that --round-budget could cover."""
+    prices = price_list(request.prices)
+    if request.round_budget is None or request.model is not None:
+        return None
+    first = first_answers(request.strategy, len(prices.sources))
+    each = float(prices.cost(1, first + in_all.overlap / max(in_all.items, 1)))
+    return min(int(request.money_now / each), in_all.items)
+
+
+def _tally(names: pd.Series) -> dict[str, int]:
+    return {str(name): int(n) for name, n in names.value_counts().sort_index().items()}
 
 
 def _rates(
     pilot: Pilot, request: BatchRequest, workers: Workers
 ) -> tuple[Mapping[str, PerItemRates], Basis]:
+    if isinstance(request.strategy, ModelAlone | Correct):
+        return fixed_rates(request.strategy, len(request.settings.roster.members)), Basis()
     experiment = prepare_to_count(pilot, request.settings.at_random, request.strategy)
-    rates = count_answers(experiment, workers) if experiment else assumed_rates(request.strategy)
+    if experiment is None:
+        rates = assumed_rates(request.strategy)
+    elif is_cast(request.strategy):
+        rates = count_by_source(experiment, workers)
+    else:
+        rates = count_answers(experiment, workers)
     if experiment and noise_is_known([data.task for data in experiment.tasks]):
         note = "The reserve is what the strategy went on to buy when replayed on the pilot."
         return rates, Basis(measured=(note,))
@@ -119,82 +118,20 @@ def _rates(
 
 
 def _allocation(
-    pilot: Pilot,
-    exhausted: set[str],
-    rates: Mapping[str, PerItemRates],
-    on_sale: float,
-    request: BatchRequest,
+    pilot: Pilot, rates: Mapping[str, PerItemRates], on_sale: float, request: BatchRequest
 ) -> Allocation:
-    prices, nothing = price_list(request.prices), pd.DataFrame({"task": []})
-    tasks = open_tasks(pilot, nothing, exhausted, None, request.settings)
+    prices, nothing, plan = price_list(request.prices), pd.DataFrame({"task": []}), request.plan
+    tasks = open_tasks(pilot, nothing, exhausted_items(pilot, request), None, request.settings)
     backlog = backlog_of(request.strategy, [t.state for t in tasks.values()], len(prices.sources))
     demand = demand_of(backlog, rates)
-    constraints = Constraints(prices, on_sale, request.from_scratch, request.overlap)
+    constraints = Constraints(prices, on_sale, plan.from_scratch, plan.overlap, plan.paid)
     allocation = allocate(demand, constraints, request.budget - prices.setup_cost)
-    if allocation.items * demand.first.sum() > MAX_ROWS:
+    if allocation.collected * demand.first.sum() > MAX_ROWS and request.round_budget is None:
         raise InputError(
             f"This budget buys {allocation.items:,} items, and a batch holds at most "
-            f"{MAX_ROWS:,} labels. Spend it in stages, with a smaller --budget."
+            f"{MAX_ROWS:,} labels. Spend it in stages, with --round-budget."
         )
     return allocation
-
-
-def _rows(
-    whole: Pilot,
-    candidates: Candidates,
-    exhausted: set[str],
-    allocation: Allocation,
-    features: str | None,
-    request: BatchRequest,
-) -> pd.DataFrame:
-    """A row for each answer to buy now, with the number of its source."""
-    pick, prices = request.settings.pick, price_list(request.prices)
-    if not len(candidates.items):
-        offered = placeholders(whole, allocation.items)
-    else:
-        offered = on_offer(whole, candidates.items, allocation.items, request.settings)
-    counts = offered["task"][: allocation.items].value_counts()
-    tasks = open_tasks(
-        counted_part(whole, request.from_scratch), offered, exhausted, features, request.settings
-    )
-    if not tasks:
-        return offered.assign(source=0, step="", picked="")
-    rounds = [new_in(t, pick, counts.get(name, 0), request.overlap) for name, t in tasks.items()]
-    new, marks = [items for items, _ in rounds], ChainMap(*(own for _, own in rounds))
-    table = requested_rows(list(tasks.values()), new, request.strategy, allocation.setting)
-
-    is_new = table["step"] == "new"
-    copies = np.ones(is_new.sum(), int)
-    copies[: int(allocation.overlap.sum())] = 2  # the order is random already
-    new_rows = table[is_new].iloc[np.repeat(np.arange(len(copies)), copies)]
-    # The new items are paid for. What is left limits the work on the old ones.
-    spent = prices.cost(
-        allocation.items, np.bincount(new_rows["source"], minlength=len(prices.sources))
-    )
-    left = (request.budget - prices.setup_cost) * (1 + ROUNDING) - spent
-    old_rows = table[~is_new]
-    old_rows = old_rows[prices.answer_prices[old_rows["source"]].cumsum() <= left]
-    parts = [old_rows.assign(picked=""), new_rows.assign(picked=new_rows["item"].map(dict(marks)))]
-    return pd.concat(parts, ignore_index=True)
-
-
-def _handed_out(table: pd.DataFrame, pilot: Pilot, request: BatchRequest) -> pd.DataFrame:
-    """The rows with who does each, at what price, and what an adjudicator is shown."""
-    is_verdict = (table["source"] == ADJUDICATOR).to_numpy()
-    people = np.full(len(table), request.adjudicator, object)
-    # Re-checks come first: they limit who can take them, and new items then even the load.
-    people[~is_verdict] = assign(table["item"][~is_verdict].tolist(), pilot.labels, request.assign)
-    earlier = pilot.labels[pilot.labels["item"].isin(table["item"][is_verdict])]
-    shown = earlier.sort_values("label").groupby("item")["label"].agg(" | ".join)
-    table = table.assign(
-        annotator=people,
-        earlier_labels=table["item"].map(shown).astype(object).where(is_verdict).fillna(""),
-        price=price_list(request.prices).answer_prices[table["source"]],
-        label="",
-    )
-    if (table["target_start"] < 0).all():
-        table = table.drop(columns=["target_start", "target_end"])
-    return table[COLUMNS + [name for name in table.columns if name not in COLUMNS]]
 
 
 def _feature_notes(features: str | None, request: BatchRequest) -> Basis:
@@ -223,12 +160,24 @@ def _warnings(
         )
     if (
         strategy.dial
+        and request.model is None
         and len(request.assign) == 1
         and (n := len(fully_seen(pilot.labels, request.assign)))
     ):
         warnings.append(f"{n:,} items cannot be re-checked by anyone else in --assign.")
-    if unspent > 0.05 * request.budget or table.empty:
-        cause = "there is nothing more to buy" if new_items == on_sale else "it buys no more"
+    if owed := len(owed_by_people(pilot)):
+        warnings.append(
+            f"{owed:,} rows of an earlier batch are still blank, and their items were not dealt "
+            "again. Delete those rows to cancel them."
+        )
+    if table.empty and unspent < 0.99 * request.budget and request.round_budget:
+        warnings.append("--round-budget is too small for the next label. Raise it.")
+    elif unspent > 0.05 * request.budget or table.empty:
+        cause = (
+            "there is nothing more to buy"
+            if new_items == on_sale or request.model
+            else "it buys no more"
+        )
         warnings.append(
             f"{money(unspent)} of the budget is unspent: {cause} under {strategy.name}."
         )

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from labelplan._core.arrays import Bools
 from labelplan._core.errors import InputError
+from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
+from labelplan._core.roster import Roster
 
 _CONTENT = ["task", "text", "target_start"]
 
@@ -37,6 +40,8 @@ def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:
     """The pilot's unlabelled items and the pool's, less any that would be labelled again."""
     items = item_table(pilot)
     labelled = items["item"].isin(pilot.labels["item"]) | (pilot.items["gold"] != "")
+    by_people = ~pilot.outstanding["annotator"].str.startswith(MODEL_PREFIX)
+    labelled |= items["item"].isin(pilot.outstanding["item"][by_people])
     done, offered = items[labelled], items[~labelled]
     if pool is not None:
         _check_ids(items, pool.items)
@@ -46,10 +51,19 @@ def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:
     repeats = both.duplicated("item") | (both.duplicated(_CONTENT) & (both["text"] != ""))
     skipped = repeats.to_numpy()[len(done) :]
     warning = (
-        f"{skipped.sum():,} items on offer are already labelled, or repeat another's text, "
-        "and were left out."
+        f"{skipped.sum():,} items on offer are already labelled or handed out, or repeat "
+        "another's text, and were left out."
     )
     return Candidates(offered[~skipped], (warning,) if skipped.any() else ())
+
+
+def paid_for(pilot: Pilot, candidates: pd.DataFrame, roster: Roster) -> dict[int, Bools]:
+    """For each model, which of the candidates it has labelled already."""
+    labels, sources = pilot.model_labels, roster.sources_of(pilot.model_labels["annotator"])
+    return {
+        model: candidates["item"].isin(labels["item"][sources == model]).to_numpy()
+        for model in roster.models
+    }
 
 
 def _check_ids(known: pd.DataFrame, pool: pd.DataFrame) -> None:

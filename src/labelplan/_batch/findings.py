@@ -1,6 +1,6 @@
 """What `next` buys. Field names are JSON keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
@@ -19,4 +19,6 @@ class BatchFindings:
     workload: dict[str, int]  # rows for each person
     prices: Prices
     basis: Basis
+    source_prices: dict[str, float] = field(default_factory=dict)
     done: bool = False  # the batch is empty, as nothing more is worth buying
+    by_source: dict[str, int] = field(default_factory=dict)  # rows

@@ -40,18 +40,22 @@ def check_can_pick(pick: Pick, pilot: Pilot, candidates: Candidates, new_items: 
         )
 
 
-def first_round(allocation: Allocation, pick: Pick, pilot: Pilot) -> Allocation:
-    """The part of an allocation to hand out now, since a pick learns from each round."""
-    if isinstance(pick, Random) or not allocation.items:
+def first_round(allocation: Allocation, pick: Pick, pilot: Pilot, size: int | None) -> Allocation:
+    """The part of an allocation to hand out now, since a pick learns from each round.
+
+    A `size` that the user's limit sets takes the place of the usual one.
+    """
+    if (isinstance(pick, Random) and size is None) or not allocation.items:
         return allocation
     labelled = pilot.items["item"].isin(pilot.labels["item"]) | (pilot.items["gold"] != "")
-    items = round_size(int(labelled.sum()), allocation.items)
+    items = round_size(int(labelled.sum()), allocation.items) if size is None else size
     share = items / allocation.items
     return replace(
         allocation,
         items=items,
         new_items=allocation.new_items * share,
         overlap=allocation.overlap * share,
+        collected=min(allocation.collected, items),
     )
 
 

@@ -1,6 +1,6 @@
 """A strategy's and a pick's requests, given the user's own labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from labelplan._batch.candidates import as_pilot, item_table
 from labelplan._core.arrays import Ints
 from labelplan._core.pilot import Pilot
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._core.sources import ADJUDICATOR
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, text_groups
 from labelplan._replay.settings import Settings
@@ -32,11 +32,11 @@ class OpenTask:
 def open_tasks(
     pilot: Pilot,
     offered: pd.DataFrame,
-    exhausted: set[str],
+    exhausted: Mapping[int, set[str]],
     features: str | None,
     settings: Settings,
 ) -> dict[str, OpenTask]:
-    """`exhausted` holds the ids of the items that no annotator can be asked about again."""
+    """`exhausted` holds for each source the ids of the items that it cannot be asked about."""
     known = {task.name: task for task in split_tasks(pilot)}
     on_offer = {str(name): own for name, own in offered.groupby("task", sort=False)}
     table, groups = item_table(pilot), text_groups(pilot) if features else None
@@ -46,10 +46,10 @@ def open_tasks(
         parts = [table.iloc[task.rows], on_offer.get(name, offered[:0])]
         items = pd.concat([part for part in parts if len(part)], ignore_index=True)
         rng = task_rng(settings.seed, task, Stream.PICKS)
+        lots, ids = rng.random(len(task.label_item)), items["item"]
         state = replace(
-            real_state(pilot, task, rng.random(len(task.label_item))),
-            n_items=len(items),
-            exhausted={ANNOTATORS: np.flatnonzero(items["item"].isin(exhausted))},
+            real_state(pilot, task, lots, settings.roster, ids[task.n_items :].tolist()),
+            exhausted={source: np.flatnonzero(ids.isin(own)) for source, own in exhausted.items()},
         )
         if features and groups is not None and task.n_items:
             matrix = build_features(features, as_pilot(items, pilot), [np.arange(len(items))])[0]
@@ -69,10 +69,11 @@ def requested_rows(
     for task, new in zip(tasks, new_items, strict=True):
         for request in strategy.request(replace(task.state, setting=setting), new):
             items = np.asarray(request.items, int)
+            items = items[task.state.can_ask(request.source)[items]]
             follow_up = "adjudicate" if request.source == ADJUDICATOR else "recheck"
             rows = task.items.iloc[items].assign(
                 source=request.source,
-                step=np.where(items < task.n_labelled, follow_up, "new"),
+                step=np.where((items < task.n_labelled) | request.selected, follow_up, "new"),
                 selected=request.selected,
             )
             tables.append(rows.assign(turn=pd.factorize(items)[0]))
@@ -82,7 +83,8 @@ def requested_rows(
     # Tasks take turns, so that cutting the list short is fair to each.
     table = table.assign(new=table["step"] == "new", first=pd.factorize(table["item"])[0])
     order = ["new", "selected", "turn", "first"]
-    return table.sort_values(order, kind="stable").drop(columns=order).reset_index(drop=True)
+    ordered: pd.DataFrame = table.sort_values(order, kind="stable").drop(columns=order)
+    return ordered.reset_index(drop=True)
 
 
 def _unlabelled_task(name: str) -> Task:

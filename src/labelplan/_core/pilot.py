@@ -1,7 +1,7 @@
 """The pilot: what every reader yields and every later step takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -24,6 +24,10 @@ class Reading:
     class_texts: Mapping[str, str] = field(default_factory=dict)
 
 
+def _no_labels() -> pd.DataFrame:
+    return pd.DataFrame(columns=["item", "annotator", "label"], dtype=str)
+
+
 def _nothing_outstanding() -> pd.DataFrame:
     return pd.DataFrame(columns=["item", "annotator", "step"], dtype=str)
 
@@ -44,7 +48,8 @@ class Pilot:
     why a batch asked for a label (`new`, `recheck`), and is "" for the others.
     `labels["confidence"]` is the annotator's own, a float that is NaN where there is none.
 
-    A model's labels are those of annotators named `llm:NAME`.
+    A model's labels are those of annotators named `llm:NAME`. Readers leave them in `labels`, and
+    `models_apart` moves them to `model_labels`, which may also cover a pool's items.
 
     `outstanding` has the text columns `item`, `annotator` and `step`: a row for each answer that a
     batch asked for and that no source gives yet. Its items are in `items`.
@@ -57,3 +62,9 @@ class Pilot:
     reading: Reading
     numbers: Floats | None = None
     outstanding: pd.DataFrame = field(default_factory=_nothing_outstanding)
+    model_labels: pd.DataFrame = field(default_factory=_no_labels)
+
+
+def with_warning(pilot: Pilot, warning: str) -> Pilot:
+    reading = replace(pilot.reading, warnings=(*pilot.reading.warnings, warning))
+    return replace(pilot, reading=reading)

@@ -1,11 +1,19 @@
 """What labelling costs."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from numbers import Real
 from typing import Self
 
 from labelplan._core.errors import InputError
 
 MIN_PRICE, MAX_MONEY = 1e-12, 1e15  # so that no count or sum overflows
+
+
+def check_price(flag: str, price: float) -> None:
+    if not isinstance(price, Real) or (price != 0 and not MIN_PRICE <= price <= MAX_MONEY):
+        raise InputError(
+            f"{flag} is {price}, but a price must be 0, or from {MIN_PRICE:g} to {MAX_MONEY:g}."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,13 +26,8 @@ class Prices:
     setup_cost: float = 0.0  # paid once, whatever the strategy
 
     def __post_init__(self) -> None:
-        for name, price in asdict(self).items():
-            if price != 0 and not MIN_PRICE <= price <= MAX_MONEY:
-                flag = "--" + name.replace("_", "-")
-                raise InputError(
-                    f"{flag} is {price}, but a price must be 0, "
-                    f"or from {MIN_PRICE:g} to {MAX_MONEY:g}."
-                )
+        for name in "label_price", "adjudication_price", "item_price", "setup_cost":
+            check_price("--" + name.replace("_", "-"), getattr(self, name))
         if self.label_price == 0:
             raise InputError(
                 "--label-price is 0, which would make any budget endless. "

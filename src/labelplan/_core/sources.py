@@ -13,6 +13,7 @@ from labelplan._core.prices import Prices
 # The two sources that every price list starts with.
 ANNOTATORS = 0
 ADJUDICATOR = 1  # whose answer, a verdict, is as good as gold
+PEOPLE = "people"
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,17 @@ class PriceList:
         return np.asarray(items * self.item_price + answers @ self.answer_prices)
 
 
+@dataclass(frozen=True, kw_only=True)
+class NamedPrices(Prices):
+    """The user's prices, with those of any named sources."""
+
+    named: tuple[LabelSource, ...] = ()
+
+
 def price_list(prices: Prices) -> PriceList:
     sources = (
-        LabelSource("people", prices.label_price),
+        LabelSource(PEOPLE, prices.label_price),
         LabelSource("adjudicator", prices.adjudication_price),
+        *(prices.named if isinstance(prices, NamedPrices) else ()),
     )
     return PriceList(sources, prices.item_price, prices.setup_cost)

@@ -51,7 +51,7 @@ def _assumed(plan: PlanFindings) -> tuple[str, ...]:
             "If annotators are often wrong together, labels are much worse than that: "
             "have an expert check 100 random items."
         )
-    elif plan.risk and not plan.maps:
+    elif plan.risk and not plan.maps and not plan.sources:
         lines.append(
             "The gold is too little, or too much on disputes, to show how often labels are right, "
             "so no label accuracy is given. Have an expert check 100 random items."
@@ -73,7 +73,12 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
             f"tested up to {TESTED_REACH} times. Spend in stages: about {rough(stage)} first, "
             "then plan again with those labels."
         )
-    if plan.learns and plan.signal and plan.pilot_score.value < plan.signal.floor + NEAR_FLOOR:
+    if (
+        plan.goal == "model"
+        and plan.learns
+        and plan.signal
+        and plan.pilot_score.value < plan.signal.floor + NEAR_FLOOR
+    ):
         lines.append(
             "The pilot's model ranks items better than chance, but scores no better than a guess "
             f"that ignores them ({plan.signal.floor:.0%}). "
@@ -88,7 +93,9 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
             f"The forecast was not back-tested with {' or '.join(untested)}, so its scores may "
             "be further off than their ranges say."
         )
-    if not best.labels and not (plan.target and plan.target.reachable and plan.budget == best.cost):
+    if not (best.labels or best.items) and not (
+        plan.target and plan.target.reachable and plan.budget == best.cost
+    ):
         cause = "The pool is empty" if plan.pool == 0 else "The budget is too small"
         lines.append(f"{cause}, so this plan buys no label.")
     if rivals := [other for other in plan.other_models if not other.agrees]:

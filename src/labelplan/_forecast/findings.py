@@ -6,6 +6,7 @@ from labelplan._agreement import AgreementFindings
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
 from labelplan._forecast.pick_findings import PickPlan, RareClass
+from labelplan._forecast.source_findings import Audit, SourceComparison
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
 
@@ -45,6 +46,7 @@ class StrategyPlan(Provenance):
     behind: Estimate  # the recommended strategy's score less this one's
     measured: tuple[MeasuredPoint, ...]
     curve: tuple[ForecastPoint, ...]
+    by_source: dict[str, int] = field(default_factory=dict)  # the answers bought from each
 
 
 @dataclass(frozen=True)
@@ -189,3 +191,7 @@ class PlanFindings:
     picks: dict[str, PickPlan] = field(default_factory=dict)  # with a finite pool
     recommended_pick: str | None = None
     rare_class: RareClass | None = None
+    source_prices: dict[str, float] = field(default_factory=dict)
+    goal: str = "model"
+    sources: SourceComparison | None = None
+    audit: Audit | None = None

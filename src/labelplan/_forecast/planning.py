@@ -27,7 +27,7 @@ from labelplan._forecast.picks import as_picked, with_pick_findings
 from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast, price_forecast
 from labelplan._forecast.ranking import Ranking
-from labelplan._forecast.request import PlanRequest
+from labelplan._forecast.request import MODEL, PlanRequest
 from labelplan._forecast.returns import (
     cheapest_close,
     horizon_budget,
@@ -38,6 +38,13 @@ from labelplan._forecast.returns import (
 )
 from labelplan._forecast.risk import overlap_advice, risk_of
 from labelplan._forecast.signal import learns, signal_of
+from labelplan._forecast.source_planning import (
+    forecast_by_source,
+    needs_sources,
+    shortlist,
+    with_source_findings,
+)
+from labelplan._forecast.source_pricing import SourceForecast
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate, Provenance
 from labelplan._replay.intervals import mean_and_margin
@@ -57,6 +64,10 @@ def make_plan(
     forecast = _measured_and_priced(experiment, prices, request, workers)
     evidence = forecast.posterior.evidence
     target, budget = _settle_budget(forecast, request)
+    everything = forecast if isinstance(forecast, SourceForecast) else None
+    if everything:
+        forecast = shortlist(everything, experiment, budget)
+        experiment = replace(experiment, strategies=forecast.strategies)
     ranking = forecast.rank(budget)
     winner, allocation = ranking.winner, forecast.allocation(ranking.winner, budget)
     if target:
@@ -68,7 +79,8 @@ def make_plan(
     provenance = provenance_of(experiment, shares)
     has_rivals, knows_noise = len(forecast.strategies) > 1, "adjudicate" in evidence.names
     knows_accuracy = knows_noise and not _gold_misleads(experiment)
-    what_if = WhatIf(forecast, budget, knows_accuracy) if has_rivals and knows_noise else None
+    compares = has_rivals and knows_noise and request.goal == MODEL
+    what_if = WhatIf(forecast, budget, knows_accuracy) if compares and not everything else None
     pilot_alone = replace(forecast, constraints=replace(forecast.constraints, from_scratch=False))
     findings = PlanFindings(
         recommended=winner.name,
@@ -92,9 +104,9 @@ def make_plan(
         },
         budget_lines=forecast.budget_lines(allocation, budget),
         returns=returns_at(forecast, budget),
-        risk=risk_of(forecast, ranking, budget) if what_if else None,
+        risk=risk_of(forecast, ranking, budget) if compares else None,
         target=target,
-        overlap_advice=None if knows_noise else overlap_advice(forecast),
+        overlap_advice=None if knows_noise or has_rivals else overlap_advice(forecast),
         flips=what_if.flips() if what_if else (),
         maps=what_if.maps() if what_if else (),
         other_models=tuple(
@@ -112,6 +124,8 @@ def make_plan(
         cheapest_close=cheapest_close(forecast, budget, request.target),
         pool_is_limit=pool_is_limit(forecast, winner, budget),
     )
+    if everything:
+        findings = with_source_findings(findings, everything, experiment, request)
     findings = with_pick_findings(findings, forecast, experiment, request, workers)
     return replace(findings, basis=findings.basis + caveats(findings))
 
@@ -128,6 +142,8 @@ def _measured_and_priced(
 def _priced_at_random(
     experiment: Experiment, prices: Prices, request: PlanRequest, workers: Workers
 ) -> PricedForecast:
+    if needs_sources(experiment, request):
+        return forecast_by_source(experiment, price_list(prices), request, workers)
     return price_forecast(experiment, measure(experiment, workers), price_list(prices), request)
 
 
@@ -184,11 +200,20 @@ def _strategy_plan(
         behind=Estimate(*ranking.behind(index)),
         measured=_measured(forecast, strategy),
         curve=_forecast(forecast, strategy, budget),
+        by_source={
+            source.name: round(count)
+            for source, count in zip(
+                forecast.constraints.prices.sources, allocation.answers, strict=True
+            )
+            if round(count)
+        },
     )
 
 
 def _measured(forecast: PricedForecast, strategy: Strategy) -> tuple[MeasuredPoint, ...]:
     evidence = forecast.posterior.evidence
+    if strategy.name not in evidence.names or getattr(forecast, "for_labels", False):
+        return ()
     rates = evidence.rates[strategy.name]
     unit = float(forecast.constraints.prices.cost(1, rates.answers))
     scores = evidence.scores[None, :, evidence.names.index(strategy.name)]

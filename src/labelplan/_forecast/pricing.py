@@ -93,11 +93,14 @@ class PricedForecast:
             "adjudications": (allocation.new_items + allocation.checks) * is_verdict,
             "overlap": allocation.overlap,
         }
-        collecting = float(prices.cost(allocation.items, prices.counts({})))
+        if allocation.answers[ADJUDICATOR + 1 :].any():  # named sources get a line each
+            each = zip(prices.sources, np.diag(allocation.answers), strict=True)
+            answers = {f"labels from {source.name}": own for source, own in each}
+        collecting = float(prices.cost(allocation.collected, prices.counts({})))
         lines = [
             BudgetLine("set-up", None, prices.setup_cost),
             BudgetLine("test set", self.test_items, self.test_items * self.adjudicated_item_cost),
-            BudgetLine("collecting items", allocation.items, collecting),
+            BudgetLine("collecting items", allocation.collected, collecting),
             *(BudgetLine(k, round(n.sum()), float(prices.cost(0, n))) for k, n in answers.items()),
         ]
         lines.append(BudgetLine("unspent", None, budget - sum(line.cost for line in lines)))
@@ -107,15 +110,17 @@ class PricedForecast:
 def price_forecast(
     experiment: Experiment, evidence: Evidence, prices: PriceList, request: PlanRequest
 ) -> PricedForecast:
-    test_items = 0
+    test_items, settings = 0, experiment.settings
     if request.test_precision:
         test_items = items_for_precision(request.test_precision, evidence.scores[:, 0, -1].mean())
         key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
         if key and experiment.settings.metric.positive:  # then only the positives count
             test_items = math.ceil(test_items * key.items / max(key.positives, 0.5))
     pool = _pool(experiment, request, test_items)
-    constraints = Constraints(prices, pool, request.from_scratch, request.overlap)
-    states = real_states(experiment.whole_pilot, experiment.settings.seed, request.from_scratch)
+    constraints = Constraints(prices, pool, request.from_scratch, request.overlap, request.paid)
+    states = real_states(
+        experiment.whole_pilot, settings.seed, request.from_scratch, settings.roster
+    )
     backlogs = {s.name: backlog_of(s, states, len(prices.sources)) for s in experiment.strategies}
     forecast = PricedForecast(
         fit_posterior(evidence), experiment.strategies, constraints, backlogs, test_items

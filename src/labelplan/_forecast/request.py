@@ -1,10 +1,12 @@
 """The question that a plan answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from labelplan._core.errors import InputError, check_range
+from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.prices import MAX_MONEY
+
+GOALS = MODEL, LABELS = "model", "labels"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +17,9 @@ class PlanRequest:
     from_scratch: bool = False
     test_precision: float | None = None
     overlap: float = 0.0
+    goal: str = MODEL
+    # By source, the items on sale that each model has labelled already.
+    paid: Mapping[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.budget is None and self.target is None:
@@ -24,6 +29,7 @@ class PlanRequest:
             )
         if self.budget is not None and not 0 < self.budget <= MAX_MONEY:
             raise InputError(f"--budget is {self.budget}, but must be a finite amount above 0.")
+        check_choice("goal", self.goal, GOALS)
         check_range("target", self.target, 0, 1)
         check_range("test_precision", self.test_precision, 0.001, 0.5)
         check_range("overlap", self.overlap, 0, 1)

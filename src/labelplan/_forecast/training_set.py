@@ -33,7 +33,9 @@ def training_set(
     for name, unit in zip(measured, np.eye(len(measured)), strict=True):
         if weight := np.interp(allocation.setting, list(measured.values()), unit):
             kept = weight * new * evidence.rates[name].kept
-            like[evidence.scored_as[name]] += kept + weight * allocation.pilot_items * of_pilot
+            like[evidence.scored_as[name]] += (
+                kept + weight * max(allocation.pilot_items, 0) * of_pilot
+            )
             items = items + kept
 
     # Settling the pilot's disputes makes the items that raised them as good as the strategy's own.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from labelplan._batch.building import COLUMNS
 from labelplan._batch.candidates import item_table
+from labelplan._batch.rows import COLUMNS
 from labelplan._core.files import csv_bytes, for_excel
 from labelplan._project.folder import BATCH, ROUND_RECORD
 from labelplan._project.project import Project, is_model

@@ -16,6 +16,7 @@ from labelplan._strategies import Request, Strategy
 
 FIRST_ROUND = 40  # items; a model of fewer has no useful doubts
 LEFTOVER_ROUNDS = 5
+_NO_ANSWERS = Answers()
 _NO_ITEMS = np.empty(0, np.int64)
 
 
@@ -35,6 +36,7 @@ class HiddenAnswers:
     supplies: Sequence[Supply]  # for each source
     model: ItemModel = field(default_factory=ClassShares)
     groups: Ints | None = None  # near-copies share a number
+    models: tuple[int, ...] = ()  # the sources that are not people
 
     def __len__(self) -> int:
         return len(self.supplies[0].labels)
@@ -60,17 +62,20 @@ def buy(
     rng: np.random.Generator | None = None,
     *,
     in_rounds: bool = True,
+    known: Answers = _NO_ANSWERS,
 ) -> Ledger:
     """All that the strategy would buy, with its dial at one setting or as it chooses at prices.
 
-    With prices it also goes on checking once the items have run out.
+    With prices it also goes on checking once the items have run out. Items with `known`
+    answers are like a pilot's: they are paid for, and not on sale.
     """
-    buyer, setting = _Buyer(strategy, hidden), 0.0
+    buyer, setting = _Buyer(strategy, hidden, known), 0.0
     if in_rounds and pick is not None and not isinstance(pick, Random):
         rounds = _picked_rounds(buyer, pick, rng or np.random.default_rng(0))
     else:
-        ends = round_sizes(len(hidden)) if in_rounds and strategy.dial else [len(hidden)]
-        rounds = iter(np.split(np.arange(len(hidden)), ends[:-1]))
+        on_sale = np.delete(np.arange(len(hidden)), known.item)
+        ends = round_sizes(len(on_sale)) if in_rounds and strategy.dial else [len(on_sale)]
+        rounds = iter(np.split(on_sale, ends[:-1]))
     for items in rounds:
         buyer.run(items)
         if strategy.dial:
@@ -104,11 +109,12 @@ def round_sizes(n_items: int) -> list[int]:
 class _Buyer:
     """Answers a strategy's requests, and writes them down as the steps of a ledger."""
 
-    def __init__(self, strategy: Strategy, hidden: HiddenAnswers) -> None:
+    def __init__(self, strategy: Strategy, hidden: HiddenAnswers, known: Answers) -> None:
         self.strategy, self.hidden = strategy, hidden
         n_items, n_sources = len(hidden), len(hidden.supplies)
+        setting = min(strategy.dial, default=0.0)
         self.state = State(
-            n_items, hidden.classes, model=hidden.model, setting=min(strategy.dial, default=0.0)
+            n_items, hidden.classes, known, hidden.model, setting, models=hidden.models
         )
         self.most = np.array([strategy.most_per_item.get(s, 0) for s in range(n_sources)])
         self.bought = np.zeros((n_items, n_sources), np.int64)

@@ -25,6 +25,7 @@ from labelplan._picks import Random, check_pick
 from labelplan._replay.rare_class import Labelled, rare_class_warnings
 from labelplan._replay.selection import select_items, select_strategies
 from labelplan._replay.settings import Settings
+from labelplan._replay.sourcing import SourceData, source_data, sourced_strategies
 from labelplan._replay.streams import Stream, task_rng
 from labelplan._state import has_features
 from labelplan._strategies import Strategy, most_labels
@@ -46,6 +47,7 @@ class TaskData:
     measures: Bools  # whether the item is part of the random sample
     inputs: Any  # for the learner
     svm_inputs: Rows | None  # for the model that strategies and picks consult
+    sources: SourceData | None = None  # where they are named
 
     @property
     def labelled(self) -> Labelled:
@@ -82,7 +84,13 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         )
     settings.metric.check(name for task in tasks for name in task.classes)
     check_pick(settings.pick, (name for task in tasks for name in task.classes))
-    strategies, strategy_warnings = select_strategies(tasks, settings)
+    sources = _sources(pilot, tasks, settings)
+    if settings.roster.named:
+        pooled, _ = select_strategies(tasks, replace(settings, strategies=None))
+        known = [own for own in sources if own]
+        strategies, strategy_warnings = sourced_strategies(known, settings, pooled)
+    else:
+        strategies, strategy_warnings = select_strategies(tasks, settings)
     matrices = build_features(features, pilot, [task.rows for task in tasks])
     svm_inputs = [Svm().prepare(matrix) for matrix in matrices]
     if settings.simulation:
@@ -97,7 +105,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
-    data = _tasks_data(pilot, tasks, svm_inputs, inputs)
+    data = _tasks_data(pilot, tasks, svm_inputs, inputs, sources)
     rare_warnings = rare_class_warnings([own.labelled for own in data], settings)
     return Experiment(
         pilot=pilot,
@@ -121,6 +129,8 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
     try:
         pilot, _ = select_items(pilot, settings)
     except InputError:
+        if settings.roster.named:  # nothing can be assumed of a source
+            raise
         return None
     tasks = split_tasks(pilot)
     features = features_for(pilot, settings, strategy)
@@ -128,7 +138,7 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
     inputs: list[Rows | None] = [None] * len(tasks)
     if features:
         inputs = [Svm().prepare(matrix) for matrix in build_features(features, pilot, rows)]
-    data = _tasks_data(pilot, tasks, inputs, [None] * len(tasks))
+    data = _tasks_data(pilot, tasks, inputs, [None] * len(tasks), _sources(pilot, tasks, settings))
     return Experiment(pilot, pilot, settings, features or "", Svm(), [strategy], data, ())
 
 
@@ -138,6 +148,11 @@ def features_for(pilot: Pilot, settings: Settings, strategy: Strategy) -> str | 
     if not wanted or not has_features(pilot):
         return None
     return choose_features("auto" if settings.features == RAW_TEXT else settings.features, pilot)
+
+
+def _sources(pilot: Pilot, tasks: Sequence[Task], settings: Settings) -> list[SourceData | None]:
+    roster = settings.roster
+    return [source_data(pilot, task, roster) if roster.named else None for task in tasks]
 
 
 def _inputs(learner: Learner, matrix: Matrix, svm_inputs: Rows) -> Any:
@@ -153,32 +168,46 @@ def _simulated_votes(simulation: Simulation, task: Task, x: Rows, depth: int, se
 
 
 def _tasks_data(
-    pilot: Pilot, tasks: Sequence[Task], svm_inputs: Sequence[Rows | None], inputs: Sequence[Any]
+    pilot: Pilot,
+    tasks: Sequence[Task],
+    svm_inputs: Sequence[Rows | None],
+    inputs: Sequence[Any],
+    sources: Sequence[SourceData | None],
 ) -> list[TaskData]:
     groups, measures = text_groups(pilot), measuring_items(pilot)
-    parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, strict=True)
+    parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, sources, strict=True)
     return [
-        _task_data(task, measured, groups[task.rows], measures[task.rows], x, own)
-        for task, measured, x, own in parts
+        _task_data(task, measured, groups[task.rows], measures[task.rows], x, own, by_source)
+        for task, measured, x, own, by_source in parts
     ]
 
 
 def _task_data(
-    task: Task, measured: Task, groups: Ints, measures: Bools, svm_inputs: Rows | None, inputs: Any
+    task: Task,
+    measured: Task,
+    groups: Ints,
+    measures: Bools,
+    svm_inputs: Rows | None,
+    inputs: Any,
+    sources: SourceData | None,
 ) -> TaskData:
     counts, settled, annotators = task.counts(), settled_classes(task), fit_annotators(measured)
     known, has_gold = settled[:, None] != NO_LABEL, task.gold[:, None] != NO_LABEL
     is_gold = settled[:, None] == np.arange(task.n_classes)
     leads = np.where(known, is_gold, counts == counts.max(axis=1, keepdims=True))
+    chances = sources.chances() if sources else annotators.posterior(counts)
+    if sources:  # two sources that differ do not tie if one is the better
+        leads = np.where(known, is_gold, chances >= chances.max(axis=1, keepdims=True) - 1e-9)
     return TaskData(
         task=task,
         annotators=annotators,
         n_labels=counts.sum(axis=1),
         settled=settled,
         credit=(leads / leads.sum(axis=1, keepdims=True)).astype(np.float32),
-        chances=np.where(has_gold, is_gold, annotators.posterior(counts)).astype(np.float32),
+        chances=np.where(has_gold, is_gold, chances).astype(np.float32),
         groups=pd.factorize(groups)[0],
         measures=measures,
         inputs=inputs,
         svm_inputs=svm_inputs,
+        sources=sources,
     )

@@ -1,6 +1,6 @@
 """What `replay` finds. Field names are JSON keys, scores are fractions, intervals are 90%."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
@@ -110,3 +110,4 @@ class ReplayFindings:
     setup: Setup
     prices: Prices
     basis: Basis
+    source_prices: dict[str, float] = field(default_factory=dict)

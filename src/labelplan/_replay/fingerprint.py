@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 
 from labelplan._replay.experiment import Experiment
+from labelplan._strategies import OnSources
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -15,6 +16,7 @@ def fingerprint(experiment: Experiment) -> str | None:
     """None where the user's own code takes part, as that may change between runs."""
     settings, learner = experiment.settings, experiment.learner.cache_key
     parts = [*experiment.strategies, settings.pick, settings.metric]
+    parts += [own.strategy for own in experiment.strategies if isinstance(own, OnSources)]
     if learner is None or not all(type(p).__module__.startswith("labelplan.") for p in parts):
         return None
     plain = replace(settings, strategies=None, finite_pool=False, learner="", learner_params={})

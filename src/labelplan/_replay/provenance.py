@@ -15,6 +15,7 @@ from labelplan._strategies import adjudicates, most_labels
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
 CIRCULAR_ITEMS = 30
 
+_FURTHER = "further labels, drawn from annotators who share some errors"
 _SCORED_AGAINST = {
     "gold": "Scores are against gold.",
     "gold and agreed labels": "Scores are against gold on disputes and agreed labels elsewhere.",
@@ -126,14 +127,14 @@ def _modelled(experiment: Experiment, provenance: Mapping[str, Provenance]) -> t
             continue
         lacks = []
         if any(d.n_labels[d.n_labels > 0].min() < most_labels(strategy) for d in experiment.tasks):
-            lacks.append("further labels, drawn from annotators who share some errors")
+            lacks.append(_FURTHER)
         if adjudicates(strategy) and _gold_share(experiment.tasks) < 1:
             lacks.append("verdicts, taken from the item's own majority where it has no gold")
         share = provenance[strategy.name].modelled_share
         lines.append(
             f"{strategy.name} needs answers that the pilot lacks on "
-            f"{'under 1%' if share < 0.01 else f'{share:.0%}'} of items: {'; '.join(lacks)}. "
-            "Its interval is wider for it."
+            f"{'under 1%' if share < 0.01 else f'{share:.0%}'} of items: "
+            f"{'; '.join(lacks or [_FURTHER])}. Its interval is wider for it."
         )
     return tuple(lines)
 

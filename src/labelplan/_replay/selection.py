@@ -13,6 +13,7 @@ from labelplan._core.sampling import measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import text_groups
 from labelplan._replay.settings import MIN_ITEMS, Settings
+from labelplan._replay.sourcing import answered_by_models
 from labelplan._replay.streams import task_rng
 from labelplan._strategies import (
     STRATEGIES,
@@ -46,6 +47,9 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             "The pilot has no annotators' labels. If it has gold alone, "
             "add --simulate 0.9 to simulate annotators who are right 90% of the time."
         )
+    if settings.roster.models:
+        answered, unanswered = answered_by_models(pilot, settings.roster)
+        pilot, warnings = _subset(pilot, np.flatnonzero(answered)), [*warnings, *unanswered]
     tasks = sorted(split_tasks(pilot), key=lambda task: -task.n_items)[: settings.top_tasks]
     groups, kept, sizes = text_groups(pilot), [], []
     measures = measuring_items(pilot)

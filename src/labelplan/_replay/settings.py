@@ -6,6 +6,7 @@ from typing import Any
 
 from labelplan._annotators import Simulation
 from labelplan._core.errors import InputError, check_choice, check_range
+from labelplan._core.roster import Roster
 from labelplan._learners import Svm
 from labelplan._metrics import Accuracy, Metric
 from labelplan._picks import Pick, Random
@@ -26,6 +27,7 @@ class Settings:
     metric: Metric = field(default_factory=Accuracy)
     metric_is_named: bool = True  # if not, a rare class gets a warning against accuracy
     pick: Pick = field(default_factory=Random)
+    roster: Roster = field(default_factory=Roster)
     test_labels: str = "gold"
     features: str = "auto"
     learner: Any = "svm"

@@ -18,6 +18,7 @@ from labelplan._replay.scoring import Scores, TestSet, score_schedules
 from labelplan._replay.settings import Settings
 from labelplan._replay.split import held_out_items
 from labelplan._replay.streams import Stream, task_rng
+from labelplan._replay.supplies import in_turns, named_supplies
 from labelplan._state import ClassShares, ItemModel
 from labelplan._state.svm_model import SvmModel
 from labelplan._strategies import Strategy
@@ -63,17 +64,33 @@ class Trial:
         """The share of items for which the ledger buys an answer that the pilot lacks."""
         bought = ledger.answers_by_item(len(self.train))
         lacks_label = bought[:, ANNOTATORS] > self.data.n_labels[self.train]
+        if sources := self.data.sources:
+            for source in self.settings.roster.people:
+                lacks_label |= bought[:, source] > sources.state.count(source)[self.train]
         lacks_verdict = (bought[:, ADJUDICATOR] > 0) & (self.data.settled[self.train] == NO_LABEL)
         return float(np.mean(lacks_label | lacks_verdict))
 
 
-def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Trial:
-    """Trial number `index`, with `depth` labels to be had for each item."""
+def draw_trial(
+    data: TaskData, settings: Settings, index: int, depth: int, *, whole: bool = False
+) -> Trial:
+    """Trial number `index`, with `depth` labels to be had for each item.
+
+    With `whole`, the random sample is on sale, test items too. That can judge only labels.
+    """
     rng = task_rng(settings.seed, data.task, Stream.ORDER, index)
     is_test = held_out_items(data, settings, index)
-    train = rng.permutation(np.flatnonzero(~is_test & (data.n_labels > 0)))
+    train = rng.permutation(
+        np.flatnonzero((data.measures if whole else ~is_test) & (data.n_labels > 0))
+    )
     merged, truth = draw_classes(data.credit, rng), draw_classes(data.chances, rng)
-    real_votes, annotators = _real_votes(data, max(depth, 2), settings.keep_order, rng)
+    task, key = data.task, rng.random(len(data.task.label_item))
+    real_votes, annotators = in_turns(
+        task.label_item,
+        task.label_position if settings.keep_order else key,
+        [task.label_class, task.label_annotator],
+        (task.n_items, max(depth, 2)),
+    )
     ties = task_rng(settings.seed, data.task, Stream.TIES, index)
     votes = data.annotators.complete(real_votes, truth, rng)
     verdicts = adjudicate(merged, votes, settings.adjudicator_accuracy, ties)
@@ -83,8 +100,10 @@ def draw_trial(data: TaskData, settings: Settings, index: int, depth: int) -> Tr
     test, credit = _test_set(data, held_out, settings.test_labels, votes, verdicts)
     people = Supply(votes[train], annotators[train], tie_breaks[train])
     supplies = people_and_adjudicator(people, verdicts[train])
-    model = _model(data, settings, train)
-    hidden = HiddenAnswers(data.task.classes, supplies, model, data.groups[train])
+    if data.sources:
+        supplies += named_supplies(data.sources, settings.roster, train, truth, depth, rng)
+    model, models = _model(data, settings, train), settings.roster.models
+    hidden = HiddenAnswers(data.task.classes, supplies, model, data.groups[train], models)
     return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
 
 
@@ -92,21 +111,6 @@ def _model(data: TaskData, settings: Settings, train: Ints) -> ItemModel:
     if data.svm_inputs is None:
         return ClassShares()
     return SvmModel(data.svm_inputs, train, [data.groups[train]], settings.svm)
-
-
-def _real_votes(
-    data: TaskData, depth: int, keep_order: bool, rng: np.random.Generator
-) -> tuple[Ints, Ints]:
-    """Each item's labels, and who gave them, in turns. Missing turns are NO_LABEL."""
-    task = data.task
-    key = rng.random(len(task.label_item))
-    order = np.lexsort((task.label_position if keep_order else key, task.label_item))
-    turn = np.arange(len(order)) - (np.cumsum(data.n_labels) - data.n_labels)[task.label_item]
-    used = turn < depth
-    votes, annotators = np.full((2, task.n_items, depth), NO_LABEL)
-    votes[task.label_item[used], turn[used]] = task.label_class[order[used]]
-    annotators[task.label_item[used], turn[used]] = task.label_annotator[order[used]]
-    return votes, annotators
 
 
 def _test_set(

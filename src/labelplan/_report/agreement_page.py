@@ -4,6 +4,7 @@ from labelplan._agreement import AgreementFindings
 from labelplan._core.pilot import Reading
 from labelplan._report.common import reading_line
 from labelplan._report.page import Block, Fact, Page, Section, Table
+from labelplan._report.sources_table import sources_table
 from labelplan._report.wording import count, decimal, percent
 
 GOLD_NOTES = {
@@ -15,6 +16,7 @@ GOLD_NOTES = {
 def agreement_page(found: AgreementFindings, reading: Reading) -> Page:
     sections = [
         Section("", agreement_summary(found)[1:3]),
+        Section("By source", sources_table(found.by_source)),
         Section("Most confused labels", _confusions(found)),
         Section("By annotator", [_annotators(found)]),
         Section("By class", [_classes(found)]),

@@ -9,6 +9,12 @@ from labelplan._report.common import basis_section, marked, reading_line, score_
 from labelplan._report.page import Block, Fact, Page, Section, Table
 from labelplan._report.pick_section import pick_headline, pick_sections
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
+from labelplan._report.sources_page import (
+    people_would_pay,
+    source_sections,
+    uses_sources,
+    who_does_what,
+)
 from labelplan._report.wording import (
     chance,
     count,
@@ -31,6 +37,7 @@ def plan_page(plan: PlanFindings, reading: Reading) -> Page:
         facts=_facts(plan),
         sections=[
             Section("", [*_sureness(plan), _strategies(plan)]),
+            *source_sections(plan),
             Section("The strategies", [_glossary(plan), *curve_charts(plan)], in_terminal=False),
             *pick_sections(plan),
             Section("The score you asked for", _target(plan)),
@@ -58,7 +65,7 @@ def _range(own: StrategyPlan) -> str:
 
 
 def _answer(plan: PlanFindings) -> str:
-    if plan.learns is False:
+    if plan.learns is False and plan.goal == "model":
         return _no_learning(plan)
     return " ".join(
         filter(None, [_purchase(plan), pick_headline(plan), _pool_limit(plan), _saving(plan)])
@@ -92,7 +99,7 @@ def _saving(plan: PlanFindings) -> str:
     if not close or not close.saves or close.saves < WORTH_KEEPING * best.cost:
         return ""
     within = f"within {points(close.tolerance)} points of that ({percent(close.score)})"
-    if not close.labels and not plan.from_scratch:
+    if not (close.labels or close.items) and not plan.from_scratch:
         return f"The pilot's labels alone come {within}, so you could stop and keep the rest."
     bought = count(close.items, "new item") if close.items else count(close.labels, "label")
     return (
@@ -107,6 +114,12 @@ def _purchase(plan: PlanFindings) -> str:
     opening = ""
     if target and not target.reachable:
         opening = f"{percent(target.score)} is out of reach with this model. "
+    if uses_sources(plan) and (steps := who_does_what(plan)) and (best.labels or best.items):
+        what = "of the labels to be right" if plan.goal == "labels" else score_name(plan.setup)
+        return (
+            f"{opening}{' '.join(steps)} For {money(best.cost)}, expect {percent(best.score)} "
+            f"{what} (90% range {_range(best)}){people_would_pay(plan)}."
+        )
     if not best.labels:
         met = target and target.reachable and best.score >= target.score
         reason = "The pilot's labels already meet the target" if met else "This plan buys no label"
@@ -194,7 +207,12 @@ def _strategies(plan: PlanFindings) -> Table:
 
 def _glossary(plan: PlanFindings) -> Table:
     rows = [
-        [name, own.action.capitalize(), percent(own.label_accuracy, 0), chance(own.chance_best)]
+        [
+            name,
+            own.action[0].upper() + own.action[1:],
+            percent(own.label_accuracy, 0),
+            chance(own.chance_best),
+        ]
         for name, own in plan.strategies.items()
     ]
     return Table(["Strategy", "What it does with items", "Labels right", "Chance best"], rows, 2)

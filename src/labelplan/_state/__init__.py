@@ -3,14 +3,19 @@
 from labelplan._state.models import ClassShares, ItemModel
 from labelplan._state.real import counted_part, has_features, real_state, real_states
 from labelplan._state.state import Answers, State
+from labelplan._state.weighing import Weighing, people_counts, records_of, weigh
 
 __all__ = [
     "Answers",
     "ClassShares",
     "ItemModel",
     "State",
+    "Weighing",
     "counted_part",
     "has_features",
+    "people_counts",
     "real_state",
     "real_states",
+    "records_of",
+    "weigh",
 ]

@@ -15,6 +15,9 @@ class ItemModel(Protocol):
 
     def decision_function(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats: ...
 
+    def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
+        """Margins for every item, on one scale, none of which rests on the item's own label."""
+
 
 class ClassShares:
     def predict_proba(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
@@ -22,3 +25,6 @@ class ClassShares:
         return np.tile(counts / counts.sum(), (len(items), 1))
 
     decision_function = predict_proba
+
+    def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
+        return np.zeros((len(labels), len(classes)))

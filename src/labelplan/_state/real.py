@@ -1,45 +1,70 @@
 """The user's own labels as a state, so that `next` and `merge` run what replay measured."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from labelplan._core.arrays import NO_LABEL, Floats
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.pilot import Pilot
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._core.roster import Roster
+from labelplan._core.sources import ADJUDICATOR
 from labelplan._core.task import Task, split_tasks
 from labelplan._state.state import Answers, State
 
+_POOLED = Roster()
 
-def real_state(pilot: Pilot, task: Task, tie_breaks: Floats) -> State:
-    """The task's labels and then its gold, as verdicts. `tie_breaks` has a draw for each label."""
+
+def real_state(
+    pilot: Pilot,
+    task: Task,
+    tie_breaks: Floats,
+    roster: Roster = _POOLED,
+    unlabelled: Sequence[str] = (),
+) -> State:
+    """The task's labels, its gold as verdicts, and the models' answers.
+
+    `tie_breaks` has a draw for each label. The `unlabelled` ids follow the task's own items.
+    """
     selected = np.zeros(len(task.label_item), bool)
     if "step" in pilot.labels:
         selected = (pilot.labels["step"].iloc[task.label_position] == "recheck").to_numpy()
-    labels = Answers(
+    answers = Answers(
         item=task.label_item,
-        source=np.full(len(task.label_item), ANNOTATORS),
+        source=roster.sources_of(task.annotators)[task.label_annotator],
         annotator=task.label_annotator,
         label=task.label_class,
         selected=selected,
         tie_break=tie_breaks,
     )
     judged = np.flatnonzero(task.gold != NO_LABEL)
-    verdicts = Answers(
-        item=judged,
-        source=np.full(len(judged), ADJUDICATOR),
-        annotator=np.full(len(judged), NO_LABEL),
-        label=task.gold[judged],
-        selected=np.zeros(len(judged), bool),
-        tie_break=np.zeros(len(judged)),
+    answers = answers.followed_by(_unsigned(judged, ADJUDICATOR, task.gold[judged]))
+    for source in roster.models:
+        ids = pd.Index([*pilot.items["item"].iloc[task.rows], *unlabelled])
+        is_own = pilot.model_labels["annotator"].isin(roster.members[source].annotators)
+        item = ids.get_indexer(pd.Index(pilot.model_labels["item"][is_own]))
+        label = pd.Index(task.classes).get_indexer(pd.Index(pilot.model_labels["label"][is_own]))
+        here = (item >= 0) & (label >= 0)
+        answers = answers.followed_by(_unsigned(item[here], source, label[here]))
+    return State(task.n_items + len(unlabelled), task.classes, answers, models=roster.models)
+
+
+def _unsigned(items: Ints, source: int, labels: Ints) -> Answers:
+    return Answers(
+        item=items,
+        source=np.full(len(items), source),
+        annotator=np.full(len(items), NO_LABEL),
+        label=labels,
+        selected=np.zeros(len(items), bool),
+        tie_break=np.zeros(len(items)),
     )
-    return State(task.n_items, task.classes, labels.followed_by(verdicts))
 
 
-def real_states(pilot: Pilot, seed: int, from_scratch: bool) -> list[State]:
+def real_states(pilot: Pilot, seed: int, from_scratch: bool, roster: Roster) -> list[State]:
     """A state for each task, without a model."""
     pilot, rng = counted_part(pilot, from_scratch), np.random.default_rng(seed)
-    return [real_state(pilot, t, rng.random(len(t.label_item))) for t in split_tasks(pilot)]
+    return [real_state(pilot, t, rng.random(len(t.label_item)), roster) for t in split_tasks(pilot)]
 
 
 def counted_part(pilot: Pilot, from_scratch: bool) -> Pilot:

@@ -54,15 +54,22 @@ class State:
     setting: float = 0.0  # of the strategy's dial
     # The items that a source cannot be asked about, as everyone in it has answered already.
     exhausted: dict[int, Ints] = field(default_factory=dict)
+    models: tuple[int, ...] = ()  # the sources that are not people
 
     def count(self, source: int | None = None) -> Ints:
         """Each item's number of answers from the source or, by default, of labels.
 
-        A label is any answer but a verdict.
+        A label is a person's answer that is not a verdict.
         """
         answers = self.answers
         item = self.labels.item if source is None else answers.item[answers.source == source]
         return np.bincount(item, minlength=self.n_items)
+
+    def answer(self, source: int) -> Ints:
+        """Each item's latest answer from the source, or NO_LABEL."""
+        found, own = np.full(self.n_items, NO_LABEL), self.answers.source == source
+        found[self.answers.item[own]] = self.answers.label[own]
+        return found
 
     def can_ask(self, source: int) -> Bools:
         free = np.ones(self.n_items, bool)
@@ -72,14 +79,14 @@ class State:
     @cached_property
     def labels(self) -> Answers:
         is_label = self.answers.source != ADJUDICATOR
+        for model in self.models:
+            is_label &= self.answers.source != model
         return self.answers if is_label.all() else self.answers.where(is_label)
 
     @cached_property
     def verdicts(self) -> Ints:
         """Each item's class according to the adjudicator or gold, or NO_LABEL."""
-        found, is_verdict = np.full(self.n_items, NO_LABEL), self.answers.source == ADJUDICATOR
-        found[self.answers.item[is_verdict]] = self.answers.label[is_verdict]
-        return found
+        return self.answer(ADJUDICATOR)
 
     @cached_property
     def consensus(self) -> Ints:

@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.special import softmax
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
-from labelplan._learners import Rows, Svm, out_of_fold
-from labelplan._learners.out_of_fold import UNMET_MARGIN
+from labelplan._learners import Rows, Svm, TrainingSchedule, out_of_fold
+from labelplan._learners.out_of_fold import FOLDS, UNMET_MARGIN
 
 SHUFFLES = 3  # of the folds, whose probabilities are averaged
+MOST_TAUGHT = 50_000  # items, in held-out margins: a model may have labelled millions
 TYPICAL_SHARPNESS = 2.0  # from margins to log-odds, for items that have no label to calibrate on
 
 
@@ -40,6 +41,19 @@ class SvmModel:
             self.features, self.rows[known], labels[known], self.rows[items], classes
         )
         return np.nan_to_num(found, neginf=UNMET_MARGIN)
+
+    def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
+        known, fold = np.flatnonzero(labels != NO_LABEL), self.folds[0] % FOLDS
+        taught = known[np.argsort(self.folds[0][known], kind="stable")[:MOST_TAUGHT]]
+        schedules = []
+        for held_out in range(FOLDS):
+            own = taught[fold[taught] != held_out]
+            schedules.append(TrainingSchedule(self.rows[own], labels[own], np.array([len(own)])))
+        found, _ = Svm().margins_along(self.features, schedules, self.rows, len(classes))
+        margins = np.nan_to_num(found[:, :, 0], neginf=UNMET_MARGIN, copy=False)
+        each: Floats = margins.mean(axis=0).T
+        each[known] = margins[fold[known], :, known]
+        return each
 
 
 def svm_of(matrix: Matrix, groups: Ints, svm: Svm, rng: np.random.Generator) -> SvmModel:

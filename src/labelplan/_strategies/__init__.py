@@ -1,8 +1,13 @@
 """Strategies: which answers are bought for an item, and what is made of them."""
 
-import re
-
-from labelplan._core.errors import InputError
+from labelplan._strategies.casting import (
+    CORRECT,
+    cast_strategies,
+    cast_strategy,
+    is_cast,
+    on_each_source,
+)
+from labelplan._strategies.on_sources import OnSources
 from labelplan._strategies.protocol import (
     Request,
     Strategy,
@@ -10,14 +15,20 @@ from labelplan._strategies.protocol import (
     first_answers,
     most_labels,
 )
+from labelplan._strategies.registry import STRATEGIES, make_strategy
 from labelplan._strategies.selective import Selective
 from labelplan._strategies.study import Adjudicate, Discard, Single
 from labelplan._strategies.voting import Tiebreak, Vote
+from labelplan._strategies.with_models import Correct, ModelAlone
 
 __all__ = [
+    "CORRECT",
     "STRATEGIES",
     "Adjudicate",
+    "Correct",
     "Discard",
+    "ModelAlone",
+    "OnSources",
     "Request",
     "Selective",
     "Single",
@@ -25,33 +36,11 @@ __all__ = [
     "Tiebreak",
     "Vote",
     "adjudicates",
+    "cast_strategies",
+    "cast_strategy",
     "first_answers",
+    "is_cast",
     "make_strategy",
     "most_labels",
+    "on_each_source",
 ]
-
-STRATEGIES: tuple[Strategy, ...] = (
-    Single(),
-    Adjudicate(),
-    Discard(),
-    Tiebreak(),
-    Vote(3),
-    Vote(5),
-    Selective(),
-)
-MAX_VOTES = 25
-
-
-def make_strategy(choice: str | Strategy) -> Strategy:
-    if isinstance(choice, Strategy):
-        return choice
-    known = {strategy.name: strategy for strategy in STRATEGIES}
-    key = str(choice).strip().lower()
-    if key in known:
-        return known[key]
-    if (vote := re.fullmatch(r"vote-(\d{1,2})", key)) and 1 <= int(vote[1]) <= MAX_VOTES:
-        return Vote(int(vote[1]))
-    raise InputError(
-        f'There is no strategy "{choice}". Choose from {", ".join(known)}, '
-        f"or vote-K for any K up to {MAX_VOTES}."
-    )

@@ -47,7 +47,9 @@ def best_share(prices: PriceList, errors: float) -> float:
     """
     errors = min(errors, 0.4)
     corrected = errors * SHARES**CONCENTRATION
-    cost = prices.cost(1, np.column_stack([1 + SHARES, 2 * corrected]))
+    answers = np.zeros((len(SHARES), len(prices.sources)))
+    answers[:, ANNOTATORS], answers[:, ADJUDICATOR] = 1 + SHARES, 2 * corrected
+    cost = prices.cost(1, answers)
     return float(SHARES[np.argmax((1 - 2 * (errors - corrected)) ** 2 / cost)])
 
 

@@ -1,0 +1,99 @@
+"""Each source's record, as a reader can check it: against gold, or else against other people."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from labelplan._agreement.findings import AgreementFindings, OverusedClass, SourceAgreement
+from labelplan._core.arrays import Floats
+from labelplan._core.pilot import Pilot
+from labelplan._core.roster import Member, Roster
+from labelplan._core.sampling import measured_part
+from labelplan._core.sources import PEOPLE
+
+Z = float(ndtri(0.95))  # for 90% intervals
+MIN_GOLD_ITEMS = 20
+LEAST_EXCESS = 0.02  # of a class's share, to be worth a mention
+CLEAR = 2.5  # standard errors, since every class of every source is looked at
+MOST_CLASSES = 3
+
+
+def source_table(
+    pilot: Pilot, roster: Roster, prices: Mapping[str, float], agreement: AgreementFindings
+) -> tuple[SourceAgreement, ...]:
+    pilot, gold_is_fair = measured_part(pilot), agreement.gold_sample == "fair"
+    gold = pilot.items.loc[pilot.items["gold"] != "", ["item", "gold"]]
+    gold = gold.rename(columns={"gold": "label"}).assign(annotator="")
+    found = []
+    members = list(roster.named)
+    if members and not roster.names_people:
+        members.insert(0, Member(PEOPLE, tuple(pilot.labels["annotator"].unique())))
+    for member in members:
+        labels = pilot.model_labels if member.is_model else pilot.labels
+        own = labels.loc[
+            labels["annotator"].isin(member.annotators), ["item", "annotator", "label"]
+        ]
+        by_gold = gold_is_fair and gold["item"].isin(own["item"]).sum() >= MIN_GOLD_ITEMS
+        pairs = _pairs(own, gold if by_gold else pilot.labels)
+        against = "gold" if by_gold else "other people"
+        price = prices.get(member.name) if member.for_sale else None
+        found.append(_record(member, len(own), pairs, against, price))
+    return tuple(found)
+
+
+def _pairs(own: pd.DataFrame, judges: pd.DataFrame) -> pd.DataFrame:
+    """How often each class was given beside each judge's, weighted so that an item counts once."""
+    keys = ["item", "label"]
+    given, judged = (t.groupby(keys).size().rename("n").reset_index() for t in (own, judges))
+    pairs = given.merge(judged, on="item", suffixes=("", "_judge"))
+    pairs["weight"] = pairs["n"] * pairs["n_judge"]
+    if own["annotator"].isin(judges["annotator"]).any():  # nobody is scored against themselves
+        pairs["weight"] -= pairs["n"] * (pairs["label"] == pairs["label_judge"])
+    pairs = pairs[pairs["weight"] > 0]
+    return pairs.assign(weight=pairs["weight"] / pairs.groupby("item")["weight"].transform("sum"))
+
+
+def _record(
+    member: Member, labels: int, pairs: pd.DataFrame, against: str, price: float | None
+) -> SourceAgreement:
+    right = (
+        (pairs["weight"] * (pairs["label"] == pairs["label_judge"])).groupby(pairs["item"]).sum()
+    )
+    accuracy, low, high = _wilson(right.to_numpy()) if len(right) else (None, None, None)
+    return SourceAgreement(
+        source=member.name,
+        is_model=member.is_model,
+        annotators=len(member.annotators),
+        labels=labels,
+        items_judged=len(right),
+        against=against,
+        accuracy=accuracy,
+        low=low,
+        high=high,
+        overused=_overused(pairs, len(right)),
+        price=price,
+    )
+
+
+def _wilson(right: Floats) -> tuple[float, float, float]:
+    """Wilson's (1927) interval, on the effective number of labels (Kish 1965)."""
+    mean, n = float(right.mean()), float(len(right))
+    if right.var() > 0:
+        n *= mean * (1 - mean) / right.var()
+    centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
+    half = Z * np.sqrt(max(mean * (1 - mean), 0) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
+    return mean, max(float(centre - half), 0.0), min(float(centre + half), 1.0)
+
+
+def _overused(pairs: pd.DataFrame, n_items: int) -> tuple[OverusedClass, ...]:
+    given, due = (pairs.groupby(["item", key])["weight"].sum() for key in ("label", "label_judge"))
+    excess = given.sub(due.rename_axis(["item", "label"]), fill_value=0).groupby("label")
+    mean, error = excess.sum() / n_items, np.sqrt(excess.agg(lambda own: own @ own)) / n_items
+    clear = mean[(mean >= LEAST_EXCESS) & (mean > CLEAR * error)].nlargest(MOST_CLASSES)
+    shares = given.groupby("label").sum() / n_items
+    return tuple(
+        OverusedClass(str(name), float(shares[name]), float(shares[name] - extra))
+        for name, extra in zip(clear.index, clear, strict=True)
+    )

@@ -1,0 +1,26 @@
+"""The priors of the forecast across sources. `python benchmarks/sources.py` tests them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SourcePriors:
+    # A model whose accuracy is a share s of the way from chance to the merged labels' yields about
+    # s ^ yield_power of what those would teach. The spread is at s = 0.
+    yield_power: float = 0.5
+    yield_spread: float = 0.25
+    yield_drift: float = 0.05  # between the pilot's size and the pool's
+    most_yield: float = 1.1  # a model's labels can be easier to learn from than gold
+    way_power: float = 0.6
+    fallback: float = 1.0  # the share that a corrector recovers of any lead of the model alone
+    corrector_growth: float = 0.3  # in accuracy, for each point that the learner gains from checks
+    score_per_accuracy: float = (
+        0.3  # how far doubt about labels' accuracy moves the learner's score
+    )
+    # Spreads. The first multiplies the pilot's sampling error; the rest are what it cannot show.
+    accuracy_noise: float = 1.0
+    modelled_noise: float = 0.03  # of accuracy, where all of a strategy's answers are modelled
+    own_noise: float = 0.01  # of each strategy's score
+
+
+SOURCE_PRIORS = SourcePriors()
