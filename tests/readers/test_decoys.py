@@ -43,6 +43,7 @@ def decoys(rng, labels, classes):
         {one_of("agree", "unanimous", "all_same"): np.where(agreed, "TRUE", "FALSE")},
         {one_of("gpt4_label", "prediction", "llm"): rng.choice(classes, size)},
         {one_of("difficulty", "words", "rater1_sure"): rng.integers(6, 12, size)},
+        {one_of("sum", "decision_basis", "k"): counts[classes[0]]},
         {one_of("score", "weight"): rng.random(size).round(3)},
         {one_of("author", "reviewer", "checked_by"): rng.choice(["kim", "lee"], size)},
         {one_of("posted", "day"): [f"2024-03-0{n % 9 + 1}" for n in numbers]},
@@ -74,7 +75,10 @@ def disguised(seed):
             ["ann", "bo", "cy"] * size,
             labels.ravel(),
         )
-        table["row_id"], table["device"] = table.index, rng.choice(["pc", "phone"], len(table))
+        table["row_id"] = table.index
+        table[rng.choice(["device", "tag", "choice", "labeler"])] = rng.choice(
+            ["pc", "tv", "pad"], len(table)
+        )
     return table[rng.permutation(table.columns)].astype(str), np.sort(labels).tolist()
 
 
@@ -95,4 +99,4 @@ def test_decoys_never_give_another_result(first):
         found = outcome(table)
         assert found in (None, clean), (seed, list(table.columns))
         refusals += found is None
-    assert refusals < 25  # refusing everything would pass otherwise
+    assert refusals < 30  # refusing everything would pass otherwise

@@ -194,6 +194,7 @@ SUGGESTED = {
     .drop(columns="text")
     .assign(uid=LONG.index)
     .rename(columns={"id": "pair"}),
+    "a device as the choice": long(label="val", choice=noise(["pc", "tv"], 180)),
     "people beside a judge": wide(judge=DISPUTED),
     "people beside a flag": wide(is_spam=noise(CLASSES)),
     "people beside another scale": wide(effort=noise([*CLASSES, "low", "mid"])),

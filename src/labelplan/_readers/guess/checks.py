@@ -55,14 +55,17 @@ def varies(columns: Columns, roles: Roles, name: str) -> bool:
 
 
 def agreement(columns: Columns, roles: Roles, name: str) -> float:
-    """In a long table, how far beyond chance two labels of an item agree (Scott's pi)."""
+    """In a long table, how far beyond chance two labels of an item agree (Scott's pi).
+
+    It is 0 where too few items repeat to tell.
+    """
     items, labels = (
         columns.document.factorized(one)[0] for one in (roles.item or roles.text, name)
     )
     order = np.argsort(items, kind="stable")
     same = (np.diff(labels[order]) == 0)[np.diff(items[order]) == 0]
     chance = float(((np.bincount(labels) / len(labels)) ** 2).sum())
-    return (float(same.mean()) - chance) / (1 - chance) if len(same) and chance < 1 else 0
+    return (float(same.mean()) - chance) / (1 - chance) if len(same) > _ENOUGH and chance < 1 else 0
 
 
 def annotators_flaw(columns: Columns, names: Sequence[str]) -> str:

@@ -36,12 +36,18 @@ from labelplan._readers.guess.roles import is_plausible_gold
 from labelplan._readers.guess.several_labels import count_candidates, wide_candidates
 from labelplan._readers.guess.table import Table
 from labelplan._readers.guess.votes import listed_votes, run_parallel
-from labelplan._readers.guess.wide import FEW_PEOPLE, REAL_AGREEMENT, named_as_annotator
+from labelplan._readers.guess.wide import (
+    FEW_PEOPLE,
+    REAL_AGREEMENT,
+    SLIGHT_AGREEMENT,
+    named_as_annotator,
+)
 from labelplan._readers.load.document import match_name
 from labelplan._readers.options import ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Notes
 
 _CLEAR_LEAD = 2  # in evidence; it is also what a candidate loses for being constant
+_ENOUGH_ROWS = 20
 _TAG_SETS = frozenset({"ner", "bio", "iob"})
 NAME_THE_LABELS = (
     "Name the labels' column with --label, or a column for each annotator with --annotators A,B."
@@ -82,11 +88,18 @@ class LabelSearch:
         self._settle_features()
 
     def _candidates(self, others: Sequence[Table]) -> list[Candidate]:
-        long = self.roles.annotator or self.options.format == "long"
+        long = self._names_people() or self.options.format == "long"
         found = count_candidates(self.table) if long else wide_candidates(self.table, others)
         found += column_candidates(self.table, found, others)
         found = [one for one in found if one.evidence or one.varies] or found
         return sorted(found, key=lambda one: -one.evidence)
+
+    def _names_people(self) -> bool:
+        """A guessed column of annotators that is empty, or never repeats, shows nothing."""
+        column, rows = self.roles.annotator, len(self.document.frame)
+        if column is None or self.options.annotator or rows < _ENOUGH_ROWS:
+            return column is not None
+        return self.document.count_distinct(column) < rows and bool(self.columns.classes(column))
 
     def _settle_features(self) -> None:
         roles, document = self.roles, self.document
@@ -125,7 +138,8 @@ class LabelSearch:
         if self.roles.annotator is None or not plain:
             return None
         candidate = column_candidate(self.table, plain[0], Evidence.PLAIN_NAME)
-        return candidate if candidate.varies and not candidate.flaw else None
+        agreed = checks.agreement(self.columns, self.roles, plain[0]) > SLIGHT_AGREEMENT
+        return candidate if agreed and candidate.varies and not candidate.flaw else None
 
     def _best(self, candidates: Sequence[Candidate]) -> Candidate | None:
         """None if nothing speaks for any, as in a list of items or of gold."""
@@ -182,6 +196,8 @@ class LabelSearch:
     def _assign(self, chosen: Candidate) -> None:
         roles, document = self.roles, self.document
         roles.label = None
+        if chosen.role in ("annotators", "votes"):
+            roles.annotator = None
         setattr(roles, chosen.role, chosen.keywords[chosen.role])
         if roles.annotators and self.options.adjudicator:
             column = match_name(self.options.adjudicator, roles.spare(document))

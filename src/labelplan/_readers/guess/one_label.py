@@ -9,7 +9,12 @@ from labelplan._readers.guess import checks
 from labelplan._readers.guess.candidates import Candidate, Evidence, evidence_of_ticks
 from labelplan._readers.guess.columns import overlap
 from labelplan._readers.guess.table import Table
-from labelplan._readers.guess.wide import named_as_annotator, numbered_series
+from labelplan._readers.guess.wide import (
+    REAL_AGREEMENT,
+    SLIGHT_AGREEMENT,
+    named_as_annotator,
+    numbered_series,
+)
 
 
 def column_candidate(table: Table, name: str, evidence: int = Evidence.NONE) -> Candidate:
@@ -30,8 +35,17 @@ def column_candidates(
     found += [_unnamed(table, name, [*wide, *found], others) for name in unnamed]
     if table.roles.annotator is None:
         return found
-    return [
+    found = [
         replace(one, agreement=checks.agreement(table.columns, table.roles, one.columns[0]))
+        for one in found
+    ]
+    # A column that people agree on is the equal of any that they do not, whatever their names.
+    passing = [one for one in found if one.varies and not one.flaw]
+    rival = max((one.evidence for one in passing if one.agreement < SLIGHT_AGREEMENT), default=0)
+    return [
+        replace(one, evidence=max(one.evidence, rival))
+        if one in passing and one.agreement > REAL_AGREEMENT
+        else one
         for one in found
     ]
 

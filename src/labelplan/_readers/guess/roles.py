@@ -27,6 +27,7 @@ from labelplan._readers.options import ReadOptions
 
 FLAGGED = ("item", "annotator", "label", "text", "gold", "task", "votes")
 _MOSTLY = 0.8
+_NEARLY_ALL = 0.95
 _PROSE_WORDS = 3  # on average, in a column taken for the text by its content
 _SAMPLE = 500
 _NOT_PROSE = frozenset(
@@ -115,11 +116,12 @@ def guess_item_roles(document: Document, options: ReadOptions, warnings: list[st
         "target_start": ("targetstart",),
         "target_end": ("targetend",),
         "gold": column_names.GOLD,
-        "annotator": () if roles.annotators or options.format == "wide" else column_names.ANNOTATOR,
     }
     for role, names in by_name.items():
         if getattr(roles, role) is None:
             setattr(roles, role, _first(document, roles, names))
+    if roles.annotator is None and not (roles.annotators or options.format == "wide"):
+        roles.annotator = _named_annotator(document, roles)
     if roles.annotator and (roles.votes or document.cells(roles.annotator)[0].startswith("[")):
         roles.voters, roles.annotator = roles.annotator, None
     if roles.text is None:  # the column of ids may be the text itself
@@ -134,6 +136,26 @@ def guess_item_roles(document: Document, options: ReadOptions, warnings: list[st
         roles.annotator = None
     roles.task = roles.task or _first(document, roles, column_names.TASK)
     return roles
+
+
+def _named_annotator(document: Document, roles: Roles) -> str | None:
+    """The first column so named, unless it meets items twice where another one does not."""
+    spare, rows = roles.spare(document), len(document.frame)
+    names = named(spare, column_names.ANNOTATOR + column_names.PERSON)
+    if len(names) < 2 or name_key(names[0]) in column_names.PERSON:
+        return _first(document, roles, column_names.ANNOTATOR)
+    keys = [roles.item] if roles.item else named(spare, column_names.ITEM + column_names.TEXT)
+    keys += filter(_ends_in_id, spare)
+    item = next((name for name in keys if document.count_distinct(name) < _MOSTLY * rows), None)
+    return _least_repeated(document, names, item)
+
+
+def _least_repeated(document: Document, names: Sequence[str], item: str | None) -> str:
+    """The first of the columns whose people meet an item twice about as seldom as any's do."""
+    rows = len(document.frame)
+    people = [name for name in names if name == names[0] or document.count_distinct(name) < rows]
+    met = {name: document.count_distinct(item, name) if item else 0 for name in people}
+    return next(name for name in people if met[name] >= _NEARLY_ALL * max(met.values()))
 
 
 def _is_a_column_of_answers(document: Document, roles: Roles) -> bool:
@@ -291,8 +313,10 @@ def _person(document: Document, roles: Roles) -> str | None:
     people = named(spare, column_names.PERSON)
     if not people:
         return None
-    person = max(people, key=lambda name: (document.cells(name) != "").sum())
     item = roles.item or _item(document, roles, [])
+    filled = {name: (document.cells(name) != "").sum() for name in people}
+    fullest = [name for name in people if filled[name] == max(filled.values())]
+    person = _least_repeated(document, fullest, item or roles.text)
     if (key := item or roles.text) and document.count_distinct(key) <= _MOSTLY * rows:
         return person
     # An id that never repeats may number the labels, with the items' id in another column.

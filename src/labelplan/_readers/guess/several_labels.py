@@ -16,6 +16,7 @@ from labelplan._readers.guess.wide import (
     REAL_AGREEMENT,
     Agreement,
     by_question,
+    is_named_alike,
     named_as_annotators,
     named_groups,
     numbered_series,
@@ -111,8 +112,9 @@ def _with_and_without_odd(
     flaws = [f'"{name}" {why}' for name, why in odd.items()] or [checks.joint_flaw(columns, names)]
     yield Candidate("annotators", names, evidence, flaws[0], varies, kappa)
     if odd and len(rest) > 1:
-        if set(odd) & set(numbered_series(names)):  # a person is never left out unasked
-            evidence = Evidence.NONE
+        series = numbered_series(names)
+        if any(name in series or is_named_alike(name, rest) for name in odd):
+            evidence = Evidence.NONE  # a person is never left out unasked
         yield Candidate(
             "annotators", rest, evidence, checks.joint_flaw(columns, rest), varies, kappa
         )

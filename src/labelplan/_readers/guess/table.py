@@ -11,6 +11,7 @@ from labelplan._readers.guess.models import model_columns
 from labelplan._readers.guess.numbers import numbered_run
 from labelplan._readers.guess.roles import Roles
 from labelplan._readers.guess.votes import Tallies, find_tallies
+from labelplan._readers.guess.wide import named_as_annotators, numbered_series
 from labelplan._readers.load.document import Document
 
 _SHARED_ITEMS = 10  # on which two people hardly give the very same answers
@@ -48,7 +49,10 @@ class Table:
     @cached_property
     def tallies(self) -> Tallies | None:
         names = [name for name in self.spare if name not in self.named_labels]
-        return find_tallies(self.document, names)
+        tallies = find_tallies(self.document, names)
+        series = set(numbered_series(named_as_annotators(names)))
+        counted = series.intersection(tallies.columns if tallies else ())
+        return None if counted and counted != series else tallies  # a series is one or the other
 
     def could_be_a_colleagues(self, other: "Table") -> bool:
         """Whether the other table looks like one more person's file."""

@@ -197,6 +197,8 @@ def find_tallies(document: Document, columns: Sequence[str]) -> Tallies | None:
             continue
         ratio = sums.var() / spread.sum()  # 1 for unrelated columns, and more for annotators
         by_name = all(is_tally_name(names[at]) for at in subset)
+        if not by_name and _tallies_annotators(table[:, subset]):
+            continue
         if ratio == 0 or (ratio < 0.9 and sums.tobytes() in totals):
             ranked.append((2.0, by_name, subset))
         elif ratio < 0.5 and (by_name or not gaps[subset].any()):
@@ -209,6 +211,13 @@ def find_tallies(document: Document, columns: Sequence[str]) -> Tallies | None:
         return None
     score, _, subset = max(ranked, key=lambda one: (one[0], one[1], len(one[2])))
     return Tallies([names[at] for at in subset], table[:, subset], score >= 1)
+
+
+def _tallies_annotators(counts: Floats) -> bool:
+    """People's 0s and 1s, which go together, also have one sum with a count of their 0s."""
+    binary = counts[:, counts.max(axis=0) <= 1]
+    together = binary.sum(axis=1).var() >= binary.var(axis=0).sum() - 1e-9
+    return bool(together and binary.shape[1] == counts.shape[1] - 1)
 
 
 def _could_count(document: Document, column: str) -> bool:

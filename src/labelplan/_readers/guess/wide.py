@@ -30,7 +30,7 @@ _SLOT = re.compile(
 FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
 REAL_AGREEMENT = 0.3  # kappa
 _ENOUGH_ROWS = 20  # to judge a column by how it agrees
-_SLIGHT_AGREEMENT = 0.15  # kappa
+SLIGHT_AGREEMENT = 0.15  # kappa
 # How unlikely it must be that a column never dissents, by how much else speaks for a summary.
 _CHANCE_IF_NAMED, _CHANCE_BESIDE_SERIES, _CHANCE_IF_LAST, _CHANCE = 0.5, 0.2, 0.01, 0.0001
 _CHANCE_OF_DISPUTES = 0.05
@@ -92,6 +92,15 @@ def numbered_series(names: Iterable[str]) -> list[str]:
         numbers = ("0" if token.isdecimal() or len(token) == 1 else token for token in rest)
         series[" ".join(["0" if first.isdecimal() else first, *numbers])].append(name)
     return max((one for one in series.values() if len(one) > 1), key=len, default=[])
+
+
+def is_named_alike(name: str, others: Sequence[str]) -> bool:
+    """Whether it differs from each of the others as cy_label does from bo_label."""
+    own = tokens_of(name)
+    return len(own) > 1 and all(
+        len(tokens) == len(own) and sum(map(str.__ne__, tokens, own)) == 1
+        for tokens in map(tokens_of, others)
+    )
 
 
 def by_question(names: Sequence[str]) -> list[list[str]]:
@@ -177,12 +186,12 @@ class Agreement:
 
     def disagrees(self, at: int) -> bool:
         compared = (self.given[:, at] & (self.others[:, at] > 0)).sum()
-        return bool(compared >= _ENOUGH_ROWS and self.kappas[at] < _SLIGHT_AGREEMENT)
+        return bool(compared >= _ENOUGH_ROWS and self.kappas[at] < SLIGHT_AGREEMENT)
 
     def stands_alone(self, at: int) -> bool:
         """Whether it agrees only by chance with others who do agree among themselves."""
         others = np.delete(self.kappas, at)
-        united = len(others) > 1 and float(np.median(others)) > _SLIGHT_AGREEMENT
+        united = len(others) > 1 and float(np.median(others)) > SLIGHT_AGREEMENT
         return united and self.disagrees(at)
 
     def only_on_disputes(self, at: int) -> bool:
