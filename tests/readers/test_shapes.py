@@ -536,3 +536,8 @@ def test_pool_is_read_with_a_file_of_a_models_labels(saved):
     pool = read_pool(files)
     assert (list(pool.items["text"]), models_of(pool)) == (TEXTS, {"llm:small": MAJORITY})
     assert read_pool(files[0]).labels.empty
+
+
+@pytest.mark.parametrize("reader", [read, read_pool])
+def test_header_alone_in_a_stray_labels_file_adds_nothing(saved, reader):
+    assert votes_of(reader([saved(long()), saved(long()[:0], "labels.csv")])) == EXPECTED

@@ -142,5 +142,7 @@ def _check_header(document: Document, transpose: bool) -> None:
         )
 
 
-FORMAT = Format("table", each(lambda document: not document.content), _read)
+FORMAT = Format(
+    "table", each(lambda document: not document.content and len(document.frame) > 0), _read
+)
 POOL = Format("table", FORMAT.select, _read_pool)
