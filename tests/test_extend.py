@@ -1,5 +1,8 @@
 """One definition of a strategy, a pick or a metric runs in every command."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from outside import LikeliestC1, SecondOpinion, WorstRecall
@@ -111,3 +114,17 @@ def test_another_budget_or_price_trains_nothing(monkeypatch, tmp_path):
         labelplan.plan(pilot, budget=30, trials=2, **options)
         assert len(calls) > trained
         trained = len(calls)
+
+
+def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
+    PILOT.replace("c0", "refund").to_csv(tmp_path / "pilot.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    strategy, *others = re.findall(r"```python\n(.*?)```", page, re.S)
+    exec(strategy, names)
+    own = names["plan"].strategies["confirm-refunds"]
+    assert own.items < own.labels < 2 * own.items
+    for example in others:
+        exec(example, names)
+    assert names["plan"].setup.metric == "worst-recall"

@@ -20,7 +20,7 @@ from labelplan._strategies import (
     Single,
     Strategy,
     adjudicates,
-    make_strategy,
+    cast_strategy,
     most_labels,
 )
 
@@ -92,7 +92,7 @@ def select_strategies(
 ) -> tuple[list[Strategy], tuple[str, ...]]:
     """The strategies to run, and a warning if some cannot be assessed."""
     if settings.strategies is not None:
-        named = [make_strategy(name) for name in settings.strategies]
+        named = [cast_strategy(name, settings.roster) for name in settings.strategies]
         chosen = list({strategy.name: strategy for strategy in named}.values())
     else:
         chosen = [

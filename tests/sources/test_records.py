@@ -1,0 +1,145 @@
+"""Each source's record, the table that shows it, and merging by it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+from source_support import PRICES, World
+from statsmodels.stats.proportion import proportion_confint
+
+import labelplan
+from labelplan._annotators import fit_records
+from labelplan._state.corrector import BIAS_SPREAD, Clue, correct
+
+WORLD = World()
+
+
+def counts_of(truth, accuracy, labels, rng):
+    right = rng.random((len(truth), labels)) < accuracy
+    return np.eye(2, dtype=int)[np.where(right, truth[:, None], 1 - truth[:, None])].sum(axis=1)
+
+
+@pytest.mark.parametrize("has_gold", [True, False])
+def test_records_recover_each_sources_accuracy(has_gold):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=2000)
+    counts = {2: counts_of(truth, 0.7, 5, rng), 3: counts_of(truth, 0.92, 2, rng)}
+    counts[4] = counts_of(truth, 0.8, 1, rng)
+    found = fit_records(counts, truth if has_gold else 0 * truth - 1, 2, models=[4]).by_source
+    accuracies = [found[source].accuracy for source in counts]
+    assert accuracies == pytest.approx([0.7, 0.92, 0.8], abs=0.02 if has_gold else 0.05)
+
+
+def test_models_that_err_alike_cannot_outvote_people():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=500)
+    poor = counts_of(truth, 0.6, 1, rng)
+    counts = {0: counts_of(truth, 0.95, 2, rng), 2: poor, 3: poor, 4: poor}
+    found = fit_records(counts, 0 * truth - 1, 2, models=[2, 3, 4]).by_source
+    assert found[2].accuracy < 0.65 < 0.85 < found[0].accuracy
+
+
+def test_with_sure_labels_the_corrector_is_a_logistic_regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    y = (2 * x + 0.5 + rng.logistic(size=400) > 0).astype(int)
+    spread = BIAS_SPREAD * np.sqrt(2)  # of the gap between two classes' biases
+    clue = Clue(np.column_stack([0 * x, x]), 0.0, spread)
+    logits = correct(np.zeros((400, 2)), np.zeros(2), [clue], np.eye(2)[y], np.ones(400, bool))
+    inputs = np.column_stack([x, 0 * x + 1])
+    other = LogisticRegression(C=spread**2, fit_intercept=False).fit(inputs, y)
+    np.testing.assert_allclose(softmax(logits, axis=1), other.predict_proba(inputs), atol=0.01)
+
+
+def test_a_corrector_that_does_not_help_is_not_used():
+    rng = np.random.default_rng(0)
+    true_logits = np.column_stack([np.zeros(200), 3 * rng.normal(size=200)])
+    y = (true_logits[:, 1] + rng.logistic(size=200) > 0).astype(int)
+    noise = [Clue(rng.normal(size=(200, 2)), 0.0, 1.0)]
+    assert correct(true_logits, np.zeros(2), noise, np.eye(2)[y], np.ones(200, bool)) is None
+
+
+def test_the_table_of_sources():
+    found = labelplan.agreement(WORLD.pilot, **PRICES)
+    rows = {own.source: own for own in found.by_source}
+    assert {name: own.price for name, own in rows.items()} == PRICES["source"] | PRICES["llm"]
+    model = WORLD.pilot[WORLD.pilot["annotator"] == "llm:m"]
+    right = int((model["label"] == model["gold"]).sum())
+    assert rows["llm:m"].accuracy == pytest.approx(right / len(model))
+    ends = proportion_confint(right, len(model), alpha=0.1, method="wilson")
+    assert (rows["llm:m"].low, rows["llm:m"].high) == pytest.approx(ends)
+    assert [own.label for own in rows["llm:m"].overused] == ["c0"]
+    assert not rows["expert"].overused
+
+
+def test_without_gold_nobody_is_scored_against_themselves():
+    pilot = WORLD.pilot[WORLD.pilot["annotator"].isin(["crowd:w0", "expert:1", "llm:m"])]
+    rows = {own.source: own for own in labelplan.agreement(pilot.drop(columns="gold")).by_source}
+    wide = pilot.pivot(index="item", columns="annotator", values="label")
+    agree = np.mean(wide["crowd:w0"] == wide["expert:1"])
+    assert rows["crowd"].accuracy == rows["expert"].accuracy == pytest.approx(agree)
+    assert rows["llm:m"].against == "other people"
+
+
+def test_a_models_labels_stay_out_of_agreement_and_are_mentioned():
+    people = WORLD.pilot[WORLD.pilot["annotator"] != "llm:m"]
+    both = labelplan.agreement(WORLD.pilot)
+    assert both.krippendorff_alpha == labelplan.agreement(people).krippendorff_alpha
+    assert any("--llm llm:m" in line for line in both.reading.warnings)
+    unused = labelplan.merge(WORLD.pilot, method="majority")
+    assert any('150 from "llm:m"' in line for line in unused.reading.warnings)
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("prefix", ["crowd:", "crowd_"])
+def test_merging_an_expert_with_a_crowd_keeps_the_experts_accuracy(named, prefix):
+    files = [
+        WORLD.pilot.query("annotator != 'llm:m'"),
+        WORLD.labels_on_pool("expert:1", "crowd:w0"),
+    ]
+    files = [own.replace("crowd:", prefix, regex=True) for own in files]
+    options = {"source": {"crowd*": 1, "expert": 6}} if named else {}
+    expert = WORLD.labels_on_pool("expert:1")
+    alone = np.mean(expert["label"] == expert["item"].map(WORLD.gold))
+    assert WORLD.right_on_pool(labelplan.merge(files, **options)) >= alone - 0.01
+    assert WORLD.right_on_pool(labelplan.merge(files, method="majority")) < alone - 0.05
+
+
+def test_merge_uses_a_models_column_on_the_pool_and_corrects_its_habit():
+    answers = WORLD.labels_on_pool("llm:m")
+    column = answers[["item", "text"]].assign(**{"llm:m": answers["label"]})
+    merged = labelplan.merge([WORLD.pilot, column])
+    alone = np.mean(answers["label"] == answers["item"].map(WORLD.gold))
+    assert merged.items == 600
+    assert WORLD.right_on_pool(merged) > alone + 0.03
+    assert merged.sources["corrector"] > 0 < merged.sources["model"]
+    raw = labelplan.merge([WORLD.pilot, column], strategy="single@llm:m", llm={"llm:m": 0})
+    assert WORLD.right_on_pool(raw) == alone
+
+
+def test_a_model_that_labelled_only_the_pilot_does_not_mislead_the_corrector():
+    oracle = WORLD.pilot.query("annotator == 'llm:m'").assign(
+        annotator="llm:big", label=lambda t: t["gold"]
+    )
+    files = [WORLD.pilot, WORLD.labels_on_pool("llm:m")]
+    pd.testing.assert_frame_equal(
+        labelplan.merge(files).table, labelplan.merge([*files, oracle]).table
+    )
+
+
+def test_a_class_that_only_a_model_gave_is_counted_and_not_used():
+    answers = WORLD.labels_on_pool("llm:m")
+    answers.loc[answers.index[:7], "label"] = "I cannot say"
+    merged = labelplan.merge([WORLD.pilot, answers])
+    assert merged.items == 593
+    assert any("7 labels from a model" in line for line in merged.reading.warnings)
+
+
+def test_for_labels_as_the_goal_merge_covers_the_whole_pool():
+    people = WORLD.pilot.query("annotator != 'llm:m'")
+    copy = people[:1][["text"]].assign(item="again")
+    merged = labelplan.merge(people, goal="labels", pool=pd.concat([WORLD.pool, copy]))
+    assert merged.sources == {"gold": 150, "learner": 450, "copy": 1}
+    assert merged.table.set_index("item")["label"]["again"] == people["gold"].iloc[0]
+    assert WORLD.right_on_pool(merged) > 0.5
