@@ -49,7 +49,7 @@ def settings():
 )
 def test_the_pilot_is_sized_from_the_budget_and_the_classes(money, classes, pool, items, why):
     people = Crew("people", 0.1, ("ana", "ben"))
-    sizing = size_pilot(Team([people], {}, people, Prices()), money + 1e-9, classes, pool)
+    sizing = size_pilot(Team([people], [], people, Prices()), money + 1e-9, classes, pool)
     assert sizing.items == items
     assert why in sizing.reason
 
@@ -64,6 +64,7 @@ def test_texts_and_a_budget_are_enough():
     assert (found["committed"], found["outstanding"]) == (pytest.approx(300 * 0.0833), 300)
     assert found["pool"] == 400
     assert "The pilot has 200 items, since" in found["basis"]["assumed"][0]
+    assert found["basis"]["assumed"][-1].startswith("Repeated texts (1)")
     assert (settings()["version"], settings()["label_price"]) == (1, 0.0833)
 
 

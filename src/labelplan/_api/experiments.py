@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from labelplan._api.io import write_out
 from labelplan._api.option import subset
 from labelplan._api.results import Batch, Plan, Replay, as_rows
@@ -22,7 +24,7 @@ from labelplan._batch.candidates import Candidates, paid_for
 from labelplan._batch.rows import COLUMNS
 from labelplan._core.basis import Basis
 from labelplan._core.errors import check_choice
-from labelplan._core.files import csv_bytes
+from labelplan._core.files import csv_bytes, for_excel
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._demo import DEMO_PILOT
 from labelplan._forecast.planning import make_plan
@@ -41,6 +43,8 @@ _ASK_THE_MODEL = (
     "The rows whose annotator starts with llm: are the model's. Ask it as you did for the pilot, "
     "for example with labelplan autolabel, and list its answers after the pilot too."
 )
+_FOR_EXCEL = "batch-for-excel.csv"
+_OPEN_THE_COPY = f"Excel garbles the accents in batch.csv. There, use {_FOR_EXCEL} in its place."
 _FILL_IN = (
     "Fill in the label column of batch.csv. Then list it after the pilot, as in: "
     "labelplan plan PILOT batch.csv --budget B."
@@ -107,15 +111,22 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     if "to" in options and not by_model.all():
         classes = sorted({*found.labels["label"], *found.items["gold"]} - {""})
         handed = hand_off(options["to"], table[~by_model], classes, found.reading)
+    copies = _batch_files(table) if "out" in options else {}
     result = Batch(
         **given.result_fields(replace(findings, basis=findings.basis + basis)),
         **as_rows(table[COLUMNS]),
-        instructions=(_ASK_THE_MODEL,) * bool(by_model.any()) + handed.settings,
+        instructions=(_ASK_THE_MODEL,) * bool(by_model.any())
+        + handed.settings
+        + (_OPEN_THE_COPY,) * (len(copies) > 1),
     )
-    write_out(
-        "next", lambda: {**handed.files, **result._files(), "batch.csv": csv_bytes(table)}, options
-    )
+    write_out("next", lambda: {**handed.files, **result._files(), **copies}, options)
     return result
+
+
+def _batch_files(table: pd.DataFrame) -> dict[str, bytes]:
+    """The mark that Excel needs would break programs that read batch.csv, so a copy has it."""
+    content = csv_bytes(table)
+    return {"batch.csv": content} | ({} if content.isascii() else {_FOR_EXCEL: for_excel(content)})
 
 
 def _question(

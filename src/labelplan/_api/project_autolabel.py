@@ -14,8 +14,9 @@ from labelplan._api.results import Autolabel
 from labelplan._autolabel import AutolabelFindings, Labeller, ask_model, estimate
 from labelplan._core.basis import Basis
 from labelplan._core.files import csv_bytes, for_excel
+from labelplan._core.pilot import Reading
 from labelplan._core.writing import write_files
-from labelplan._project.folder import round_folder
+from labelplan._project.folder import INPUTS, round_folder
 from labelplan._project.project import Project, part_of
 from labelplan._writers.sheets import sheet_names
 
@@ -25,7 +26,7 @@ _NO_ANSWERS = pd.DataFrame(columns=COLUMNS)
 def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
     """The caller holds the project's lock, so that two runs cannot pay for the same answers."""
     options = options_for("autolabel", project, flags)
-    labeller, reading = labeller_of(options), project.everything.reading
+    labeller, reading = labeller_of(options), Reading((f"{INPUTS}/items.csv",), "a project")
     rows = project.out[project.out["annotator"].str.casefold() == labeller.annotator.casefold()]
     items = part_of(project.everything, set(rows["item"])).items
     if items.empty:

@@ -9,27 +9,31 @@ import pandas as pd
 
 from labelplan._api import labels
 from labelplan._api.option import subset
-from labelplan._api.project_options import options_for
+from labelplan._api.project_options import options_for, pilot_for
 from labelplan._api.results import Merge, as_rows
+from labelplan._api.setup import settings_of
 from labelplan._batch.candidates import item_table
 from labelplan._core.files import csv_bytes
 from labelplan._core.writing import write_files
+from labelplan._forecast.request import LABELS
 from labelplan._project.held_out import copies_of_test_items
-from labelplan._project.project import Project
+from labelplan._project.measuring import measured_score
+from labelplan._project.project import Project, is_model, part_of
+from labelplan._project.rounds import PILOT, TEST_SET
+from labelplan._strategies import Discard
 
 TRAIN, TEST = "train.csv", "test.csv"
 
 
 def merge(project: Project, flags: Mapping[str, Any]) -> Merge:
-    options = options_for("merge", project, flags)
-    out = Path(options.pop("out", project.folder / TRAIN))
-    if "method" in options and "strategy" not in flags:
-        options.pop("strategy", None)  # the setting says what to buy
-    result = labels.merge(project.pilot, options)
-    copies = result.table["item"].isin(copies_of_test_items(project))
+    out = Path(flags.get("out", project.folder / TRAIN))
+    result = _merged(project, {key: flags[key] for key in flags.keys() - {"out"}})
+    is_for_training = {**project.settings, **flags}.get("goal") != LABELS
+    copies = result.table["item"].isin(copies_of_test_items(project) if is_for_training else ())
     tables = {out.name: _with_content(project, result.table[~copies])}
     if len(project.test_set.items):
-        test = labels.merge(project.test_set, {"method": "majority", **subset(options, ["seed"])})
+        seed = subset({**project.settings, **flags}, ["seed"])
+        test = labels.merge(project.test_set, {"method": "majority", **seed})
         name = f"{out.stem}-{TEST}" if "out" in flags else TEST
         tables[name] = _with_content(project, test.table)
     files = {name: csv_bytes(table) for name, table in tables.items()}
@@ -44,6 +48,32 @@ def merge(project: Project, flags: Mapping[str, Any]) -> Merge:
         warnings=result.warnings + _warnings(project, int(copies.sum())),
         files={str(path): len(table) for path, table in zip(written, tables.values(), strict=True)},
     )
+
+
+def score_of(project: Project, flags: Mapping[str, Any]) -> float | None:
+    """What the merged labels score now. Only an audit can judge labels for a whole pool."""
+    options = options_for("next", project, flags)
+    if options.get("goal") == LABELS:
+        return None
+    pilot = project.pilot
+    by_people = replace(pilot, labels=pilot.labels[~is_model(pilot.labels)].reset_index(drop=True))
+    merged = _merged(project, subset(flags, ["seed", "features", "source", "llm"])).table
+    return measured_score(by_people, merged, settings_of(options))
+
+
+def _merged(project: Project, flags: Mapping[str, Any]) -> Merge:
+    """The settings' strategy says what to buy, and only `discard` changes what is made of it."""
+    options = options_for("merge", project, flags)
+    if "strategy" not in flags:
+        options.pop("strategy", None)
+        bought = [one.strategy for one in project.rounds if one.strategy not in (PILOT, TEST_SET)]
+        if bought and bought[-1].startswith(Discard.name) and "method" not in options:
+            options["strategy"] = bought[-1]
+    if "pool" not in flags:  # with the repeats of a text, which the pool holds once
+        wanted = set(project.everything.items["item"]) - project.test_ids
+        others = part_of(project.everything, wanted if options.get("goal") == LABELS else ())
+        options["pool"] = replace(others, labels=others.labels[:0])
+    return labels.merge(pilot_for(project, options), options)
 
 
 def _with_content(project: Project, merged: pd.DataFrame) -> pd.DataFrame:

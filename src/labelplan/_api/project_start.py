@@ -10,21 +10,26 @@ from typing import Any
 
 from labelplan._api.autolabel import labeller_of, read_guidelines
 from labelplan._api.io import input_paths, read_options
-from labelplan._api.project_next import deal, propose
+from labelplan._api.option import subset
+from labelplan._api.project_next import deal
 from labelplan._api.project_options import opened, team_of
+from labelplan._api.project_proposal import propose
 from labelplan._api.project_settings import KEYS, check_settings, settings_bytes
 from labelplan._api.project_status import status
 from labelplan._api.results import Start
 from labelplan._api.setup import plan_settings_of, prices_of
+from labelplan._autolabel import estimate
 from labelplan._core.errors import InputError
+from labelplan._core.money import money
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
+from labelplan._core.roster import models_named
 from labelplan._core.writing import check_targets, write_files
 from labelplan._features import choose_features
 from labelplan._forecast.request import PlanRequest
 from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, ROUNDS, SETTINGS, locked
 from labelplan._project.inputs import joined_inputs
-from labelplan._project.project import LABEL_SECONDS, is_model, project_of
+from labelplan._project.project import LABEL_SECONDS, Project, is_model, project_of
 from labelplan._readers import ReadOptions, read, read_pool
 from labelplan._strategies import make_strategy
 from labelplan._writers import two_file_layout
@@ -40,7 +45,7 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> Start:
     _check_is_new(folder, inputs)
     pool = read_pool(options["items"], read_options(options))
     pilot = read(options["pilot"], read_options(options)) if "pilot" in options else None
-    given, warnings = joined_inputs(pool, pilot)
+    given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
     settings, notes = _settings(folder, options, given)
     files = {f"{INPUTS}/{name}": content for name, content in two_file_layout(given).items()}
     if "guidelines" in options:
@@ -60,10 +65,17 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> Start:
     found = status(opened(folder), {"progress": options.get("progress")})
     basis = replace(
         found.basis,
-        assumed=(*found.basis.assumed, *notes.values()),
+        assumed=(*found.basis.assumed, *notes.values(), *_repeats(unwritten)),
         warnings=warnings + found.basis.warnings,
     )
-    return Start(**vars(replace(found, advice=" ".join([*steps, found.advice]), basis=basis)))
+    advice = " ".join([*steps, found.advice])
+    reading = replace((pilot or pool).reading, warnings=found.reading.warnings)
+    return Start(**vars(replace(found, advice=advice, basis=basis, reading=reading)))
+
+
+def _repeats(project: Project) -> list[str]:
+    n = len(project.everything.items) - len(project.seen_ids) - len(project.pool.items)
+    return [f"Repeated texts ({n:,}) are labelled only once."] if n else []
 
 
 def _check_is_new(folder: Path, inputs: list[Path], settings: bytes | None = None) -> None:
@@ -85,13 +97,7 @@ def _settings(
     folder: Path, options: Mapping[str, Any], given: Pilot
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The settings to store, and why each that the user left open was chosen."""
-    PlanRequest(
-        **{
-            field.name: options[field.name]
-            for field in fields(PlanRequest)
-            if field.name in options
-        }
-    )
+    PlanRequest(**subset(options, (field.name for field in fields(PlanRequest))))  # checks them
     stated = (asdict(options["prices"]) if "prices" in options else {}) | dict(options)
     settings = {k: v for k, v in stated.items() if k in KEYS and k not in _SPENT_ON_READING}
     for name in settings.keys() - {"guidelines"}:
@@ -107,38 +113,56 @@ def _settings(
     check_settings(settings)
     plan_settings_of(settings, given).metric.check(settings["classes"])
 
-    chosen = _prices(settings, given) | _features(settings, given)
+    chosen = (
+        _prices(settings, given)
+        | _model({**settings, **subset(options, ["guidelines"])}, given)
+        | _features(settings, given)
+    )
     settings |= {name: value for name, (value, _) in chosen.items()}
-    if "hourly_rate" in settings:
-        del settings["hourly_rate"]
-    if "model" in settings or "base_url" in settings:
-        labeller_of({name: settings[name] for name in settings.keys() - {"guidelines"}})
+    settings.pop("hourly_rate", None)  # it has become a label's price
     for strategy in settings.get("strategy"), *settings.get("strategies", ()):
         if isinstance(strategy, str) and not strategy.startswith("correct"):
             make_strategy(strategy.partition("@")[0])  # its sources have yet to be seen
     return settings, {name: why for name, (_, why) in chosen.items()}
 
 
-def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[float, str]]:
-    """Prices are written out, so that they can be seen and corrected."""
+def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
+    """Prices are written out, so that they can be seen and corrected. Sources have their own."""
     prices, basis = prices_of(settings, given.reading)
     chosen, study = {}, Prices()
+    if "hourly_rate" in settings:
+        chosen["label_price"] = prices.label_price, basis.measured[0]
+    if "source" in settings:
+        return chosen
     if "label_price" not in settings:
-        assumed = f"A label is assumed to cost {prices.label_price:g}, as in the study. Set yours."
-        chosen["label_price"] = prices.label_price, (*basis.measured, assumed)[0]
+        why = f"A label is assumed to cost {money(prices.label_price)}. Set your own price."
+        chosen.setdefault("label_price", (prices.label_price, why))
     if "adjudication_price" not in settings:
-        ratio = study.adjudication_price / study.label_price
-        price = (
-            float(f"{ratio * prices.label_price:.2g}")
-            if basis.warnings
-            else prices.adjudication_price
-        )
-        why = f"An adjudication is assumed to cost {price:g}. Set your own price."
+        price = prices.adjudication_price
+        if basis.warnings:  # that the study's price is out of proportion to a label's
+            price = float(
+                f"{study.adjudication_price / study.label_price * prices.label_price:.2g}"
+            )
+        why = f"An adjudication is assumed to cost {money(price)}. Set your own price."
         chosen["adjudication_price"] = price, why
     return chosen
 
 
-def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[str, str]]:
+def _model(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
+    """A model that is to be asked needs the price of a label, which its tokens' prices give."""
+    if not subset(settings, ["model", "base_url"]):
+        return {}
+    labeller, priced = labeller_of(settings), settings.get("llm", {})
+    if any(models_named(name, [labeller.annotator]) for name in priced):
+        return {}
+    price, why = 0.0, f"{labeller.annotator} is assumed to be free. If not, set a label's price."
+    if labeller.is_priced:
+        price = float(f"{estimate(given.items[:_SAMPLE_TEXTS], labeller).price or 0:.3g}")
+        why = f"A label from {labeller.annotator} is estimated to cost {money(price)}."
+    return {"llm": ({**priced, labeller.annotator: price}, why)}
+
+
+def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
     """The choice is recorded, so that it does not change with what a machine has installed."""
     if settings.get("features", "auto") != "auto" or "learner" in settings:
         if settings.get("features", "raw") != "raw":

@@ -8,7 +8,7 @@ from typing import Any
 
 from labelplan._api import project_autolabel, project_merge, project_next, project_status
 from labelplan._api.io import write_out
-from labelplan._api.project_options import opened, options_for
+from labelplan._api.project_options import opened, options_for, pilot_for
 from labelplan._core.errors import InputError
 from labelplan._core.money import current_currency, in_currency
 from labelplan._project.folder import INPUTS, ROUNDS, SETTINGS, locked
@@ -38,8 +38,9 @@ def run(function: Callable[..., Any], folder: Path, flags: Mapping[str, Any]) ->
         with in_currency(current_currency() or project.settings.get("currency")):
             if name in _OWN_WORK:
                 return _own_work(name, project, flags)
-            pilot = project.everything if name == "convert" else project.pilot
-            return function(pilot, **_options(name, project, flags))
+            options = _options(name, project, flags)
+            pilot = project.everything if name == "convert" else pilot_for(project, options)
+            return function(pilot, **options)
 
 
 def _own_work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:

@@ -18,7 +18,7 @@ def models_apart(pilot: Pilot, declared: Collection[str] = ()) -> Pilot:
 
     Where models gave every label and none is declared, they stand as the annotators.
     """
-    labels = _declared(pilot.labels, declared)
+    labels = named_as_models(pilot.labels, declared)
     by_model = labels["annotator"].str.startswith(MODEL_PREFIX)
     if not by_model.any():
         return pilot
@@ -36,7 +36,7 @@ def models_apart(pilot: Pilot, declared: Collection[str] = ()) -> Pilot:
 
 def with_pool_labels(pilot: Pilot, pool: Pilot, declared: Collection[str] = ()) -> Pilot:
     """The pilot with the labels that models have given the pool, which are paid for."""
-    labels = _declared(pool.labels, declared)
+    labels = named_as_models(pool.labels, declared)
     by_model = labels["annotator"].str.startswith(MODEL_PREFIX)
     if unused := int((~by_model & ~labels["item"].isin(pilot.labels["item"])).sum()):
         pilot = with_warning(
@@ -79,7 +79,7 @@ def keeping_models(pilot: Pilot, priced: Collection[str]) -> Pilot:
     )
 
 
-def _declared(labels: pd.DataFrame, declared: Collection[str]) -> pd.DataFrame:
+def named_as_models(labels: pd.DataFrame, declared: Collection[str]) -> pd.DataFrame:
     keys = {name.casefold() for name in declared}
     names = {
         own: model_annotator(own) for own in set(labels["annotator"]) if own.casefold() in keys

@@ -121,7 +121,7 @@ def roster_by_group(people: Collection[str], models: Collection[str]) -> Roster:
 def _people(name: str, people: Collection[str], models: Collection[str]) -> Member:
     if own := sorted(annotator for annotator in people if covers(name, annotator)):
         return Member(name, tuple(own))
-    if _models_named(name, models):
+    if models_named(name, models):
         raise InputError(f'--source "{name}" is a model. Price it with --llm {name}=PRICE.')
     groups = {who.partition(":")[0] for who in people}
     raise InputError(
@@ -132,7 +132,7 @@ def _people(name: str, people: Collection[str], models: Collection[str]) -> Memb
 
 
 def _model(name: str, people: Collection[str], models: Collection[str]) -> Member:
-    own = _models_named(name, models)
+    own = models_named(name, models)
     if len(own) > 1:
         raise InputError(
             f'--llm "{name}" matches {_some(own)}, but a model has one answer an item. '
@@ -147,7 +147,7 @@ def _model(name: str, people: Collection[str], models: Collection[str]) -> Membe
     return Member(name, tuple(own), is_model=True)
 
 
-def _models_named(name: str, models: Collection[str]) -> list[str]:
+def models_named(name: str, models: Collection[str]) -> list[str]:
     exact = [own for own in models if own.casefold() == model_annotator(name).casefold()]
     short = {own: own.removeprefix(MODEL_PREFIX) for own in models}
     return exact or sorted(own for own in models if covers(name, own) or covers(name, short[own]))

@@ -65,7 +65,9 @@ class AnswerReader:
     def __post_init__(self) -> None:
         self._finder = ItemFinder(self.texts, set(self.dealt["item"]))
         self._people = self.dealt[~self.dealt["annotator"].str.startswith(MODEL_PREFIX)]
-        self._known = {name.casefold(): name for name in self.dealt["annotator"].unique()}
+        names = self.dealt["annotator"].unique()
+        self._known = {name.casefold().removeprefix(MODEL_PREFIX): name for name in names}
+        self._known |= {name.casefold(): name for name in names}
 
     def add(self, number: int, file: ReturnedFile) -> None:
         rows = file.rows

@@ -1,18 +1,30 @@
 """A project's own copy of its items and any pilot, so that the folder can be moved or cloned."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import pandas as pd
 
 from labelplan._batch.candidates import as_pilot, find_candidates, item_table
+from labelplan._core.model_labels import named_as_models
 from labelplan._core.pilot import Pilot
 from labelplan._project.project import is_model
 
 _EMPTY = {"task": "", "text": "", "target_start": -1, "target_end": -1}
 
 
-def joined_inputs(pool: Pilot, pilot: Pilot | None) -> tuple[Pilot, tuple[str, ...]]:
-    """All the items, with the pilot's labels and any that a model has given the pool."""
+def joined_inputs(
+    pool: Pilot, pilot: Pilot | None, models: Collection[str]
+) -> tuple[Pilot, tuple[str, ...]]:
+    """All the items, with the pilot's labels and any that a model has given the pool.
+
+    An annotator who is among the `models` is named as one.
+    """
     warnings = list(pool.reading.warnings + (pilot.reading.warnings if pilot else ()))
     known = pilot or Pilot(pool.items[:0], pool.labels[:0], pool.reading)
+    known, pool = (
+        replace(one, labels=named_as_models(one.labels, models)) for one in (known, pool)
+    )
     find_candidates(known, pool)  # refuses ids that name two texts
     answered = {*pool.labels.loc[~is_model(pool.labels), "item"]}
     answered |= {*pool.items.loc[pool.items["gold"] != "", "item"]}

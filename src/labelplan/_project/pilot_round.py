@@ -1,4 +1,4 @@
-"""The round that comes before any plan: how many items it needs, and who labels them."""
+"""The rounds that come before a plan: the pilot, and a trial of any source that joins later."""
 
 import bisect
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import pandas as pd
 from labelplan._batch.candidates import draw, item_table
 from labelplan._core.errors import InputError
 from labelplan._core.money import money, rough
+from labelplan._core.sampling import measuring_items
 from labelplan._project.ledger import CANCELLED
 from labelplan._project.project import Project
 from labelplan._project.team import Crew, Team, rows_for
@@ -17,6 +18,7 @@ FEWEST_ITEMS = 20  # below which no plan is made
 USEFUL_ITEMS = 200  # the smallest pilots on which the forecast was tested
 ITEMS_A_CLASS = 30
 AMPLE_ITEMS = 1000  # beyond which money is better spent under a plan
+TRIAL_ITEMS = 100  # for people who join later
 USUAL_SHARE, LARGEST_SHARE = 0.2, 0.5  # of the money
 FEWEST_SHARED, MOST_SHARED = 30, 150  # items with a second label; half of them in between
 
@@ -42,24 +44,31 @@ def pilot_rows(
     copies = [2 if main.can_label_twice and at < len(shared) else 1 for at in range(len(ids))]
     parts = [rows_for(main, np.repeat(np.array(ids, object), copies).tolist(), labels, "new")]
     parts += [rows_for(crew, shared, labels, "new") for crew in team.crews[1:]]
-    parts += [_unanswered(project, model, ids) for model in team.models.values()]
+    parts += [_unanswered(project, model, ids) for model in team.models]
     reasons = [sizing.reason, _why_overlap(team, len(shared))]
     if team.models:
         reasons.append("The model labels the same items, so that it can be judged against people.")
     return pd.concat([part for part in parts if len(part)], ignore_index=True), tuple(reasons)
 
 
-def model_rows(project: Project, team: Team, amount: float, seed: int) -> pd.DataFrame:
-    """Rows for each model that has yet to label the items that people have, so as to judge it."""
-    labels, parts = project.everything.labels, []
-    seen = sorted(project.seen_ids - project.test_ids)
-    sample = [seen[at] for at in np.random.default_rng(seed).permutation(len(seen))[:AMPLE_ITEMS]]
-    for name, model in team.models.items():
-        shared = labels.loc[labels["annotator"] == name, "item"].isin(seen).sum()
-        if shared < min(FEWEST_ITEMS, len(seen)):
-            parts.append(_unanswered(project, model, sample))
+def trial_rows(
+    project: Project, team: Team, amount: float, seed: int
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Rows for each source that has yet to label items that others have, so as to judge it."""
+    pilot, parts, reasons = project.pilot, [], []
+    at_random = set(pilot.items["item"][measuring_items(pilot)]) & project.seen_ids
+    sample = np.random.default_rng(seed).permutation(np.array(sorted(at_random), object)).tolist()
+    for crew in (*team.models, *(team.crews if len(team.crews) > 1 else ())):
+        own = set(pilot.labels.loc[pilot.labels["annotator"].isin(crew.known), "item"])
+        if len(own & at_random) < min(FEWEST_ITEMS, len(sample)):
+            most = AMPLE_ITEMS if crew in team.models else TRIAL_ITEMS
+            parts.append(_unanswered(project, crew, sample[:most]))
+            reasons.append(
+                f"{crew.name} labels items that others have, so that it can be judged. To go on "
+                "without it, remove it from labelplan.toml."
+            )
     rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"price": []})
-    return rows[rows["price"].cumsum() <= amount].assign(picked="")
+    return rows[rows["price"].cumsum() <= LARGEST_SHARE * amount], tuple(reasons)
 
 
 def size_pilot(team: Team, amount: float, n_classes: int, pool: int) -> Sizing:
@@ -98,20 +107,18 @@ def _shared(items: int) -> int:
 
 def _cost(team: Team, items: int) -> float:
     main, *others = team.crews
-    each = team.prices.item_price + main.price + sum(one.price for one in team.models.values())
+    each = team.prices.item_price + main.price + sum(one.price for one in team.models)
     second = main.price * main.can_label_twice + sum(crew.price for crew in others)
     return items * each + _shared(items) * second
 
 
-def _unanswered(project: Project, model: Crew, ids: list[str]) -> pd.DataFrame:
-    """A model has one answer an item, even where it was no class."""
-    labels, work = project.everything.labels, project.work[project.work["state"] != CANCELLED]
-    asked = {
-        item
-        for one in (labels, work)
-        for item in one.loc[one["annotator"].isin(model.people), "item"]
-    }
-    return rows_for(model, [item for item in ids if item not in asked], labels[:0], "new")
+def _unanswered(project: Project, crew: Crew, ids: list[str]) -> pd.DataFrame:
+    """A source is asked once about an item, even where it gave no class."""
+    work = project.work[project.work["state"] != CANCELLED]
+    asked: set[str] = set()
+    for rows in project.everything.labels, work:
+        asked |= set(rows.loc[rows["annotator"].isin(crew.known), "item"])
+    return rows_for(crew, [item for item in ids if item not in asked], work[:0], "new")
 
 
 def _why_overlap(team: Team, shared: int) -> str:

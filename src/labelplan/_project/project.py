@@ -19,7 +19,7 @@ from labelplan._project.findings import Query
 from labelplan._project.folder import BATCH, INPUTS, ROUNDS, round_folder
 from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT, dealt_rows, settle
 from labelplan._project.returned_files import returned_files
-from labelplan._project.rounds import Round, read_rounds
+from labelplan._project.rounds import PILOT, Round, read_rounds
 from labelplan._readers import ReadOptions, read_pool
 
 LABEL_SECONDS = "label_seconds"  # the setting that keeps a pilot's timing
@@ -80,9 +80,34 @@ class Project:
 
     @cached_property
     def pilot(self) -> Pilot:
-        """The labelled items that may be trained on."""
-        labelled = self.seen_ids | set(self.everything.labels["item"])
-        return part_of(self.everything, labelled - self.test_ids)
+        """The labelled items that may be trained on.
+
+        A row that came back with no class is outstanding too, so that it is not asked for again.
+        """
+        labelled, work = self.seen_ids | set(self.everything.labels["item"]), self.work
+        unanswered = work[(work["state"] != CANCELLED) & (work["label"] == DECLINED)]
+        outstanding = unanswered[["item", "annotator", "step"]].astype(str).reset_index(drop=True)
+        return replace(part_of(self.everything, labelled - self.test_ids), outstanding=outstanding)
+
+    @cached_property
+    def dropped_models(self) -> set[str]:
+        """Those that a plan has passed over, buying new items from people alone.
+
+        Only items that a model has labelled can be replayed with it, so keeping it would hide
+        every later round from the plan.
+        """
+        work, labels = self.work[~self.work["test"]], self.everything.labels
+        is_new = (work["step"] == "new") & (work["state"] == BACK) & ~is_model(work)
+        dropped = set()
+        for model in labels.loc[is_model(labels), "annotator"].unique():
+            its_last = max(work.loc[work["annotator"] == model, "round"], default=0)
+            later = work[is_new & (work["round"] > its_last)]
+            is_planned = [self.rounds[number - 1].strategy != PILOT for number in later["round"]]
+            if not set(later["item"][is_planned]) <= set(
+                labels["item"][labels["annotator"] == model]
+            ):
+                dropped.add(model)
+        return dropped
 
     @cached_property
     def test_set(self) -> Pilot:
@@ -90,14 +115,14 @@ class Project:
 
     @cached_property
     def pool(self) -> Pilot:
-        """The items that no person has had, each text once. A model's labels stay with them."""
+        """The items that no person has had, each text once. The pilot has any model's labels."""
         work, items = self.work, self.everything.items
         had = work.loc[(work["state"] != CANCELLED) & ~is_model(work), "item"]
         is_used = items["item"].isin(self.seen_ids | set(had))
         used_first = items.loc[is_used.sort_values(ascending=False, kind="stable").index]
         repeats = used_first.duplicated(_CONTENT) & (used_first["text"] != "")
         pool = part_of(self.everything, items.loc[~is_used & ~repeats.sort_index(), "item"])
-        return replace(pool, reading=replace(pool.reading, warnings=()))
+        return replace(pool, labels=pool.labels[:0], reading=replace(pool.reading, warnings=()))
 
     def command(self, name: str) -> str:
         """What to type to run a command on the project."""

@@ -12,7 +12,7 @@ from labelplan._core.writing import replace_own_file
 from labelplan._project.folder import ROUND_RECORD, ROUNDS, round_folder
 
 SCHEMA = 1
-PILOT = "pilot"  # in place of a strategy, for a round that no plan chose
+PILOT, TEST_SET = "pilot", "test set"  # in place of a strategy, for rounds that none chose
 
 
 class Row(NamedTuple):

@@ -1,6 +1,6 @@
 """Who can be asked and at what price, for the rows that no strategy chooses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -17,6 +17,8 @@ class Crew:
     name: str
     price: float
     people: tuple[str, ...]  # none, if anyone will do
+    group: str = ""  # that the name of such a person starts with
+    known: tuple[str, ...] = ()  # all its annotators, past and present, if it is a named source
 
     @property
     def can_label_twice(self) -> bool:
@@ -26,7 +28,7 @@ class Crew:
 @dataclass(frozen=True)
 class Team:
     crews: Sequence[Crew]  # of people, the cheapest first
-    models: Mapping[str, Crew]  # by annotator
+    models: Sequence[Crew]
     adjudicator: Crew
     prices: Prices
 
@@ -36,7 +38,7 @@ def rows_for(crew: Crew, ids: Sequence[str], labels: pd.DataFrame, step: str) ->
     return pd.DataFrame(
         {
             "item": pd.Series(ids, dtype=object),
-            "annotator": pd.Series(assign(ids, labels, crew.people), dtype=object),
+            "annotator": pd.Series(assign(ids, labels, crew.people, crew.group), dtype=object),
             "step": step,
             "source": crew.name,
             "picked": RANDOM if step == "new" else "",

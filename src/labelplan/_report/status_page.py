@@ -4,7 +4,7 @@ from labelplan._core.money import with_currency
 from labelplan._core.pilot import Reading
 from labelplan._project.findings import RoundSummary, StatusFindings
 from labelplan._report.common import basis_section, reading_line
-from labelplan._report.page import Page, Section, Table
+from labelplan._report.page import Page, Section, Table, Verbatim
 from labelplan._report.wording import count, percent
 from labelplan._report.work_pages import owing
 
@@ -16,7 +16,9 @@ def status_page(status: StatusFindings, reading: Reading) -> Page:
         title="Project status",
         answer=_answer(status),
         sections=[
-            Section("What to do", [status.advice, f"Next command: {status.next_step}"]),
+            Section(
+                "What to do", [status.advice, "The next command is:", Verbatim(status.next_step)]
+            ),
             Section("Money", [_money(status)]),
             Section("Who does what", [_annotators(status)]),
             Section("Rounds", [_rounds(status)]),

@@ -1,0 +1,80 @@
+"""Drift, and the score that is measured after a round."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.svm import LinearSVC
+from support import make_pilot, synthetic_table
+
+from labelplan._features import build_features
+from labelplan._project import measuring
+from labelplan._project.drift import drift_warnings
+from labelplan._project.project import project_of
+from labelplan._project.rounds import Round, Row
+from labelplan._readers import ReadOptions
+from labelplan._replay.settings import Settings
+
+WORLD = synthetic_table(items=600, annotators=1, accuracy=1)
+CLASSES = ["c0", "c1", "c2"]
+
+
+def two_rounds(care, seed=0, overlap=False, picked="random", texts=True):
+    """300 items a round. In the second, each person knows an item's class with their `care`."""
+    rng, rounds = np.random.default_rng(seed), []
+    for number, items in enumerate([WORLD[:300], WORLD[300:]], 1):
+        rows = pd.concat([items.assign(annotator=name) for name in care])
+        if not overlap:
+            rows = items.assign(annotator=np.resize(list(care), len(items)))
+        knows = rng.random(len(rows)) < (rows["annotator"].map(care) if number == 2 else 0.85)
+        rows["label"] = np.where(knows, rows["gold"], rng.choice(CLASSES, len(rows)))
+        Path(f"rounds/{number}").mkdir(parents=True, exist_ok=True)
+        rows[["item", "annotator", "label"]].to_csv(f"rounds/{number}/batch.csv", index=False)
+        how = picked if number == 2 else "random"
+        pairs = zip(rows["item"], rows["annotator"], strict=True)
+        dealt = tuple(Row(*pair, "new", "people", how, 0.1, False) for pair in pairs)
+        rounds.append(Round(strategy="single", rows=dealt))
+    given = make_pilot(items=WORLD[["item", "text"] if texts else ["item"]])
+    project = project_of(Path(), {"classes": CLASSES}, given, rounds, ReadOptions())
+    return drift_warnings(project, "tfidf")
+
+
+def test_one_careless_person_is_named_with_no_overlap_at_all():
+    (warning,) = two_rounds({"ana": 0.85, "ben": 0.2})
+    assert 'round 2: the labels from "ben" agree with a model' in warning
+
+
+def test_a_source_that_slips_is_seen_by_its_agreement():
+    (warning,) = two_rounds({"ana": 0.6, "ben": 0.6}, overlap=True, texts=False)
+    assert '"people" agree with another person' in warning
+
+
+def test_steady_work_raises_no_alarm():
+    assert not any(two_rounds({"ana": 0.85, "ben": 0.85}, seed, seed > 1) for seed in range(4))
+
+
+def test_picked_items_are_hard_and_prove_nothing():
+    assert not two_rounds({"ana": 0.3, "ben": 0.3}, picked="uncertain")
+
+
+def test_the_measured_score_is_scikit_learns_cross_validation():
+    noisy = synthetic_table(items=200, annotators=1, accuracy=0.9)
+    pilot = make_pilot(noisy[["item", "annotator", "label"]], noisy[["item", "text"]])
+    x = build_features("tfidf", pilot, [np.arange(200)])[0]
+    folds = measuring._folds(np.arange(200), np.arange(200), measuring.FOLDS, seed=0)
+    guesses = cross_val_predict(LinearSVC(), x, noisy["label"], cv=PredefinedSplit(folds))
+    score = measuring.measured_score(pilot, noisy[["item", "label"]], Settings())
+    assert score == pytest.approx(np.mean(guesses == noisy["label"]), abs=0.011)
+
+
+def test_a_models_labels_train_and_are_never_tested_on():
+    people = WORLD[:60]
+    pilot = make_pilot(people[["item", "annotator", "label"]], WORLD[["item", "text"]])
+    wrong = WORLD[60:].assign(label=WORLD["label"].map({"c0": "c1", "c1": "c2", "c2": "c0"}))
+    alone, helped, misled = (
+        measuring.measured_score(pilot, merged[["item", "label"]], Settings())
+        for merged in (people, WORLD, pd.concat([people, wrong]))
+    )
+    assert misled + 0.1 < alone < helped - 0.1
