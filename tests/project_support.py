@@ -39,7 +39,7 @@ def fill(path, accuracy=1.0, rows=None, seed=0, gold=GOLD):
     )
     for _, text, label, *_ in list(book.worksheets[0].iter_rows(min_row=2))[:rows]:
         knows = rng.random() < accuracy or Path(path).stem == "adjudicator"
-        label.value = gold[text.value] if knows else str(rng.choice(list(CLASSES.values())))
+        label.value = gold[text.value] if knows else str(rng.choice(sorted(set(gold.values()))))
     book.save(path)
 
 

@@ -25,6 +25,8 @@ from support import synthetic_table
 
 import labelplan
 from labelplan._api import experiments
+from labelplan._api.project_options import opened
+from labelplan._api.project_proposal import propose
 
 TWICE = synthetic_table(items=600, accuracy=0.9)
 TEXTS = TWICE[["item", "text"]].drop_duplicates()
@@ -44,21 +46,27 @@ def planned(piloted):
     shutil.copytree(piloted, "p")
 
 
+@pytest.fixture(scope="module")
+def real_plan(piloted):
+    return propose(opened(piloted), {}).plan
+
+
 @pytest.fixture
-def advise(planned, monkeypatch):
+def advise(planned, real_plan, monkeypatch):
     """Make every plan say what the test needs. Returns the options that each was asked with."""
-    real, asked = labelplan.plan("p"), []
+    asked = []
 
     def set_plan(**changes):
-        plan = replace(real, **({"recommended_pick": "random", "learns": True} | changes))
+        plan = replace(real_plan, **({"recommended_pick": "random", "learns": True} | changes))
         first = {plan.recommended: plan.strategies[plan.recommended]}
-        plan = replace(plan, strategies=first | plan.strategies)
-        monkeypatch.setattr(
-            experiments, "plan", lambda _, options: (asked.append(options), plan)[1]
-        )
+
+        def advice(pilot, options):
+            asked.append(options)
+            return replace(plan, strategies=first | plan.strategies)
+
+        monkeypatch.setattr(experiments, "advise", advice)
         return asked
 
-    set_plan.real = real
     return set_plan
 
 
@@ -115,7 +123,7 @@ def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned)
         if batch["done"]:
             break
         assert batch["round"] == number and len(batch["rows"]) > 1
-        fill_round(number, gold=TRUTH)
+        fill_round(number, gold=TRUTH, accuracy=0.85)
     assert batch["done"] and not batch["rows"]
     dealt = pd.concat(map(read_batch, range(1, number)))
     found = labelplan.status("p")
@@ -130,9 +138,9 @@ def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned)
 
 def test_a_part_of_the_money_follows_the_plan_for_all_of_it(advise):
     asked = advise(recommended="adjudicate", recommended_pick="uncertain")
-    batch = labelplan.next("p", round_budget=5)
+    batch = labelplan.next("p", round_budget=10)
     assert asked[0]["budget"] == 20
-    assert batch.strategy == "adjudicate" and 4.5 < batch.cost <= 5 < batch.reserve
+    assert batch.strategy == "adjudicate" and 9.5 < batch.cost <= 10 and batch.reserve > 9
     assert "uncertain" in set(batch.table["picked"])
 
 
@@ -163,8 +171,8 @@ def test_a_few_labels_are_not_a_round(advise):
     assert len(labelplan.next("p", round_budget=0.9).rows) == 9
 
 
-def test_status_says_when_to_stop(advise):
-    single = advise.real.strategies["single"]
+def test_status_says_when_to_stop(advise, real_plan):
+    single = real_plan.strategies["single"]
     for gain, command in (0.02, "next"), (0.003, "merge"):
         rising = replace(single, score=single.curve[0].score + gain)
         advise(recommended="single", strategies={"single": rising})
@@ -183,9 +191,9 @@ def test_the_test_set_is_adjudicated_and_never_trained_on(planned):
     fill_round(1, gold=TRUTH)
     other = "c0" if read_sheet("p/rounds/1/ana.xlsx")["label"][0] != "c0" else "c1"
     set_cell("p/rounds/1/ana.xlsx", "C2", other)
-    assert labelplan.next("p").table["step"].tolist() == ["adjudicate"]
+    assert labelplan.next("p").adjudications == 1
     assert list(read_sheet("p/rounds/2/adjudicator.xlsx")) == ["item", "text", "label"]
-    fill_round(2, gold=TRUTH)
+    fill("p/rounds/2/adjudicator.xlsx", gold=TRUTH)
     with (
         Path("p/inputs/items.csv").open("a") as items,
         Path("p/inputs/labels.csv").open("a") as own,
@@ -243,14 +251,14 @@ def test_a_model_that_joins_is_tried_and_one_that_loses_does_not_hide_later_roun
         labelplan.autolabel("p")
     new = labelplan.next("p", strategy="single", round_budget=5).new_items
     fill_round(2, gold=TRUTH)
-    plan = labelplan.plan("p")
+    plan = labelplan.plan("p", strategies="single")
     assert plan.setup.items == 200 + new and not plan.source_prices
 
 
 def test_every_command_takes_the_project(planned):
     for command in "agreement", "replay", "convert", "merge":
         assert json.loads(run(f"{command} p --json").stdout)["reading"]["kept"] == 400
-    plan = labelplan.plan("p")
+    plan = labelplan.plan("p", strategies="single")
     assert (plan.budget, plan.pool, plan.prices.adjudication_price) == (20, 400, 0.25)
     run("status p --out report")
     assert labelplan.load("report/result.json").left == 20

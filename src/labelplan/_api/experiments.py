@@ -129,6 +129,12 @@ def _batch_files(table: pd.DataFrame) -> dict[str, bytes]:
     return {"batch.csv": content} | ({} if content.isascii() else {_FOR_EXCEL: for_excel(content)})
 
 
+def advise(pilot: PilotInput, options: Mapping[str, Any]) -> Plan:
+    """As much of a plan as it takes to choose what to buy."""
+    given, request, _ = _question(pilot, options)
+    return _plan(given, replace(request, advice_only=True), options)
+
+
 def _question(
     pilot: PilotInput, options: Mapping[str, Any]
 ) -> tuple[PricedPilot, PlanRequest, Candidates]:
@@ -144,7 +150,7 @@ def _question(
 def _recommended(
     given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]
 ) -> tuple[Strategy, Basis]:
-    advice = _plan(given, request, options)
+    advice = _plan(given, replace(request, advice_only=True), options)
     named = [s for own in options.get("strategies", ()) for s in cast_strategies(own, given.roster)]
     chosen = {own.name: own for own in named}.get(advice.recommended, advice.recommended)
     close = ", ".join(advice.too_close_to_call)

@@ -80,7 +80,7 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         return Proposal(replace(dealt, reasons=(why,)))
 
     planning = options_for("plan", project, {**flags, "budget": amount})
-    plan = experiments.plan(pilot_for(project, planning), planning)
+    plan = experiments.advise(pilot_for(project, planning), planning)
     if line := {line.name: line for line in plan.budget_lines}.get(TEST_SET):
         rows = new_test_rows(project, team, line.quantity or 0, seed_of(options))
         cost = cost_of_rows(project, rows, team.prices.item_price)

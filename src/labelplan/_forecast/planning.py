@@ -80,7 +80,8 @@ def make_plan(
     has_rivals, knows_noise = len(forecast.strategies) > 1, "adjudicate" in evidence.names
     knows_accuracy = knows_noise and not _gold_misleads(experiment)
     compares = has_rivals and knows_noise and request.goal == MODEL
-    what_if = WhatIf(forecast, budget, knows_accuracy) if compares and not everything else None
+    explores = compares and not everything and not request.advice_only
+    what_if = WhatIf(forecast, budget, knows_accuracy) if explores else None
     pilot_alone = replace(forecast, constraints=replace(forecast.constraints, from_scratch=False))
     findings = PlanFindings(
         recommended=winner.name,

@@ -17,6 +17,7 @@ class PlanRequest:
     from_scratch: bool = False
     test_precision: float | None = None
     overlap: float = 0.0
+    advice_only: bool = False  # skip what would change the answer, which takes most of the time
     goal: str = MODEL
     # By source, the items on sale that each model has labelled already.
     paid: Mapping[int, int] = field(default_factory=dict)
