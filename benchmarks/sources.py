@@ -8,6 +8,7 @@ The first trials' pilots are also forecast from, without the pool's labels.
 import argparse
 import pickle
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from model_corpora import CORPORA, MODEL_PRICE, load, options_for
 from labelplan._api.setup import plan_settings_of, priced_pilot
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.sources import price_list
+from labelplan._features import repeats_as_often
 from labelplan._forecast.posterior import fit_posterior, interval
 from labelplan._forecast.request import GOALS, LABELS, PlanRequest
 from labelplan._forecast.source_planning import forecast_by_source
@@ -42,25 +44,39 @@ ALWAYS = {
 }
 
 
-def experiment_of(table, features):
+def experiment_of(table, features, copies_apart=True):
     options = {**options_for(table), "features": features, "pool": 1}
     given = priced_pilot(table, options)
     settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
-    return prepare(given.pilot, settings), price_list(given.prices)
+    return prepare(given.pilot, replace(settings, copies_apart=copies_apart)), price_list(
+        given.prices
+    )
 
 
 def trials_of(whole):
     depth = max(map(most_labels, whole.strategies))
     settings = replace(whole.settings, test_share=0.25)
-    return [draw_trial(whole.tasks[0], settings, index, depth) for index in range(TRIALS)]
+    trials = [draw_trial(whole.tasks[0], settings, index, depth) for index in range(TRIALS)]
+    # The split keeps near-copies apart. A corrector's folds, as in `merge`, do not.
+    apart = replace(whole.tasks[0], groups=np.arange(whole.tasks[0].task.n_items))
+    return [replace(trial, data=apart) for trial in trials]
 
 
 def forecast_from(table, whole, trial, size, features):
-    ids = whole.pilot.items["item"].iloc[whole.tasks[0].task.rows[trial.train[:size]]]
-    experiment, prices = experiment_of(table[table["item"].isin(ids)], features)
-    paid = dict.fromkeys(experiment.settings.roster.models, 0)
-    request = PlanRequest(budget=1, pool=len(trial.train) - size, paid=paid)
-    return forecast_by_source(experiment, prices, request, Workers(jobs=1))
+    """A forecast for each goal. They are one, unless the pool repeats the pilot's texts."""
+    items = whole.pilot.items.iloc[whole.tasks[0].task.rows[trial.train]]
+    pilot, pool = items[:size], items[size:]
+
+    @cache
+    def forecast(copies_apart):
+        own = table[table["item"].isin(pilot["item"])]
+        experiment, prices = experiment_of(own, features, copies_apart)
+        paid = dict.fromkeys(experiment.settings.roster.models, 0)
+        request = PlanRequest(budget=1, pool=len(pool), paid=paid)
+        return forecast_by_source(experiment, prices, request, Workers(jobs=1))
+
+    repeats = repeats_as_often(pilot["text"].tolist(), pool["text"].tolist())
+    return {goal: forecast(goal != LABELS or not repeats) for goal in GOALS}
 
 
 def true_scores(trial, size, strategy, allocation):
@@ -97,6 +113,7 @@ def cached(name, make):
 
 
 def collect(corpus, features, size):
+    @cache
     def prepared():
         table = load(corpus)
         whole, _ = experiment_of(table, features)
@@ -107,9 +124,9 @@ def collect(corpus, features, size):
         return [forecast_from(table, whole, trial, size, features) for trial in trials[:PILOTS]]
 
     def truths():
-        found, trials = {}, prepared()[2]
-        for strategy, share in product(own[0].strategies, SHARES):
-            allocation = own[0].allocation(strategy, share * np.sum(own[0].constraints.pool))
+        found, trials, first = {}, prepared()[2], own[0][LABELS]
+        for strategy, share in product(first.strategies, SHARES):
+            allocation = first.allocation(strategy, share * np.sum(first.constraints.pool))
             each = [true_scores(trial, size, strategy, allocation) for trial in trials]
             found[strategy.name, share] = dict(zip(GOALS, np.mean(each, axis=0), strict=True))
         return found
@@ -121,7 +138,8 @@ def collect(corpus, features, size):
 def judge(corpus, features, size, priors=SOURCE_PRIORS):
     """A row for each pilot, model, goal, budget and strategy."""
     forecasts, truths = collect(corpus, features, size)
-    for (pilot, stored), goal, share in product(enumerate(forecasts), GOALS, SHARES):
+    for (pilot, by_goal), goal, share in product(enumerate(forecasts), GOALS, SHARES):
+        stored = by_goal[goal]
         posterior = fit_posterior(stored.posterior.evidence)
         forecast = replace(stored, posterior=posterior, for_labels=goal == LABELS, priors=priors)
         offered = [

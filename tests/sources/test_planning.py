@@ -1,5 +1,7 @@
 """Plans, replays and batches across sources."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -193,3 +195,14 @@ APART = WORLD.pilot[(WORLD.pilot["annotator"] == "expert:1") == (WORLD.pilot["it
 def test_what_cannot_be_planned_gets_a_message(pilot, options, message):
     with pytest.raises(InputError, match=message):
         labelplan.plan(pilot, **{"budget": 50, "pool": 100, **PRICES, **QUICK, **options})
+
+
+def test_near_copies_count_toward_labels_only_if_the_pool_has_them_too():
+    posts = pd.read_csv(Path(__file__).parents[1] / "features" / "traps" / "reposts.csv", dtype=str)
+    posts = posts.sample(frac=1, random_state=0)
+    pilot, alike = posts[:240], posts[240:][["id", "text"]]
+    scores = [
+        labelplan.plan(pilot, budget=0.01, goal="labels", pool=pool, **QUICK).pilot_score.value
+        for pool in (alike, WORLD.pool.assign(item="p" + WORLD.pool["item"]))
+    ]
+    assert scores[0] > 0.8 > 0.65 > scores[1]

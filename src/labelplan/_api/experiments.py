@@ -27,8 +27,9 @@ from labelplan._core.errors import check_choice
 from labelplan._core.files import csv_bytes, for_excel
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._demo import DEMO_PILOT
+from labelplan._features import repeats_as_often
 from labelplan._forecast.planning import make_plan
-from labelplan._forecast.request import PlanRequest
+from labelplan._forecast.request import LABELS, PlanRequest
 from labelplan._readers import PilotInput
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
@@ -144,7 +145,13 @@ def _question(
     size, candidates = pool_of(options, given)
     paid = paid_for(given.pilot, candidates.items, given.roster)
     counts = {model: int(own.sum()) for model, own in paid.items()}
-    return given, replace(request, pool=size, paid=counts), candidates
+    request = replace(request, pool=size, paid=counts)
+    if request.goal == LABELS:
+        items = given.pilot.items
+        texts = items.loc[items["item"].isin(given.pilot.labels["item"]), "text"].tolist()
+        repeats = repeats_as_often(texts, candidates.items["text"].tolist())
+        request = replace(request, pool_repeats_pilot=repeats)
+    return given, request, candidates
 
 
 def _recommended(
@@ -163,6 +170,7 @@ def _recommended(
 
 def _plan(given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:
     settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
+    settings = replace(settings, copies_apart=not request.pool_repeats_pilot)
     models = [
         settings,
         *(replace(settings, features=name) for name in options.get("compare_features", ())),

@@ -1,6 +1,12 @@
 """Items to a matrix: text, numbers, embeddings and word senses."""
 
-from labelplan._features.duplicates import Copies, count_copies, near_copy_groups, text_groups
+from labelplan._features.duplicates import (
+    Copies,
+    count_copies,
+    near_copy_groups,
+    repeats_as_often,
+    text_groups,
+)
 from labelplan._features.registry import build_features, choose_features
 
 __all__ = [
@@ -9,5 +15,6 @@ __all__ = [
     "choose_features",
     "count_copies",
     "near_copy_groups",
+    "repeats_as_often",
     "text_groups",
 ]

@@ -36,6 +36,7 @@ SIMILARITIES = (0.45, 0.6, 0.8, 1.0, np.inf)
 # but where large groups hold more than TEMPLATE_SHARE, they are how the whole corpus is written.
 LARGE_SHARE, LARGE_SIZE = 0.05, 10
 TEMPLATE_SHARE = 0.25
+AS_OFTEN, MOST_COMPARED = 0.75, 2000
 
 
 class Copies(NamedTuple):
@@ -54,6 +55,16 @@ def text_groups(pilot: Pilot) -> Ints:
 def near_copy_groups(texts: Sequence[str], part_templates: bool = True) -> Ints:
     """The same for a list of texts. Groups are numbered as they appear; a blank text is alone."""
     return _group(texts, None, part_templates).groups
+
+
+def repeats_as_often(texts: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether the `others` repeat the `texts` about as often as those repeat each other."""
+    others = others[:: len(others) // MOST_COMPARED + 1]
+    own, theirs = np.split(near_copy_groups([*texts, *others]), [len(texts)])
+    within = np.mean(np.bincount(own)[own] > 1) if len(own) else 0
+    return bool(
+        len(others) and within > LARGE_SHARE and np.isin(theirs, own).mean() > AS_OFTEN * within
+    )
 
 
 def count_copies(pilot: Pilot) -> Copies:

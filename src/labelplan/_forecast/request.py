@@ -21,6 +21,8 @@ class PlanRequest:
     goal: str = MODEL
     # By source, the items on sale that each model has labelled already.
     paid: Mapping[int, int] = field(default_factory=dict)
+    # Then what the learner gains from near-copies is no leak: it will have them for the pool too.
+    pool_repeats_pilot: bool = False
 
     def __post_init__(self) -> None:
         if self.budget is None and self.target is None:

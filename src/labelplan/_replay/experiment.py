@@ -105,7 +105,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
-    data = _tasks_data(pilot, tasks, svm_inputs, inputs, sources)
+    data = _tasks_data(pilot, settings, tasks, svm_inputs, inputs, sources)
     rare_warnings = rare_class_warnings([own.labelled for own in data], settings)
     return Experiment(
         pilot=pilot,
@@ -138,7 +138,9 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
     inputs: list[Rows | None] = [None] * len(tasks)
     if features:
         inputs = [Svm().prepare(matrix) for matrix in build_features(features, pilot, rows)]
-    data = _tasks_data(pilot, tasks, inputs, [None] * len(tasks), _sources(pilot, tasks, settings))
+    data = _tasks_data(
+        pilot, settings, tasks, inputs, [None] * len(tasks), _sources(pilot, tasks, settings)
+    )
     return Experiment(pilot, pilot, settings, features or "", Svm(), [strategy], data, ())
 
 
@@ -169,12 +171,14 @@ def _simulated_votes(simulation: Simulation, task: Task, x: Rows, depth: int, se
 
 def _tasks_data(
     pilot: Pilot,
+    settings: Settings,
     tasks: Sequence[Task],
     svm_inputs: Sequence[Rows | None],
     inputs: Sequence[Any],
     sources: Sequence[SourceData | None],
 ) -> list[TaskData]:
-    groups, measures = text_groups(pilot), measuring_items(pilot)
+    groups = text_groups(pilot) if settings.copies_apart else np.arange(len(pilot.items))
+    measures = measuring_items(pilot)
     parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, sources, strict=True)
     return [
         _task_data(task, measured, groups[task.rows], measures[task.rows], x, own, by_source)

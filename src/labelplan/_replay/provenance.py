@@ -15,6 +15,8 @@ from labelplan._strategies import adjudicates, most_labels
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
 CIRCULAR_ITEMS = 30
 
+_APART = "Each stays on the same side of every split as its original."
+_NOT_APART = "The pool repeats the pilot as often, so splits may part them when labels are scored."
 _FURTHER = "further labels, drawn from annotators who share some errors"
 _SCORED_AGAINST = {
     "gold": "Scores are against gold.",
@@ -81,9 +83,8 @@ def basis_of(
 
 def _copies(experiment: Experiment) -> Basis:
     found = count_copies(experiment.pilot)
-    apart = (
-        f"{found.exact:,} items are copies of another and {found.near:,} are near-copies. "
-        "Each stays on the same side of every split as its original."
+    apart = f"{found.exact:,} items are copies of another and {found.near:,} are near-copies. " + (
+        _APART if experiment.settings.copies_apart else _NOT_APART
     )
     templated = (
         f"{found.templated:,} texts follow a template too common to keep on one side of a split, "

@@ -28,6 +28,7 @@ class Settings:
     metric_is_named: bool = True  # if not, a rare class gets a warning against accuracy
     pick: Pick = field(default_factory=Random)
     roster: Roster = field(default_factory=Roster)
+    copies_apart: bool = True  # whether near-copies stay on one side of a split
     test_labels: str = "gold"
     features: str = "auto"
     learner: Any = "svm"
