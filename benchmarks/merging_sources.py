@@ -7,7 +7,7 @@ from model_corpora import CORPORA, load, models_of
 
 import labelplan
 
-PILOT_ITEMS, SPLITS = 200, 3
+PILOT_ITEMS, SPLITS = 200, 10
 
 
 def mixes(table):

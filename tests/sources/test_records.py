@@ -143,3 +143,22 @@ def test_for_labels_as_the_goal_merge_covers_the_whole_pool():
     assert merged.sources == {"gold": 150, "learner": 450, "copy": 1}
     assert merged.table.set_index("item")["label"]["again"] == people["gold"].iloc[0]
     assert WORLD.right_on_pool(merged) > 0.5
+
+
+def test_a_noisy_judge_does_not_make_a_model_look_worse_than_it_is():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=3000)
+    counts = {0: counts_of(truth, 0.65, 1, rng), 2: counts_of(truth, 0.85, 1, rng)}
+    gold = np.where(np.arange(3000) < 400, truth, -1)
+    found = fit_records(counts, gold, 2, models=[2]).by_source
+    on_gold = [own[np.arange(400), truth[:400]].mean() for own in counts.values()]
+    assert [found[0].accuracy, found[2].accuracy] == pytest.approx(on_gold, abs=0.01)
+
+
+def test_gold_on_disputes_alone_does_not_set_a_record():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=2000)
+    counts = {2: counts_of(truth, 0.8, 1, rng), 3: counts_of(truth, 0.92, 1, rng)}
+    gold = np.where((counts[2] != counts[3]).any(axis=1), truth, -1)
+    found = fit_records(counts, gold, 2).by_source
+    assert [found[2].accuracy, found[3].accuracy] == pytest.approx([0.8, 0.92], abs=0.03)

@@ -162,7 +162,7 @@ def _fit_to_gold(
 
 def shared_errors(counts: Ints, truth: Ints, weights: Floats, confusion: Floats) -> float:
     """How much more often two labels agree than the confusion matrix alone would have them."""
-    agreement, twice = _agreement(counts)
+    agreement, twice = pair_agreement(counts)
     by_chance = np.square(confusion).sum(axis=1)[truth[twice]]
     beyond, room = weights[twice] @ (agreement - by_chance), weights[twice] @ (1 - by_chance)
     shared = (beyond + ASSUMED_SHARED * PRIOR_ITEMS) / (room + PRIOR_ITEMS)
@@ -201,7 +201,7 @@ def _from_tallies(tallies: Floats, blind: AnnotatorModel) -> AnnotatorModel:
     return AnnotatorModel(class_shares / class_shares.sum(), confusion, ASSUMED_SHARED)
 
 
-def _agreement(counts: Ints) -> tuple[Floats, Bools]:
+def pair_agreement(counts: Ints) -> tuple[Floats, Bools]:
     """The share of agreeing pairs for each item with two labels or more, and which those are."""
     n = counts.sum(axis=1)
     twice = n > 1
@@ -215,7 +215,7 @@ def _fit_to_agreement(counts: Ints) -> AnnotatorModel:
     """
     totals = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum(axis=0) + 0.5
     shares = totals / totals.sum()
-    agreement, _ = _agreement(counts)
+    agreement, _ = pair_agreement(counts)
     by_chance = float(shares @ shares)
     beyond, room = (agreement - by_chance).sum(), len(agreement) * (1 - by_chance)
     kappa = float(np.clip((beyond + ASSUMED_KAPPA) / (room + 1), 0.02, 1))

@@ -18,6 +18,7 @@ from labelplan._state.state import Answers, State
 MODEL_ANSWER = (1.0, 0.4)
 PEOPLES_MARGIN = (0.5, 0.7)
 MODELS_MARGIN = (0.0, 0.5)
+SECOND_OPINION = 0.75  # assumed: the weight of any source but an item's best
 MAIN_SHARE = 0.9  # of the items that the busiest model has answered
 MIN_LABELLED = 20  # by people, below which nothing can be learnt of a model's habits
 
@@ -66,9 +67,28 @@ def _weigh(state: State) -> Weighing:
         revised = correct(prior + plain, prior, clues, likelihood, by_people & reached)
     if revised is not None:
         logits = np.where(reached[:, None], revised, logits)
-    chances = softmax(logits + np.log(likelihood + 1e-300), axis=1)
+    chances = with_gold(
+        softmax(prior + _pooled(state, records, logits - prior), axis=1), state.verdicts
+    )
     labels = _likeliest(state, chances, by_people, answered.sum(axis=0) > 0)
     return Weighing(records, chances, labels, corrected=revised is not None)
+
+
+def _pooled(state: State, records: Records, by_models: Floats) -> Floats:
+    """An item's best source counts in full. Hard items mislead all, so the others count less."""
+    counts = people_counts(state)
+    evidence = [records.by_source[source].evidence(own) for source, own in counts.items()]
+    accuracy = [records.by_source[s].accuracy * own.any(axis=1) for s, own in counts.items()]
+    models = [
+        own.accuracy * (state.count(source) > 0)
+        for source, own in records.by_source.items()
+        if source in state.models
+    ]
+    evidence.append(by_models)
+    accuracy.append(np.max([np.zeros(state.n_items), *models], axis=0))
+    is_best = np.arange(len(evidence))[:, None] == np.argmax(accuracy, axis=0)
+    total: Floats = np.einsum("si,sic->ic", np.where(is_best, 1, SECOND_OPINION), evidence)
+    return total
 
 
 def _main_models(state: State, answered: Bools) -> Bools:
