@@ -13,7 +13,7 @@ The efficiency e of picking the uncertain items is modelled as
 The first ratio is measured in the pilot: a model learns from the items that it gets wrong
 (Mussmann and Liang 2018). The second is how far a pick can raise the rare class's share, before
 the classes balance or the pool runs short. Another pick has the same log2 e, times how far the top
-of its ranking is uncertain too. `benchmarks/picks_forecast.py --fit` fits the priors.
+of its ranking is uncertain too. `benchmarks/picks_forecast.py` fits the priors.
 """
 
 from dataclasses import dataclass, fields, replace

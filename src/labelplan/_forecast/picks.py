@@ -10,7 +10,7 @@ from labelplan._core.basis import Basis
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.pick_evidence import PickEvidence, measure_picks
 from labelplan._forecast.pick_findings import PickPlan, RareClass
-from labelplan._forecast.pick_worth import Forecast, with_pick
+from labelplan._forecast.pick_worth import PICK_PRIORS, Forecast, PickPriors, with_pick
 from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast, items_for_precision
 from labelplan._forecast.request import PlanRequest
@@ -60,14 +60,15 @@ def compare_picks(
     strategy: Strategy,
     budget: float,
     key: ClassCount | None,
+    priors: PickPriors = PICK_PRIORS,
 ) -> dict[str, PickPlan]:
     allocation = forecast.allocation(strategy, budget)
     items, cost = allocation.items, min(forecast.cost(allocation), budget)
     share = min(items / max(float(np.sum(forecast.constraints.pool)), 1), 1)
-    at_random = with_pick(forecast, evidence, Random.name).scores(strategy, budget)
+    at_random = with_pick(forecast, evidence, Random.name, priors).scores(strategy, budget)
     labelled, plans = int(forecast.posterior.evidence.pilot_items.sum()), {}
     for name in Random.name, *evidence.places:
-        own = with_pick(forecast, evidence, name)
+        own = with_pick(forecast, evidence, name, priors)
         scores = own.scores(strategy, budget)
         needed = _cost_of(own, strategy, float(at_random[0]), cost)
         plans[name] = PickPlan(

@@ -1,0 +1,170 @@
+"""The back-test of picks: plan on a pilot, then buy from the rest of its corpus.
+
+Each family of corpora is judged with priors that were fitted without it. A pick's true gain is its
+mean over the seeds. `--cache DIR` keeps the measurements; empty it when the learner changes.
+"""
+
+import argparse
+from dataclasses import astuple, replace
+
+import joblib
+import numpy as np
+import pandas as pd
+from common import print_table
+from picks_truth import METRICS, cases_of, load
+from scipy.optimize import least_squares
+
+from labelplan._core.prices import Prices
+from labelplan._core.sources import price_list
+from labelplan._forecast.measuring import TEST_SHARE, measure
+from labelplan._forecast.pick_evidence import measure_picks
+from labelplan._forecast.pick_worth import PICK_PRIORS, PickPriors, log_efficiency, with_pick
+from labelplan._forecast.picks import compare_picks, recommend
+from labelplan._forecast.pricing import price_forecast
+from labelplan._forecast.request import PlanRequest
+from labelplan._forecast.signal import learns
+from labelplan._metrics import make_metric
+from labelplan._replay.experiment import prepare
+from labelplan._replay.rare_class import key_class
+from labelplan._replay.settings import Settings, Workers
+from labelplan._strategies import Single
+
+SEEDS, TRIALS = 10, 10
+EFFICIENCIES = np.linspace(-1, 5, 13)  # log2 e, at which a case's gain is tabled for the fit
+FITTED = 3  # the first priors; the spreads are set by the coverage that this prints
+SETTING = ["corpus", "metric", "pilot", "pool"]
+
+
+def measured(corpus, metric, seed, ids):
+    """What `plan` measures on the pilot with these items."""
+    whole = load(corpus).pilot
+    items, labels = (
+        t[t["item"].isin(ids)].reset_index(drop=True) for t in (whole.items, whole.labels)
+    )
+    settings = Settings(strategies=["single"], features="tfidf", metric=make_metric(metric))
+    settings = replace(settings, trials=TRIALS, test_share=TEST_SHARE, seed=seed)
+    experiment = prepare(replace(whole, items=items, labels=labels), settings)
+    return experiment, measure(experiment, Workers(jobs=1))
+
+
+class Priced:
+    """A case with its forecast."""
+
+    def __init__(self, case, experiment, evidence):
+        self.case, self.family = case, case.corpus.partition("_")[0]
+        self.picks, self.learns = measure_picks(experiment, Workers(jobs=1)), learns(evidence)
+        self.key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
+        request = PlanRequest(budget=case.bought, pool=case.pool)
+        prices = price_list(Prices(label_price=1))
+        self.forecast = price_forecast(experiment, evidence, prices, request)
+        share = case.bought / case.pool
+        units = [PickPriors(*unit) for unit in np.eye(FITTED)]
+        self.terms = [log_efficiency(self.picks, "uncertain", share, unit) for unit in units]
+        at_random = self._central(0)
+        self.gains = [self._central(log_e) - at_random for log_e in EFFICIENCIES]
+
+    def _central(self, log_e):
+        central = replace(self.forecast, posterior=self.forecast.posterior.central())
+        plain = replace(self.picks, weighs_classes=False)
+        picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, 0))
+        return picked.scores(Single(), self.case.bought)[0]
+
+    def rows(self, priors):
+        case = self.case
+        plans = compare_picks(self.forecast, self.picks, Single(), case.bought, self.key, priors)
+        advised = recommend(plans, self.learns)
+        for name, own in plans.items():
+            yield {
+                **dict(zip(SETTING, setting_of(case), strict=True)),
+                "seed": case.seed,
+                "pick": name.partition(":")[0],
+                "advised": name == advised,
+                "learns": self.learns,
+                "score": case.scores[name],
+                "gain": case.scores[name] - case.scores["random"],
+                "covered": own.low <= case.scores[name] <= own.high,
+                "said_score": own.score,
+                "said_gain": own.gain.value,
+                "low": own.gain.low,
+                "high": own.gain.high,
+                "positives": case.positives[name],
+                "said_positives": own.positives,
+            }
+
+
+def setting_of(case):
+    """Near-copies make the whole pool differ a little between seeds."""
+    return case.corpus, case.metric, len(case.pilot_items), "small" if case.pool == 1600 else "all"
+
+
+def fit(priced):
+    """Least squares on each setting's mean gain, so that a timid curve does not inflate e."""
+    settings = pd.factorize(pd.Series([setting_of(own.case) for own in priced]))[0]
+    true = [own.case.scores["uncertain"] - own.case.scores["random"] for own in priced]
+    terms = np.array([own.terms for own in priced])
+
+    def errors(values):
+        pairs = zip(terms @ values, priced, strict=True)
+        said = [np.interp(log_e, EFFICIENCIES, own.gains) for log_e, own in pairs]
+        return np.bincount(settings, np.subtract(said, true)) / np.bincount(settings)
+
+    values = least_squares(errors, np.full(FITTED, 0.5), diff_step=0.02, bounds=(0, 3)).x
+    return PickPriors(*values.round(2).tolist(), *astuple(PICK_PRIORS)[FITTED:])
+
+
+def judged(priced):
+    rows = []
+    for family in dict.fromkeys(own.family for own in priced):
+        priors = fit([own for own in priced if own.family != family])
+        rows += [row for own in priced if own.family == family for row in own.rows(priors)]
+    table = pd.DataFrame(rows)
+    table["true_gain"] = table.groupby([*SETTING, "pick"])["gain"].transform("mean")
+    table["regret"] = table.groupby(SETTING)["true_gain"].transform("max") - table["true_gain"]
+    return table
+
+
+def summary(table):
+    uncertain, advised = table[table["pick"] == "uncertain"], table[table["advised"]]
+    regrets = advised, table[table["pick"] == "random"], uncertain
+    return [
+        *(f"{100 * uncertain[name].mean():+.1f}" for name in ("true_gain", "said_gain")),
+        f"{(advised['pick'] != 'random').mean():.0%}",
+        *(f"{100 * own['regret'].mean():.2f}" for own in regrets),
+    ]
+
+
+def report(table):
+    header = ["Corpus", "Metric", "True gain", "Forecast", "Picks", "Regret", "Always random"]
+    each = table.groupby(["corpus", "metric"], sort=False)
+    rows = [[f"`{corpus}`", f"`{metric}`", *summary(own)] for (corpus, metric), own in each]
+    print_table([*header, "Always uncertain"], [*rows, ["All", "", *summary(table)]])
+
+    picked = table[table["pick"] != "random"]
+    of_class = picked[picked["metric"].str.startswith("f1:")]
+    in_range = (picked["low"] <= picked["gain"]) & (picked["gain"] <= picked["high"])
+    ratios = (of_class["positives"] / of_class["said_positives"]).quantile([0.05, 0.5, 0.95])
+    print(f"{len(table) - len(picked)} plans.")
+    print(f"90% ranges of a picked f1:CLASS cover {of_class['covered'].mean():.1%}.")
+    print(f"90% ranges of any picked score cover {picked['covered'].mean():.1%}.")
+    print(f"90% ranges of a gain cover {in_range.mean():.1%}.")
+    print("Positives found, for each one forecast: {1:.2f} ({0:.2f} to {2:.2f}).".format(*ratios))
+
+
+def all_priced(cache):
+    memory = joblib.Memory(cache, verbose=0)
+    truth, pilot = memory.cache(cases_of), memory.cache(measured)
+    return [
+        Priced(case, *pilot(corpus, metric, seed, case.pilot_items))
+        for corpus, metrics in METRICS.items()
+        for metric in metrics
+        for seed in range(SEEDS)
+        for case in truth(corpus, metric, seed)
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cache")
+    found = all_priced(parser.parse_args().cache)
+    report(judged(found))
+    print("Fitted to every corpus:", fit(found))
