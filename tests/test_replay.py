@@ -7,12 +7,15 @@ from sklearn.svm import LinearSVC
 from support import corpus, rare_table, synthetic_table
 
 import labelplan
+from labelplan._core.sources import price_list
 from labelplan._metrics import make_metric
+from labelplan._picks import make_pick
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.intervals import mean_and_margin
 from labelplan._replay.settings import Settings
 from labelplan._replay.trial import draw_trial
+from labelplan.extend import Selective
 
 STUDY = "single,adjudicate,discard"
 
@@ -108,6 +111,16 @@ def test_perfect_annotators_tie_on_the_same_items(seed):
     for found in result.comparisons.values():
         assert found.gap_on_same_items.value == 0
         assert found.gap_at_full_budget.value > 0.02
+
+
+@pytest.mark.parametrize("pick", ["random", "uncertain"])
+def test_buying_stops_once_no_budget_can_pay_for_more(table, pick):
+    settings, prices = Settings(pick=make_pick(pick)), price_list(labelplan.Prices())
+    trial = draw_trial(prepare(read(table), settings).tasks[0], settings, 0, 2)
+    whole, short = (trial.buy(Selective(), prices, money) for money in (np.inf, 8))
+    [steps] = whole.steps_within(prices, np.array([8]))
+    assert steps == short.steps_within(prices, np.array([8])) < len(short.item) < len(whole.item)
+    assert np.array_equal(whole.item[:steps], short.item[:steps])
 
 
 def test_budgets_that_buy_no_item_or_one_class(table):

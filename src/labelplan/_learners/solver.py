@@ -21,7 +21,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
 from labelplan._learners.compiling import compiled
-from labelplan._learners.lanes import LANES, larger, load, spread, store
+from labelplan._learners.lanes import LANES, larger, load, prefetch, spread, store
 
 # On the projected gradient. It is tight for few rows, whose margins are close to tied, and loosens
 # as the square root of their number. benchmarks/speed.py shows the effect on predictions.
@@ -29,6 +29,7 @@ TOLERANCE, LOOSEST = 0.001, 0.035
 RELAXATION = 1.25  # overshooting each step saves passes (Mangasarian and Musicant 1999)
 MAX_PASSES = 1000  # LinearSVC's own limit
 SPAN_PASSES = 2
+ROWS_AHEAD, CACHE_LINE = 2, 16  # the second in entries
 
 
 class Rows(NamedTuple):
@@ -103,13 +104,29 @@ def _ridge(ridges: Floats, y: Any) -> Any:
     return load(ridges, 0) + y * load(ridges, 1)
 
 
+@numba.njit(inline="always")
+def _look_ahead(x: Rows, order: Ints, place: int, model: _Model) -> None:
+    """Rows come in a random order, so a large task would mostly wait for memory."""
+    later = order[min(place + 2 * ROWS_AHEAD, len(order) - 1)]
+    prefetch(x.starts, later)
+    prefetch(x.length, later)
+    prefetch(x.private, later)
+    prefetch(model.signs, later * LANES)
+    prefetch(model.duals, later * LANES)
+    start = x.starts[order[min(place + ROWS_AHEAD, len(order) - 1)]]
+    for entry in start, start + CACHE_LINE:
+        prefetch(x.values, entry)
+        prefetch(x.columns, entry)
+
+
 @compiled
 def _sweep(x: Rows, order: Ints, model: _Model) -> float:
     """Update each row in `order` once, and return the largest projected gradient met."""
     signs, duals, weights, ridges = model
     zero = spread(0.0)
     bias, worst = load(weights, x.n_columns), zero
-    for row in order:
+    for place, row in enumerate(order):
+        _look_ahead(x, order, place, model)
         y, a = load(signs, row), load(duals, row)
         ridge = _ridge(ridges, y)
         curvature = spread(x.length[row]) + ridge

@@ -1,5 +1,6 @@
 """Driving a strategy against hidden answers, of which it is shown those that it asks for."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.sources import PriceList
 from labelplan._picks import Pick, Random, choose_round, round_size
-from labelplan._replay.ledger import Ledger
+from labelplan._replay.ledger import ROUNDING, Ledger
 from labelplan._state import Answers, ClassShares, ItemModel, State
 from labelplan._strategies import Request, Strategy
 
@@ -63,11 +64,12 @@ def buy(
     *,
     in_rounds: bool = True,
     known: Answers = _NO_ANSWERS,
+    money: float = math.inf,
 ) -> Ledger:
     """All that the strategy would buy, with its dial at one setting or as it chooses at prices.
 
-    With prices it also goes on checking once the items have run out. Items with `known`
-    answers are like a pilot's: they are paid for, and not on sale.
+    With prices it also goes on checking once the items have run out, and stops after the round
+    that passes `money`. Items with `known` answers are like a pilot's: paid for, and not on sale.
     """
     buyer, setting = _Buyer(strategy, hidden, known), 0.0
     if in_rounds and pick is not None and not isinstance(pick, Random):
@@ -78,6 +80,8 @@ def buy(
         rounds = iter(np.split(on_sale, ends[:-1]))
     for items in rounds:
         buyer.run(items)
+        if buyer.has_passed(money, dial):
+            return buyer.ledger(buyer.n_steps)
         if strategy.dial:
             setting = (
                 strategy.choose_setting(buyer.state, dial) if isinstance(dial, PriceList) else dial
@@ -86,7 +90,8 @@ def buy(
     planned = buyer.n_steps
     if strategy.dial and isinstance(dial, PriceList):
         for higher in np.linspace(setting, strategy.dial[-1], LEFTOVER_ROUNDS + 1)[1:]:
-            buyer.check(higher)
+            if not buyer.has_passed(money, dial):
+                buyer.check(higher)
     return buyer.ledger(planned)
 
 
@@ -121,6 +126,12 @@ class _Buyer:
         self.labels = np.full(n_items, NO_LABEL)
         self.steps: list[tuple[Any, ...]] = []
         self.n_steps = 0
+
+    def has_passed(self, money: float, prices: PriceList | float) -> bool:
+        if money == math.inf or not isinstance(prices, PriceList):
+            return False
+        spent = prices.cost(float(self.bought.any(axis=1).sum()), self.bought.sum(axis=0))
+        return bool(spent > money * (1 + ROUNDING))
 
     def check(self, setting: float) -> None:
         self.state = replace(self.state, setting=setting)

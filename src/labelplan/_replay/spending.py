@@ -49,7 +49,7 @@ class _Job:
         trial = draw_trial(data, self.settings, index, depth)
         full = _cost_of_labelling_once(len(trial.train), self.prices)
         budgets = np.concatenate([[0], self.budgets(data), [full]])
-        ledgers = [trial.buy(strategy, self.prices) for strategy in self.strategies]
+        ledgers = [trial.buy(strategy, self.prices, budgets.max()) for strategy in self.strategies]
         steps = np.array([ledger.steps_within(self.prices, budgets) for ledger in ledgers])
         items = np.array([a.items_after(b) for a, b in zip(ledgers, steps, strict=True)])
         # Single also stops at each rival's last item. The rivals repeat a stop, which is free.

@@ -36,10 +36,10 @@ class Trial:
     merged: Ints  # the pilot's own best label for each training item
     truth: Ints  # gold, or a draw from the annotator model
 
-    def buy(self, strategy: Strategy, dial: PriceList | float) -> Ledger:
+    def buy(self, strategy: Strategy, dial: PriceList | float, money: float = np.inf) -> Ledger:
         """All that the strategy would buy, with its dial fixed or chosen by the prices."""
         rng = task_rng(self.settings.seed, self.data.task, Stream.PICKS, self.index)
-        return buy(strategy, self.hidden, dial, self.settings.pick, rng)
+        return buy(strategy, self.hidden, dial, self.settings.pick, rng, money=money)
 
     def among(self, places: Ints) -> Self:
         """The same trial with only the training items at these places."""
@@ -61,14 +61,14 @@ class Trial:
         return score_schedules(learner, self.data.inputs, schedules, test, self.settings.metric)
 
     def modelled_share(self, ledger: Ledger) -> float:
-        """The share of items for which the ledger buys an answer that the pilot lacks."""
+        """The share of the ledger's items for which it buys an answer that the pilot lacks."""
         bought = ledger.answers_by_item(len(self.train))
         lacks_label = bought[:, ANNOTATORS] > self.data.n_labels[self.train]
         if sources := self.data.sources:
             for source in self.settings.roster.people:
                 lacks_label |= bought[:, source] > sources.state.count(source)[self.train]
         lacks_verdict = (bought[:, ADJUDICATOR] > 0) & (self.data.settled[self.train] == NO_LABEL)
-        return float(np.mean(lacks_label | lacks_verdict))
+        return float(np.sum(lacks_label | lacks_verdict) / max(ledger.new.sum(), 1))
 
 
 def draw_trial(
