@@ -71,7 +71,7 @@ class Priced:
 
     def rows(self, priors):
         case = self.case
-        plans = compare_picks(self.forecast, self.picks, Single(), case.bought, self.key, priors)
+        plans = compare_picks(self.forecast, self.picks, case.bought, self.key, priors)
         advised = recommend(plans, self.learns)
         for name, own in plans.items():
             yield {

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 from support import rare_table, synthetic_table
@@ -62,6 +63,23 @@ def test_hunting_one_of_two_even_classes_is_forecast_to_lose():
     assert plan.strategies["single"].score == plan.picks["likely:c1"].score
 
 
+def test_a_model_that_labels_everything_gains_nothing_from_a_pick():
+    pilot = pd.concat([RARE, RARE.assign(annotator="llm:m")])
+    options = ASKING | {"pool": 20_000, "llm": ["llm:m=0.2"], "strategies": "single@llm:m"}
+    plan = labelplan.plan(pilot, **options)
+    assert (plan.recommended_pick, plan.picks["uncertain"].gain.value) == ("random", 0)
+
+
+def test_look_alikes_of_the_test_items_do_not_pass_for_learning():
+    """Words that no new item will have: a pick that sought them out would seem perfect."""
+    random = RARE[:250].assign(text=[f"only{n} own{n} word{n % 7}" for n in range(250)])
+    twins = random[random["label"] == "c1"].assign(step="new", picked="uncertain")
+    twins = twins.assign(item="twin" + twins["item"], text=twins["text"] + " again")
+    plan = labelplan.plan([random, twins], **ASKING)
+    assert plan.strategies["single"].measured[-1].score > 0.6
+    assert plan.pilot_score.value < 0.3
+
+
 @pytest.mark.parametrize(
     ("gain", "chance", "learns", "advised"),
     [
@@ -72,7 +90,7 @@ def test_hunting_one_of_two_even_classes_is_forecast_to_lose():
     ],
 )
 def test_a_pick_is_recommended_only_on_evidence(gain, chance, learns, advised):
-    random = PickPlan(100, 1, 0.5, 0.4, 0.6, Estimate(0, 0, 0), 0, 0, None)
+    random = PickPlan("single", 100, 1, 0.5, 0.4, 0.6, Estimate(0, 0, 0), 0, 0, None)
     uncertain = replace(random, gain=Estimate(gain, None, None), chance_better=chance)
     twin = replace(uncertain, gain=Estimate(gain + 0.001, None, None))
     assert (

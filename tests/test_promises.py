@@ -86,7 +86,7 @@ def test_the_keys_of_picks_and_a_rare_class_remain():
     assert {"pick", "recommended_pick"} <= plan.keys()
     assert "metric_wording" in plan["setup"]
     assert plan["picks"].keys() == {"random", "uncertain", "likely:c1"}
-    of_pick = "items rounds score low high gain chance_better saves positives"
+    of_pick = "strategy items rounds score low high gain chance_better saves positives"
     assert set(of_pick.split()) <= plan["picks"]["uncertain"].keys()
     of_class = "label share pilot_positives expected_positives test_positives test_items"
     assert {*of_class.split(), "test_precision"} <= plan["rare_class"].keys()

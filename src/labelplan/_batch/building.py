@@ -35,7 +35,7 @@ from labelplan._replay.experiment import features_for, prepare_to_count
 from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Workers
 from labelplan._state import counted_part
-from labelplan._strategies import Correct, ModelAlone, first_answers, is_cast
+from labelplan._strategies import Correct, ModelAlone, first_answers, is_cast, most_labels
 
 MAX_ROWS = 1_000_000
 
@@ -110,6 +110,8 @@ def _rates(
         rates = count_by_source(experiment, workers)
     else:
         rates = count_answers(experiment, workers)
+    if most_labels(request.strategy) == 1:  # nothing follows from a label
+        return rates, Basis()
     if experiment and noise_is_known([data.task for data in experiment.tasks]):
         note = "The reserve is what the strategy went on to buy when replayed on the pilot."
         return rates, Basis(measured=(note,))

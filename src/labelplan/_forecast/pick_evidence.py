@@ -13,6 +13,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats
 from labelplan._core.cache import remembered
+from labelplan._core.sampling import picked_items
 from labelplan._learners import Svm
 from labelplan._metrics.f1 import MacroF1
 from labelplan._picks import Pick, Random, picks_for, ranked_by
@@ -42,6 +43,7 @@ class PickEvidence:
     smaller_share: float  # as `_smaller_share` gives it, a mean over tasks
     picked_share: float  # of the pilot's items
     weighs_classes: bool
+    leak: float = 0.0  # of the score, which picked_pilot.py estimates
 
     def among_top(self, pick: str, share: float, values: Floats) -> float:
         """The mean of `values` over the top `share` of the pick's ranking."""
@@ -58,6 +60,13 @@ def compared_picks(settings: Settings) -> list[Pick]:
     """Those that suit the metric, and the user's own."""
     picks = [*picks_for(settings.metric.positive), settings.pick]
     return list({pick.name.casefold(): pick for pick in picks}.values())
+
+
+def picked_share(experiment: Experiment) -> float:
+    """The share of the pilot's items that were picked, and are not of the random sample too."""
+    picked = picked_items(experiment.pilot)
+    each = [picked[data.task.rows] & ~data.measures for data in experiment.tasks]
+    return float(np.concatenate(each).mean())
 
 
 class _Ranked(NamedTuple):
@@ -100,7 +109,7 @@ def _measure(experiment: Experiment, workers: Workers) -> PickEvidence:
         wrong=np.concatenate([own.wrong for own in every]),
         positive=np.concatenate([own.positive for own in every]),
         smaller_share=float(np.mean([_smaller_share(data, settings) for data in experiment.tasks])),
-        picked_share=1 - float(np.concatenate([data.measures for data in experiment.tasks]).mean()),
+        picked_share=picked_share(experiment),
         weighs_classes=metric.balanced,
     )
 

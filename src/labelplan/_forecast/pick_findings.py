@@ -7,8 +7,9 @@ from labelplan._replay.findings import Estimate
 
 @dataclass(frozen=True)
 class PickPlan:
-    """The recommended strategy, with its new items chosen by one pick."""
+    """The best strategy, were its new items chosen by one pick."""
 
+    strategy: str
     items: int
     rounds: int
     score: float

@@ -67,6 +67,17 @@ def log_efficiency(evidence: PickEvidence, pick: str, share: float, priors: Pick
     return float(found * max(likeness, 0) - (1 - likeness) / 2 * max(priors.base, 0))
 
 
+def past_efficiency(evidence: PickEvidence, priors: PickPriors) -> float:
+    """How many random items each of the pilot's picked ones is worth."""
+    log_e = log_efficiency(evidence, Uncertain.name, PAST_SHARE, priors)
+    return float(_worth(np.array(PAST_SHARE), log_e))
+
+
+def _worth(shares: Floats, log_e: float) -> Floats:
+    worth: Floats = (1 - (1 - shares) ** 2**log_e) / shares
+    return worth
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PickedPosterior(ScorePosterior):
     """The scores of training sets whose new items are chosen by `pick`."""
@@ -93,13 +104,15 @@ class PickedPosterior(ScorePosterior):
         new, priors = np.maximum(training.items - self.pilot, 0), self.pick_priors
         shares = np.clip(new / np.maximum(self.pool, 1), 1e-9, 1)
         log_e = log_efficiency(self.picks, self.pick, float(shares.mean()), priors)
-        worth = (1 - (1 - shares) ** 2 ** (log_e + deviations * priors.spread)) / shares
+        worth = _worth(shares, log_e + deviations * priors.spread)
         # The curve was measured on the pilot's own mix, in which picked items count for more.
-        past = 2 ** log_efficiency(self.picks, Uncertain.name, PAST_SHARE, priors)
-        worth /= 1 + self.picks.picked_share * (past - 1)
+        if self.picks.picked_share:
+            worth /= 1 + self.picks.picked_share * (past_efficiency(self.picks, priors) - 1)
         stretch = 1 + new * (worth - 1) / np.maximum(training.items, 1e-9)
         like: dict[str, Floats] = {name: stretch * count for name, count in training.like.items()}
-        return super().scores(replace(training, items=stretch * training.items, like=like))
+        scores = super().scores(replace(training, items=stretch * training.items, like=like))
+        fair: Floats = np.clip(scores - self.picks.leak, 0, 1)
+        return fair
 
 
 def with_pick(
@@ -117,6 +130,14 @@ def with_pick(
         pool=np.broadcast_to(constraints.pool, pilot.shape),
     )
     return replace(forecast, posterior=posterior)
+
+
+def at_random(forecast: Forecast) -> Forecast:
+    """The same forecast, for a strategy that takes no pick."""
+    posterior = forecast.posterior
+    if isinstance(posterior, PickedPosterior):
+        return replace(forecast, posterior=replace(posterior, pick=Random.name))
+    return forecast
 
 
 @cache

@@ -2,15 +2,24 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from labelplan._agreement.intervals import share_bounds
+from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
 from labelplan._forecast.findings import PlanFindings
-from labelplan._forecast.pick_evidence import PickEvidence, measure_picks
+from labelplan._forecast.pick_evidence import PickEvidence, measure_picks, picked_share
 from labelplan._forecast.pick_findings import PickPlan, RareClass
-from labelplan._forecast.pick_worth import PICK_PRIORS, Forecast, PickPriors, with_pick
+from labelplan._forecast.pick_worth import (
+    PICK_PRIORS,
+    Forecast,
+    PickedPosterior,
+    PickPriors,
+    with_pick,
+)
+from labelplan._forecast.picked_pilot import leak
 from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast, items_for_precision
 from labelplan._forecast.request import PlanRequest
@@ -21,7 +30,7 @@ from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate
 from labelplan._replay.rare_class import ClassCount, key_class
 from labelplan._replay.settings import Workers
-from labelplan._strategies import Strategy
+from labelplan._strategies import Correct, ModelAlone, Strategy
 
 SURE_ENOUGH = 0.75  # the chance of beating random from which a pick is recommended
 TEST_PRECISION = 0.05  # where none is given
@@ -30,9 +39,11 @@ TEST_PRECISION = 0.05  # where none is given
 def as_picked(forecast: Forecast, experiment: Experiment, workers: Workers) -> Forecast:
     """The forecast under the experiment's pick, allowing for any picked items in the pilot."""
     pick = experiment.settings.pick
-    if isinstance(pick, Random) and all(data.measures.all() for data in experiment.tasks):
+    if isinstance(pick, Random) and not picked_share(experiment):
         return forecast
-    return with_pick(forecast, measure_picks(experiment, workers), pick.name)
+    evidence = measure_picks(experiment, workers)
+    evidence = replace(evidence, leak=leak(forecast.posterior, evidence, experiment, workers))
+    return with_pick(forecast, evidence, pick.name)
 
 
 def with_pick_findings(
@@ -45,11 +56,15 @@ def with_pick_findings(
     pick = experiment.settings.pick
     key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
     plan = replace(plan, pick=pick.name, rare_class=key and _rare_class(key, plan, request))
+    plan = replace(plan, basis=plan.basis + _picked_pilot_notes(experiment))
     if plan.pool is None and isinstance(pick, Random):
         return plan
-    evidence = measure_picks(experiment, workers)
-    strategy = next(own for own in forecast.strategies if own.name == plan.recommended)
-    picks = compare_picks(forecast, evidence, strategy, plan.budget, key)
+    posterior = forecast.posterior
+    if isinstance(posterior, PickedPosterior):
+        evidence = posterior.picks
+    else:
+        evidence = measure_picks(experiment, workers)
+    picks = compare_picks(forecast, evidence, plan.budget, key)
     plan = replace(plan, picks=picks, recommended_pick=recommend(picks, plan.learns))
     return replace(plan, basis=plan.basis + _notes(plan, experiment))
 
@@ -57,30 +72,57 @@ def with_pick_findings(
 def compare_picks(
     forecast: PricedForecast,
     evidence: PickEvidence,
-    strategy: Strategy,
     budget: float,
     key: ClassCount | None,
     priors: PickPriors = PICK_PRIORS,
 ) -> dict[str, PickPlan]:
-    allocation = forecast.allocation(strategy, budget)
-    items, cost = allocation.items, min(forecast.cost(allocation), budget)
+    """Each pick with the strategy that is best under it."""
+    names = Random.name, *evidence.places
+    forecasts = {name: with_pick(forecast, evidence, name, priors) for name in names}
+    ranking = forecasts[Random.name].rank(budget)
+    random = _Rival(ranking.scores[ranking.order[0]], _cost(forecast, ranking.winner, budget))
+    return {
+        name: _pick_plan(own, evidence, name, budget, random, key)
+        for name, own in forecasts.items()
+    }
+
+
+class _Rival(NamedTuple):
+    scores: Floats
+    cost: float
+
+
+def _pick_plan(
+    forecast: PricedForecast,
+    evidence: PickEvidence,
+    name: str,
+    budget: float,
+    random: _Rival,
+    key: ClassCount | None,
+) -> PickPlan:
+    strategy = forecast.rank(budget).winner
+    scores, items = forecast.scores(strategy, budget), forecast.allocation(strategy, budget).items
+    used = Random.name if isinstance(strategy, ModelAlone | Correct) else name
+    labelled = int(forecast.posterior.evidence.pilot_items.sum())
     share = min(items / max(float(np.sum(forecast.constraints.pool)), 1), 1)
-    at_random = with_pick(forecast, evidence, Random.name, priors).scores(strategy, budget)
-    labelled, plans = int(forecast.posterior.evidence.pilot_items.sum()), {}
-    for name in Random.name, *evidence.places:
-        own = with_pick(forecast, evidence, name, priors)
-        scores = own.scores(strategy, budget)
-        needed = _cost_of(own, strategy, float(at_random[0]), cost)
-        plans[name] = PickPlan(
-            items,
-            min(items, 1) if name == Random.name else _rounds(labelled, items),
-            *interval(scores),
-            gain=Estimate(*interval(scores - at_random)),
-            chance_better=float(np.mean(scores > at_random + 1e-9)),
-            saves=cost - needed if scores[0] > at_random[0] + 1e-9 else 0.0,
-            positives=key and round(items * _positive_rate(evidence, name, share, key)),
-        )
-    return plans
+    ahead = scores > random.scores + 1e-9
+    needed = (
+        _cost_of(forecast, strategy, random.scores[0], random.cost) if ahead[0] else random.cost
+    )
+    return PickPlan(
+        strategy.name,
+        items,
+        min(items, 1) if used == Random.name else _rounds(labelled, items),
+        *interval(scores),
+        gain=Estimate(*interval(scores - random.scores)),
+        chance_better=float(ahead.mean()),
+        saves=random.cost - needed,
+        positives=key and round(items * _positive_rate(evidence, used, share, key)),
+    )
+
+
+def _cost(forecast: PricedForecast, strategy: Strategy, budget: float) -> float:
+    return min(forecast.cost(forecast.allocation(strategy, budget)), budget)
 
 
 def recommend(picks: dict[str, PickPlan], learns: bool | None) -> str:
@@ -140,6 +182,14 @@ def _rare_class(key: ClassCount, plan: PlanFindings, request: PlanRequest) -> Ra
         test_items=math.ceil(positives * key.items / max(key.positives, 0.5)),
         test_precision=precision,
     )
+
+
+def _picked_pilot_notes(experiment: Experiment) -> Basis:
+    note = (
+        "The pilot's random items guided its picks, which can flatter a test on them. The forecast "
+        "and the pilot's own score allow for that; the measured curves do not."
+    )
+    return Basis(modelled=(note,) if picked_share(experiment) else ())
 
 
 def _notes(plan: PlanFindings, experiment: Experiment) -> Basis:

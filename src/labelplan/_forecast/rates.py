@@ -53,7 +53,7 @@ def rates_against(truth: Ints, ledger: Ledger) -> PerItemRates:
 def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
     n_items, counted = len(trial.train), rates_against(trial.truth, ledger)
     labels = ledger.final_labels(n_items)
-    kept = labels != NO_LABEL
+    kept = (labels != NO_LABEL) & trial.data.measures[trial.train]
     no_gold = trial.data.settled[trial.train] == NO_LABEL
     guessed = no_gold & (ledger.answers_by_item(n_items)[:, ADJUDICATOR] > 0)
     right = np.where(guessed, trial.settings.adjudicator_accuracy, labels == trial.truth)

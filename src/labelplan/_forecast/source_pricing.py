@@ -25,6 +25,7 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._forecast.allocation import Allocation
 from labelplan._forecast.evidence import MERGED
+from labelplan._forecast.pick_worth import at_random
 from labelplan._forecast.pricing import PricedForecast
 from labelplan._forecast.rates import settings_by_name
 from labelplan._forecast.source_evidence import GUESS, SourceEvidence
@@ -43,7 +44,8 @@ class SourceForecast(PricedForecast):
 
     def scores(self, strategy: Strategy, budget: float) -> Floats:
         allocation = self.allocation(strategy, budget)
-        learner = self.learner_scores(strategy, allocation)
+        own = self._at_random if isinstance(strategy, ModelAlone | Correct) else self
+        learner = own.learner_scores(strategy, allocation)
         if not self.for_labels:
             return learner
         # The learner guesses the items that get no label.
@@ -187,6 +189,11 @@ class SourceForecast(PricedForecast):
             half = np.random.default_rng(list(purpose.encode())).standard_normal(self._n_draws // 2)
             self._noise[purpose] = np.concatenate([[0], half, -half])
         return self._noise[purpose][: self._n_draws]
+
+    @cached_property
+    def _at_random(self) -> "SourceForecast":
+        """A model labels every item that it can, so no pick applies to it."""
+        return at_random(self)
 
     @cached_property
     def _n_draws(self) -> int:

@@ -74,7 +74,12 @@ def basis_of(
     )
     copies = _copies(experiment)
     return Basis(
-        measured=("The learner " + measured[0], measured[1], *copies.measured),
+        measured=(
+            "The learner " + measured[0],
+            measured[1],
+            *copies.measured,
+            *_picked(experiment),
+        ),
         modelled=_modelled(experiment, provenance) + _modelled_tests(experiment),
         assumed=_assumed(experiment),
         warnings=experiment.warnings + copies.warnings + _warnings(provenance, unconverged, failed),
@@ -94,6 +99,12 @@ def _copies(experiment: Experiment) -> Basis:
         measured=(apart,) if found.exact or found.near else (),
         warnings=(templated,) if found.templated else (),
     )
+
+
+def _picked(experiment: Experiment) -> tuple[str, ...]:
+    count = sum(int(np.count_nonzero(~data.measures)) for data in experiment.tasks)
+    note = f"{count:,} items were not chosen at random, so they are trained on and never tested on."
+    return (note,) if count else ()
 
 
 def _gold_share(tasks: Sequence[TaskData]) -> float:

@@ -41,7 +41,7 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             )
         if lost := pilot.items.loc[~has_gold, "item"].isin(pilot.labels["item"]).sum():
             warnings.append(f"{lost:,} items have no gold to simulate from, and were left out.")
-        pilot = _subset(pilot, np.flatnonzero(has_gold))
+        pilot = pilot_with(pilot, np.flatnonzero(has_gold))
     elif pilot.labels.empty:
         raise InputError(
             "The pilot has no annotators' labels. If it has gold alone, "
@@ -49,7 +49,7 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
         )
     if settings.roster.models:
         answered, unanswered = answered_by_models(pilot, settings.roster)
-        pilot, warnings = _subset(pilot, np.flatnonzero(answered)), [*warnings, *unanswered]
+        pilot, warnings = pilot_with(pilot, np.flatnonzero(answered)), [*warnings, *unanswered]
     tasks = sorted(split_tasks(pilot), key=lambda task: -task.n_items)[: settings.top_tasks]
     groups, kept, sizes = text_groups(pilot), [], []
     measures = measuring_items(pilot)
@@ -72,10 +72,10 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             f"{len(small):,} tasks with under {MIN_ITEMS} {distinct} items "
             f"({sum(small):,} in all) were left out."
         )
-    return _subset(pilot, np.sort(np.concatenate(kept))), tuple(warnings)
+    return pilot_with(pilot, np.sort(np.concatenate(kept))), tuple(warnings)
 
 
-def _subset(pilot: Pilot, rows: Ints) -> Pilot:
+def pilot_with(pilot: Pilot, rows: Ints) -> Pilot:
     items = pilot.items.iloc[rows].reset_index(drop=True)
     labels = pilot.labels[pilot.labels["item"].isin(items["item"])].reset_index(drop=True)
     numbers = None if pilot.numbers is None else pilot.numbers[rows]

@@ -10,14 +10,15 @@ from labelplan._report.wording import chance, count, percent, points, points_ran
 def pick_headline(plan: PlanFindings) -> str:
     """A sentence for the answer, where the items are or should be other than random."""
     own, advised = plan.pick, plan.recommended_pick
-    if own != RANDOM and own in plan.picks:
+    if own != RANDOM and own in plan.picks and plan.picks[own].chance_better:
         gain = points(plan.picks[own].gain.value, "+")
         return f"That is with the items picked ({own}), worth {gain} points against random ones."
     if not advised or advised == RANDOM:
         return ""
     found = plan.picks[advised]
+    how = advised if found.strategy == plan.recommended else f"{advised}, with {found.strategy}"
     return (
-        f"That is with random items. Pick them instead ({advised}), and expect "
+        f"That is with random items. Pick them instead ({how}), and expect "
         f"{percent(found.score)}, or the same score for about {rough(found.saves)} less."
     )
 
@@ -51,16 +52,16 @@ def _advice(plan: PlanFindings) -> str:
 
 def _picks(plan: PlanFindings) -> Table:
     def cells(name: str, own: PickPlan) -> list[str]:
-        row = [name, str(own.rounds), percent(own.score)]
+        row = [name, own.strategy, str(own.rounds), percent(own.score)]
         row += ["", ""] if name == RANDOM else [points_range(own.gain, "+"), rough(own.saves)]
         return row + ([] if own.positives is None else [f"{own.positives:,}"])
 
-    header = ["Pick", "Rounds", "Score", "Gain, in points (90% range)", "Saves"]
+    header = ["Pick", "Strategy", "Rounds", "Score", "Gain (90% range)", "Saves"]
     note = "Saves: the money left on reaching the score that random items reach with all of it."
     if plan.rare_class:
         header.append("Positives")
         note += " A pick often finds more positives than this, as its model improves."
-    return Table(header, [cells(*own) for own in plan.picks.items()], note=note)
+    return Table(header, [cells(*own) for own in plan.picks.items()], 2, note)
 
 
 def _positives(plan: PlanFindings) -> list[Block]:
