@@ -28,8 +28,9 @@ def test_the_studys_finding_and_its_reversal():
 
 def test_a_forecast_comes_true_on_fresh_synthetic_items():
     large = synthetic_table(items=2500, accuracy=0.8)
-    forecast = plan(large[large["item"] < "i0400"], budget=130, from_scratch=True, trials=20)
-    truth = labelplan.replay(large, budgets=[130], strategies=STUDY)
+    in_pilot = large["item"] < "i0400"
+    forecast = plan(large[in_pilot], budget=130, from_scratch=True, trials=20)
+    truth = labelplan.replay(large[~in_pilot], budgets=[130], strategies=STUDY)
     for name, own in forecast.strategies.items():
         assert own.low < truth.strategies[name].curve[0].score < own.high
         assert own.high - own.low < 0.25

@@ -3,123 +3,155 @@
 import itertools
 import zlib
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from backtest.corpora import CONDITIONS, STUDY, hide, load, subset
+from backtest.corpora import hide, load, subset
+from labelplan._annotators import draw_classes
 from labelplan._core.prices import Prices
-from labelplan._forecast.evidence import TEST_SHARE, Evidence, default_trials, measure
-from labelplan._learners import Svm, TrainingSchedule, out_of_fold
+from labelplan._core.sources import price_list
+from labelplan._forecast.evidence import Evidence
+from labelplan._forecast.measuring import TEST_SHARE, default_trials, measure
+from labelplan._learners import TrainingSchedule
+from labelplan._metrics import Predicted, Reference
 from labelplan._replay.experiment import prepare
-from labelplan._replay.settings import Settings, Workers
+from labelplan._replay.settings import Workers
 from labelplan._replay.trial import draw_trial
-from labelplan._strategies import Offer, make_strategy
 
-DRAWS = {200: 6, 500: 12, 1000: 4}  # pilots of each size
-IMPERFECT_DRAWS = 6  # of 500 items
-MULTIPLES = (2, 4, 8)
+MULTIPLES = (2, 4, 8, 16)
 ITEM_PRICES = (0, 2, 8)  # in labels
-SCRATCH_TRIALS, PILOT_TRIALS = 40, 10
+TESTS_WANTED = 10_000  # predictions behind a true score, in 5 to 20 trials
+
+
+class Question(NamedTuple):
+    """A budget that takes `single` to `multiple` times the pilot's items."""
+
+    from_scratch: bool
+    multiple: int
+    item_price: float
+
+    @property
+    def prices(self):
+        prices = Prices(label_price=1, adjudication_price=0.10 / 0.0833, item_price=self.item_price)
+        return price_list(prices)
+
+    def budget(self, pilot_items):
+        return pilot_items * (self.multiple - (not self.from_scratch)) * (1 + self.item_price)
 
 
 @dataclass
 class Case:
-    corpus: str
-    family: str
     size: int
-    condition: str
     evidence: Evidence
-    strategies: tuple
-    task_size: int
-    # (from scratch, multiple, item price) -> [against gold or as the pilot scores, strategy]
-    truth: dict
+    truth: dict  # question -> scores as [against gold or as the pilot scores, strategy]
 
 
-def prices_at(item_price):
-    return Prices(label_price=1, adjudication_price=0.10 / 0.0833, item_price=item_price)
-
-
-def budget_for(task_size, multiple, item_price, from_scratch):
-    """For each task: what takes single to `multiple` times the pilot's items."""
-    return task_size * (multiple - (not from_scratch)) * (1 + item_price)
-
-
-def build_cases(corpus):
-    whole, rng = load(corpus), np.random.default_rng(zlib.crc32(corpus.name.encode()))
-    has_gold = "adjudicate" in corpus.strategies
-    conditions = CONDITIONS if has_gold and corpus.features == "auto" else CONDITIONS[:1]
-    views = {condition: hide(whole.pilot, condition, rng) for condition in conditions}
-    scratch, cases = {}, []
-    for size, draws in DRAWS.items():
-        task_size = corpus.task_size or size
-        tasks = [data for data in whole.tasks if _multiples(data, task_size)]
+def build_cases(use):
+    rng = np.random.default_rng(zlib.crc32(use.key.encode()))
+    whole = load(use, rng)
+    view = hide(whole.pilot, use.condition, rng)
+    cases = []
+    for size, count in use.pilots:
+        task_size = use.corpus.task_size or size
+        tasks = [data for data in whole.tasks if _questions(data, task_size)]
         if len(tasks) < size // task_size:
             continue
-        for draw in range(draws):
+        replays = {}
+        for seed in range(count):
             chosen = [tasks[t] for t in rng.permutation(len(tasks))[: size // task_size]]
-            inside = [rng.permutation(np.flatnonzero(d.n_labels))[:task_size] for d in chosen]
+            rows, truths = [], []
             for data in chosen:
-                if (data, task_size) not in scratch:
-                    scratch[data, task_size] = _replay(whole, data, task_size, corpus.strategies)
-            imperfect = size == 500 and draw < IMPERFECT_DRAWS
-            for condition in conditions if imperfect else conditions[:1]:
-                names = corpus.strategies if condition == "whole" else STUDY
-                truths = [
-                    _truth(whole, views[condition], data, rows, scratch[data, task_size], names)
-                    for data, rows in zip(chosen, inside, strict=True)
-                ]
-                shared_keys = set.intersection(*map(set, truths))
-                truth = {key: np.mean([own[key] for own in truths], axis=0) for key in shared_keys}
-                rows = np.concatenate([d.task.rows[r] for d, r in zip(chosen, inside, strict=True)])
-                evidence = _evidence(subset(views[condition], rows), corpus, names, draw)
-                cases.append(
-                    Case(
-                        corpus.key,
-                        corpus.family,
-                        size,
-                        condition,
-                        evidence,
-                        names,
-                        task_size,
-                        truth,
-                    )
-                )
+                if data not in replays:
+                    replays[data] = _Replay(whole, view, data, task_size)
+                inside = rng.permutation(np.flatnonzero(data.n_labels))[:task_size]
+                rows.append(data.task.rows[inside])
+                truths.append(replays[data].scores_outside(inside))
+            asked = [q for q in truths[0] if all(q in own for own in truths)]
+            truth = {q: np.mean([own[q] for own in truths], axis=0) for q in asked}
+            pilot = subset(view, np.concatenate(rows))
+            cases.append(Case(size, _evidence(pilot, whole.settings, seed), truth))
     return cases
 
 
-def _multiples(data, task_size):
-    return [m for m in MULTIPLES if m * task_size <= 0.8 * np.count_nonzero(data.n_labels)]
+def _questions(data, task_size):
+    for_sale = (1 - TEST_SHARE) * np.count_nonzero(data.n_labels)
+    multiples = [m for m in MULTIPLES if m * task_size <= for_sale]
+    asked = itertools.product((False, True), ITEM_PRICES, multiples)
+    return [Question(from_scratch, multiple, price) for from_scratch, price, multiple in asked]
 
 
-def _evidence(pilot, corpus, names, seed):
-    settings = Settings(
-        strategies=names,
-        features=corpus.features,
+def _evidence(pilot, settings, seed):
+    settings = replace(
+        settings,
         trials=default_trials(len(pilot.items)),
-        test_share=TEST_SHARE,
+        simulation=None,
+        top_tasks=None,
         seed=seed,
     )
-    return replace(measure(prepare(pilot, settings), Workers(jobs=1)), fits=())
+    return measure(prepare(pilot, settings), Workers(jobs=1))
 
 
-def _truth(whole, view, data, inside, scratch, names):
-    """Each strategy's score on the items outside the pilot, which is `inside` of `view`."""
-    outside = ~np.isin(data.groups, data.groups[inside])
-    seen = _credit(view, data)
-    jitter = np.random.default_rng(0).random(seen[inside].shape) / 1000
-    start = inside, (seen[inside] + jitter).argmax(axis=1)
-    credits = np.array([data.credit, seen]) * outside[:, None]
-    truth = {}
-    for from_scratch, found in (
-        (True, scratch),
-        (False, _replay(whole, data, len(inside), names, start)),
-    ):
-        for key, votes in found.items():
-            tested = votes[0].sum(axis=1) @ credits.sum(axis=2).T
-            scores = np.einsum("sic,kic->ks", votes[: len(names)], credits) / tested[:, None]
-            truth[from_scratch, *key] = scores
-    return truth
+class _Replay:
+    """What each strategy's model predicts at each budget, in trials on a whole task.
+
+    Where the pilot's labels count, each trial starts from a random pilot of its own, so that one
+    replay serves every pilot of a size.
+    """
+
+    def __init__(self, whole, view, data, task_size):
+        self.whole, self.data, self.task_size = whole, data, task_size
+        self.questions, self.seen = _questions(data, task_size), _credit(view, data)
+        passes = TESTS_WANTED / data.task.n_items / len(whole.tasks) ** 0.5
+        self.trials = [self._trial(index) for index in range(5 * int(np.clip(round(passes), 1, 4)))]
+
+    def scores_outside(self, pilot_rows):
+        """Question -> the true scores, on test items that are neither the pilot's nor like them."""
+        outside = ~np.isin(self.data.groups, self.data.groups[pilot_rows])
+        metric, classes, scores = self.whole.settings.metric, self.data.task.classes, []
+        for test, predicted in self.trials:
+            kept = outside[test]
+            margins = None if predicted.margins is None else predicted.margins[:, kept]
+            own = Predicted(predicted.classes[:, kept], margins)
+            credits = self.data.credit[test[kept]], self.seen[test[kept]]
+            scores.append([metric.score(own, Reference(credit, classes)) for credit in credits])
+        means = np.mean(scores, axis=0).reshape(2, -1, len(self.questions))
+        return dict(zip(self.questions, np.moveaxis(means, -1, 0), strict=True))
+
+    def _trial(self, index):
+        """The test items, and the predictions of each strategy for each question in turn."""
+        trial = draw_trial(self.data, self.whole.settings, index, depth=3)
+        schedules = [
+            schedule
+            for strategy in self.whole.strategies
+            for from_scratch in (False, True)
+            for schedule in self._schedules(trial, strategy, from_scratch)
+        ]
+        classes, needed = self.data.task.classes, self.whole.settings.metric.needs_margins
+        found = self.whole.learner.predict(
+            self.data.inputs, schedules, trial.test, classes=classes, margins=needed
+        )
+        margins = np.concatenate(found.margins) if needed else None
+        return trial.test, Predicted(np.concatenate(found.classes), margins)
+
+    def _schedules(self, trial, strategy, from_scratch):
+        """One for each item price, with a stop for each multiple."""
+        n_pilot = 0 if from_scratch else self.task_size
+        pilot = trial.train[:n_pilot]
+        merged = draw_classes(self.seen[pilot], np.random.default_rng(trial.index))
+        new = trial.among(np.arange(len(trial.train))[n_pilot:][: MULTIPLES[-1] * self.task_size])
+        asked, ledger = [q for q in self.questions if q.from_scratch == from_scratch], None
+        for price in ITEM_PRICES:
+            own = [q for q in asked if q.item_price == price]
+            if ledger is None or strategy.dial:  # only a dial heeds the prices
+                ledger = new.buy(strategy, own[0].prices)
+            budgets = np.array([question.budget(self.task_size) for question in own])
+            yield TrainingSchedule(
+                np.concatenate([pilot, new.train[ledger.item]]),
+                np.concatenate([merged, ledger.label]),
+                n_pilot + ledger.steps_within(own[0].prices, budgets),
+            )
 
 
 def _credit(view, data):
@@ -132,49 +164,3 @@ def _credit(view, data):
     leads = (counts == counts.max(axis=1, keepdims=True)) & (counts > 0)
     leads = np.where(gold[:, None] >= 0, gold[:, None] == np.arange(counts.shape[1]), leads)
     return leads / np.maximum(leads.sum(axis=1, keepdims=True), 1)
-
-
-def _replay(whole, data, task_size, names, start=None):
-    """(multiple, item price) -> how often [strategy] predicts that [item] is of [class].
-
-    `start` holds the pilot's rows and merged labels, where they count toward the model.
-    """
-    multiples = np.array(_multiples(data, task_size))
-    rows, labels = start or (np.empty(0, int), np.empty(0, int))
-    shape = len(ITEM_PRICES), len(names), len(multiples), data.task.n_items, data.task.n_classes
-    votes = np.zeros(shape, np.float32)
-    for index in range(PILOT_TRIALS if start else SCRATCH_TRIALS):
-        trial = draw_trial(data, whole.settings, index, depth=3)
-        new = np.flatnonzero(~np.isin(trial.train, rows))[: multiples[-1] * task_size - len(rows)]
-        offer, train, schedules = _offer(trial, new), trial.train[new], []
-        for item_price, name in itertools.product(ITEM_PRICES, names):
-            prices = prices_at(item_price)
-            ledger = make_strategy(name).buy(offer, prices)
-            budgets = budget_for(task_size, multiples, item_price, start is None)
-            schedules.append(
-                TrainingSchedule(
-                    np.concatenate([rows, train[ledger.item]]),
-                    np.concatenate([labels, ledger.label]),
-                    len(rows) + ledger.steps_within(prices, budgets),
-                )
-            )
-        classes = Svm().predict(data.inputs, schedules, trial.test).classes
-        chosen = classes.reshape(*shape[:3], -1, 1) == np.arange(shape[-1])
-        votes[:, :, :, trial.test] += chosen
-    return {
-        (int(multiple), item_price): votes[p, :, m]
-        for p, item_price in enumerate(ITEM_PRICES)
-        for m, multiple in enumerate(multiples)
-    }
-
-
-def _offer(trial, new):
-    data, offer = trial.data, trial.offer
-
-    def believe(labels):
-        rows = trial.train[new[: len(labels)]]
-        return out_of_fold(data.svm_inputs, rows, labels, data.groups[rows], data.task.n_classes)
-
-    return Offer(
-        offer.votes[new], offer.annotators[new], offer.verdicts[new], offer.luck[new], believe
-    )

@@ -1,4 +1,4 @@
-"""The back-test's corpora, and the ways in which a pilot of them is made imperfect."""
+"""The back-test's corpora, the ways in which each is used, and how a pilot is made imperfect."""
 
 from dataclasses import dataclass, replace
 
@@ -7,38 +7,51 @@ import pandas as pd
 from common import DATA
 
 from labelplan._annotators import Simulation
+from labelplan._metrics import make_metric
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
 
 STUDY = ("single", "adjudicate", "discard")
 VOTING = (*STUDY, "tiebreak", "vote-3", "selective")
-CONDITIONS = ("whole", "no gold", "gold on disputes", "10-30% overlap", "one label")
+IMPERFECT = ("no gold", "gold on disputes", "10-30% overlap", "one label")
+MAX_ITEMS = 10_500  # enough for 16 times a pilot of 500
 
 
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    family: str
+    family: str  # corpora that share texts, which are left out of the priors together
     features: str = "auto"
-    strategies: tuple = (*STUDY, "selective")
+    strategies: tuple = STUDY
     for_sale: int | None = None  # labels an item; the majority of the others becomes gold
     task_size: int | None = None  # pilot items in each task, where there are many
+    annotators: str = ""  # how the names of those who are bought begin
+    rare_class: str | None = None
+
+
+@dataclass(frozen=True)
+class Use:
+    """A corpus under one metric and condition, and how many pilots of each size it gives."""
+
+    corpus: Corpus
+    metric: str
+    pilots: tuple  # of (items, how many)
+    condition: str = "whole"
 
     @property
     def key(self):
-        return self.name + ("" if self.features == "auto" else f" ({self.features})")
+        parts = self.corpus.name, self.corpus.features, self.metric, self.condition
+        return " ".join(parts).replace(":", " ")
 
 
-_TEXTS = [
+# The corpora of the first release's back-test, on which its intervals' width is known.
+FIRST_CORPORA = [
     Corpus("parlasent_en", "ParlaSent"),
-    Corpus("sentence_polarity", "sentence_polarity", strategies=VOTING),
-    Corpus("crowdtruth_treat", "crowdtruth_treat", strategies=VOTING, for_sale=3),
-    Corpus("gwsd_stance", "gwsd_stance", strategies=VOTING, for_sale=3),
+    Corpus("sentence_polarity", "sentence_polarity"),
+    Corpus("crowdtruth_treat", "crowdtruth_treat", for_sale=3),
+    Corpus("gwsd_stance", "GWSD", for_sale=3),
     Corpus("sitent", "sitent", for_sale=2),
-]
-CORPORA = [
-    *_TEXTS,
     Corpus("parlasent_en_6class", "ParlaSent"),
     Corpus("parlasent_bcs", "ParlaSent"),
     Corpus("music_genre", "music_genre"),
@@ -46,22 +59,81 @@ CORPORA = [
     # With two labels and no gold there is no adjudicator to test against.
     Corpus("masc_senses", "masc_senses", strategies=("single", "discard"), task_size=100),
     Corpus("verb_aspect", "verb_aspect", strategies=("single", "discard"), task_size=25),
-    *(replace(corpus, features="embeddings", strategies=STUDY) for corpus in _TEXTS[:4]),
 ]
-MAX_ITEMS = 12_000  # enough for the largest forecast; it shortens sitent
+CORPORA = [
+    *FIRST_CORPORA,
+    Corpus("popquorn_offensiveness", "popquorn_offensiveness"),
+    Corpus("movie_ratings", "movie_ratings"),
+    Corpus("convabuse", "convabuse", rare_class="abusive"),
+    Corpus("davidson_hate", "davidson_hate", rare_class="hate"),
+    Corpus("circa", "circa"),
+    Corpus("labelme", "labelme", features="vectors"),
+    Corpus("politeness", "politeness", annotators="crowd:"),
+    Corpus("media_bias", "media_bias", annotators="crowd:"),
+    Corpus("cebab", "cebab", annotators="crowd:"),
+    Corpus("gwsd_agrees", "GWSD", annotators="crowd:"),
+    Corpus("policlaim", "policlaim", annotators="expert:"),
+]
+_ALSO_EMBEDDED = ("politeness", "media_bias", "cebab", "policlaim")
 
 
-def load(corpus):
+def uses():
+    usual, few = ((500, 8), (200, 4)), ((500, 4),)
+    single_task = [corpus for corpus in CORPORA if not corpus.task_size]
+    rare = [corpus for corpus in CORPORA if corpus.rare_class]
+    embedded = CORPORA[:4] + [corpus for corpus in CORPORA if corpus.name in _ALSO_EMBEDDED]
+    for corpus in CORPORA:
+        yield Use(corpus, "accuracy", ((500, 8),) if corpus.task_size else (*usual, (1000, 2)))
+        yield Use(corpus, "macro-f1", few if corpus.task_size else usual)
+    for corpus in rare:
+        yield Use(corpus, f"f1:{corpus.rare_class}", ((500, 16), (200, 4), (1000, 4)))
+        yield Use(corpus, f"average-precision:{corpus.rare_class}", ((500, 6),))
+        yield Use(corpus, f"recall:{corpus.rare_class}", ((500, 6),))
+    for corpus in CORPORA[0], CORPORA[4], *rare:
+        yield Use(corpus, "balanced-accuracy", few)
+    for corpus in embedded:
+        yield Use(replace(corpus, features="embeddings"), "accuracy", usual)
+    for corpus in embedded[0], embedded[2], embedded[4]:
+        yield Use(replace(corpus, features="embeddings"), "macro-f1", few)
+    for index, corpus in enumerate(single_task):
+        metric = ("accuracy", "macro-f1")[index % 2]
+        metric = f"f1:{corpus.rare_class}" if corpus in rare else metric
+        yield Use(corpus, metric, (*few, (200, 2)), "shuffled")
+    for corpus in CORPORA[:3]:
+        yield Use(replace(corpus, strategies=VOTING), "accuracy", few, "with selective and votes")
+        yield from (Use(corpus, "accuracy", few, condition) for condition in IMPERFECT)
+
+
+def load(use, rng):
     """The whole corpus, ready for trials."""
+    corpus = use.corpus
     pilot = read(DATA / corpus.name)
+    bought = pilot.labels["annotator"].str.startswith(corpus.annotators)
+    pilot = replace(pilot, labels=pilot.labels[bought].reset_index(drop=True))
     if corpus.for_sale:
         pilot = _gold_from_spare_votes(pilot, corpus.for_sale)
+    if use.condition == "shuffled":
+        pilot = _shuffled(pilot, rng)
     settings = Settings(
-        strategies=corpus.strategies, features=corpus.features, test_share=0.2, max_items=MAX_ITEMS
+        strategies=corpus.strategies,
+        features=corpus.features,
+        metric=make_metric(use.metric),
+        test_share=0.2,
+        max_items=MAX_ITEMS,
     )
     if corpus.name == "semcor_verbs":
         settings = replace(settings, simulation=Simulation(0.93), top_tasks=15)
     return prepare(pilot, settings)
+
+
+def _shuffled(pilot, rng):
+    """Each item takes another's text or numbers, so that nothing can be learned."""
+    order = rng.permutation(len(pilot.items))
+    shown = {
+        name: pilot.items[name].to_numpy()[order] for name in ("text", "target_start", "target_end")
+    }
+    numbers = None if pilot.numbers is None else pilot.numbers[order]
+    return replace(pilot, items=pilot.items.assign(**shown), numbers=numbers)
 
 
 def _gold_from_spare_votes(pilot, for_sale):
@@ -77,7 +149,7 @@ def _gold_from_spare_votes(pilot, for_sale):
 
 def hide(pilot, condition, rng):
     """The pilot with some of its labels and gold hidden."""
-    if condition == "whole":
+    if condition not in IMPERFECT:
         return pilot
     labels = pilot.labels.sample(frac=1, random_state=rng)
     turn, gold = labels.groupby("item").cumcount(), pilot.items["gold"]

@@ -3,158 +3,182 @@
 import itertools
 from collections import Counter
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 from common import DATA
 from scipy.optimize import least_squares, minimize
-from scipy.stats import norm
+from scipy.special import ndtri
 
-from backtest.cases import budget_for, prices_at
 from backtest.corpora import STUDY
-from labelplan._forecast.allocation import Constraints, allocate
-from labelplan._forecast.curve import Extrapolation, strength
-from labelplan._forecast.posterior import fit_posterior
-from labelplan._forecast.priors import Priors
-from labelplan._strategies import make_strategy
+from labelplan._forecast.curve import fading_sum, measured_rate
+from labelplan._forecast.priors import PRIORS
 
 # Where each fit starts, and how far it may stray at the cost of one typical error.
 START = {
-    "sparse_base_rate": (0.05, 0.05),
-    "dense_base_rate": (0.05, 0.05),
-    "carry": (0.5, 0.08),
-    "dense_retention": (0.85, 0.05),
-    "sparse_gain_share": (0.6, 0.3),
-    "dense_gain_share": (0.6, 0.15),
-    "lead_variance": (0.7, 0.15),
-    "discard_share": (0.6, 0.2),
-    "gain_growth": (0.3, 0.8),
-    "compounding": (1.0, 1.0),
+    "sparse.carry": (1.4, 0.5),
+    "dense.carry": (0.8, 0.5),
+    "catch_up": (0.3, 0.4),
+    "sparse.gain_share": (0.6, 0.3),
+    "dense.gain_share": (1.0, 0.15),
+    "lead_variance": (0.5, 0.08),
+    "discard_share": (0.8, 0.2),
+    "sparse.gain_growth": (0.3, 0.8),
+    "sparse.compounding": (1.0, 1.0),
 }
 NOISES = {
     "level_noise": 1,
+    "sparse.carry_noise": 0.3,
+    "dense.carry_noise": 0.4,
+    "catch_up_noise": 0.5,
     "gain_noise": 1,
-    "rate_noise": 0.3,
-    "growth_noise": 0.5,
-    "own_noise": 0.01,
+    "growth_noise": 1,
+    "own_noise": 0.015,
 }
 TYPICAL_ERRORS = {"score": 0.025, "gap": 0.008}
-STEPS = 4
+PULL_TO_START = 0.3
+STEPS = 2
+ENOUGH_PILOTS = 48  # a family with fewer counts for less
+FITTED_ITEM_PRICE = 2  # the other prices would add time, and little else
 
 
-def tabular_priors():
-    """How curves on tables of numbers go on, from pilots of 200 to 1,000 items."""
+def with_values(priors, values):
+    """`values` maps names such as "catch_up" or "sparse.carry" to numbers."""
+    for name, value in values.items():
+        features, _, field = name.rpartition(".")
+        if features:
+            field, value = features, replace(priors.of(features), **{field: value})
+        priors = replace(priors, **{field: value})
+    # One real corpus of numbers is too few for a share of its own.
+    return replace(priors, tabular=replace(priors.tabular, gain_share=priors.dense.gain_share))
+
+
+def value_of(priors, name):
+    return reduce(getattr, name.split("."), priors)
+
+
+def tabular_values():
+    """How curves on tables of numbers go on, from pilots of 200 to 1,000 items.
+
+    The curves give no rankings, so separation is that of two equal classes with the same error.
+    """
     rows = []
     for _, curve in pd.read_csv(DATA / "learning_curves.csv").groupby(["openml_id", "learner"]):
-        sizes, values = (
-            np.log2(curve["items"].to_numpy()),
-            strength(1 - curve["test_error"].to_numpy()),
-        )
+        sizes, errors = np.log2(curve["items"].to_numpy()), curve["test_error"].to_numpy()
+        separations = -2 * ndtri(np.clip(errors, 0.01, 0.99))
         for start, reach in itertools.product(np.log2([160, 400, 800]), (1.3, 2.3, 3.3)):
-            before, now, after = np.interp([start - 2, start, start + reach], sizes, values)
+            before, now, after = np.interp([start - 2, start, start + reach], sizes, separations)
             if sizes.max() >= start + reach:
                 rows.append((max(now - before, 0) / 2, reach, after - now))
     rate, reach, gained = np.array(rows).T
 
     def errors(p):
-        return Extrapolation(rate, p[0] + p[1] * rate, p[2]).after(reach) - gained
+        return p[0] * rate * fading_sum(p[1], reach) - gained
 
-    fit = least_squares(
-        errors, [0.02, 0.5, 0.8], bounds=([0, 0, 0.3], [1, 2, 0.95]), loss="soft_l1", f_scale=0.05
-    )
-    base, carry, retention = fit.x.tolist()
-    from_lasting = Extrapolation(0, base + carry * rate, retention).after(reach)
-    spread = np.quantile(np.abs(fit.fun), 0.68) / from_lasting.mean()  # one standard deviation
-    names = "tabular_base_rate", "tabular_carry", "tabular_retention", "tabular_rate_noise"
-    return dict(zip(names, (base, carry, retention, float(spread)), strict=True))
-
-
-def allocations_of(case):
-    """(from scratch, multiple, item price) -> each assessable strategy's order."""
-    names = [name for name in case.strategies if name in case.evidence.names]
-    tasks, allocations = len(case.evidence.pilot_items), {}
-    for key in case.truth:
-        from_scratch, multiple, item_price = key
-        constraints = Constraints(prices_at(item_price), from_scratch=from_scratch)
-        money = tasks * budget_for(case.task_size, multiple, item_price, from_scratch)
-        allocations[key] = [
-            allocate(case.evidence, make_strategy(n), constraints, money) for n in names
-        ]
-    return allocations
-
-
-def forecast(case, allocations, priors, draws):
-    """Key -> scores as [strategy, draw]."""
-    posterior = fit_posterior(case.evidence, priors, draws)
+    bounds = [0, 0.3], [2, 0.95]
+    fit = least_squares(errors, [0.6, 0.8], bounds=bounds, loss="soft_l1", f_scale=0.05)
+    low, middle, high = np.quantile(rate, [0.25, 0.5, 0.75])
     return {
-        key: np.array([posterior.scores(allocation) for allocation in own])
-        for key, own in allocations.items()
+        "tabular.typical_rate": middle,
+        "tabular.rate_scale": (high - low) / 2,
+        "tabular.carry": fit.x[0],
+        "tabular.retention": fit.x[1],
+        "tabular.carry_noise": np.quantile(np.abs(fit.fun), 0.68) / (fit.fun + gained).mean(),
     }
 
 
 class Fitter:
-    """Least squares by the chord method: every fit shares the derivatives at START."""
+    """Robust least squares, in which families of corpora count equally, given enough pilots.
 
-    def __init__(self, cases):
-        self.cases, self.allocations = cases, [allocations_of(case) for case in cases]
-        self.tabular = tabular_priors()
+    Every fit shares the derivatives at START (the chord method). A fit without one family is a
+    step from the fit to all, on which the errors are taken to be linear.
+    """
+
+    def __init__(self, forecasters):
+        # A small test set flatters recall at a precision, which no prior of the curve could mend.
+        self.forecasters = [f for f in forecasters if not f.use.metric.startswith("recall")]
+        self.pilots = Counter(own.use.corpus.family for own in self.forecasters)
+        self.fixed = tabular_values()
         self.start, self.slack = np.array(list(START.values())).T
-        self.kinds, self.families, base = self._errors(self._calibration(self.start), 0)
-        self.base = base[:, 0]
-        nudged = (self.start + 0.05 * step for step in np.diag(self.slack))
-        columns = [self._errors(self._calibration(point), 0)[2][:, 0] for point in nudged]
-        self.jacobian = (np.array(columns) - self.base).T / 0.05
+        self.moved = np.zeros(len(START))
+        self.groups, self.errors = self._central_errors(self.moved)
+        nudged = [self._central_errors(0.05 * unit)[1] for unit in np.eye(len(START))]
+        self.jacobian = (np.array(nudged) - self.errors).T / 0.05
+        self.typical = np.array([TYPICAL_ERRORS[kind] for kind, _ in self.groups])
+        for _ in range(STEPS):
+            self.moved = self._solve(self._weights(None))[0]
+            self.errors = self._central_errors(self.moved)[1]
+        self.rest = self._variances({})
+        parts = [self._variances({name: size}) - self.rest for name, size in NOISES.items()]
+        self.parts = np.clip(parts, 0, None)
 
     def fit(self, without=None):
-        """The calibration from every family but one, each family counting equally."""
-        groups = list(zip(self.kinds, self.families, strict=True))
-        sizes = Counter(groups)
-        weight = np.array([(group[1] != without) / sizes[group] for group in groups])
-        rows = np.sqrt(weight) / np.array([TYPICAL_ERRORS[kind] for kind in self.kinds])
-        design = np.vstack([self.jacobian * rows[:, None], 0.3 * np.eye(len(self.start))])
-        moved, errors = np.zeros(len(self.start)), self.base
-        for _ in range(STEPS):
-            moved -= np.linalg.lstsq(design, np.concatenate([errors * rows, 0.3 * moved]))[0]
-            priors = self._calibration(self.start + moved * self.slack)
-            errors = self._errors(priors, 0)[2][:, 0]
-        return self._with_noise(priors, errors, weight)
+        """The fitted values, from every family but one."""
+        weights = self._weights(without)
+        moved, errors = self._solve(weights)
+        return {**self._values(moved, without), **self._noises(errors, weights)}
 
-    def _with_noise(self, priors, errors, weight):
+    def _weights(self, without):
+        sizes = Counter(self.groups)
+        worth = {family: min(n / ENOUGH_PILOTS, 1) for family, n in self.pilots.items()}
+        worth[without] = 0
+        return np.array([worth[group[1]] / sizes[group] for group in self.groups])
+
+    def _solve(self, weights):
+        """The parameters, as moves from START, and the errors that they leave."""
+        moved, errors = self.moved, self.errors
+        for _ in range(5):  # reweighting, so that a large error counts by its size, not its square
+            rows = np.sqrt(weights / np.hypot(1, errors / self.typical)) / self.typical
+            design = np.vstack([self.jacobian * rows[:, None], PULL_TO_START * np.eye(len(moved))])
+            wanted = np.concatenate([errors * rows, PULL_TO_START * moved])
+            moved = moved - np.linalg.lstsq(design, wanted)[0]
+            errors = self.errors + self.jacobian @ (moved - self.moved)
+        return moved, errors
+
+    def _noises(self, errors, weights):
         """The spreads with the best interval score at 90% (Gneiting and Raftery 2007)."""
-
-        def variances(**noise):
-            return self._errors(replace(priors, **noise), 200)[2].var(axis=1)
-
-        rest = variances()
-        parts = np.array([variances(**{name: size}) - rest for name, size in NOISES.items()]).clip(
-            0
-        )
-        scale = weight / np.array([TYPICAL_ERRORS[kind] for kind in self.kinds])
+        scale = weights / self.typical
 
         def loss(factors):
-            margin = norm.ppf(0.95) * np.sqrt(rest + factors**2 @ parts)
+            margin = ndtri(0.95) * np.sqrt(self.rest + factors**2 @ self.parts)
             return scale @ (margin + 10 * np.maximum(np.abs(errors) - margin, 0))
 
-        factors = minimize(
-            loss, np.ones(len(parts)), method="Powell", bounds=[(0.25, 4)] * len(parts)
-        ).x
-        return replace(
-            priors,
-            **{n: size * f for (n, size), f in zip(NOISES.items(), factors, strict=True)},
-        )
+        bounds = [(0.5, 3)] * len(NOISES)
+        factors = minimize(loss, np.ones(len(NOISES)), method="L-BFGS-B", bounds=bounds).x
+        return dict(zip(NOISES, factors * list(NOISES.values()), strict=True))
 
-    def _calibration(self, values):
-        fitted = dict(zip(START, values.tolist(), strict=True))
-        return Priors(**fitted, **dict.fromkeys(NOISES, 0), **self.tabular)
+    def _values(self, moved, without=None):
+        rates = {"sparse": [], "dense": []}
+        for own in self.forecasters:
+            if own.use.condition == "whole" and own.use.corpus.family != without:
+                evidence = own.case.evidence
+                rates.get(evidence.features, []).append(measured_rate(evidence)[0])
+        return {
+            **{f"{name}.typical_rate": np.median(own) for name, own in rates.items()},
+            **self.fixed,
+            **dict(zip(START, self.start + moved * self.slack, strict=True)),
+        }
 
-    def _errors(self, priors, draws):
+    def _central_errors(self, moved):
+        groups, errors = self._errors(self._values(moved), 0)
+        return groups, errors[:, 0]
+
+    def _variances(self, noises):
+        values = {**self._values(self.moved), **dict.fromkeys(NOISES, 0), **noises}
+        return self._errors(values, 100)[1].var(axis=1)
+
+    def _errors(self, values, draws):
         """Each row's kind and family, and its forecast less its truth as [row, draw]."""
-        kinds, families, rows = [], [], []
-        for case, allocations in zip(self.cases, self.allocations, strict=True):
-            for key, scores in forecast(case, allocations, priors, draws).items():
-                errors = scores - case.truth[key][1, : len(scores), None]
-                first, second = np.triu_indices(min(len(errors), len(STUDY)), 1)
-                rows += [errors, errors[first] - errors[second]]
-                kinds += ["score"] * len(errors) + ["gap"] * len(first)
-                families += [case.family] * (len(errors) + len(first))
-        return np.array(kinds), families, np.concatenate(rows)
+        priors, groups, rows = with_values(PRIORS, values), [], []
+        for own in self.forecasters:
+            truth, family = own.case.truth, own.use.corpus.family
+            questions = [q for q in truth if q.item_price == FITTED_ITEM_PRICE]
+            for question, scores in zip(
+                questions, own.scores(questions, priors, draws), strict=True
+            ):
+                errors = (scores - truth[question][1, : len(scores), None])[: len(STUDY)]
+                gaps = [a - b for a, b in itertools.combinations(errors, 2)]
+                rows += [*errors, *gaps]
+                groups += [("score", family)] * len(errors) + [("gap", family)] * len(gaps)
+        return groups, np.array(rows)

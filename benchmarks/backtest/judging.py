@@ -2,32 +2,43 @@
 
 import numpy as np
 
-from backtest.cases import budget_for, prices_at
-from backtest.corpora import STUDY
-from backtest.fitting import allocations_of, forecast
+from backtest.corpora import FIRST_CORPORA
 from labelplan._forecast.evidence import SIZES
 from labelplan._forecast.posterior import DRAWS, interval
-from labelplan._forecast.pricing import Ranking
-from labelplan._strategies import make_strategy
+from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.signal import learns
 
 
-def judge(case, priors):
-    """A row for each question put to the case, among the study's strategies and among all."""
-    allocations, rows = allocations_of(case), []
-    for key, scores in forecast(case, allocations, priors, DRAWS).items():
-        for among, count in ("study", len(STUDY)), ("all", len(case.strategies)):
-            gold, seen = case.truth[key][:, :count]
-            strategies = [make_strategy(name) for name in case.strategies[: len(scores[:count])]]
-            rows.append(
-                {
-                    **{name: getattr(case, name) for name in ("corpus", "size", "condition")},
-                    **dict(zip(("from_scratch", "multiple", "item_price"), key, strict=True)),
-                    "among": among,
-                    **_forecaster(Ranking(strategies, scores[:count]), gold, seen),
-                    **_simpler_rules(case, key, len(strategies), gold, seen),
-                }
-            )
+def judge(forecaster, priors):
+    """A row for each question put to the case."""
+    case, strategies, rows = forecaster.case, forecaster.strategies, []
+    about = _about(forecaster)
+    forecasts = forecaster.scores(case.truth, priors, DRAWS)
+    for (question, (gold, seen)), scores in zip(case.truth.items(), forecasts, strict=True):
+        rows.append(
+            {
+                **about,
+                **question._asdict(),
+                "over_floor": seen[0] - case.evidence.floor,
+                **_forecaster(Ranking(strategies, scores), gold, seen),
+                **_simpler_rules(case, strategies, question, gold, seen),
+            }
+        )
     return rows
+
+
+def _about(forecaster):
+    use, case = forecaster.use, forecaster.case
+    first = use.corpus.name in [corpus.name for corpus in FIRST_CORPORA]
+    return {
+        "corpus": use.corpus.name + " (embeddings)" * (use.corpus.features == "embeddings"),
+        "metric": use.metric.partition(":")[0],
+        "condition": use.condition,
+        "first_release": first and use.metric == "accuracy",
+        "size": case.size,
+        "pilot": id(case),
+        "learns": learns(case.evidence),
+    }
 
 
 def _forecaster(ranking, gold, seen):
@@ -40,30 +51,31 @@ def _forecaster(ranking, gold, seen):
     return {
         "regret": first - gold[best],
         "error": np.abs(central - seen[:n]).mean(),
-        "covered": np.mean((low <= seen[:n]) & (seen[:n] <= high)),
+        "bias": (central - seen[:n]).mean(),
         "width": (high - low).mean(),
-        "gap covered": np.mean([g[1] <= true <= g[2] for g, true in gaps]) if gaps else np.nan,
-        "gap width": np.mean([g[2] - g[1] for g, _ in gaps]) if gaps else np.nan,
-        "clear and right": float(gold[best] == first) if clear else np.nan,
-        "clear when over 2": float(clear) if first - second > 0.02 else np.nan,
+        "scores": n,
+        "scores covered": np.sum((low <= seen[:n]) & (seen[:n] <= high)),
+        "gaps": len(gaps),
+        "gaps covered": sum(gap[1] <= true <= gap[2] for gap, true in gaps),
+        "clear": clear,
+        "clear and right": clear and gold[best] == first,
+        "wide leads": first - second > 0.02,
+        "wide leads called": first - second > 0.02 and clear,
     }
 
 
-def _simpler_rules(case, key, count, gold, seen):
-    evidence, (from_scratch, multiple, item_price) = case.evidence, key
-    prices, sizes = prices_at(item_price), SIZES * evidence.train_items.mean()
-    inside, power = [], []
-    for name in case.strategies[:count]:
-        curve, rates = (
-            evidence.scores[:, evidence.names.index(name)].mean(axis=0),
-            evidence.mean_rates(name),
-        )
-        unit = prices.item_cost(labels=rates.labels, adjudications=rates.adjudications)
-        inside.append(np.interp(sizes[-1] * prices.item_cost() / unit, sizes, curve))
+def _simpler_rules(case, strategies, question, gold, seen):
+    evidence, prices = case.evidence, question.prices
+    sizes, inside, power = SIZES * evidence.train_items.sum(), [], []
+    for strategy in strategies:
+        curve = evidence.scores[:, evidence.names.index(strategy.name)].mean(axis=0)
+        rates = evidence.rates[strategy.name]
+        unit = prices.cost(1, rates.answers)
+        inside.append(np.interp(sizes[-1] * (1 + question.item_price) / unit, sizes, curve))
         # error = a * items^b, on the larger sizes
         line = np.polyfit(np.log(sizes[2:]), np.log(np.maximum(1 - curve[2:], 1e-3)), 1)
-        bought = budget_for(case.task_size, multiple, item_price, from_scratch) / unit
-        items = bought + (not from_scratch) * case.task_size / rates.kept
+        from_pilot = (not question.from_scratch) * case.size / rates.kept
+        items = question.budget(case.size) / unit + from_pilot
         power.append(1 - np.exp(np.polyval(line, np.log(items))))
     return {
         "single regret": gold.max() - gold[0],

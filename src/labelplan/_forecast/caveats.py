@@ -15,6 +15,7 @@ TESTED_METRICS = {  # by features
 }
 STAGE_REACH = 4
 NEAR_FLOOR = 0.01
+NOTABLE_CEILING = 0.98
 
 
 def caveats(plan: PlanFindings) -> Basis:
@@ -23,9 +24,14 @@ def caveats(plan: PlanFindings) -> Basis:
 
 def _modelled(plan: PlanFindings) -> tuple[str, ...]:
     lines = [
-        "Scores at your budget are a forecast: the pilot's learning curve, drawn toward a prior "
-        "and flattening as it goes on, plus the worth of each strategy's better labels."
+        "Scores at your budget are a forecast: the learning that the pilot shows, drawn toward a "
+        "prior and flattening as it goes on, plus the worth of each strategy's better labels."
     ]
+    if plan.goal == "model" and plan.signal and plan.signal.ceiling < NOTABLE_CEILING:
+        lines.append(
+            f"The test labels are noisy, so no model can score over about "
+            f"{plan.signal.ceiling:.0%} against them, going by the annotators' agreement."
+        )
     if plan.maps or plan.flips:
         lines.append("What would change the answer comes from that forecast, not from new trials.")
     return tuple(lines)
@@ -115,6 +121,9 @@ def _untested(plan: PlanFindings) -> list[str]:
         uses.append(f"{setup.features} features")
     elif setup.metric.partition(":")[0] not in TESTED_METRICS[setup.features]:
         uses.append(f"the metric {setup.metric} on {setup.features} features")
-    if plan.pool and any(own.items >= plan.pool for own in plan.strategies.values()):
+    if plan.sources:  # their own back-test has pools that run out, but one metric
+        if setup.metric != "accuracy":
+            uses.append("sources under a metric other than accuracy")
+    elif plan.pool and any(own.items >= plan.pool for own in plan.strategies.values()):
         uses.append("a pool that runs out")
     return uses

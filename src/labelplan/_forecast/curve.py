@@ -1,27 +1,43 @@
 """The learning curve that all strategies share, as draws from its posterior.
 
-Strength is -log(error), so equal steps remove equal shares of the errors, and no forecast passes
-100%. A rate is the strength gained in one doubling of the training set.
+Scores are handled as strength, u(score) = -log(1.01 - score), so that equal steps remove equal
+shares of the errors. At d doublings beyond the pilot's training set, single has gained
+
+    gained(d) = u(s + S(x(d)) - S(x)) - u(s) + lag * (1 - 2^-d)
+    x(d)      = x + rate * (retention^d - 1) / log(retention)
+    rate      = carry * shown * quality^label_power * min(r, sqrt(r * typical_rate))
+
+where
+    s        is single's score in the pilot; if above S(x), the rise shrinks with the room left;
+    x        is the separation of the classes in the pilot, from how the learner ranks items;
+    S        is the metric's score at a separation, from its label-blind floor up (separation.py);
+    r        is the separation that a doubling added in the pilot, drawn to typical_rate;
+    shown    runs from 0 for a ranking no better than chance to 1 at full_signal standard errors;
+    quality  is how far single labels are above chance, from 0 to 1;
+    lag      is catch_up * shown * (u(S(x)) - the pilot's strength), for every metric but accuracy:
+             those need a threshold for each class, which a few examples of it place badly.
+
+The other names are priors (priors.py). posterior.py adds each strategy's lead and the ceiling.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import isotonic_regression
+from scipy.special import ndtr
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.evidence import MERGED, SIZES, Evidence
+from labelplan._forecast.evidence import MERGED, RANKED_SIZES, SIZES, Evidence
 from labelplan._forecast.priors import Priors
+from labelplan._forecast.separation import SEPARATIONS, separation_at
+from labelplan._forecast.signal import aucs, ceiling_of, standard_score
 from labelplan._replay.intervals import overlap_factor
 
 ERROR_FLOOR = 0.01  # keeps a pilot without a single error finite
 DOUBLINGS = np.log2(SIZES)
-NEAR = DOUBLINGS >= -2  # the sizes that show the pilot's rate
-TYPICAL_RATE, RATE_SPREAD = 0.07, 0.07  # a weak prior on the pilot's rate
-MEMORY = 0.5  # the share of the pilot's rate that is left after a doubling
-# Set by judgement: the text corpora at hand are all still rising, so a fit would never flatten.
-SPARSE_RETENTION = 0.95
-RETENTION_SPREAD = 0.05
+MOST_SEPARATION = 3.0  # past it, the errors that are left are not those that the ranking shows
+RATES = np.linspace(0, 1, 501)  # at which the posterior is worked out
+CURVE_NOISES = 6
 
 
 def strength(score: Floats | float) -> Floats:
@@ -46,40 +62,42 @@ def covariance_of_mean(values: Floats, evidence: Evidence) -> Floats:
     return np.atleast_2d(np.cov(values, rowvar=False)) * factor
 
 
-@dataclass(frozen=True, eq=False)
-class Extrapolation:
-    """A rate that starts as the pilot's, moves to a lasting one, and fades."""
-
-    rate: Floats
-    lasting: Floats
-    retention: Floats
-
-    def after(self, doublings: Floats) -> Floats:
-        """The integral of retention^d * (lasting + (rate - lasting) * MEMORY^d)."""
-        reach = np.maximum(doublings, 0)
-        slow, quick = (np.log(kept) for kept in (self.retention, self.retention * MEMORY))
-        early = (self.rate - self.lasting) * np.expm1(quick * reach) / quick
-        gained: Floats = self.lasting * np.expm1(slow * reach) / slow + early
-        return gained
+def fading_sum(retention: Floats | float, doublings: Floats) -> Floats:
+    """The integral of retention^d, from 0 to `doublings`."""
+    total: Floats = np.expm1(np.log(retention) * doublings) / np.log(retention)
+    return total
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Single's strength. `shift` and the fields of `rise` have a row for each draw."""
+    """Single's strength. Doublings are counted from the pilot's training set, for each task."""
 
-    knots: Floats  # doublings, from no items up to the pilot's training set at 0
+    knots: Floats  # doublings, from no items up to 0
     measured: Floats  # strength at the knots
-    measured_rate: float
+    separation: float
+    by_separation: Floats  # strength at SEPARATIONS, through the pilot's own
+    best: float  # the pilot's highest score, under any labels
+    ceiling: float
+    # These have a row for each draw.
     shift: Floats
-    extrapolation: Extrapolation
+    rate: Floats
+    retention: Floats
+    lag: Floats
 
     def inside(self, doublings: Floats) -> Floats:
         """Strength as [draw, task], up to the pilot's size and level from there."""
-        tilt = (self.extrapolation.rate - self.measured_rate) * np.clip(
-            doublings, DOUBLINGS[NEAR][0], 0
-        )
-        value: Floats = np.interp(doublings, self.knots, self.measured) + tilt + self.shift
+        value: Floats = np.interp(doublings, self.knots, self.measured) + self.shift
         return value
+
+    def gained(self, doublings: Floats) -> Floats:
+        """The strength added beyond the pilot, as [draw, task]."""
+        reach = np.maximum(doublings, 0)
+        later = self.separation + self.rate * fading_sum(self.retention, reach)
+        now, then = (
+            np.interp(x, SEPARATIONS, self.by_separation) for x in (self.separation, later)
+        )
+        gained: Floats = then - now + self.lag * (1 - 2.0**-reach)
+        return gained
 
     def progress(self, doublings: Floats) -> Floats:
         """How much of the way from guessing to the pilot's strength is covered, from 0 to 1."""
@@ -87,43 +105,78 @@ class Curve:
         share: Floats = covered / (self.measured[-1] - self.measured[0] + 1e-9)
         return share
 
+    def under_ceiling(self, scores: Floats) -> Floats:
+        """Bend a rise above the pilot's best score, so that it nears the ceiling and stops.
+
+        Both come from the same test labels, so the ceiling shares the error of the level.
+        """
+        rise = np.maximum(scores - score_of(strength(self.best) + self.shift), 0)
+        used = rise / max(self.ceiling - self.best, ERROR_FLOOR)
+        bent: Floats = scores - rise + rise / (1 + used**4) ** 0.25  # a soft minimum
+        return bent
+
 
 def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
-    """`noise` holds standard normal draws as [draw, 4]."""
-    values = trial_strengths(evidence)
-    whole = values[:, [0, evidence.names.index(MERGED)]].mean(axis=1)  # steadier than either
-    rates, levels = np.polyfit(DOUBLINGS[NEAR], whole[:, NEAR].T, 1)[0], values[:, 0, -1]
-    level_variance, rate_variance = covariance_of_mean(
-        np.column_stack([levels, rates]), evidence
-    ).diagonal()
-    # A pilot that makes no error shows no spread, but is no proof that errors never happen.
-    level_variance += (np.exp(levels.mean()) / evidence.pilot_items.sum()) ** 2
+    """`noise` holds standard normal draws as [draw, CURVE_NOISES]."""
+    for_level, for_shown, for_rate, for_carry, for_retention, for_lag = noise.T[:, :, None]
+    own, values = priors.of(evidence.features), trial_strengths(evidence)
+    separation = float(np.clip(separation_at(aucs(evidence)[:, -1].mean()), 0, MOST_SEPARATION))
+    ranked = float(np.interp(separation, SEPARATIONS, evidence.by_separation))
 
-    weight = RATE_SPREAD**2 / (RATE_SPREAD**2 + rate_variance)
-    rate = TYPICAL_RATE + weight * (rates.mean() - TYPICAL_RATE)
-    rate_draws = np.maximum(rate + np.sqrt(weight * rate_variance) * noise[:, :1], 0)
+    shown = np.clip((standard_score(evidence) + for_shown) / priors.full_signal, 0, 1)
+    carry = own.carry * np.maximum(1 + own.carry_noise * for_carry, 0)
+    pace = _label_quality(evidence) ** priors.label_power
+    rate = _pilot_rate(evidence, priors, for_rate)
+    lasting = np.minimum(rate, np.sqrt(rate * own.typical_rate))  # a steep rise is soon spent
+    reached = values[:, evidence.names.index(MERGED), -1].mean()
+    lag = max(float(strength(ranked)) - reached, 0) * evidence.balanced
 
     no_items = min(-np.log2(2 * evidence.train_items.mean()), DOUBLINGS[0] - 1)
-    seen = np.append(strength(evidence.chance), values[:, 0].mean(axis=0))
+    seen = np.append(strength(evidence.floor), values[:, 0].mean(axis=0))
+    measured = isotonic_regression(seen, weights=np.append(1e-6, SIZES)).x
+    level = float(score_of(measured[-1]))
+    room = min((1 - level) / max(1 - ranked, 1e-9), 1)
     return Curve(
         knots=np.append(no_items, DOUBLINGS),
-        measured=isotonic_regression(seen, weights=np.append(1e-6, SIZES)).x,
-        measured_rate=float(rates.mean()),
-        shift=priors.level_noise * np.sqrt(level_variance) * noise[:, 1:2],
-        extrapolation=_extrapolation(rate_draws, evidence, priors, noise[:, 2:]),
+        measured=measured,
+        separation=separation,
+        by_separation=strength(level + room * (evidence.by_separation - ranked)),
+        best=evidence.best_score,
+        ceiling=ceiling_of(evidence, priors),
+        shift=priors.level_noise * _level_error(evidence, values[:, 0, -1]) * for_level,
+        rate=carry * shown * pace * lasting,
+        retention=np.clip(own.retention + priors.retention_noise * for_retention, 0.3, 0.995),
+        lag=lag * shown * np.maximum(priors.catch_up + priors.catch_up_noise * for_lag, 0),
     )
 
 
-def _extrapolation(rate: Floats, evidence: Evidence, prior: Priors, noise: Floats) -> Extrapolation:
-    if evidence.features == "tabular":
-        lasting = prior.tabular_base_rate + prior.tabular_carry * rate
-        retention, spread = prior.tabular_retention, prior.tabular_rate_noise
-    else:
-        dense = evidence.features == "dense"
-        lasting = (prior.dense_base_rate if dense else prior.sparse_base_rate) + prior.carry * rate
-        retention, spread = prior.dense_retention if dense else SPARSE_RETENTION, prior.rate_noise
-    return Extrapolation(
-        rate=rate,
-        lasting=np.maximum(lasting * (1 + spread * noise[:, :1]), 0),
-        retention=np.clip(retention + RETENTION_SPREAD * noise[:, 1:], 0.3, 0.995),
-    )
+def measured_rate(evidence: Evidence) -> tuple[float, float]:
+    """The separation that a doubling added inside the pilot, and its standard error."""
+    each, step = aucs(evidence), 1e-4
+    mean = each.mean(axis=0)
+    slopes = (separation_at(mean) - separation_at(mean - step)) / step
+    separations = separation_at(mean) + slopes * (each - mean)  # linearised, as strengths are
+    rates = (separations[:, -1] - separations[:, 0]) / np.ptp(np.log2(RANKED_SIZES))
+    return float(rates.mean()), float(np.sqrt(covariance_of_mean(rates, evidence).item()))
+
+
+def _pilot_rate(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
+    """Draws of the true rate inside the pilot. Without noise, the posterior's median."""
+    own, (measured, error) = priors.of(evidence.features), measured_rate(evidence)
+    error = max(priors.rate_error * error, 2 * RATES[1])
+    log_prior = -np.log1p(((RATES - own.typical_rate) / own.rate_scale) ** 2)
+    log_density = log_prior - ((RATES - measured) / error) ** 2 / 2
+    below = np.exp(log_density - log_density.max()).cumsum()
+    draws: Floats = np.interp(ndtr(noise), below / below[-1], RATES)
+    return draws
+
+
+def _label_quality(evidence: Evidence) -> float:
+    above_chance = evidence.rates[evidence.names[0]].accuracy - evidence.chance
+    return float(np.clip(above_chance / max(1 - evidence.chance, 1e-9), 0.05, 1))
+
+
+def _level_error(evidence: Evidence, levels: Floats) -> float:
+    # A pilot that makes no error shows no spread, but is no proof that errors never happen.
+    unseen = np.exp(levels.mean()) / evidence.pilot_items.sum()
+    return float(np.sqrt(covariance_of_mean(levels, evidence).item() + unseen**2))

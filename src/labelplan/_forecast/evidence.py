@@ -14,6 +14,7 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._forecast.rates import PerItemRates
 
 SIZES = 2.0 ** np.array([-5, -4, -3, -2, -1.5, -1, -0.5, 0])  # shares of the training items
+RANKED_SIZES = np.array([0.25, 1])  # at which the learner's ranking of items is measured
 MERGED, PROBE = "pilot", "probe"
 
 
@@ -31,8 +32,12 @@ class Evidence:
     adjudicator_accuracy: float
     features: Literal["sparse", "dense", "tabular"]
     floor: float  # the score of the best guess that never looks at an item
-    ceiling: float  # the score of the true classes against the test labels
-    rank_sums: Floats  # [trial, field of RankSums] added over tasks
+    ceiling: float  # the highest score that the test labels allow
+    balanced: bool  # whether the metric is one for which classes are weighed
+    by_separation: Floats  # the metric's score at each of SEPARATIONS
+    # [trial, ranking, field of RankSums], added over tasks. The rankings are against the test
+    # labels at each of RANKED_SIZES, and last against the chances of each class at the largest.
+    rank_sums: Floats
     unconverged: int = 0  # fits
     failed: int = 0
 
@@ -40,6 +45,11 @@ class Evidence:
     def chance(self) -> float:
         """The accuracy of guessing."""
         return float(np.mean([1 / len(model.class_shares) for model in self.annotators]))
+
+    @property
+    def best_score(self) -> float:
+        """With all the training items, under whichever labels did best."""
+        return float(self.scores[:, :, -1].mean(axis=0).max())
 
     def lift(self, name: str) -> float:
         """How much more often the labels that it trains on are right than single's."""

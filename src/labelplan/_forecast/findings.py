@@ -87,7 +87,7 @@ class Signal:
     auc: float  # how often an item of a class outranks one that is not; a guess gets 0.5
     p_value: float  # the chance of an AUC this high, were nothing learned
     floor: float  # the score of the best guess that never looks at an item
-    ceiling: float  # the score of the true classes against the test labels
+    ceiling: float  # the highest score that the test labels allow
 
 
 @dataclass(frozen=True)

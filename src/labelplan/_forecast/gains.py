@@ -9,19 +9,12 @@ were modelled shows little or no lead in the pilot, so its gain stays near the p
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.curve import DOUBLINGS, NEAR, covariance_of_mean, trial_strengths
+from labelplan._forecast.curve import DOUBLINGS, covariance_of_mean, trial_strengths
 from labelplan._forecast.evidence import MERGED, PROBE, Evidence
 from labelplan._forecast.priors import Priors
 
-# Once items far outnumber features, a linear model averages random errors away, and their harm
-# halves with each doubling; biased errors never fade. Assumed between those, as (mean, spread).
-FADES = {"sparse": (1.0, 0.0), "dense": (0.93, 0.1), "tabular": (0.78, 0.15)}
-TREND_TRUST = 0.5  # a lead often peaks near the pilot's size, so its trend there is half a guide
 TOP = DOUBLINGS >= -1.5  # the sizes at which leads are measured
-MIN_GAIN_SCALE = 0.3
-COMMON_SPREAD = 0.4  # of all gains together, as a share of the probe's
-OWN_SPREAD = 0.15
-DISCARD_SPREAD = 0.5  # dropping items also shifts the classes
+NEAR = DOUBLINGS >= -2  # and those that show their trend
 
 
 def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
@@ -34,12 +27,11 @@ def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
     probe = evidence.names.index(PROBE)
     probe_gain = max(leads[:, probe].mean() / min(shown[probe], -0.01), 0.0)
     shown[probe] = 0  # so that it informs the others through the prior alone
-    scale = max(probe_gain, MIN_GAIN_SCALE)
-    own_spread = np.where(kept < 1, DISCARD_SPREAD, OWN_SPREAD)
-    sparse = evidence.features == "sparse"
-    share = priors.sparse_gain_share if sparse else priors.dense_gain_share
+    scale = max(probe_gain, priors.least_gain_scale)
+    own_spread = np.where(kept < 1, priors.discard_spread, priors.own_spread)
+    share = priors.of(evidence.features).gain_share
     prior = share * probe_gain * teaching_shares(evidence, priors)
-    covariance = scale**2 * (COMMON_SPREAD**2 + np.diag(own_spread**2))
+    covariance = scale**2 * (priors.common_spread**2 + np.diag(own_spread**2))
 
     seen = np.flatnonzero(np.abs(shown) > 1e-4)
     if len(seen):
@@ -55,15 +47,16 @@ def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
     return gains
 
 
-def fit_fade(evidence: Evidence, noise: Floats) -> Floats:
+def fit_fade(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
     """The share of a gain that a doubling leaves: the prior, moved by the trend in the pilot."""
-    fade, spread = FADES[evidence.features]
+    own = priors.of(evidence.features)
+    fade, spread = own.fade, own.fade_noise
     values = trial_strengths(evidence)[:, :, NEAR]
     leads = values[:, evidence.names.index(MERGED)] - values[:, 0]
     trends = np.polyfit(DOUBLINGS[NEAR], leads.T, 1)[0]  # about lead * (fade - 1)
     lead, variance = max(leads.mean(), 0), covariance_of_mean(trends, evidence).item() + 1e-12
     weight = lead * spread**2 / ((lead * spread) ** 2 + variance)
-    fade += TREND_TRUST * weight * (trends.mean() - lead * (fade - 1))
+    fade += priors.trend_trust * weight * (trends.mean() - lead * (fade - 1))
     draws: Floats = np.clip(min(fade, 1) + spread * noise, 0.5, 1)
     return draws
 

@@ -11,7 +11,8 @@ from labelplan._core.arrays import Floats
 from labelplan._core.cache import remembered
 from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
-from labelplan._forecast.signal import RankSums, bounds_of, ranking_in
+from labelplan._forecast.separation import scores_by_separation
+from labelplan._forecast.signal import RankSums, bounds_of, rankings_in
 from labelplan._learners import Learner
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.fingerprint import fingerprint
@@ -69,6 +70,8 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
         features=_curve_prior(experiment),
         floor=floor,
         ceiling=ceiling,
+        balanced=experiment.settings.metric.balanced,
+        by_separation=scores_by_separation(experiment.settings.metric, tasks),
         rank_sums=np.sum([[trial.rank_sums for trial in own] for own in outcomes], axis=0),
         unconverged=sum(trial.unconverged for trial in every),
         failed=sum(trial.failed for trial in every),
@@ -87,7 +90,7 @@ class _Outcome(NamedTuple):
     rates: Mapping[str, PerItemRates]
     labels: Mapping[str, int]  # equal for the names that ended with the same labels
     train_items: int
-    rank_sums: RankSums
+    rank_sums: list[RankSums]
     unconverged: int
     failed: int
 
@@ -134,7 +137,7 @@ class _Training:
             rates={name: rates_in(trial, ledger) for name, ledger in ledgers.items()},
             labels={name: trained.index(twins[name]) for name in ledgers},
             train_items=n_items,
-            rank_sums=ranking_in(trial, self.learner),
+            rank_sums=rankings_in(trial, self.learner),
             unconverged=found.unconverged,
             failed=found.failed,
         )

@@ -1,13 +1,29 @@
-"""The forecast score of any training set, as joint draws, so that gaps between them are paired."""
+"""The forecast score of any training set, as joint draws, so that gaps between them are paired.
+
+For a task with d doublings of the pilot's training items, labelled by one strategy,
+
+    strength = pilot(d) + gained(d) + lift * (gain * fade^d + growth * gained(d))
+               + (the largest lift * its gain) * (1 - fade^d) + error
+    score    = 1.01 - exp(-strength), bent to stay under the ceiling
+
+where
+    pilot   is single's strength as measured, level from d = 0 on, and gained its rise (curve.py);
+    lift    is how much more often the strategy's labels are right than single's;
+    gain    is the strength that a unit of lift is worth, and fade its decline (gains.py);
+    growth  is gain_growth + compounding * gain;
+    error   is what the model leaves unexplained: own_noise, and modelled_noise.
+
+Labels of several kinds add their terms in proportion to their items. priors.py holds every prior.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.curve import Curve, Extrapolation, fit_curve, score_of
+from labelplan._forecast.curve import CURVE_NOISES, Curve, fit_curve, score_of
 from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.gains import fit_fade, fit_gains, teaching_shares
 from labelplan._forecast.priors import PRIORS, Priors
@@ -15,7 +31,6 @@ from labelplan._forecast.training_set import TrainingSet
 from labelplan._replay.intervals import LEVEL
 
 DRAWS = 1000
-MODELLED_LEVEL_SPREAD = 0.03  # of strength, where all of a strategy's answers are modelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +48,7 @@ class ScorePosterior:
         """The mean score over tasks, for each draw."""
         items = np.maximum(training.items, 1e-3)
         doublings = np.log2(items / self.evidence.train_items)
-        gained, progress = self.curve.extrapolation.after(doublings), self.curve.progress(doublings)
+        gained, progress = self.curve.gained(doublings), self.curve.progress(doublings)
         left = self.fade ** np.maximum(doublings, 0)
         # What fades is single's handicap: it catches up with the cleanest labels.
         clean = max(self._lifts, key=self._lifts.__getitem__)
@@ -43,53 +58,49 @@ class ScorePosterior:
             n = [self.evidence.names.index(name)]
             gain = self.gains[:, n] * progress * left + self.growth[:, n] * gained
             value = value + count / items * (self._lifts[name] * gain + self.model_error[:, n])
-        scores: Floats = score_of(value).mean(axis=1)
+        scores: Floats = self.curve.under_ceiling(score_of(value)).mean(axis=1)
         return scores
 
     def at_pace(self, pace: float) -> Self:
         """The same forecast for a learner that gains `pace` times as fast beyond the pilot."""
-        now = self.curve.extrapolation
-        then = replace(now, rate=pace * now.rate, lasting=pace * now.lasting)
-        return replace(self, curve=replace(self.curve, extrapolation=then))
+        return replace(self, curve=replace(self.curve, rate=pace * self.curve.rate))
 
     def central(self) -> Self:
         """The central forecast alone, which is quick enough to sweep."""
-        extrapolation = Extrapolation(
-            **{name: draws[:1] for name, draws in vars(self.curve.extrapolation).items()}
-        )
-        curve = replace(self.curve, shift=self.curve.shift[:1], extrapolation=extrapolation)
-        first = {
-            name: getattr(self, name)[:1] for name in ("gains", "growth", "fade", "model_error")
-        }
-        return replace(self, curve=curve, **first)
+        curve = replace(self.curve, **_first_draws(self.curve, "shift", "rate", "retention", "lag"))
+        own = _first_draws(self, "gains", "growth", "fade", "model_error")
+        return replace(self, curve=curve, **own)
 
     @cached_property
     def _lifts(self) -> dict[str, float]:
         return {name: self.evidence.lift(name) for name in self.evidence.names}
 
 
+def _first_draws(record: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(record, name)[:1] for name in names}
+
+
 def fit_posterior(
     evidence: Evidence, priors: Priors = PRIORS, draws: int = DRAWS
 ) -> ScorePosterior:
-    widths = [4, 1, 1, 1, len(evidence.names), len(evidence.names)]
+    widths = [CURVE_NOISES, 1, 1, 1, len(evidence.names), len(evidence.names)]
     # A fixed seed: these draws only integrate the posterior. Mirroring halves their error.
     half = np.random.default_rng(0).standard_normal((draws // 2, sum(widths)))
     noise = np.vstack([np.zeros(sum(widths)), half, -half])
-    for_curve, for_growth, for_fade, for_modelled, for_gains, own = np.hsplit(
+    for_curve, for_growth, for_fade, for_modelled, for_gains, for_own = np.hsplit(
         noise, np.cumsum(widths[:-1])
     )
     gains = fit_gains(evidence, priors, for_gains)
-    # Only on sparse features do better labels go on mattering more as the model learns.
-    sparse = evidence.features == "sparse"
-    growth = sparse * priors.gain_growth + priors.growth_noise * for_growth
+    own = priors.of(evidence.features)
+    growth = own.gain_growth + priors.growth_noise * for_growth
     modelled = np.array([evidence.rates[name].modelled_share for name in evidence.names])
     return ScorePosterior(
         evidence=evidence,
         curve=fit_curve(evidence, priors, for_curve),
         gains=gains,
-        fade=fit_fade(evidence, for_fade),
-        growth=growth * teaching_shares(evidence, priors) + sparse * priors.compounding * gains,
-        model_error=MODELLED_LEVEL_SPREAD * modelled * for_modelled + priors.own_noise * own,
+        fade=fit_fade(evidence, priors, for_fade),
+        growth=growth * teaching_shares(evidence, priors) + own.compounding * gains,
+        model_error=priors.modelled_noise * modelled * for_modelled + priors.own_noise * for_own,
     )
 
 

@@ -1,38 +1,98 @@
-"""The forecaster's priors. `python benchmarks/forecast.py` fits and prints them."""
+"""Every prior of the forecast. curve.py and posterior.py state the equation that they enter.
+
+`python benchmarks/forecast.py` fits those marked "fitted" and prints them. The rest are assumed.
+"""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Priors:
-    """Scores are modelled as strength, -log(error), against doublings of the training set."""
+class FeaturePriors:
+    """What differs between sparse text features, embeddings and tables of numbers."""
 
-    # A rate is the strength gained in a doubling. Beyond the pilot it moves to a lasting rate,
-    # base + carry * the pilot's, of which each doubling retains a share, so that curves flatten.
-    sparse_base_rate: float = 0.074
-    carry: float = 0.412
-    dense_base_rate: float = 0.027
-    dense_retention: float = 0.844
-    tabular_base_rate: float = 0.01
-    tabular_carry: float = 0.292
-    tabular_retention: float = 0.79
-    # A gain is the strength added by a unit of label accuracy. Its prior is a share of the gain
-    # measured with random noise, which does more harm than annotators' errors.
-    sparse_gain_share: float = 0.536
-    dense_gain_share: float = 1.375
-    discard_share: float = 0.979  # of that, for strategies that keep only the agreed, easy items
-    lead_variance: float = 0.303  # of leads measured in the pilot, against Nadeau and Bengio's
-    # On sparse features, each unit of strength beyond the pilot adds this to a gain, and this
-    # many times the gain.
-    gain_growth: float = 0.393
-    compounding: float = 1.229
-    # Spreads. The first two multiply what the pilot shows; the rest are what it cannot show.
-    level_noise: float = 0.902
-    gain_noise: float = 0.976
-    rate_noise: float = 0.409  # as a share of the lasting rate
-    tabular_rate_noise: float = 2.888
-    growth_noise: float = 1.531
-    own_noise: float = 0.015  # of each strategy's strength
+    # A rate is the separation of the classes, d', that one doubling of the training set adds.
+    typical_rate: float  # fitted: the median inside pilots
+    rate_scale: float  # of a Cauchy prior, whose tails let a flat or a steep pilot overrule it
+    carry: float  # fitted: the rate just past the pilot, as a multiple of the rate inside it
+    carry_noise: float  # fitted: its spread, as a share of it
+    retention: float  # the share of the rate that each doubling leaves, so that curves flatten
+    # A gain is the strength that a unit of label accuracy adds.
+    gain_share: float  # fitted: its prior, as a share of the gain against random noise
+    gain_growth: float  # fitted: what a unit of strength beyond the pilot adds to a gain
+    compounding: float  # fitted: and how many times the gain it adds as well
+    # Once items far outnumber features, a linear model averages random errors away, and their harm
+    # halves with each doubling. Biased errors never fade. These lie between the two.
+    fade: float  # the share of a gain that a doubling leaves
+    fade_noise: float
+
+
+@dataclass(frozen=True)
+class Priors:
+    sparse: FeaturePriors = FeaturePriors(
+        typical_rate=0.13,
+        rate_scale=0.02,
+        carry=1.35,
+        carry_noise=0.25,
+        retention=0.95,  # the text corpora at hand all still rise, so a fit would never flatten
+        gain_share=0.4,
+        gain_growth=0.8,
+        compounding=0.4,
+        fade=1.0,
+        fade_noise=0.0,
+    )
+    dense: FeaturePriors = FeaturePriors(
+        typical_rate=0.11,
+        rate_scale=0.02,
+        carry=0.8,
+        carry_noise=0.6,
+        retention=0.85,
+        gain_share=1.1,
+        gain_growth=0.0,
+        compounding=0.0,
+        fade=0.93,
+        fade_noise=0.1,
+    )
+    # The first five are fitted to the learning curves of LCDB 1.1 (Yan, Mohr and Viering).
+    tabular: FeaturePriors = FeaturePriors(
+        typical_rate=0.125,
+        rate_scale=0.096,
+        carry=0.79,
+        carry_noise=0.74,
+        retention=0.66,
+        gain_share=1.1,
+        gain_growth=0.0,
+        compounding=0.0,
+        fade=0.78,
+        fade_noise=0.15,
+    )
+
+    # The shared curve.
+    full_signal: float = 2.0  # standard errors of AUC above chance, from which all the rate counts
+    rate_error: float = 0.6  # of a pilot's rate, as a share of Nadeau and Bengio's standard error
+    label_power: float = 0.5  # the rate goes with this power of labels' accuracy above chance
+    retention_noise: float = 0.05
+    catch_up: float = 0.2  # fitted: the share of a score's lag behind its ranking that goes
+    catch_up_noise: float = 0.6  # fitted
+    least_headroom: float = 0.02  # between the pilot's best score and the ceiling
+    level_noise: float = 0.95  # fitted: times the standard error of the pilot's strength
+
+    # Each strategy's lead.
+    discard_share: float = 0.979  # fitted: of a gain, where only the agreed, easy items are kept
+    lead_variance: float = 0.45  # fitted: of the pilot's leads, against Nadeau and Bengio's
+    gain_noise: float = 0.976  # fitted: times the posterior's spread of gains
+    growth_noise: float = 0.7  # fitted: of gain_growth
+    own_noise: float = 0.015  # fitted: of each strategy's strength
+    modelled_noise: float = 0.03  # of strength, where all of a strategy's answers are modelled
+    least_gain_scale: float = 0.3  # the next three are shares of the probe's gain, or of this
+    common_spread: float = 0.4  # of all gains together
+    own_spread: float = 0.15
+    discard_spread: float = 0.5  # dropping items also shifts the classes
+    trend_trust: float = (
+        0.5  # a lead often peaks near the pilot's size, so its trend is half a guide
+    )
+
+    def of(self, features: str) -> FeaturePriors:
+        return {"sparse": self.sparse, "dense": self.dense, "tabular": self.tabular}[features]
 
 
 PRIORS = Priors()

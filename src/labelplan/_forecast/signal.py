@@ -1,7 +1,8 @@
 """Whether the learner ranks items better than a guess that never looks at them.
 
 A score can sit on its floor while a rare class is being learned, so the test is of the margins.
-For each class, R holds the test items' ranks by margin and Y their credit, both centred. Then
+For each class, R holds the test items' ranks by margin and Y their chances of being of
+that class, both centred. Then
 
     U = sum(R * Y)    is Mann and Whitney's statistic, added over the classes, and
     Var(U) = sum(R'R * Y'Y) / (items - 1)
@@ -15,12 +16,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from labelplan._annotators import draw_classes
-from labelplan._core.arrays import Floats
-from labelplan._forecast.evidence import Evidence
+from labelplan._core.arrays import NO_LABEL, Floats
+from labelplan._forecast.evidence import RANKED_SIZES, Evidence
 from labelplan._forecast.findings import Signal
+from labelplan._forecast.priors import PRIORS, Priors
 from labelplan._learners import Learner, TrainingSchedule
 from labelplan._metrics import Predicted, Reference
 from labelplan._replay.experiment import TaskData
+from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Settings
 from labelplan._replay.streams import Stream, task_rng
 from labelplan._replay.trial import Trial
@@ -29,6 +32,7 @@ SIGNIFICANCE = 0.05
 # Cross-validation meets each pair of items twice, as either trains while the other is tested.
 REUSE = 2
 CEILING_DRAWS = 10
+RARE_CLASS_FAVOUR = (0, 0.5, 1)  # the first suits accuracy, and the last balanced accuracy
 
 
 class RankSums(NamedTuple):
@@ -39,12 +43,12 @@ class RankSums(NamedTuple):
     perfect: float  # the statistic of a ranking without a fault
 
 
-def rank_sums(margins: Floats, credit: Floats) -> RankSums:
+def rank_sums(margins: Floats, chances: Floats) -> RankSums:
     """Both arrays are [item, class]."""
-    n_items = len(credit)
+    n_items = len(chances)
     ranks = np.column_stack([_centred_ranks(own) for own in margins.T])
-    shares = credit.mean(axis=0, dtype=np.float64)
-    labels = credit - shares
+    shares = chances.mean(axis=0, dtype=np.float64)
+    labels = chances - shares
     return RankSums(
         statistic=float(np.sum(ranks * labels)),
         variance=float(np.sum((ranks.T @ ranks) * (labels.T @ labels)) / max(n_items - 1, 1)),
@@ -60,53 +64,78 @@ def _centred_ranks(values: Floats) -> Floats:
     return ranks
 
 
-def ranking_in(trial: Trial, learner: Learner) -> RankSums:
-    """Train on the pilot's merged labels, and rank the test items."""
-    classes, n_items = trial.data.task.classes, len(trial.train)
-    schedule = TrainingSchedule(trial.train, trial.merged, np.array([n_items]))
-    found = learner.predict(
-        trial.data.inputs, [schedule], trial.test, classes=classes, margins=True
-    )
+def rankings_in(trial: Trial, learner: Learner) -> list[RankSums]:
+    """Train on the pilot's merged labels and rank the test items, as `Evidence.rank_sums` holds."""
+    data, classes = trial.data, trial.data.task.classes
+    stops = np.maximum(RANKED_SIZES * len(trial.train), 1).astype(int)
+    schedule = TrainingSchedule(trial.train, trial.merged, stops)
+    found = learner.predict(data.inputs, [schedule], trial.test, classes=classes, margins=True)
     margins = found.margins
     if margins is None:
         margins = (found.classes[..., None] == np.arange(len(classes))).astype(float)
     # Copies of one text share a margin and often a label, so they count once.
-    _, distinct = np.unique(trial.data.groups[trial.test], return_index=True)
+    _, distinct = np.unique(data.groups[trial.test], return_index=True)
     positive = trial.settings.metric.positive_code(classes)
     scored = distinct, slice(None) if positive is None else slice(positive, positive + 1)
-    return rank_sums(margins[0, 0][scored], trial.credit[scored])
+    against_labels = [rank_sums(own[scored], trial.credit[scored]) for own in margins[0]]
+    # Chances also use how close each vote was, which makes the test of learning more powerful.
+    return [*against_labels, rank_sums(margins[0, -1][scored], data.chances[trial.test][scored])]
 
 
-def concordance(evidence: Evidence) -> tuple[float, float]:
-    """Somers' D, which is 2 AUC - 1, and its standard error if nothing is learned."""
-    mean = RankSums(*evidence.rank_sums.mean(axis=0).tolist())
-    if mean.perfect <= 0:  # no test set holds two classes
-        return 0.0, 1.0
+def aucs(evidence: Evidence) -> Floats:
+    """As [trial, ranked size]: each class's AUC against the rest, weighted by p * (1 - p)."""
+    statistic, _, perfect = np.moveaxis(evidence.rank_sums[:, :-1], -1, 0)
+    values: Floats = (1 + statistic / np.maximum(perfect.mean(axis=0), 1e-9)) / 2
+    return values
+
+
+def standard_score(evidence: Evidence) -> float:
+    """By how many standard errors the ranking beats chance."""
+    mean = RankSums(*evidence.rank_sums[:, -1].mean(axis=0).tolist())
     independent_trials = min(len(evidence.rank_sums), 1 / evidence.test_share)
-    error = np.sqrt(REUSE * mean.variance / independent_trials) / mean.perfect
-    return mean.statistic / mean.perfect, max(float(error), 1e-3)
-
-
-def signal_of(evidence: Evidence) -> Signal:
-    value, error = concordance(evidence)
-    return Signal((1 + value) / 2, float(ndtr(-value / error)), evidence.floor, evidence.ceiling)
+    return mean.statistic / float(np.sqrt(max(REUSE * mean.variance / independent_trials, 1e-9)))
 
 
 def learns(evidence: Evidence) -> bool:
     return signal_of(evidence).p_value < SIGNIFICANCE
 
 
-def bounds_of(data: TaskData, settings: Settings) -> tuple[float, float]:
-    """The scores of a label-blind guess, and of a learner that knows every item's true class.
+def signal_of(evidence: Evidence) -> Signal:
+    auc, p_value = float(aucs(evidence)[:, -1].mean()), float(ndtr(-standard_score(evidence)))
+    return Signal(auc, p_value, evidence.floor, ceiling_of(evidence, PRIORS))
 
-    The second is under 1 where the test labels are annotators', and so sometimes wrong. Both are
-    taken on the whole task: on a small test set, the best guess in hindsight would be flattered.
+
+def ceiling_of(evidence: Evidence, priors: Priors) -> float:
+    """The ceiling rests on a model of the annotators, which a measured score overrules."""
+    return min(max(evidence.ceiling, evidence.best_score + priors.least_headroom), 1.0)
+
+
+def bounds_of(data: TaskData, settings: Settings) -> tuple[float, float]:
+    """The scores of a label-blind guess, and of a learner that knows all that can be known.
+
+    Both are taken on the whole task, as a small test set would flatter the best guess.
     """
     metric, reference = settings.metric, Reference(data.credit, data.task.classes)
+    if not noise_is_known([data.task]):
+        return metric.baseline(reference), 1.0
     rng = task_rng(settings.seed, data.task, Stream.SIGNAL)
-    truths = np.array([draw_classes(data.chances, rng) for _ in range(CEILING_DRAWS)])
-    margins = (
-        np.eye(data.task.n_classes, dtype=np.float32)[truths] if metric.needs_margins else None
-    )
-    ceiling = metric.score(Predicted(truths, margins), reference).mean()
+    leanings = np.array([_leanings(data, rng) for _ in range(CEILING_DRAWS)])
+    shares = data.annotators.class_shares
+    choices = ((leanings / shares**power).argmax(axis=2) for power in RARE_CLASS_FAVOUR)
+    ceiling = max(metric.score(Predicted(own, leanings), reference).mean() for own in choices)
     return metric.baseline(reference), float(ceiling)
+
+
+def _leanings(data: TaskData, rng: np.random.Generator) -> Floats:
+    """A draw of each item's shares of the votes, were it labelled without end. Gold is certain.
+
+    A learner may pick up whatever annotators have in common, shared errors included. It cannot
+    know which way the few who labelled a test item happened to go. Given the true class and the
+    labels, the shares in the annotator model's urn follow a Dirichlet distribution.
+    """
+    model = data.annotators
+    fresh_weight = 1 / max(model.shared, 1e-3) - 1
+    urn = fresh_weight * model.confusion[draw_classes(data.chances, rng)] + data.task.counts()
+    weights = np.where(data.settled[:, None] == NO_LABEL, rng.gamma(urn), data.credit)
+    shares: Floats = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+    return shares

@@ -1,0 +1,96 @@
+"""The back-test's results, as the tables of docs/forecast.md."""
+
+from common import print_table
+
+RISE = 0.02  # above the floor, at the largest budget: a curve that rises
+POINTS = {  # heading: column and format
+    "Regret": ("regret", ".2f"),
+    "Regret of always single": ("single regret", ".2f"),
+    "Score error": ("error", ".1f"),
+    "Bias": ("bias", "+z.1f"),
+    "Width": ("width", ".1f"),
+}
+RATES = {  # heading: the column that is counted, and the one that it is out of
+    "Scores covered": ("scores covered", "scores"),
+    "Gaps covered": ("gaps covered", "gaps"),
+}
+RULES = {
+    "labelplan": "",
+    "the winner inside the pilot": "inside ",
+    "a power law for each strategy": "power ",
+}
+
+
+def report(results):
+    real = results.query("condition == 'whole'")
+    both = real.query("metric in ('accuracy', 'macro-f1')")
+    far = results.query("size == 500 and multiple >= 4")
+    main = both.query("size == 500 and multiple >= 4")
+    _rules(main)
+    _show(
+        "500 items, 4 times and beyond",
+        [
+            ("accuracy and macro-F1", main),
+            *far.query("condition == 'whole'").groupby("metric", sort=False),
+            *far.query("condition != 'whole'").groupby("condition", sort=False),
+            ("first release's corpora, 4 times", main.query("first_release and multiple == 4")),
+        ],
+    )
+    _show("Corpus", main.groupby("corpus"))
+    by_size = both.groupby(["size", "multiple"])
+    _show("Pilot, budget", [(f"{n:,}, {m} times", own) for (n, m), own in by_size])
+    small = both[~both["corpus"].isin(main["corpus"])]
+    _show("Corpus too small for 4 times 500", small.groupby("corpus"))
+    rare = real.query("metric == 'f1'")
+    by_corpus = rare.groupby(["corpus", "size"])
+    _show(
+        "F1 of a rare class", [("all", rare), *((f"{c}, {n:,}", own) for (c, n), own in by_corpus)]
+    )
+    print("Clear winners that were truly best:", _rate(main, "clear and right", "clear"))
+    print("Leads over 2 points called clear:", _rate(main, "wide leads called", "wide leads"), "\n")
+    _learns(results)
+
+
+def _points(rows, column, form):
+    return format(100 * rows[column].mean(), form)
+
+
+def _rate(rows, counted, among):
+    total = rows[among].sum()
+    return f"{rows[counted].sum() / total:.0%} of {total:,}" if total else "-"
+
+
+def _show(title, groups):
+    rows = [
+        [
+            name,
+            own["pilot"].nunique(),
+            *(_points(own, *cell) for cell in POINTS.values()),
+            *(_rate(own, *cell) for cell in RATES.values()),
+        ]
+        for name, own in groups
+    ]
+    print_table([title, "Pilots", *POINTS, *RATES], rows)
+
+
+def _rules(main):
+    rows = [
+        [name, _points(main, f"{own}regret", ".2f"), _points(main, f"{own}error", ".1f")]
+        for name, own in RULES.items()
+    ]
+    rows.append(["always single", _points(main, "single regret", ".2f"), "-"])
+    print_table(["Rule", "Regret", "Score error"], rows)
+
+
+def _learns(results):
+    furthest = results["multiple"] == results.groupby("pilot")["multiple"].transform("max")
+    ends = results[furthest].groupby(["corpus", "metric", "condition"])["over_floor"]
+    pilots = results[furthest].assign(rises=ends.transform("mean") > RISE).drop_duplicates("pilot")
+    real = pilots.query("condition == 'whole'")
+    groups = [
+        ("shuffled", pilots.query("condition == 'shuffled'")),
+        *((f"{n:,} items, curve rises", own) for n, own in real.query("rises").groupby("size")),
+        ("500 items, curve stays by its floor", real.query("not rises and size == 500")),
+    ]
+    rows = [[name, f"{own['learns'].sum()} of {len(own)}"] for name, own in groups]
+    print_table(["Pilots", "`learns` is true"], rows)
