@@ -92,6 +92,15 @@ def test_the_keys_of_picks_and_a_rare_class_remain():
     assert {*of_class.split(), "test_precision"} <= plan["rare_class"].keys()
 
 
+def test_the_names_of_anchors_and_a_stand_in_remain():
+    found = interface()
+    assert all("--anchor" in found[command] for command in ("plan", "next", "demo", "start"))
+    plan = labelplan.plan(STORED / "pilot-1", budget=9, anchor={40: 0.8}, trials=2).to_dict()
+    assert plan["setup"]["anchored"]
+    assert {"learner", "features", "scores", "finetunes", "noise_harm"} <= plan["stand_in"].keys()
+    assert {"items", "noisy_labels", "measured", "stand_in"} <= plan["stand_in"]["scores"][0].keys()
+
+
 def test_a_stored_pilot_opens_whole(tmp_path):
     labelplan.convert(STORED / "pilot-1", out=tmp_path)
     for name in "items.csv", "labels.csv":

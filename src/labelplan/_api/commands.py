@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
 Number: TypeAlias = float | str  # or as a person types it: "€1,000" or "90%"
 SourcePrices: TypeAlias = Mapping[str, Number] | Sequence[str] | str  # or NAME=PRICE
+Anchors: TypeAlias = Mapping[int, Number] | Sequence[str] | str  # or ITEMS=SCORE
 Place: TypeAlias = str | PathLike[str]
 
 
@@ -58,6 +59,7 @@ def plan(
     features: str | None = None,
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
+    anchor: Anchors | None = None,
     metric: "str | Metric | None" = None,
     min_precision: Number | None = None,
     pick: "str | Pick | None" = None,
@@ -262,6 +264,7 @@ def next(
     features: str | None = None,
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
+    anchor: Anchors | None = None,
     metric: "str | Metric | None" = None,
     min_precision: Number | None = None,
     pick: "str | Pick | None" = None,
@@ -523,6 +526,7 @@ def demo(
     features: str | None = None,
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
+    anchor: Anchors | None = None,
     metric: "str | Metric | None" = None,
     min_precision: Number | None = None,
     pick: "str | Pick | None" = None,

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from labelplan._api.anchors import anchors_of
 from labelplan._api.io import write_out
 from labelplan._api.option import subset
 from labelplan._api.results import Batch, Plan, Replay, as_rows
@@ -139,7 +140,7 @@ def advise(pilot: PilotInput, options: Mapping[str, Any]) -> Plan:
 def _question(
     pilot: PilotInput, options: Mapping[str, Any]
 ) -> tuple[PricedPilot, PlanRequest, Candidates]:
-    request = PlanRequest(**subset(options, _REQUEST))
+    request = PlanRequest(**subset(options, _REQUEST), anchors=anchors_of(options))
     check_pool(options)
     given = priced_pilot(pilot, options)
     size, candidates = pool_of(options, given)

@@ -5,6 +5,7 @@ A command takes the options that its signature in `commands.py` names.
 
 from collections.abc import Mapping, Sequence
 
+from labelplan._api import anchors
 from labelplan._api.option import (
     AMOUNT,
     AMOUNTS,
@@ -117,6 +118,14 @@ _MODEL = (
         "The model to train: `svm` (default), or a scikit-learn classifier or its dotted path.",
     ),
     Option("learner_params", "JSON", """The learner's parameters, as {"C": 10}.""", JSON_OBJECT),
+    Option(
+        "anchor",
+        "ITEMS=SCORE",
+        "A score that your own model reached when trained on that many items, to plan for that "
+        "model. It may carry a 90% margin, as in 400=78%+-2%.",
+        anchors.SCORE,
+        keys=anchors.ITEMS,
+    ),
     Option(
         "metric",
         "NAME",

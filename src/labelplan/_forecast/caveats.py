@@ -115,6 +115,8 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
 
 def _untested(plan: PlanFindings) -> list[str]:
     setup, uses = plan.setup, []
+    if setup.anchored:
+        uses.append("anchors")
     if setup.learner != TESTED_LEARNER:
         uses.append("this learner")
     if setup.features not in TESTED_METRICS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from labelplan._agreement import AgreementFindings
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
+from labelplan._forecast.calibration_findings import StandIn
 from labelplan._forecast.pick_findings import PickPlan, RareClass
 from labelplan._forecast.source_findings import Audit, SourceComparison
 from labelplan._replay.findings import Estimate, Provenance, Setup
@@ -191,6 +192,7 @@ class PlanFindings:
     picks: dict[str, PickPlan] = field(default_factory=dict)  # with a finite pool
     recommended_pick: str | None = None
     rare_class: RareClass | None = None
+    stand_in: StandIn | None = None  # with anchors, or a fine-tuned learner
     source_prices: dict[str, float] = field(default_factory=dict)
     goal: str = "model"
     sources: SourceComparison | None = None

@@ -23,8 +23,8 @@ from typing import TypeVar
 import numpy as np
 
 from labelplan._core.arrays import Floats
+from labelplan._forecast.calibration import CalibratedPosterior
 from labelplan._forecast.pick_evidence import PickEvidence
-from labelplan._forecast.posterior import ScorePosterior
 from labelplan._forecast.pricing import PricedForecast
 from labelplan._forecast.training_set import TrainingSet
 from labelplan._picks import Random, Uncertain
@@ -79,7 +79,7 @@ def _worth(shares: Floats, log_e: float) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PickedPosterior(ScorePosterior):
+class PickedPosterior(CalibratedPosterior):
     """The scores of training sets whose new items are chosen by `pick`."""
 
     picks: PickEvidence
@@ -121,8 +121,9 @@ def with_pick(
     """The same forecast, for any strategy, with its new items chosen by `pick`."""
     base, constraints = forecast.posterior, forecast.constraints
     pilot = base.evidence.pilot_items * float(not constraints.from_scratch)
+    names = [own.name for own in fields(CalibratedPosterior) if hasattr(base, own.name)]
     posterior = PickedPosterior(
-        **{own.name: getattr(base, own.name) for own in fields(ScorePosterior) if own.init},
+        **{name: getattr(base, name) for name in names},
         picks=evidence,
         pick=pick,
         pick_priors=priors,

@@ -45,6 +45,7 @@ from labelplan._forecast.source_planning import (
     with_source_findings,
 )
 from labelplan._forecast.source_pricing import SourceForecast
+from labelplan._forecast.stand_in import as_own_model, with_stand_in_findings
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate, Provenance
 from labelplan._replay.intervals import mean_and_margin
@@ -83,6 +84,7 @@ def make_plan(
     explores = compares and not everything and not request.advice_only
     what_if = WhatIf(forecast, budget, knows_accuracy) if explores else None
     pilot_alone = replace(forecast, constraints=replace(forecast.constraints, from_scratch=False))
+    unanchored = replace(request, anchors=())
     findings = PlanFindings(
         recommended=winner.name,
         too_close_to_call=ranking.too_close_to_call(),
@@ -112,7 +114,7 @@ def make_plan(
         maps=what_if.maps() if what_if else (),
         other_models=tuple(
             _other_model(
-                other, _measured_and_priced(other, prices, request, workers).rank(budget), winner
+                other, _measured_and_priced(other, prices, unanchored, workers).rank(budget), winner
             )
             for other in experiments[1:]
         ),
@@ -127,6 +129,7 @@ def make_plan(
     )
     if everything:
         findings = with_source_findings(findings, everything, experiment, request)
+    findings = with_stand_in_findings(findings, forecast, experiment, request)
     findings = with_pick_findings(findings, forecast, experiment, request, workers)
     return replace(findings, basis=findings.basis + caveats(findings))
 
@@ -137,7 +140,8 @@ def _measured_and_priced(
     if experiment.settings.trials < 2:
         raise InputError("A plan needs --trials 2 or more, to judge how sure it is.")
     at_random = replace(experiment, settings=experiment.settings.at_random)
-    return as_picked(_priced_at_random(at_random, prices, request, workers), experiment, workers)
+    forecast = as_own_model(_priced_at_random(at_random, prices, request, workers), request)
+    return as_picked(forecast, experiment, workers)
 
 
 def _priced_at_random(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from labelplan._core.anchor import Anchor
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.prices import MAX_MONEY
 
@@ -18,6 +19,7 @@ class PlanRequest:
     test_precision: float | None = None
     overlap: float = 0.0
     advice_only: bool = False  # skip what would change the answer, which takes most of the time
+    anchors: tuple[Anchor, ...] = ()  # by rising items
     goal: str = MODEL
     # By source, the items on sale that each model has labelled already.
     paid: Mapping[int, int] = field(default_factory=dict)

@@ -19,6 +19,7 @@ class Setup:
     seed: int
     simulated: bool
     metric_wording: str = ""  # as in a sentence
+    anchored: bool = False  # scores are for the user's own model, and `learner` stands in for it
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from labelplan._core.pilot import Reading
 from labelplan._forecast.findings import PlanFindings, StrategyPlan, TargetCost
 from labelplan._report.agreement_page import agreement_summary
 from labelplan._report.common import basis_section, marked, reading_line, score_meaning, score_name
+from labelplan._report.model_section import model_sections
 from labelplan._report.page import Block, Fact, Page, Section, Table
 from labelplan._report.pick_section import pick_headline, pick_sections
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
@@ -40,6 +41,7 @@ def plan_page(plan: PlanFindings, reading: Reading) -> Page:
             *source_sections(plan),
             Section("The strategies", [_glossary(plan), *curve_charts(plan)], in_terminal=False),
             *pick_sections(plan),
+            *model_sections(plan),
             Section("The score you asked for", _target(plan)),
             Section(
                 "Where the money goes", [_budget(plan)], in_terminal=len(plan.budget_lines) > 2
