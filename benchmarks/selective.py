@@ -60,17 +60,17 @@ def active_lab(x, data, index, budget):
     """ActiveLab as published: it picks new items or more labels, and has no adjudicator."""
     warnings.simplefilter("ignore")
     trial = draw_trial(data, Settings(), index, depth=5)
-    offer, x_train = trial.offer, x[trial.train]
+    offer, x_train = trial.hidden.supplies[0], x[trial.train]
     common = x_train[:, np.flatnonzero((x_train != 0).sum(axis=0) > 1)]  # for speed
     _, column = np.unique(offer.annotators, return_inverse=True)
     available = np.maximum((offer.annotators >= 0).sum(axis=1), 2)
-    bought, total = np.zeros(len(offer), int), int(budget / labelplan.Prices().label_price)
+    bought, total = np.zeros(len(trial.train), int), int(budget / labelplan.Prices().label_price)
     bought[: total // 3] = 1
     bought[np.argmax(offer.annotators[:, 1] >= 0)] = 2  # cleanlab refuses a table of single labels
     for step in range(ROUNDS + 1):
         item, turn = np.nonzero(np.arange(5) < bought[:, None])
-        wide = np.full((len(offer), column.max() + 1), np.nan)
-        wide[item, column[item, turn]] = offer.votes[item, turn]
+        wide = np.full((len(trial.train), column.max() + 1), np.nan)
+        wide[item, column[item, turn]] = offer.labels[item, turn]
         have = bought > 0
         wide = wide[have][:, ~np.isnan(wide).all(axis=0)]
         chances = beliefs(common[have], get_majority_vote_label(wide, verbose=False), n_folds=4)
@@ -80,7 +80,7 @@ def active_lab(x, data, index, budget):
         unseen = (
             None if have.all() else model().fit(common[have], labels).predict_proba(common[~have])
         )
-        scores = np.empty(len(offer))
+        scores = np.empty(len(trial.train))
         with redirect_stdout(None):  # it lists every annotator without overlap
             scores[have], scores[~have] = get_active_learning_scores(wide, chances, unseen)
         scores[bought >= available] = np.inf

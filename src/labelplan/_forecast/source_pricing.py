@@ -10,11 +10,11 @@ labels teach beyond the floor, its labels teach only a share, the yield:
 
 The yield has a prior from the model's accuracy, and is updated by training on its labels.
 
-A corrector removes the bias but knows less than a person. It lies between the people's labels alone
-and clean labels on every item, by how far its labels get from the learner's own guesses:
+A corrector removes the bias but knows less than a person. It lies between the better of its two
+sources alone and clean labels on every item, by how far its labels get from the learner's guesses:
 
     way = (its accuracy - the guesses') / (the merged labels' - the guesses')
-    corrected = people + way ^ power * (clean - people)
+    corrected = better + way ^ power * (clean - better)
 """
 
 from dataclasses import dataclass, field
@@ -100,10 +100,8 @@ class SourceForecast(PricedForecast):
         top = self.sources.accuracy_of(MERGED)
         accuracy = self._accuracy(strategy, allocation.setting)
         way = np.clip((accuracy - guess) / max(top - guess, 0.02), 0, 1) ** self.priors.way_power
-        found = people + way * (self._clean(allocation.items) - people)
-        # It keeps the model's answer wherever it knows no better.
-        alone = self._alone(strategy.alone, allocation.items)
-        found = found + self.priors.fallback * np.maximum(alone - found, 0)
+        better = np.maximum(people, self._alone(strategy.alone, allocation.items))
+        found = better + way * (self._clean(allocation.items) - better)
         share = allocation.items / max(allocation.items + self._pilot.sum(), 1e-9)
         own = share * self.priors.own_noise * self._standard(strategy.name)
         return _within_bounds(found + own)

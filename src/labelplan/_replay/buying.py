@@ -71,6 +71,8 @@ def buy(
     With prices it also goes on checking once the items have run out, and stops after the round
     that passes `money`. Items with `known` answers are like a pilot's: paid for, and not on sale.
     """
+    if not strategy.uses_features and (pick is None or isinstance(pick, Random)):
+        hidden = replace(hidden, model=ClassShares())  # as in `next` and `merge`
     buyer, setting = _Buyer(strategy, hidden, known), 0.0
     if in_rounds and pick is not None and not isinstance(pick, Random):
         rounds = _picked_rounds(buyer, pick, rng or np.random.default_rng(0))
