@@ -206,3 +206,13 @@ def test_near_copies_count_toward_labels_only_if_the_pool_has_them_too():
         for pool in (alike, WORLD.pool.assign(item="p" + WORLD.pool["item"]))
     ]
     assert scores[0] > 0.8 > 0.65 > scores[1]
+
+
+def test_labels_can_be_the_goal_for_items_without_features():
+    options = {"pool": WORLD.pool[["item"]], "goal": "labels", **PRICES}
+    pilot = WORLD.pilot.drop(columns="text")
+    found = labelplan.plan(pilot, budget=100, strategies="single", **options, **QUICK)
+    assert found.recommended == "single@llm:m"
+    assert found.pilot_score.value < 0.45
+    guesses = labelplan.merge(pilot, **options).table.query("source == 'learner'")["label"]
+    assert guesses.tolist() == [pilot["gold"].mode()[0]] * 450

@@ -9,7 +9,7 @@ from labelplan._agreement.sources import source_table
 from labelplan._api.io import read_options, seed_of, write_out, write_out_file
 from labelplan._api.option import subset
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
-from labelplan._api.sources import every_source, pilot_and_pool, with_pool_items
+from labelplan._api.sources import every_source, features_for_goal, pilot_and_pool, with_pool_items
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.files import csv_bytes
 from labelplan._core.model_labels import keeping_models
@@ -65,11 +65,8 @@ def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
 
 def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tuple[Pilot, Merged]:
     """Sources are weighed where they are named or clearly differ, unless a method is asked for."""
-    roster, seed, method = (
-        every_source(options, pilot),
-        seed_of(options),
-        options.get("method", "auto"),
-    )
+    roster, seed = every_source(options, pilot), seed_of(options)
+    method = options.get("method", "auto")
     is_named, covers_pool = bool(subset(options, ["source", "llm"])), options.get("goal") == LABELS
     if method != "auto" and (covers_pool or "strategy" in options):
         raise InputError("--method cannot be given with --strategy or --goal labels. Leave it out.")
@@ -83,9 +80,8 @@ def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tup
     if method != "auto" or not weighs:
         pilot = keeping_models(pilot, ())
         return pilot, merge_labels(pilot, method=method, strategy=strategy, seed=seed)
-    request = MergeRequest(
-        roster=roster, strategy=strategy, seed=seed, **subset(options, ["features"])
-    )
+    features = features_for_goal(options, pilot)
+    request = MergeRequest(roster=roster, strategy=strategy, seed=seed, features=features)
     if covers_pool:
         from labelplan._learners import make_learner
 

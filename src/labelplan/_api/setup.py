@@ -8,7 +8,7 @@ from typing import Any
 from labelplan._annotators import Simulation
 from labelplan._api.io import seed_of
 from labelplan._api.option import subset
-from labelplan._api.sources import pilot_and_pool, roster_of, with_sources
+from labelplan._api.sources import features_for_goal, pilot_and_pool, roster_of, with_sources
 from labelplan._batch.candidates import Candidates, find_candidates
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
@@ -120,6 +120,7 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
 
 def plan_settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     labelled = pilot.labels["item"].nunique() or len(pilot.items)
+    options = {**options, "features": features_for_goal(options, pilot)}
     settings = settings_of({"test_share": TEST_SHARE, "finite_pool": "pool" in options, **options})
     learner = make_learner(settings.learner, settings.learner_params, settings.seed)
     trials = default_trials(labelled, learner.affordable_fits, pilot.items["task"].nunique())

@@ -16,7 +16,9 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices, check_price
 from labelplan._core.roster import Roster, make_roster, roster_by_group
 from labelplan._core.sources import LabelSource, NamedPrices
+from labelplan._forecast.request import LABELS
 from labelplan._readers import PilotInput, read, read_pool
+from labelplan._state import has_features
 
 
 def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, Pilot | None]:
@@ -71,6 +73,12 @@ def with_sources(prices: Prices, roster: Roster, options: Mapping[str, Any]) -> 
     return NamedPrices(**vars(prices), named=tuple(starmap(LabelSource, named.items())))
 
 
+def features_for_goal(options: Mapping[str, Any], pilot: Pilot) -> str:
+    """Labels can be the goal for items that labelplan cannot see, such as images."""
+    blind = options.get("goal") == LABELS and not has_features(pilot)
+    return str(options.get("features", "none" if blind else "auto"))
+
+
 def check_pool(options: Mapping[str, Any]) -> None:
     if "pool" in options:
         return
@@ -79,7 +87,7 @@ def check_pool(options: Mapping[str, Any]) -> None:
             "--llm needs --pool, as a model is cheap enough to label every item there is. "
             "Give the unlabelled items as --pool FILE, or their number."
         )
-    if options.get("goal") == "labels":
+    if options.get("goal") == LABELS:
         raise InputError(
             "--goal labels needs the items that are to be labelled. Give them as --pool FILE."
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from labelplan._core.class_names import class_key
+from labelplan._core.errors import InputError
 from labelplan._core.model_names import MODEL_PREFIX, model_annotator
 from labelplan._core.pilot import Pilot, with_warning
 
@@ -89,9 +90,14 @@ def named_as_models(labels: pd.DataFrame, declared: Collection[str]) -> pd.DataF
 
 def _gold_as_labels(pilot: Pilot) -> tuple[Pilot, pd.DataFrame]:
     judged = pilot.items[pilot.items["gold"] != ""]
+    if judged.empty:
+        raise InputError(
+            "The only labels are a model's, and nothing shows how good they are. "
+            "Have people label about 200 of the same items, and list both files."
+        )
     labels = judged[["item"]].assign(annotator=GOLD_ANNOTATOR, label=judged["gold"])
     warning = (
         "The only people's labels are gold, so people are taken to be always right, "
         "which flatters them against a model."
     )
-    return with_warning(pilot, warning) if len(judged) else pilot, labels.reset_index(drop=True)
+    return with_warning(pilot, warning), labels.reset_index(drop=True)

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._features import chars, embeddings, numbers, tfidf, vectors, window, wsd
+from labelplan._features import chars, embeddings, nothing, numbers, tfidf, vectors, window, wsd
 from labelplan._features.tokens import lacks_spaces
 
 
@@ -53,6 +53,7 @@ FEATURE_SETS = {
     "embeddings": FeatureSet(embeddings.build, TEXT, takes_model=True, package="fastembed"),
     "numbers": FeatureSet(numbers.build, NUMBERS),
     "vectors": FeatureSet(vectors.build, NUMBERS),
+    "none": FeatureSet(nothing.build, Need(lambda pilot: True, "nothing")),
 }
 
 
