@@ -1,4 +1,4 @@
-"""What a strategy, a pick, a metric or a learner of your own is written against.
+"""What a strategy, a pick, a metric, a learner or a kind of your own is written against.
 
 Pass such an object wherever a name is taken. docs/extending.md has an example of each.
 """
@@ -6,6 +6,7 @@ Pass such an object wherever a name is taken. docs/extending.md has an example o
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, LabelSource, PriceList
 from labelplan._forecast.findings import BudgetLine, ForecastPoint, MeasuredPoint, StrategyPlan
+from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal
 from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Confusion, Metric, Predicted, Reference
 from labelplan._picks import Pick
@@ -13,6 +14,7 @@ from labelplan._replay.findings import CurvePoint, Estimate, StrategyReplay
 from labelplan._state import Answers, State
 from labelplan._strategies import (
     Adjudicate,
+    Average,
     Discard,
     Request,
     Selective,
@@ -28,16 +30,21 @@ __all__ = [
     "NO_LABEL",
     "Adjudicate",
     "Answers",
+    "Average",
     "BudgetLine",
+    "Classes",
     "Confusion",
     "CurvePoint",
     "Discard",
     "Estimate",
     "ForecastPoint",
+    "Kind",
     "LabelSource",
     "Learner",
     "MeasuredPoint",
     "Metric",
+    "MultiLabel",
+    "Ordinal",
     "Pick",
     "Predicted",
     "Predictions",

@@ -26,7 +26,7 @@ EXAMPLE_LENGTH = 300
 
 def by_task(votes: Votes) -> list[TaskAgreement]:
     observed = coefficients.raw(votes).by_task()
-    alpha = coefficients.krippendorff(votes).by_task()
+    alpha = coefficients.alpha(votes).by_task()
     kappa = coefficients.fleiss(votes).by_task()
     ac1 = coefficients.gwet(votes).by_task()
     gold = coefficients.against_gold(votes, votes.item_weights(by_task=True)).by_task()
@@ -69,7 +69,7 @@ def by_class(votes: Votes) -> list[ClassAgreement]:
     peers = 1 - ratio(dissent, paired)
     alpha = 1 - ratio(dissent * (n - 1), paired * (n - paired))
     gold = _found_of_gold(votes)
-    won = _items_of_class(votes, (votes.leads & ~votes.open_ties[votes.label_item]) / votes.support)
+    won = _items_won(votes)
     return [
         ClassAgreement(
             task=votes.tasks[votes.class_task[c]].name,
@@ -128,11 +128,15 @@ def by_pair(votes: Votes) -> tuple[tuple[PairAgreement, ...], int]:
 
 
 def _compare(votes: Votes, names: tuple[str, str], first: Ints, second: Ints) -> PairAgreement:
+    places, weighted = votes.places, None
+    if places is not None:
+        weighted = coefficients.weighted_kappa(votes, places, first, second).pooled()
     return PairAgreement(
         *names,
         items=len(first),
         observed_agreement=float(np.mean(first == second)),
         cohen_kappa=coefficients.cohen(votes, first, second).pooled(),
+        weighted_kappa=weighted,
     )
 
 
@@ -177,6 +181,15 @@ def _found_of_gold(votes: Votes) -> Floats:
     if votes.gold_is_selective:  # a check of the agreed items may have missed a rare class
         total *= votes.by_class(votes.label_weights(votes.label_class)) > 0
     return ratio(votes.by_class(weights * votes.equals_gold), total)
+
+
+def _items_won(votes: Votes) -> Floats:
+    if not votes.tasks or votes.tasks[0].outcomes() is None:
+        wins = votes.leads & ~votes.open_ties[votes.label_item]
+        return _items_of_class(votes, wins / votes.support)
+    merged = [(t.merged_shares()[t.gold == NO_LABEL] == 1).sum(axis=0) for t in votes.tasks]
+    won: Floats = np.concatenate(merged) + _items_of_class(votes, np.zeros(len(votes.label_item)))
+    return won
 
 
 def _items_of_class(votes: Votes, credit: Floats) -> Floats:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelplan._agreement.distances import item_disagreement
 from labelplan._agreement.votes import Votes, defined, ratio, sum_by
 from labelplan._core.arrays import Floats, Ints
+from labelplan._kinds import Classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,13 @@ def krippendorff(votes: Votes) -> Disagreement:
     return Disagreement(votes.classes_by_task(votes.by_class(votes.dissent)), expected)
 
 
+def alpha(votes: Votes) -> Disagreement:
+    """Krippendorff's alpha by the distances of the pilot's kind."""
+    if isinstance(votes.kind, Classes):
+        return krippendorff(votes)
+    return Disagreement(*map(votes.items_by_task, item_disagreement(votes)))
+
+
 def fleiss(votes: Votes) -> Disagreement:
     """Fleiss (1971), for tasks whose items all have the same number of labels."""
     pairs = raw(votes)
@@ -73,3 +82,14 @@ def cohen(votes: Votes, first: Ints, second: Ints) -> Disagreement:
     items = votes.classes_by_task(own)
     expected = items - votes.classes_by_task(own * other) / np.maximum(items, 1)
     return Disagreement(sum_by(votes.class_task[first], first != second, len(items)), expected)
+
+
+def weighted_kappa(votes: Votes, places: Floats, first: Ints, second: Ints) -> Disagreement:
+    """Cohen (1968) with quadratic weights, from two annotators' ratings of the same items."""
+    task, one, other = votes.class_task[first], places[first], places[second]
+    n, sum_one, sum_other, squares, observed = (
+        sum_by(task, values, len(votes.tasks))
+        for values in (np.ones(len(task)), one, other, one**2 + other**2, (one - other) ** 2)
+    )
+    expected = squares - 2 * sum_one * sum_other / np.maximum(n, 1)
+    return Disagreement(observed, expected.round(9))

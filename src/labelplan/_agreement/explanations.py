@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from labelplan._agreement import gold
 from labelplan._agreement.findings import AgreementFindings
 from labelplan._agreement.intervals import share_bounds
+from labelplan._agreement.ratings import explain_leans
 from labelplan._agreement.verdict import FEWEST_ITEMS, TENTATIVE_ALPHA
 from labelplan._agreement.votes import Votes
 from labelplan._agreement.wording import count_items, name_class, name_some
@@ -28,6 +29,7 @@ def explain(found: AgreementFindings, votes: Votes) -> tuple[str, ...]:
         *_gold(found, votes),
         *_shared_errors(found),
         *_annotators(found),
+        *explain_leans(votes),
         *_votes(found, votes),
         *_scope(found),
     )
@@ -54,7 +56,7 @@ def _low_alpha(found: AgreementFindings) -> Iterator[str]:
     if alpha is None or observed is None or alpha >= TENTATIVE_ALPHA:
         return
     chance = (observed - alpha) / (1 - alpha)
-    if observed >= HIGH_AGREEMENT and chance >= HIGH_CHANCE:
+    if found.kind == "classes" and observed >= HIGH_AGREEMENT and chance >= HIGH_CHANCE:
         yield (
             f"Annotators agree {observed:.0%} of the time, yet alpha is {alpha:.2f}. The classes "
             f"are skewed: one is so common that chance alone would give about {chance:.0%}, so "
@@ -169,7 +171,7 @@ def _votes(found: AgreementFindings, votes: Votes) -> Iterator[str]:
             f"There is no consensus example of {name_some(lost)}: no item has it as gold or as "
             "the outright winner of its vote, so a model may never learn it."
         )
-    if ties := int(votes.open_ties.sum()):
+    if votes.places is None and (ties := int(votes.open_ties.sum())):
         yield (
             f"The vote is tied, with no gold to settle it, on {count_items(ties)}. Send these for "
             "re-checking; `labelplan merge` flags each."
@@ -179,6 +181,12 @@ def _votes(found: AgreementFindings, votes: Votes) -> Iterator[str]:
 def _scope(found: AgreementFindings) -> Iterator[str]:
     if found.krippendorff_alpha is None:
         return
+    if found.kind != "classes":
+        yield (
+            f"Alpha gives credit for answers that are near each other, as the labels are "
+            f"{found.kind}. Raw agreement, the unweighted kappas, AC1 and agreement with gold "
+            "count only answers that are equal."
+        )
     if lone := found.items - found.items_with_two_or_more:
         yield f"Alpha leaves out {count_items(lone)} with only one label."
     if found.fleiss_kappa is None:

@@ -48,6 +48,7 @@ class AnnotatorAgreement:
     peer_agreement: float | None
     labels_with_gold: int
     gold_agreement: float | None
+    lean: float | None = None  # of ratings: the points above the mean of an item's other labels
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class PairAgreement:
     items: int  # that both labelled
     observed_agreement: float
     cohen_kappa: float | None
+    weighted_kappa: float | None = None  # of ratings
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,15 @@ class AgreementFindings:
     fleiss_kappa: float | None  # where the items of each task have equally many labels
     cohen_kappa: float | None  # where there are exactly two annotators
     gwet_ac1: float | None
+
+    # `krippendorff_alpha` and its interval go by the kind's distances. The other coefficients
+    # above, and those against gold, count only equal answers as agreeing.
+    kind: str = "classes"
+    nominal_alpha: float | None = None  # where another alpha is given too
+    ordinal_alpha: float | None = None  # where the labels are ratings, or look like them
+    weighted_kappa: float | None = None  # the mean of `by_pair`, weighted by shared items
+    tolerance: float | None = None
+    within_tolerance: float | None = None  # raw agreement, with near misses counted in
 
     items_with_gold: int  # and a label
     gold_coverage: str  # none, disputes, some or all

@@ -37,7 +37,7 @@ def shared_errors(votes: Votes) -> SharedErrors | None:
     judged = votes.keep_labels(item_weights[votes.label_item] > 0)
     weight = item_weights[judged.label_item] / (item_weights.sum() * judged.size[judged.label_item])
     agreeing = weight * (1 - judged.dissent)
-    wrong = ~judged.equals_gold
+    wrong = ~judged.is_near_gold
     together = float(agreeing[wrong].sum())
 
     # Independent annotators err at the pilot's rate, and spread errors over classes as it does.

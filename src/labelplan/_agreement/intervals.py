@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from labelplan._agreement import coefficients
+from labelplan._agreement.distances import item_disagreement
 from labelplan._agreement.votes import Votes, sum_by
 from labelplan._core.arrays import Floats
+from labelplan._kinds import Classes
 
 TAILS = (0.05, 0.95)
 Z = 1.645  # the normal quantile of those tails
@@ -23,7 +25,7 @@ IMAGINED_EXPECTED = (1.0, 4.0)  # the least that a dispute can add, and the most
 
 def alpha_interval(votes: Votes, seed: int) -> tuple[float, float] | None:
     """A 90% Bayesian bootstrap interval (Rubin 1981) over items, for these annotators."""
-    alpha = coefficients.krippendorff(votes).pooled()
+    alpha = coefficients.alpha(votes).pooled()
     if alpha is None:
         return None
     rng = np.random.default_rng(seed)
@@ -64,11 +66,14 @@ def _item_parts(votes: Votes) -> tuple[Floats, Floats]:
     The expected disagreement is the variance of one-hot labels about their task's class shares.
     Holding those shares fixed is exact to first order, and keeps small tasks from biasing it.
     """
+    paired = votes.size >= 2
+    if not isinstance(votes.kind, Classes):
+        observed, expected = item_disagreement(votes)
+        return observed[paired], expected[paired]
     share = votes.class_shares(votes.has_peers)
     distance = 1 - 2 * share + votes.classes_by_task(share**2)[votes.class_task]
     n = votes.classes_by_task(votes.by_class(votes.has_peers))[votes.class_task]
     expected = votes.by_item((distance * n / np.maximum(n - 1, 1))[votes.label_class])
-    paired = votes.size >= 2
     return votes.by_item(votes.dissent)[paired], expected[paired]
 
 

@@ -6,11 +6,15 @@ from labelplan._agreement import breakdowns, coefficients, gold
 from labelplan._agreement.explanations import explain
 from labelplan._agreement.findings import AgreementFindings
 from labelplan._agreement.intervals import alpha_interval, extra_items
+from labelplan._agreement.ratings import with_rating_figures
+from labelplan._agreement.scale import with_ordinal_view
+from labelplan._agreement.sets import with_class_figures
 from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_part
+from labelplan._kinds import Classes, MultiLabel, Ordinal
 
 MOST_ROWS = 500  # of tasks, of classes and of annotators
 NARROWEST_WIDTH = 0.001
@@ -27,11 +31,22 @@ def measure_agreement(
         )
     n_labels, pilot = len(pilot.labels), measured_part(pilot)
     votes = Votes.of(pilot)
-    found = _figures(pilot, votes, seed, alpha_width)
+    found = _for_kind(_figures(pilot, votes, seed, alpha_width), pilot, votes)
     rating, verdict = judge(found)
-    found = replace(found, rating=rating, verdict=verdict)
+    found = with_ordinal_view(replace(found, rating=rating, verdict=verdict), pilot, seed)
     left_out = _not_random(n_labels - len(pilot.labels))
-    return _cap(replace(found, explanations=(*left_out, *explain(found, votes))))
+    explanations = (*found.explanations, *left_out, *explain(found, votes))
+    return _cap(replace(found, explanations=explanations))
+
+
+def _for_kind(found: AgreementFindings, pilot: Pilot, votes: Votes) -> AgreementFindings:
+    if isinstance(kind := pilot.kind, Classes):
+        return found
+    nominal = coefficients.krippendorff(votes).pooled()
+    found = replace(found, kind=kind.name, nominal_alpha=nominal)
+    if isinstance(kind, Ordinal) and votes.tasks:
+        return with_rating_figures(found, votes, kind)
+    return with_class_figures(found, votes) if isinstance(kind, MultiLabel) else found
 
 
 def _not_random(n_labels: int) -> tuple[str, ...]:
@@ -55,7 +70,7 @@ def _figures(pilot: Pilot, votes: Votes, seed: int, width: float) -> AgreementFi
         classes=len(votes.classes),
         items_with_two_or_more=int((votes.size >= 2).sum()),
         observed_agreement=coefficients.raw(votes).pooled(),
-        krippendorff_alpha=coefficients.krippendorff(votes).pooled(),
+        krippendorff_alpha=coefficients.alpha(votes).pooled(),
         alpha_low=interval[0] if interval else None,
         alpha_high=interval[1] if interval else None,
         alpha_width=float(width),

@@ -11,6 +11,7 @@ from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 from labelplan._core.gold_sample import is_selective, strata, stratum_weights
 from labelplan._core.pilot import Pilot
 from labelplan._core.task import Task, split_tasks
+from labelplan._kinds import UNSTATED, Kind, Ordinal
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,10 @@ class Votes:
 
     @classmethod
     def of(cls, pilot: Pilot) -> Self:
-        tasks = split_tasks(pilot)
+        return cls.of_tasks(split_tasks(pilot))
+
+    @classmethod
+    def of_tasks(cls, tasks: list[Task]) -> Self:
         first_item = np.cumsum([0] + [task.n_items for task in tasks])
         first_class = np.cumsum([0] + [task.n_classes for task in tasks])
         numbered = list(enumerate(tasks))
@@ -46,6 +50,17 @@ class Votes:
             label_annotator=_join(task.label_annotator for task in tasks),
             label_class=_join(task.label_class + first_class[n] for n, task in numbered),
         )
+
+    @property
+    def kind(self) -> Kind:
+        return self.tasks[0].kind if self.tasks else UNSTATED
+
+    @cached_property
+    def places(self) -> Floats | None:
+        """Where each class stands on its scale, if they are ratings."""
+        if not isinstance(kind := self.kind, Ordinal):
+            return None
+        return np.concatenate([kind.places(task.classes) for task in self.tasks])
 
     def keep_labels(self, kept: Bools) -> Self:
         return replace(
@@ -88,6 +103,14 @@ class Votes:
         return np.equal(self.gold[self.label_item], self.label_class)
 
     @cached_property
+    def is_near_gold(self) -> Bools:
+        """The same, with a rating's near miss counted in."""
+        if self.places is None or not isinstance(self.kind, Ordinal):
+            return self.equals_gold
+        gaps = self.places[self.gold[self.label_item]] - self.places[self.label_class]
+        return self.has_gold & self.kind.tolerates(gaps)
+
+    @cached_property
     def stratum(self) -> Ints:
         """For each label, how far the labels on its item agree."""
         return strata(self.size[self.label_item], self.best_on_item(self.support))
@@ -127,6 +150,9 @@ class Votes:
     @cached_property
     def open_ties(self) -> Bools:
         """Whether each item has several leading classes, and no gold to settle it."""
+        if self.tasks and self.tasks[0].outcomes() is not None:
+            tied = np.concatenate([task.merged_shares().max(axis=1) < 1 for task in self.tasks])
+            return np.asarray(tied & (self.gold == NO_LABEL))
         return self.by_item((self.leads & ~self.has_gold) / self.support).round() > 1
 
     def best_on_item(self, scores: Floats | Ints) -> Floats:

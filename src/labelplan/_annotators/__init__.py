@@ -1,5 +1,6 @@
 """Models of annotators: fitted to a pilot, simulated, or doubted."""
 
+from labelplan._annotators.by_question import fit_with_chances
 from labelplan._annotators.doubt import doubt
 from labelplan._annotators.model import (
     AnnotatorModel,
@@ -24,6 +25,7 @@ __all__ = [
     "draw_classes",
     "fit_annotators",
     "fit_records",
+    "fit_with_chances",
     "gold_measures_accuracy",
     "relabelled",
     "settled_classes",

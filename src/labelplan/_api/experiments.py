@@ -27,6 +27,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.errors import check_choice
 from labelplan._core.files import csv_bytes, for_excel
 from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.pilot_kind import classes_in_use
 from labelplan._demo import DEMO_PILOT
 from labelplan._features import repeats_as_often
 from labelplan._forecast.planning import make_plan
@@ -111,7 +112,7 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
     handed = HandOff({}, (_FILL_IN,) * bool(len(table)))
     if "to" in options and not by_model.all():
-        classes = sorted({*found.labels["label"], *found.items["gold"]} - {""})
+        classes = classes_in_use(found)
         handed = hand_off(options["to"], table[~by_model], classes, found.reading)
     copies = _batch_files(table) if "out" in options else {}
     result = Batch(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from labelplan._agreement import measure_agreement
+from labelplan._agreement.scale import with_scale_warning
 from labelplan._agreement.sources import source_table
 from labelplan._api.io import read_options, seed_of, write_out, write_out_file
 from labelplan._api.option import subset
@@ -23,6 +24,7 @@ from labelplan._merging.across_sources import (
     roster_by_annotator,
     sources_differ,
 )
+from labelplan._merging.ratings import with_mean_ratings
 from labelplan._readers import PilotInput, read
 from labelplan._strategies import cast_strategy
 from labelplan._writers import two_file_layout
@@ -49,7 +51,8 @@ def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
 def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
     check_choice("goal", options.get("goal", MODEL), GOALS)
     found, pool = pilot_and_pool(pilot, options)
-    found, merged = _merged(found, pool, options)
+    found, merged = _merged(with_scale_warning(found), pool, options)
+    merged = with_mean_ratings(merged, found)
     write_out_file("merge", lambda: csv_bytes(merged.table), options)
     return Merge(
         reading=found.reading,
@@ -94,6 +97,7 @@ def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tup
 
 def convert(pilot: PilotInput, options: dict[str, Any]) -> Conversion:
     found = read(pilot, read_options(options))
+    pilot_and_pool(found, options)  # refuses labels that are not of the kind
     write_out("convert", lambda: two_file_layout(found), options)
     has_gold = found.items["gold"] != ""
     return Conversion(

@@ -101,6 +101,11 @@ _ASKING = (
     Option("retries", "N", "Further tries after a request fails. Default: 5.", INTEGER),
     Option("timeout", "SECONDS", "How long to wait for a reply. Default: 120.", NUMBER),
 )
+_KIND = (
+    Option("kind", "NAME", "What a label is: `classes` (default), `ordinal` or `multi-label`."),
+    Option("order", "A,B,C", "The ratings from the lowest, where they are words.", many=True),
+    Option("tolerance", "POINTS", "Ratings this close raise no dispute. Default: 1.", NUMBER),
+)
 _LABELS = (
     Option("method", "NAME", "How to merge: `auto` (default), `majority` or `dawid-skene`."),
     Option("alpha_width", "WIDTH", "The width wanted of alpha's interval. Default: 0.1.", NUMBER),
@@ -130,7 +135,8 @@ _MODEL = (
         "metric",
         "NAME",
         "The score: `accuracy` (default), `balanced-accuracy`, `macro-f1`, `f1:CLASS`, "
-        "`average-precision:CLASS` or `recall:CLASS`.",
+        "`average-precision:CLASS` or `recall:CLASS`. Ratings have `weighted-kappa` (their "
+        "default) and `closeness` too, and multi-label tasks `micro-f1` (theirs).",
     ),
     Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", SHARE),
     Option(
@@ -147,6 +153,7 @@ _EXPERIMENT = (
         "A,B",
         "The strategies to compare, from `single`, `adjudicate`, `discard`, `tiebreak`, `vote-K` "
         "and `selective`, or with sources as in `vote-3@crowd` and `correct@llm:NAME+expert`. "
+        "Ratings have `average-K` too. "
         "Default: the first three, and others that the pilot's labels support.",
         many=True,
     ),
@@ -216,6 +223,7 @@ TOPICS: Mapping[str, Sequence[Option]] = {
     "Prices": _PRICES,
     "Handing out work": _HANDING_OUT,
     "Asking a language model": _ASKING,
+    "Kinds of label": _KIND,
     "Agreement and merging": _LABELS,
     "The model": _MODEL,
     "Reading the pilot": _READING,

@@ -41,6 +41,8 @@ _SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {"missing", 
 
 
 def start(place: str | os.PathLike[str], options: dict[str, Any]) -> Start:
+    if {"kind", "order"} & options.keys():
+        raise InputError("A project takes plain classes only. Leave out --kind and --order.")
     folder, inputs = Path(place).expanduser(), input_paths(options)
     _check_is_new(folder, inputs)
     pool = read_pool(options["items"], read_options(options))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any
 
+from labelplan._agreement.scale import with_scale_warning
 from labelplan._annotators import Simulation
-from labelplan._api.io import seed_of
+from labelplan._api.io import kind_of, seed_of
 from labelplan._api.option import subset
 from labelplan._api.sources import features_for_goal, pilot_and_pool, roster_of, with_sources
 from labelplan._batch.candidates import Candidates, find_candidates
@@ -20,6 +21,8 @@ from labelplan._core.roster import Roster
 from labelplan._core.sources import NamedPrices
 from labelplan._core.task import split_tasks
 from labelplan._forecast.measuring import TEST_SHARE, default_trials
+from labelplan._forecast.request import LABELS
+from labelplan._kinds import Classes
 from labelplan._learners import make_learner
 from labelplan._metrics import make_metric
 from labelplan._picks import make_pick
@@ -57,7 +60,7 @@ class PricedPilot:
 
 def priced_pilot(pilot: PilotInput, options: Mapping[str, Any]) -> PricedPilot:
     found, pool = pilot_and_pool(pilot, options)
-    roster = roster_of(options, found)
+    found, roster = with_scale_warning(found), roster_of(options, found)
     found = keeping_models(found, [name for own in roster.named for name in own.annotators])
     prices, basis = prices_of(options, found.reading)
     idle = [own for own in roster.named if not own.for_sale]
@@ -111,7 +114,11 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
         "seed": seed_of(options),
         "simulation": _simulation(options),
     }
-    chosen["metric"] = make_metric(options.get("metric", "accuracy"), options.get("min_precision"))
+    kind = chosen["kind"] = kind_of(options)
+    if chosen["simulation"] and not isinstance(kind, Classes):
+        raise InputError(f"--simulate makes plain classes, not {kind.name} labels. Leave it out.")
+    usual = "accuracy" if options.get("goal") == LABELS else kind.default_metric
+    chosen["metric"] = make_metric(options.get("metric", usual), options.get("min_precision"), kind)
     chosen["metric_is_named"] = "metric" in options
     if "pick" in chosen:
         chosen["pick"] = make_pick(chosen["pick"], chosen["metric"].positive)

@@ -9,22 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelplan._api.io import read_options
+from labelplan._api.io import kind_of, read_options
 from labelplan._core.errors import InputError
 from labelplan._core.model_labels import models_apart, with_pool_labels
 from labelplan._core.pilot import Pilot
+from labelplan._core.pilot_kind import as_kind
 from labelplan._core.prices import Prices, check_price
 from labelplan._core.roster import Roster, make_roster, roster_by_group
 from labelplan._core.sources import LabelSource, NamedPrices
 from labelplan._forecast.request import LABELS
 from labelplan._readers import PilotInput, read, read_pool
 from labelplan._state import has_features
+from labelplan._strategies import check_suits
 
 
 def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, Pilot | None]:
     """The pilot, with every label that a model has given it or the pool, and any pool's items."""
     declared, pool = options.get("llm", {}), options.get("pool")
-    found = models_apart(read(pilot, read_options(options)), declared)
+    kind = kind_of(options)
+    for strategy in options.get("strategy", ""), *options.get("strategies", ()):
+        check_suits(strategy, kind)
+    if kind.name == "multi-label":
+        raise InputError("Multi-label tasks cannot be read yet.")
+    found = replace(read(pilot, read_options(options)), kind=kind)
+    found = as_kind(models_apart(found, declared), kind)
     if pool is None or isinstance(pool, Integral):
         return found, None
     offered = read_pool(pool, read_options(options))

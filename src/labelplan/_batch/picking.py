@@ -12,6 +12,7 @@ from labelplan._core.arrays import Ints
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._core.pilot_kind import classes_in_use
 from labelplan._core.sampling import RANDOM, picked_items, places, progress_by_task
 from labelplan._features import near_copy_groups
 from labelplan._forecast.allocation import Allocation
@@ -23,7 +24,7 @@ from labelplan._state import has_features
 def check_can_pick(pick: Pick, pilot: Pilot, candidates: Candidates, new_items: int) -> None:
     if isinstance(pick, Random) or not new_items:
         return
-    if classes := {*pilot.labels["label"].unique(), *pilot.items["gold"].unique()} - {""}:
+    if classes := classes_in_use(pilot):
         check_pick(pick, classes)
     offered = candidates.items
     if not len(offered):

@@ -31,14 +31,18 @@ def find_class(name: str | None, classes: Sequence[str]) -> int | None:
     return keys.index(key) if key in keys else None
 
 
+def quoted_names(names: Sequence[str]) -> str:
+    more = len(names) - MOST_CLASSES_NAMED
+    shown = ", ".join(f'"{own}"' for own in names[:MOST_CLASSES_NAMED])
+    return f"{shown} and {more:,} more" if more > 0 else shown
+
+
 def check_class(given: str, name: str, classes: Iterable[str]) -> None:
     """Refuse a class that the pilot lacks. `given` says which option names it."""
     names = sorted(set(classes))
     if find_class(name, names) is not None:
         return
-    shown = ", ".join(f'"{own}"' for own in names[:MOST_CLASSES_NAMED])
-    if len(names) > MOST_CLASSES_NAMED:
-        shown += f" and {len(names) - MOST_CLASSES_NAMED:,} more"
+    shown = quoted_names(names)
     raise InputError(
         f'{given}, but the pilot has no class "{name}". Name one of its classes: {shown}. '
         "If none of the class has turned up yet, label some that a search for telling words finds."

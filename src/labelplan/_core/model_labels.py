@@ -9,6 +9,7 @@ from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import MODEL_PREFIX, model_annotator
 from labelplan._core.pilot import Pilot, with_warning
+from labelplan._kinds import Classes
 
 COLUMNS = ["item", "annotator", "label"]
 GOLD_ANNOTATOR = "gold"
@@ -50,8 +51,7 @@ def with_pool_labels(pilot: Pilot, pool: Pilot, declared: Collection[str] = ()) 
 
 def with_model_labels(pilot: Pilot, more: pd.DataFrame) -> Pilot:
     """Add labels, spelled as people spell them. A class that no person gave cannot be judged."""
-    classes = {class_key(name): name for name in {*pilot.labels["label"], *pilot.items["gold"]}}
-    spelled = more["label"].map({own: classes.get(class_key(own)) for own in set(more["label"])})
+    spelled = more["label"].map(_spellings(pilot, set(more["label"])))
     if spelled.isna().any():
         strays = more.loc[spelled.isna(), "label"].value_counts()
         pilot = with_warning(
@@ -63,6 +63,15 @@ def with_model_labels(pilot: Pilot, more: pd.DataFrame) -> Pilot:
     parts = [pilot.model_labels, more[COLUMNS].assign(label=spelled)[spelled.notna()]]
     joined = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     return replace(pilot, model_labels=joined.drop_duplicates(["item", "annotator"]))
+
+
+def _spellings(pilot: Pilot, labels: Collection[str]) -> dict[str, str | None]:
+    given = sorted({*pilot.labels["label"], *pilot.items["gold"]} - {""})
+    by_key = {class_key(name): name for name in given}
+    found = {own: by_key.get(class_key(own)) for own in labels}
+    if isinstance(pilot.kind, Classes):
+        return found
+    return {own: known or pilot.kind.among(own, given) for own, known in found.items()}
 
 
 def keeping_models(pilot: Pilot, priced: Collection[str]) -> Pilot:

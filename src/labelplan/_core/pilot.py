@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from labelplan._core.arrays import Floats
+from labelplan._kinds import UNSTATED, Kind
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Pilot:
     numbers: Floats | None = None
     outstanding: pd.DataFrame = field(default_factory=_nothing_outstanding)
     model_labels: pd.DataFrame = field(default_factory=_no_labels)
+    kind: Kind = UNSTATED
 
 
 def with_warning(pilot: Pilot, warning: str) -> Pilot:

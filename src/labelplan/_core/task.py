@@ -1,12 +1,14 @@
 """A pilot's tasks as integer arrays that do not depend on row order or label spelling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import NO_LABEL, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.pilot import Pilot
+from labelplan._kinds import NO_OR_YES, UNSTATED, Classes, Kind
+from labelplan._kinds.questions import said_to
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +16,8 @@ class Task:
     """The items of one task that have a label or gold, sorted by id.
 
     Labels are three parallel arrays, sorted by item and then by annotator name. Classes are
-    numbered as they first appear in that order, so renaming one changes no code.
+    numbered as they first appear in that order, so renaming one changes no code. For other kinds
+    than plain classes, `classes` holds the distinct answers.
     """
 
     name: str
@@ -26,6 +29,7 @@ class Task:
     label_annotator: Ints
     label_class: Ints
     label_position: Ints  # each label's row in `Pilot.labels`
+    kind: Kind = UNSTATED
 
     @property
     def n_items(self) -> int:
@@ -43,6 +47,30 @@ class Task:
         cells = self.label_item.astype(np.int64) * self.n_classes + self.label_class
         size = self.n_items * self.n_classes
         return np.bincount(cells, minlength=size).reshape(self.n_items, self.n_classes)
+
+    def outcomes(self) -> Ints | None:
+        """What the kind's `merge` makes of the labels."""
+        return self.kind.merge(self.classes, self.label_item, self.label_class)
+
+    def merged_shares(self) -> Floats:
+        """What each item's labels merge to, as [item, class], with a tie's share split."""
+        if (outcomes := self.outcomes()) is None:
+            counts = self.counts()
+            leads: Floats = counts == counts.max(axis=1, keepdims=True)
+        else:
+            leads = replace(self, label_class=outcomes).counts().astype(float)
+            leads[self.labels_per_item() == 0] = 1
+        shares: Floats = leads / leads.sum(axis=1, keepdims=True)
+        return shares
+
+    def by_question(self) -> list["Task"]:
+        """A task of no or yes for each of the kind's questions, if it has any."""
+        questions = self.kind.questions(self.classes)
+        plain = replace(self, classes=NO_OR_YES, kind=UNSTATED)
+        return [
+            replace(plain, gold=said_to(own, self.gold), label_class=said_to(own, self.label_class))
+            for own in (() if questions is None else questions.T)
+        ]
 
 
 def split_tasks(pilot: Pilot) -> list[Task]:
@@ -81,7 +109,20 @@ def split_tasks(pilot: Pilot) -> list[Task]:
                 label_annotator=annotator[own],
                 label_class=codes[: len(own)],
                 label_position=own,
+                kind=pilot.kind,
             )
         )
         start += size
-    return tasks
+    if isinstance(pilot.kind, Classes):
+        return tasks
+    return [_with_further_answers(task, pilot, len(tasks) == 1) for task in tasks]
+
+
+def _with_further_answers(task: Task, pilot: Pilot, is_alone: bool) -> Task:
+    """A merge or a model may give an answer that no person gave."""
+    by_models = pilot.model_labels
+    if not is_alone:
+        by_models = by_models[by_models["item"].isin(pilot.items["item"].iloc[task.rows])]
+    merges = task.kind.unseen_merges(task.classes, task.label_item, task.label_class)
+    further = {*merges, *by_models["label"].unique()} - set(task.classes)
+    return replace(task, classes=(*task.classes, *sorted(further)))

@@ -8,6 +8,7 @@ from labelplan._forecast.findings import PlanFindings
 TESTED_REACH = 16
 TESTED_ITEMS = 200
 TESTED_LEARNER = "svm"
+TESTED_KINDS = ("classes",)
 _OVERALL = ("accuracy", "macro-f1")
 TESTED_METRICS = {  # by features
     "tfidf": (*_OVERALL, "balanced-accuracy", "f1", "average-precision", "recall"),
@@ -57,7 +58,7 @@ def _assumed(plan: PlanFindings) -> tuple[str, ...]:
             "If annotators are often wrong together, labels are much worse than that: "
             "have an expert check 100 random items."
         )
-    elif plan.risk and not plan.maps and not plan.sources:
+    elif plan.risk and not plan.maps and not plan.sources and plan.setup.kind == "classes":
         lines.append(
             "The gold is too little, or too much on disputes, to show how often labels are right, "
             "so no label accuracy is given. Have an expert check 100 random items."
@@ -119,7 +120,9 @@ def _untested(plan: PlanFindings) -> list[str]:
         uses.append("anchors")
     if setup.learner != TESTED_LEARNER:
         uses.append("this learner")
-    if setup.features not in TESTED_METRICS:
+    if setup.kind not in TESTED_KINDS:
+        uses.append(f"{setup.kind} labels")
+    elif setup.features not in TESTED_METRICS:
         uses.append(f"{setup.features} features")
     elif setup.metric.partition(":")[0] not in TESTED_METRICS[setup.features]:
         uses.append(f"the metric {setup.metric} on {setup.features} features")

@@ -87,13 +87,16 @@ class _Ranking:
         rows, known = np.append(trial.train, trial.test), np.arange(len(trial.train))
         assert data.svm_inputs is not None
         model = SvmModel(data.svm_inputs, rows, [data.groups[rows]], self.settings.svm)
-        state = State(len(rows), classes, Answers.one_each(known, trial.merged), model)
+        answers = Answers.one_each(known, trial.merged)
+        state = State(len(rows), classes, answers, model, kind=data.task.kind)
         unseen, places = np.arange(len(known), len(rows)), {}
         for pick in self.picks:
             ranked = ranked_by(pick, state, rng.permutation(unseen), rng)
             places[pick.name] = (np.argsort(ranked) + 0.5) / len(unseen)
         predicted = state.decision_function(unseen).argmax(axis=1)
         wrong = 1 - trial.credit[np.arange(len(unseen)), predicted]
+        if data.likeness is not None:
+            wrong = 1 - (trial.credit * data.likeness[predicted]).sum(axis=1)
         return _Ranked(places, wrong, trial.credit @ [name == self.key_class for name in classes])
 
 

@@ -46,6 +46,7 @@ from labelplan._forecast.source_planning import (
 )
 from labelplan._forecast.source_pricing import SourceForecast
 from labelplan._forecast.stand_in import as_own_model, with_stand_in_findings
+from labelplan._kinds import Classes
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate, Provenance
 from labelplan._replay.intervals import mean_and_margin
@@ -79,7 +80,8 @@ def make_plan(
     shares = {s.name: evidence.rates[s.name].modelled_share for s in forecast.strategies}
     provenance = provenance_of(experiment, shares)
     has_rivals, knows_noise = len(forecast.strategies) > 1, "adjudicate" in evidence.names
-    knows_accuracy = knows_noise and not _gold_misleads(experiment)
+    is_plain = isinstance(experiment.settings.kind, Classes)  # a label is right or wrong
+    knows_accuracy = knows_noise and is_plain and not _gold_misleads(experiment)
     compares = has_rivals and knows_noise and request.goal == MODEL
     explores = compares and not everything and not request.advice_only
     what_if = WhatIf(forecast, budget, knows_accuracy) if explores else None

@@ -56,8 +56,10 @@ def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
     kept = (labels != NO_LABEL) & trial.data.measures[trial.train]
     no_gold = trial.data.settled[trial.train] == NO_LABEL
     guessed = no_gold & (ledger.answers_by_item(n_items)[:, ADJUDICATOR] > 0)
-    right = np.where(guessed, trial.settings.adjudicator_accuracy, labels == trial.truth)
-    replayed = trial.data.chances[trial.train, labels]
+    likeness = trial.data.likeness
+    drawn = labels == trial.truth if likeness is None else likeness[labels, trial.truth]
+    right = np.where(guessed, trial.settings.adjudicator_accuracy, drawn)
+    replayed = trial.data.right(trial.train, labels)
     # Without modelled answers the two agree, and the second is free of the draw's noise.
     modelled = trial.modelled_share(ledger)
     return replace(

@@ -20,6 +20,7 @@ from labelplan._core.arrays import NO_LABEL, Floats
 from labelplan._forecast.evidence import RANKED_SIZES, Evidence
 from labelplan._forecast.findings import Signal
 from labelplan._forecast.priors import PRIORS, Priors
+from labelplan._forecast.separation import best_by_question
 from labelplan._learners import Learner, TrainingSchedule
 from labelplan._metrics import Predicted, Reference
 from labelplan._replay.experiment import TaskData
@@ -73,13 +74,17 @@ def rankings_in(trial: Trial, learner: Learner) -> list[RankSums]:
     margins = found.margins
     if margins is None:
         margins = (found.classes[..., None] == np.arange(len(classes))).astype(float)
+    credit, chances = trial.credit, data.chances[trial.test]
+    if found.by_question is not None:  # then it is the questions that were learned
+        questions = data.task.kind.questions(classes)
+        margins, credit, chances = found.by_question, credit @ questions, chances @ questions
     # Copies of one text share a margin and often a label, so they count once.
     _, distinct = np.unique(data.groups[trial.test], return_index=True)
     positive = trial.settings.metric.positive_code(classes)
     scored = distinct, slice(None) if positive is None else slice(positive, positive + 1)
-    against_labels = [rank_sums(own[scored], trial.credit[scored]) for own in margins[0]]
+    against_labels = [rank_sums(own[scored], credit[scored]) for own in margins[0]]
     # Chances also use how close each vote was, which makes the test of learning more powerful.
-    return [*against_labels, rank_sums(margins[0, -1][scored], data.chances[trial.test][scored])]
+    return [*against_labels, rank_sums(margins[0, -1][scored], chances[scored])]
 
 
 def aucs(evidence: Evidence) -> Floats:
@@ -120,6 +125,9 @@ def bounds_of(data: TaskData, settings: Settings) -> tuple[float, float]:
         return metric.baseline(reference), 1.0
     rng = task_rng(settings.seed, data.task, Stream.SIGNAL)
     leanings = np.array([_leanings(data, rng) for _ in range(CEILING_DRAWS)])
+    if (questions := data.task.kind.questions(data.task.classes)) is not None:
+        best = best_by_question(metric, data.task.kind, leanings @ questions - 0.5, reference)
+        return metric.baseline(reference), float(best.mean())
     shares = data.annotators.class_shares
     choices = ((leanings / shares**power).argmax(axis=2) for power in RARE_CLASS_FAVOUR)
     ceiling = max(metric.score(Predicted(own, leanings), reference).mean() for own in choices)

@@ -23,6 +23,7 @@ from labelplan._replay.jobs import run_trials
 from labelplan._replay.ledger import Ledger
 from labelplan._replay.settings import Settings, Workers
 from labelplan._replay.trial import Trial, draw_trial
+from labelplan._state.by_question import model_of_answers
 from labelplan._strategies import Correct, ModelAlone, Single, Strategy, most_labels, on_each_source
 
 FOLDS = 5  # trials, each of which tests on another fifth of the items
@@ -144,7 +145,8 @@ class _Labelling:
             for strategy in self.strategies
             for name, setting in settings_by_name(strategy).items()
         }
-        guesses = trial.hidden.model.held_out_margins(trial.merged, data.task.classes).argmax(1)
+        model = model_of_answers(trial.hidden.model, data.task.kind.questions(data.task.classes))
+        guesses = model.held_out_margins(trial.merged, data.task.classes).argmax(1)
         for name, labels in (MERGED, trial.merged), (GUESS, guesses):
             found[name] = _Labelled(trial.train, _right(trial, labels))
         return found
@@ -177,7 +179,7 @@ def _as_a_pool(trial: Trial, strategy: Strategy, setting: float, in_fold: Bools)
 
 
 def _right(trial: Trial, labels: Ints) -> Floats:
-    return np.where(labels == NO_LABEL, np.nan, trial.data.chances[trial.train, labels])
+    return np.where(labels == NO_LABEL, np.nan, trial.data.right(trial.train, labels))
 
 
 def _trained(experiment: Experiment, workers: Workers) -> dict[str, Floats]:

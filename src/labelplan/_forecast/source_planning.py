@@ -74,7 +74,8 @@ def with_source_findings(
     """`everything` has all the strategies that were compared, and `plan` those that are shown."""
     strategies, target, audit = dict(plan.strategies), plan.target, None
     shown = {own.name: own for own in everything.strategies if own.name in strategies}
-    for name, strategy in shown.items():
+    is_exact = experiment.tasks[0].likeness is None  # or else it is no share of right labels
+    for name, strategy in shown.items() if is_exact else ():
         accuracy = everything.label_scores(strategy, everything.allocation(strategy, plan.budget))
         strategies[name] = replace(strategies[name], label_accuracy=float(accuracy[0]))
     if target:

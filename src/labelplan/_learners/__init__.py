@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from labelplan._core.errors import InputError
+from labelplan._learners.by_question import for_kind
 from labelplan._learners.out_of_fold import out_of_fold
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
 from labelplan._learners.solver import Rows
@@ -18,6 +19,7 @@ __all__ = [
     "Rows",
     "Svm",
     "TrainingSchedule",
+    "for_kind",
     "make_learner",
     "out_of_fold",
 ]

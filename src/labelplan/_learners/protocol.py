@@ -35,6 +35,7 @@ class Predictions:
     unconverged: int = 0
     failed: int = 0  # fits that the classifier refused, replaced by the commonest class
     margins: Floats | None = None  # [schedule, stop, test row, class]; -inf for a class not met
+    by_question: Floats | None = None  # [schedule, stop, test row, question]; yes is above 0
 
 
 @runtime_checkable

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labelplan._agreement.votes import Votes
 from labelplan._agreement.wording import count_items
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.errors import InputError
@@ -107,7 +108,7 @@ def _merge_task(
             "label": np.array(task.classes, object)[labels],
             "confidence": _confidence(state, weighing, labels),
             "source": source,
-            "tie": _ties(state, weighing),
+            "tie": _ties(task, state, weighing),
         }
     )
     return table[labels != NO_LABEL], weighing
@@ -151,7 +152,7 @@ def _completed(
     request: MergeRequest,
 ) -> tuple[Ints, np.ndarray]:
     """An item without a label takes that of its exact copy, or else the learner's guess."""
-    from labelplan._learners import TrainingSchedule
+    from labelplan._learners import TrainingSchedule, for_kind
 
     content = pilot.items.iloc[rows][["text", "target_start"]].assign(label=labels)
     copied = content.groupby(["text", "target_start"])["label"].transform("max").to_numpy()
@@ -162,7 +163,8 @@ def _completed(
     )
     if not len(known):
         raise InputError("No item has a label to learn from. Leave out --strategy or --goal.")
-    labels, source, learner = np.where(is_copy, copied, labels), source.copy(), request.learner
+    labels, source = np.where(is_copy, copied, labels), source.copy()
+    learner = for_kind(request.learner, state.kind, [state.classes])
     source[is_copy], source[rest] = "copy", "learner"
     if len(rest):
         inputs = learner.prepare(content["text"].to_numpy(object) if learner.takes_text else matrix)
@@ -185,8 +187,11 @@ def _confidence(state: State, weighing: Weighing, labels: Ints) -> Floats:
     return np.where(state.verdicts == labels, 1.0, chances[np.arange(len(labels)), labels])
 
 
-def _ties(state: State, weighing: Weighing) -> np.ndarray:
+def _ties(task: Task, state: State, weighing: Weighing) -> np.ndarray:
     """The items without gold on which people's votes are level."""
+    if task.outcomes() is not None:
+        others = np.zeros(state.n_items - task.n_items, bool)
+        return np.append(Votes.of_tasks([task]).open_ties, others)
     counts = np.zeros(weighing.chances.shape, int)
     np.add.at(counts, (state.labels.item, state.labels.label), 1)
     level = (counts == counts.max(axis=1, keepdims=True)).sum(axis=1) > 1

@@ -15,6 +15,9 @@ def choose_method(method: str, tasks: list[Task]) -> tuple[str, str]:
     """The method to use, and a sentence that says why."""
     if method not in METHODS:
         raise InputError(f'There is no method "{method}". Choose from: {", ".join(METHODS)}.')
+    if method != "dawid-skene" and tasks and tasks[0].outcomes() is not None:
+        kind = tasks[0].kind
+        return "majority", f"The labels are {kind.name}, so they were merged by {kind.merging}."
     if method == "majority":
         return method, "Majority vote was asked for."
     too_large = "there are too many classes to fit a confusion matrix for each annotator"
@@ -39,7 +42,9 @@ def too_little_evidence(tasks: list[Task]) -> str | None:
         record = np.bincount(task.label_annotator[in_vote])
         labels += len(in_vote)
         compared += int(record.sum())
-        learnable += int(record[record >= LABELS_PER_CLASS * task.n_classes].sum())
+        learnable += int(
+            record[record >= LABELS_PER_CLASS * (2 if task.by_question() else task.n_classes)].sum()
+        )
     if 2 * compared <= labels:
         return (
             f"most labels are on items with fewer than {LABELS_PER_ITEM}, too few to tell which "

@@ -4,13 +4,13 @@ import numpy as np
 
 from labelplan._agreement import coefficients
 from labelplan._agreement.votes import Votes
-from labelplan._core.arrays import Floats
+from labelplan._core.arrays import Floats, Ints
 
 PRIOR_DISAGREEMENT = 4.0  # draws a task's alpha toward the pilot's, with the weight of a few items
 
 
-def label_confidence(votes: Votes) -> Floats:
-    """For each label, the chance that one more annotator would give its item the same class.
+def label_confidence(votes: Votes, classes: Ints) -> Floats:
+    """For each item, the chance that one more annotator would give it its class in `classes`.
 
     The chance of being *right* cannot be had from votes alone: annotators share errors, and a
     model that assumes otherwise is all but certain after a few votes.
@@ -22,10 +22,11 @@ def label_confidence(votes: Votes) -> Floats:
     sums = coefficients.krippendorff(votes)
     pooled = (sums.observed.sum() + 1) / (sums.expected.sum() + 2)
     noise = (sums.observed + PRIOR_DISAGREEMENT * pooled) / (sums.expected + PRIOR_DISAGREEMENT)
-    alpha = np.maximum(1 - noise, 0)[votes.item_task[votes.label_item]]
+    alpha = np.maximum(1 - noise, 0)[votes.item_task]
 
     # Add-one smoothing, with room for one class not seen yet, keeps every share below 1.
     labels = np.bincount(votes.label_class, minlength=len(votes.classes)) + 1
-    share = (labels / (votes.classes_by_task(labels) + 1)[votes.class_task])[votes.label_class]
-    size = votes.size[votes.label_item]
-    return np.asarray((alpha * votes.support + (1 - alpha) * share) / (alpha * size + 1 - alpha))
+    share = (labels / (votes.classes_by_task(labels) + 1)[votes.class_task])[classes]
+    support = votes.by_item(votes.label_class == classes[votes.label_item])
+    weight = np.maximum(alpha * votes.size + 1 - alpha, 1e-12)
+    return np.asarray((alpha * support + (1 - alpha) * share) / weight)

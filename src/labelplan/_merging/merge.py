@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from labelplan._agreement.wording import count_items, name_class, name_some
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task
 from labelplan._merging.choice import choose_method, too_little_evidence
 from labelplan._merging.confidence import label_confidence
 from labelplan._merging.dawid_skene import class_probabilities
@@ -55,9 +57,7 @@ def merge_labels(
         classes = _by_dawid_skene(votes, lots)
     else:
         classes = _by_strategy(pilot, votes, strategy or Single(), lots, seed)
-    given = votes.label_class == classes[votes.label_item]
-    confidence = np.zeros(len(classes))
-    confidence[votes.label_item[given]] = label_confidence(votes)[given]
+    confidence = label_confidence(votes, classes)
     confidence[(votes.gold != NO_LABEL) & (votes.gold == classes)] = 1
     table = _table(pilot, votes, classes, confidence)
     return Merged(table, used, reason, tuple(_warnings(votes, classes, used)))
@@ -90,6 +90,10 @@ def _by_strategy(pilot: Pilot, votes: Votes, strategy: Strategy, lots: Ints, see
 
 def _by_dawid_skene(votes: Votes, lots: Ints) -> Ints:
     """The likeliest of each item's labels, drawn by lot where several are equal."""
+    if votes.kind.questions(votes.tasks[0].classes) is not None:
+        firsts = np.searchsorted(votes.class_task, np.arange(len(votes.tasks)))
+        each = [_by_question(t) + first for t, first in zip(votes.tasks, firsts, strict=True)]
+        return np.where(votes.gold == NO_LABEL, np.concatenate(each), votes.gold)
     chances = np.concatenate(
         [class_probabilities(task)[task.label_item, task.label_class] for task in votes.tasks]
     )
@@ -98,6 +102,12 @@ def _by_dawid_skene(votes: Votes, lots: Ints) -> Ints:
     classes = votes.gold.copy()
     classes[votes.label_item[wins]] = votes.label_class[wins]
     return classes
+
+
+def _by_question(task: Task) -> Ints:
+    """Each of the kind's questions has a model of its own."""
+    yes = [class_probabilities(part)[:, 1] > 0.5 for part in task.by_question()]
+    return task.kind.decode(task.classes, np.column_stack(yes))
 
 
 def _table(pilot: Pilot, votes: Votes, classes: Ints, confidence: Floats) -> pd.DataFrame:
@@ -114,16 +124,28 @@ def _table(pilot: Pilot, votes: Votes, classes: Ints, confidence: Floats) -> pd.
     return table.iloc[np.flatnonzero(classes != NO_LABEL)].sort_index().reset_index(drop=True)
 
 
+def _lost_classes(votes: Votes, classes: Ints) -> list[str]:
+    won, names = np.isin(np.arange(len(votes.classes)), classes), []
+    for number, task in enumerate(votes.tasks):
+        winners = list(compress(task.classes, won[votes.class_task == number]))
+        given = dict.fromkeys(name for own in task.classes for name in task.kind.named_in(own))
+        kept = {name for own in winners for name in task.kind.named_in(own)}
+        names += [name_class(task.name, name) for name in given if name not in kept]
+    return names
+
+
 def _warnings(votes: Votes, classes: Ints, method: str) -> Iterator[str]:
-    if len(lost := np.setdiff1d(np.arange(len(votes.classes)), classes)):
-        names = [name_class(votes.tasks[votes.class_task[c]].name, votes.classes[c]) for c in lost]
+    if names := _lost_classes(votes, classes):
         yield (
             f"There is no consensus example of {name_some(names)}. A model trained on these labels "
             "will never predict a class that wins no item."
         )
     if dropped := int(np.count_nonzero(classes == NO_LABEL)):
         yield f"{method} gives no label to {count_items(dropped)}, which are not in the table."
-    if ties := int(votes.open_ties[classes != NO_LABEL].sum()):
+    ties = int(votes.open_ties[classes != NO_LABEL].sum())
+    if ties and votes.places is not None:
+        yield f"The median falls between two ratings on {count_items(ties)}, marked as ties."
+    elif ties:
         how = "by lot" if method != "dawid-skene" else "by the annotators' records, or else by lot"
         yield (
             f"The vote is tied on {count_items(ties)}, settled {how}. Send the rows marked as ties "

@@ -16,6 +16,8 @@ class Predicted:
 
     classes: Ints  # [fit, item]
     margins: Floats | None = None  # [fit, item, class], for a metric that `needs_margins`
+    # [fit, item, question] above 0 for yes. `classes` has only the nearest of the task's answers.
+    by_question: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Floats, Ints
 from labelplan._core.class_names import find_class
 from labelplan._picks.protocol import Pick
 from labelplan._state import State
@@ -22,15 +22,12 @@ class Uncertain(Pick):
     def rank(self, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:
         if len(state.classes) < 2:
             return candidates
-        margins, code = (
-            state.decision_function(candidates),
-            find_class(self.positive, state.classes),
-        )
-        if code is None:
+        margins = state.decision_function(candidates)
+        if (lead := _lead(state, margins, self.positive)) is None:
             best_two = np.partition(margins, -2, axis=1)[:, -2:]
             gaps = best_two[:, 1] - best_two[:, 0]
         else:
-            gaps = np.abs(margins[:, code])
+            gaps = np.abs(lead)
         return candidates[np.argsort(gaps, kind="stable")]
 
 
@@ -42,7 +39,17 @@ class Likely(Pick):
         self.name = f"likely:{positive}"
 
     def rank(self, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:
-        code = find_class(self.positive, state.classes)
-        if code is None:
-            return candidates
-        return candidates[np.argsort(-state.decision_function(candidates)[:, code], kind="stable")]
+        lead = _lead(state, state.decision_function(candidates), self.positive)
+        return candidates if lead is None else candidates[np.argsort(-lead, kind="stable")]
+
+
+def _lead(state: State, margins: Floats, name: str | None) -> Floats | None:
+    """How far each item is on the side of the class `name`, if the labels have such a class."""
+    holds = np.array([find_class(name, state.kind.named_in(a)) is not None for a in state.classes])
+    if not holds.any():
+        return None
+    lead: Floats = margins[:, holds].max(axis=1)
+    if state.kind.questions(state.classes) is None or holds.all():
+        return lead
+    rest: Floats = margins[:, ~holds].max(axis=1)
+    return lead - rest  # joint margins mean nothing alone

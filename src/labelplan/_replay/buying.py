@@ -10,6 +10,7 @@ import numpy as np
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.sources import PriceList
+from labelplan._kinds import UNSTATED, Kind
 from labelplan._picks import Pick, Random, choose_round, round_size
 from labelplan._replay.ledger import ROUNDING, Ledger
 from labelplan._state import Answers, ClassShares, ItemModel, State
@@ -38,6 +39,7 @@ class HiddenAnswers:
     model: ItemModel = field(default_factory=ClassShares)
     groups: Ints | None = None  # near-copies share a number
     models: tuple[int, ...] = ()  # the sources that are not people
+    kind: Kind = UNSTATED
 
     def __len__(self) -> int:
         return len(self.supplies[0].labels)
@@ -121,7 +123,13 @@ class _Buyer:
         n_items, n_sources = len(hidden), len(hidden.supplies)
         setting = min(strategy.dial, default=0.0)
         self.state = State(
-            n_items, hidden.classes, known, hidden.model, setting, models=hidden.models
+            n_items,
+            hidden.classes,
+            known,
+            hidden.model,
+            setting,
+            models=hidden.models,
+            kind=hidden.kind,
         )
         self.most = np.array([strategy.most_per_item.get(s, 0) for s in range(n_sources)])
         self.bought = np.zeros((n_items, n_sources), np.int64)

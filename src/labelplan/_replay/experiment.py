@@ -10,7 +10,7 @@ import pandas as pd
 from labelplan._annotators import (
     AnnotatorModel,
     Simulation,
-    fit_annotators,
+    fit_with_chances,
     relabelled,
     settled_classes,
 )
@@ -20,7 +20,9 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_tasks, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, text_groups
-from labelplan._learners import Learner, Rows, Svm, make_learner, out_of_fold
+from labelplan._kinds import Classes
+from labelplan._learners import Learner, Rows, Svm, for_kind, make_learner, out_of_fold
+from labelplan._metrics import Accuracy
 from labelplan._picks import Random, check_pick
 from labelplan._replay.rare_class import Labelled, rare_class_warnings
 from labelplan._replay.selection import select_items, select_strategies
@@ -48,6 +50,14 @@ class TaskData:
     inputs: Any  # for the learner
     svm_inputs: Rows | None  # for the model that strategies and picks consult
     sources: SourceData | None = None  # where they are named
+    likeness: Floats | None = None  # [label, true class] where a wrong label can be nearly right
+
+    def right(self, items: Ints, labels: Ints) -> Floats:
+        """How far each item's label is right, as expected over its true class."""
+        if self.likeness is None:
+            return self.chances[items, labels]
+        expected: Floats = (self.chances[items] * self.likeness[labels]).sum(axis=1)
+        return expected
 
     @property
     def labelled(self) -> Labelled:
@@ -82,8 +92,9 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
             f'Every label is of one class ("{tasks[0].classes[0]}"), so a model has nothing to '
             "learn. Check --label, or label items of the other classes."
         )
-    settings.metric.check(name for task in tasks for name in task.classes)
-    check_pick(settings.pick, (name for task in tasks for name in task.classes))
+    classes = [name for task in tasks for own in task.classes for name in task.kind.named_in(own)]
+    settings.metric.check(classes)
+    check_pick(settings.pick, classes)
     sources = _sources(pilot, tasks, settings)
     if settings.roster.named:
         pooled, _ = select_strategies(tasks, replace(settings, strategies=None))
@@ -106,6 +117,10 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
     data = _tasks_data(pilot, settings, tasks, svm_inputs, inputs, sources)
+    if not isinstance(pilot.kind, Classes) and not isinstance(settings.metric, Accuracy):
+        data = [replace(own, likeness=_likeness(own.task)) for own in data]
+    if settings.metric.positive is None:  # one rating alone is learned as a class
+        learner = for_kind(learner, pilot.kind, [task.classes for task in tasks])
     rare_warnings = rare_class_warnings([own.labelled for own in data], settings)
     return Experiment(
         pilot=pilot,
@@ -152,6 +167,14 @@ def features_for(pilot: Pilot, settings: Settings, strategy: Strategy) -> str | 
     return choose_features("auto" if settings.features == RAW_TEXT else settings.features, pilot)
 
 
+def _likeness(task: Task) -> Floats:
+    """The kind's distances, on accuracy's scale: 1 if right, and 1 / classes for a blind guess."""
+    counts = task.counts().sum(axis=0) + 1 / task.n_classes
+    distances, shares = task.kind.distances(task.classes, counts), counts / counts.sum()
+    by_chance = max(float(shares @ distances @ shares), 1e-9)
+    return 1 - (1 - 1 / task.n_classes) * distances / by_chance
+
+
 def _sources(pilot: Pilot, tasks: Sequence[Task], settings: Settings) -> list[SourceData | None]:
     roster = settings.roster
     return [source_data(pilot, task, roster) if roster.named else None for task in tasks]
@@ -195,12 +218,13 @@ def _task_data(
     inputs: Any,
     sources: SourceData | None,
 ) -> TaskData:
-    counts, settled, annotators = task.counts(), settled_classes(task), fit_annotators(measured)
+    counts, settled = task.counts(), settled_classes(task)
+    annotators, chances = fit_with_chances(task, measured)
     known, has_gold = settled[:, None] != NO_LABEL, task.gold[:, None] != NO_LABEL
     is_gold = settled[:, None] == np.arange(task.n_classes)
-    leads = np.where(known, is_gold, counts == counts.max(axis=1, keepdims=True))
-    chances = sources.chances() if sources else annotators.posterior(counts)
+    leads = np.where(known, is_gold, task.merged_shares())
     if sources:  # two sources that differ do not tie if one is the better
+        chances = sources.chances()
         leads = np.where(known, is_gold, chances >= chances.max(axis=1, keepdims=True) - 1e-9)
     return TaskData(
         task=task,

@@ -20,6 +20,7 @@ class Setup:
     simulated: bool
     metric_wording: str = ""  # as in a sentence
     anchored: bool = False  # scores are for the user's own model, and `learner` stands in for it
+    kind: str = "classes"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 def fingerprint(experiment: Experiment) -> str | None:
     """None where the user's own code takes part, as that may change between runs."""
     settings, learner = experiment.settings, experiment.learner.cache_key
-    parts = [*experiment.strategies, settings.pick, settings.metric]
+    parts = [*experiment.strategies, settings.pick, settings.metric, settings.kind]
     parts += [own.strategy for own in experiment.strategies if isinstance(own, OnSources)]
     if learner is None or not all(type(p).__module__.startswith("labelplan.") for p in parts):
         return None

@@ -8,6 +8,7 @@ from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.basis import Basis
 from labelplan._features import count_copies
+from labelplan._kinds import Classes, Ordinal
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._strategies import adjudicates, most_labels
@@ -40,6 +41,7 @@ def setup_of(experiment: Experiment) -> Setup:
         learner=experiment.learner.name,
         metric=settings.metric.name,
         metric_wording=settings.metric.wording,
+        kind=settings.kind.name,
         scored_against=_scored_against(experiment),
         trials=settings.trials,
         test_share=settings.test_share,
@@ -77,13 +79,26 @@ def basis_of(
         measured=(
             "The learner " + measured[0],
             measured[1],
+            *_kind(experiment),
             *copies.measured,
             *_picked(experiment),
         ),
         modelled=_modelled(experiment, provenance) + _modelled_tests(experiment),
-        assumed=_assumed(experiment),
+        assumed=_assumed(experiment) + _tolerance(experiment),
         warnings=experiment.warnings + copies.warnings + _warnings(provenance, unconverged, failed),
     )
+
+
+def _kind(experiment: Experiment) -> tuple[str, ...]:
+    kind = experiment.settings.kind
+    note = f"The labels are {kind.name}, so a majority of them means {kind.merging}."
+    return () if isinstance(kind, Classes) else (note,)
+
+
+def _tolerance(experiment: Experiment) -> tuple[str, ...]:
+    if not isinstance(kind := experiment.settings.kind, Ordinal):
+        return ()
+    return (f"Ratings at most {kind.tolerance:g} apart raise no dispute. --tolerance sets that.",)
 
 
 def _copies(experiment: Experiment) -> Basis:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import Bools, Floats
+from labelplan._kinds import Classes
 from labelplan._replay.settings import Settings
 
 RARE = 0.45  # of an equal share, so that of two classes one is rare under 22.5%
@@ -37,7 +38,7 @@ class Labelled(NamedTuple):
 def key_class(tasks: Sequence[Labelled], settings: Settings) -> ClassCount | None:
     """The class that the metric scores or else, in a pilot of one task, its rarest if rare."""
     if settings.metric.positive is None:
-        return _rarest(tasks[0]) if len(tasks) == 1 else None
+        return _rarest(tasks[0]) if len(tasks) == 1 and isinstance(settings.kind, Classes) else None
     codes = [settings.metric.positive_code(task.classes) for task in tasks]
     each = [_count(task, code) for task, code in zip(tasks, codes, strict=True) if code is not None]
     return ClassCount(

@@ -57,9 +57,10 @@ def score_schedules(
 def _predicted(found: Predictions, schedule: int, test: TestSet, needs_margins: bool) -> Predicted:
     learned = found.classes[schedule]
     classes = np.where(learned == NO_LABEL, test.guesses, learned)
+    leans = None if found.by_question is None else found.by_question[schedule]
     if not needs_margins:
-        return Predicted(classes)
+        return Predicted(classes, by_question=leans)
     if found.margins is not None:
-        return Predicted(classes, found.margins[schedule])
+        return Predicted(classes, found.margins[schedule], leans)
     one_hot = learned[:, :, None] == np.arange(test.reference.credit.shape[1])
     return Predicted(classes, one_hot.astype(np.float32))

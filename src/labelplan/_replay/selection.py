@@ -16,12 +16,12 @@ from labelplan._replay.settings import MIN_ITEMS, Settings
 from labelplan._replay.sourcing import answered_by_models
 from labelplan._replay.streams import task_rng
 from labelplan._strategies import (
-    STRATEGIES,
     Single,
     Strategy,
     adjudicates,
     cast_strategy,
     most_labels,
+    strategies_for,
 )
 
 STUDY_STRATEGIES = ("single", "adjudicate", "discard")
@@ -97,7 +97,7 @@ def select_strategies(
     else:
         chosen = [
             strategy
-            for strategy in STRATEGIES
+            for strategy in strategies_for(settings.kind)
             if strategy.name in STUDY_STRATEGIES
             or (strategy.dial and settings.finite_pool)
             or (not settings.simulation and _has_real_labels(tasks, strategy))

@@ -7,6 +7,7 @@ from typing import Any
 from labelplan._annotators import Simulation
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.roster import Roster
+from labelplan._kinds import UNSTATED, Kind
 from labelplan._learners import Svm
 from labelplan._metrics import Accuracy, Metric
 from labelplan._picks import Pick, Random
@@ -29,6 +30,7 @@ class Settings:
     pick: Pick = field(default_factory=Random)
     roster: Roster = field(default_factory=Roster)
     copies_apart: bool = True  # whether near-copies stay on one side of a split
+    kind: Kind = UNSTATED  # the pilot's
     test_labels: str = "gold"
     features: str = "auto"
     learner: Any = "svm"

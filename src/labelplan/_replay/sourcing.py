@@ -12,17 +12,18 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.roster import Roster
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._core.task import Task
+from labelplan._kinds.questions import joint_chances
 from labelplan._replay.settings import Settings
 from labelplan._state import State, people_counts, real_state, records_of
 from labelplan._strategies import (
     CORRECT,
-    STRATEGIES,
     OnSources,
     Strategy,
     cast_strategies,
     is_cast,
     most_labels,
     on_each_source,
+    strategies_for,
 )
 
 MIN_JUDGED = 20  # items on which gold or another person's label shows how a source errs
@@ -39,7 +40,10 @@ class SourceData:
 
     def chances(self) -> Floats:
         """Of each item's true class, by gold or people's labels. No model judges itself."""
-        return self.records.posterior(people_counts(self.state), self.state.verdicts)
+        if (questions := self.state.kind.questions(self.state.classes)) is None:
+            return self.records.posterior(people_counts(self.state), self.state.verdicts)
+        parts = (SourceData(part, records_of(part)) for part in self.state.by_question())
+        return joint_chances(questions, [part.chances() for part in parts])
 
     def judged(self, source: int) -> int:
         """The source's items that have gold, or a label from someone else."""
@@ -86,8 +90,9 @@ def sourced_strategies(
     if settings.strategies is not None:
         named = [own for name in settings.strategies for own in cast_strategies(name, roster)]
         return list({own.name: own for own in named}.values()), warnings
-    found = [own for strategy in STRATEGIES for own in on_each_source(strategy, roster)]
-    found = [own for own in found if is_cast(own) or own in pooled]
+    usual = strategies_for(settings.kind)
+    found = [own for strategy in usual for own in on_each_source(strategy, roster)]
+    found = [own for own in found if is_cast(own) or own.name in {s.name for s in pooled}]
     if roster.models:
         found += cast_strategies(CORRECT, roster)
     accuracy = {source: _accuracy(tasks, source) for source in roster.people}

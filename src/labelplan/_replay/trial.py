@@ -103,7 +103,7 @@ def draw_trial(
     if data.sources:
         supplies += named_supplies(data.sources, settings.roster, train, truth, depth, rng)
     model, models = _model(data, settings, train), settings.roster.models
-    hidden = HiddenAnswers(data.task.classes, supplies, model, data.groups[train], models)
+    hidden = HiddenAnswers(task.classes, supplies, model, data.groups[train], models, task.kind)
     return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
 
 
@@ -121,6 +121,8 @@ def _test_set(
         return test, data.credit[test]
     test = test[data.n_labels[test] > 0]
     label, agreed = votes[test, 0], votes[test, 0] == votes[test, 1]
+    if (near := data.task.kind.near_misses(data.task.classes)) is not None:
+        agreed = near[label, votes[test, 1]]
     if test_labels == "adjudicate":
         label = np.where(agreed, label, verdicts[test])
     elif test_labels == "discard" and agreed.any():

@@ -7,6 +7,7 @@ from labelplan._report.page import Block, Fact, Page, Section, Table
 from labelplan._report.sources_table import sources_table
 from labelplan._report.wording import count, decimal, percent
 
+DISTANCES = {"ordinal": ", ordinal", "multi-label": ", MASI"}
 GOLD_NOTES = {
     "weighted": "Figures against gold are weighted, as gold is not a random sample of the items.",
     "biased": "Gold is not a random sample of the items, so it cannot measure accuracy.",
@@ -51,12 +52,16 @@ def agreement_summary(found: AgreementFindings) -> list[Block]:
     means, mean = found.task_means, ", mean over tasks" if found.tasks > 1 else ""
     rows = [
         ["Raw agreement", percent(found.observed_agreement)],
-        ["Krippendorff's alpha (90% range)", alpha],
+        [f"Krippendorff's alpha{DISTANCES.get(found.kind, '')} (90% range)", alpha],
+        *_kind_rows(found),
         ["Fleiss's kappa", decimal(found.fleiss_kappa)],
         ["Cohen's kappa", decimal(found.cohen_kappa)],
         ["Gwet's AC1", decimal(found.gwet_ac1)],
         _gold_row(found),
-        [f"Share of the commonest class{mean}", percent(means.commonest_class_share)],
+        [
+            f"Share of the commonest {'answer' if found.kind == 'multi-label' else 'class'}{mean}",
+            percent(means.commonest_class_share),
+        ],
         [f"Classes{mean}", "n/a" if means.classes is None else f"{means.classes:.3g}"],
     ]
     note = _with_gold_note(_counts(found), found)
@@ -64,6 +69,18 @@ def agreement_summary(found: AgreementFindings) -> list[Block]:
         note += f" Raw agreement as a mean over tasks is {percent(means.observed_agreement)}."
     table = Table(["Measure", "Value"], rows, note=note)
     return [found.verdict, table, list(found.explanations), *_confusions(found, most=3)]
+
+
+def _kind_rows(found: AgreementFindings) -> list[list[str]]:
+    if found.kind == "classes":
+        shown = found.ordinal_alpha is not None
+        return [["Alpha if the labels are ratings", decimal(found.ordinal_alpha)]] * shown
+    rows = [["Alpha if only equal answers count", decimal(found.nominal_alpha)]]
+    if found.tolerance is not None:
+        mean = ", mean over pairs" * (found.annotators > 2)
+        rows.append([f"Weighted kappa{mean}", decimal(found.weighted_kappa)])
+        rows.append([f"Ratings at most {found.tolerance:g} apart", percent(found.within_tolerance)])
+    return rows
 
 
 def _gold_row(found: AgreementFindings) -> list[str]:
@@ -112,6 +129,10 @@ def _annotators(found: AgreementFindings) -> Table:
         for own in found.by_annotator
     ]
     header = ["Annotator", "Labels", "Agrees with peers", "Agrees with gold"]
+    if found.tolerance is not None:
+        header.append("Lean")
+        for row, own in zip(rows, found.by_annotator, strict=True):
+            row.append(decimal(None) if own.lean is None else f"{own.lean:+z.2f}")
     return Table(header, rows, note=_with_gold_note(_left_out(found.annotators_left_out), found))
 
 
@@ -153,11 +174,12 @@ def _pairs(found: AgreementFindings) -> Table:
             own.second,
             f"{own.items:,}",
             percent(own.observed_agreement),
-            decimal(own.cohen_kappa),
+            decimal(own.cohen_kappa if found.tolerance is None else own.weighted_kappa),
         ]
         for own in found.by_pair
     ]
     note = _left_out(found.pairs_left_out)
     if found.annotators_not_paired:
         note += f" The {found.annotators_not_paired:,} least busy annotators were not paired."
-    return Table(["Annotator", "With", "Items", "Raw agreement", "Cohen's kappa"], rows, 2, note)
+    kappa = "Cohen's kappa" if found.tolerance is None else "Weighted kappa"
+    return Table(["Annotator", "With", "Items", "Raw agreement", kappa], rows, 2, note)

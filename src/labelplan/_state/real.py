@@ -47,7 +47,8 @@ def real_state(
         label = pd.Index(task.classes).get_indexer(pd.Index(pilot.model_labels["label"][is_own]))
         here = (item >= 0) & (label >= 0)
         answers = answers.followed_by(_unsigned(item[here], source, label[here]))
-    return State(task.n_items + len(unlabelled), task.classes, answers, models=roster.models)
+    n_items = task.n_items + len(unlabelled)
+    return State(n_items, task.classes, answers, models=roster.models, kind=task.kind)
 
 
 def _unsigned(items: Ints, source: int, labels: Ints) -> Answers:

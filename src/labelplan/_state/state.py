@@ -1,6 +1,6 @@
 """The answers bought for one task, whether in a trial or by the user."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,6 +8,9 @@ import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._kinds import NO_OR_YES, UNSTATED, Kind
+from labelplan._kinds.questions import said_to
+from labelplan._state.by_question import model_of_answers
 from labelplan._state.models import ClassShares, ItemModel
 
 CLEAR_LEAD = 2  # labels, from which a disagreement is no longer a dispute
@@ -55,6 +58,7 @@ class State:
     # The items that a source cannot be asked about, as everyone in it has answered already.
     exhausted: dict[int, Ints] = field(default_factory=dict)
     models: tuple[int, ...] = ()  # the sources that are not people
+    kind: Kind = UNSTATED  # `classes` are its distinct answers
 
     def count(self, source: int | None = None) -> Ints:
         """Each item's number of answers from the source or, by default, of labels.
@@ -90,12 +94,35 @@ class State:
 
     @cached_property
     def consensus(self) -> Ints:
-        """Each item's verdict, or else its commonest label. Tied classes have equal chances."""
-        return np.where(self.verdicts == NO_LABEL, self._majority, self.verdicts)
+        """Each item's verdict, or else what its labels merge to. Ties are settled by lot.
+
+        That is the commonest class, the median rating, or the classes that most labels name.
+        """
+        return self._settled(self.kind.merge(self.classes, self.labels.item, self.labels.label))
+
+    @cached_property
+    def average(self) -> Ints:
+        """The same by the mean of an item's labels, for a kind that has one."""
+        means = self.kind.average(self.classes, self.labels.item, self.labels.label)
+        return self.consensus if means is None else self._settled(means)
+
+    def differ(self, one: Ints, other: Ints) -> Bools:
+        """Whether two labels differ by more than a near miss."""
+        near = self._near_misses
+        return np.not_equal(one, other) if near is None else ~near[one, other]
+
+    def by_question(self) -> list["State"]:
+        """A state of no or yes for each of the kind's questions, if it has any."""
+        questions, answers = self.kind.questions(self.classes), self.answers
+        plain = replace(self, classes=NO_OR_YES, kind=UNSTATED)
+        return [
+            replace(plain, answers=answers._replace(label=said_to(own, answers.label)))
+            for own in (() if questions is None else questions.T)
+        ]
 
     @cached_property
     def disagreed(self) -> Bools:
-        """Whether each item's labels differ."""
+        """Whether each item's labels differ by more than a near miss."""
         differ = np.zeros(self.n_items, bool)
         differ[self.labels.item[self._dissents]] = True
         return differ
@@ -105,7 +132,7 @@ class State:
         """The items without a verdict whose labels differ, and show no clear lead."""
         item, dissents = self.labels.item, self._dissents
         top, second = np.zeros((2, self.n_items), np.int64)
-        top[item[~dissents]] = self._support[~dissents]
+        np.maximum.at(top, item, self._support)
         np.maximum.at(second, item[dissents], self._support[dissents])
         is_open = (second > 0) & (top - second < CLEAR_LEAD) & (self.verdicts == NO_LABEL)
         return np.flatnonzero(is_open)
@@ -117,15 +144,42 @@ class State:
         default the consensus. No item's own label bears on its chances.
         """
         labels = self.consensus if labels is None else labels
-        return self.model.predict_proba(labels, items, self.classes)
+        return self._model.predict_proba(labels, items, self.classes)
 
     def decision_function(self, items: Ints) -> Floats:
         """The margins of a model trained on the consensus, as [item, class], to rank new items."""
-        return self.model.decision_function(self.consensus, items, self.classes)
+        return self._model.decision_function(self.consensus, items, self.classes)
+
+    @cached_property
+    def _model(self) -> ItemModel:
+        return model_of_answers(self.model, self.kind.questions(self.classes))
+
+    @cached_property
+    def _near_misses(self) -> Bools | None:
+        return self.kind.near_misses(self.classes)
+
+    def _settled(self, outcomes: Ints | None) -> Ints:
+        merged = self._majority if outcomes is None else self._best(outcomes, self.labels.tie_break)
+        return np.where(self.verdicts == NO_LABEL, merged, self.verdicts)
+
+    def _best(self, values: Ints, strength: Floats) -> Ints:
+        """For each item, the value of its strongest label."""
+        item = self.labels.item
+        best, found = np.zeros(self.n_items), np.full(self.n_items, NO_LABEL)
+        np.maximum.at(best, item, strength)
+        wins = strength == best[item]
+        found[item[wins]] = values[wins]
+        return found
 
     @cached_property
     def _support(self) -> Ints:
-        """For each label, how many on its item have its class, itself included."""
+        """For each label, how many on its item have its class or nearly, itself included."""
+        if self._near_misses is not None:
+            items, place = np.unique(self.labels.item, return_inverse=True)
+            counts = np.zeros((len(items), len(self.classes)))
+            np.add.at(counts, (place, self.labels.label), 1)
+            near: Ints = (counts @ self._near_misses)[place, self.labels.label].astype(np.int64)
+            return near
         cells = self.labels.item * len(self.classes) + self.labels.label
         if self.n_items * len(self.classes) > DENSE_CELLS:
             cells = np.unique(cells, return_inverse=True)[1]
@@ -134,13 +188,8 @@ class State:
 
     @cached_property
     def _majority(self) -> Ints:
-        item, strength = self.labels.item, self._support + self.labels.tie_break
-        best, found = np.zeros(self.n_items), np.full(self.n_items, NO_LABEL)
-        np.maximum.at(best, item, strength)
-        wins = strength == best[item]
-        found[item[wins]] = self.labels.label[wins]
-        return found
+        return self._best(self.labels.label, self._support + self.labels.tie_break)
 
     @cached_property
     def _dissents(self) -> Bools:
-        return np.not_equal(self.labels.label, self._majority[self.labels.item])
+        return self.differ(self.labels.label, self._majority[self.labels.item])

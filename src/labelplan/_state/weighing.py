@@ -10,6 +10,7 @@ from scipy.special import softmax
 from labelplan._annotators import Records, fit_records, with_gold
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR
+from labelplan._kinds.questions import joint_chances
 from labelplan._state.corrector import Clue, correct
 from labelplan._state.state import Answers, State
 
@@ -38,8 +39,17 @@ _WEIGHED: WeakKeyDictionary[State, Weighing] = WeakKeyDictionary()
 def weigh(state: State) -> Weighing:
     """Sources' answers are combined by Bayes' rule, after a corrector has revised the models'."""
     if state not in _WEIGHED:
-        _WEIGHED[state] = _weigh(state)
+        questions = state.kind.questions(state.classes)
+        _WEIGHED[state] = _weigh(state) if questions is None else _weigh_parts(state, questions)
     return _WEIGHED[state]
+
+
+def _weigh_parts(state: State, questions: Bools) -> Weighing:
+    parts = [_weigh(part) for part in state.by_question()]
+    chances = joint_chances(questions, [own.chances for own in parts])
+    by_model = np.any([state.count(model) > 0 for model in state.models], axis=0)
+    labels = _likeliest(state, chances, state.consensus != NO_LABEL, by_model)
+    return Weighing(records_of(state), chances, labels, any(own.corrected for own in parts))
 
 
 def _weigh(state: State) -> Weighing:

@@ -15,16 +15,17 @@ from labelplan._strategies.protocol import (
     first_answers,
     most_labels,
 )
-from labelplan._strategies.registry import STRATEGIES, make_strategy
+from labelplan._strategies.registry import STRATEGIES, check_suits, make_strategy, strategies_for
 from labelplan._strategies.selective import Selective
 from labelplan._strategies.study import Adjudicate, Discard, Single
-from labelplan._strategies.voting import Tiebreak, Vote
+from labelplan._strategies.voting import Average, Tiebreak, Vote
 from labelplan._strategies.with_models import Correct, ModelAlone
 
 __all__ = [
     "CORRECT",
     "STRATEGIES",
     "Adjudicate",
+    "Average",
     "Correct",
     "Discard",
     "ModelAlone",
@@ -38,9 +39,11 @@ __all__ = [
     "adjudicates",
     "cast_strategies",
     "cast_strategy",
+    "check_suits",
     "first_answers",
     "is_cast",
     "make_strategy",
     "most_labels",
     "on_each_source",
+    "strategies_for",
 ]

@@ -20,6 +20,18 @@ class Vote(Strategy):
         return [Request(np.repeat(new_items, self.most_per_item[ANNOTATORS]))]
 
 
+class Average(Vote):
+    """For ratings. The learner is taught the rating nearest to their mean."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.name = f"average-{size}"
+        self.action = f"rate each {size} times, taking the mean"
+
+    def resolve(self, state: State) -> Ints:
+        return state.average
+
+
 class Tiebreak(Strategy):
     name = "tiebreak"
     action = "label each twice, with a third label where the two disagree"

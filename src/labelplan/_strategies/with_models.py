@@ -67,7 +67,7 @@ class CrossCheck(Strategy):
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         model, person = state.answer(self.model), state.answer(self.people)
-        differ = (model != person) & (model != NO_LABEL) & (person != NO_LABEL)
+        differ = state.differ(model, person) & (model != NO_LABEL) & (person != NO_LABEL)
         unsettled = (state.count() == 1) & (state.verdicts == NO_LABEL)
         return [
             Request(np.flatnonzero(differ & unsettled & state.can_ask(self.judge)), self.judge),

@@ -1,0 +1,33 @@
+"""Kinds of label: a class, a rating, or a set of classes."""
+
+from collections.abc import Sequence
+
+from labelplan._core.errors import InputError, check_choice
+from labelplan._kinds.classes import UNSTATED, Classes
+from labelplan._kinds.multi_label import MultiLabel
+from labelplan._kinds.ordinal import Ordinal
+from labelplan._kinds.protocol import NO_OR_YES, Kind
+
+__all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "make_kind"]
+
+KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Classes, Ordinal, MultiLabel)}
+
+
+def make_kind(
+    choice: str | Kind | None = None, order: Sequence[str] = (), tolerance: float | None = None
+) -> Kind:
+    """`choice` is a kind or its name. An `order` alone says that the labels are ratings."""
+    if choice is None and order:
+        choice = Ordinal.name
+    if choice is not None and not isinstance(choice, Kind):
+        choice = str(choice).strip().lower().replace("_", "-").replace("multil", "multi-l")
+        check_choice("kind", choice, KINDS)
+    if choice == Ordinal.name:
+        scale = tuple(map(str, order))
+        return Ordinal(scale) if tolerance is None else Ordinal(scale, tolerance)
+    if order or tolerance is not None:
+        flag = "--order" if order else "--tolerance"
+        raise InputError(f"{flag} is for ratings. Leave it out, or give --kind ordinal.")
+    if choice is None:
+        return UNSTATED
+    return choice if isinstance(choice, Kind) else KINDS[choice]()
