@@ -1,20 +1,23 @@
-"""labelplan against a plain LinearSVC loop. Needs the `embeddings` extra, and about six minutes."""
+"""labelplan against a plain LinearSVC loop, and against another checkout of itself.
 
-import os
-import subprocess
-import sys
+Every command starts with an empty cache. Training needs the `embeddings` extra.
+"""
+
+import argparse
 import tempfile
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
-from common import DATA, print_table
+import pandas as pd
+from common import DATA, measured_run, print_table
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from labelplan._annotators import Simulation
 from labelplan._core.prices import Prices
+from labelplan._core.sources import price_list
 from labelplan._features import build_features
 from labelplan._learners import Svm, TrainingSchedule
 from labelplan._readers import read
@@ -24,6 +27,7 @@ from labelplan._replay.settings import Settings
 from labelplan._replay.trial import draw_trial
 
 STUDY = ("single", "adjudicate", "discard")
+PARTS = ("commands", "sitent", "training")
 TRAINING = [  # corpus, features, step, trials
     ("semcor_verbs", "tfidf", 1, 2),
     ("parlasent_en", "tfidf", None, 10),
@@ -46,17 +50,15 @@ def plain_loop(x, schedules, test):
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
 
 
 def compare_training(name, features, step, trials):
     """Both on one core, on the same matrices and training sets, predictions included."""
     simulation = Simulation(0.93) if name == "semcor_verbs" else None
-    settings, prices = (
-        Settings(strategies=STUDY, features=features, simulation=simulation),
-        Prices(),
-    )
+    settings = Settings(strategies=STUDY, features=features, simulation=simulation)
+    prices = price_list(Prices())
     experiment = prepare(read(DATA / name), settings)
     matrices = build_features(features, experiment.pilot, [d.task.rows for d in experiment.tasks])
     ours = theirs = fits = same = total = 0
@@ -64,9 +66,9 @@ def compare_training(name, features, step, trials):
         x, matrix64 = data.svm_inputs, matrix.astype(float)
         for index in range(trials):
             trial = draw_trial(data, settings, index, depth=2)
-            full = np.array([len(trial.train) * prices.label_price])
+            full = np.array([len(trial.train) * Prices().label_price])
             budgets = np.minimum(Grid(step=step).amounts(full), full)
-            ledgers = [strategy.buy(trial.offer, prices) for strategy in experiment.strategies]
+            ledgers = [trial.buy(strategy, prices) for strategy in experiment.strategies]
             schedules = [
                 TrainingSchedule(
                     trial.train[own.item], own.label, own.steps_within(prices, budgets)
@@ -90,56 +92,75 @@ def compare_training(name, features, step, trials):
     return f"`{name}`, {features}", *cells
 
 
-def run(*arguments):
-    """The seconds and the peak gigabytes of one Python process."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
-
-
-def time_commands():
+def time_commands(quick):
     command, rows = ("-m", "labelplan"), []
 
     def add(name, *arguments):
-        seconds, memory = run(*arguments)
-        rows.append([name, f"{seconds:.1f}", f"{memory:.2f}"])
+        run = measured_run(*arguments)
+        rows.append([name, f"{run.wall:.1f}", f"{run.cpu:.1f}", f"{run.peak_gb:.2f}"])
+        return run
 
-    run(*command, "demo")  # compiles
+    measured_run(*command, "demo")  # compiles
     add("`--help`", *command, "--help")
     with tempfile.TemporaryDirectory() as folder:
-        pilot = read(DATA / "parlasent_en")
-        small = pilot.labels.merge(
-            pilot.items[["item", "text", "gold"]].sample(500, random_state=0)
+        items, labels = (
+            pd.read_csv(DATA / "parlasent_en" / f) for f in ("items.csv", "labels.csv")
         )
+        small = labels.merge(items[["item", "text", "gold"]].sample(500, random_state=0))
         small.to_csv(Path(folder) / "pilot.csv", index=False)
         add("`plan` on 500 items", *command, "plan", Path(folder) / "pilot.csv", "--budget", 200)
     add("`replay` on a tenth of `sitent`", *command, "replay", DATA / "sitent", "--max-items", 3850)
-    add("`replay` on `sitent`", *command, "replay", DATA / "sitent")
     study = f"--simulate 0.93 --features tfidf --step 1 --strategies {','.join(STUDY)}".split()
-    add("the study on `semcor_verbs`", *command, "replay", DATA / "semcor_verbs", *study)
-    if "--quick" not in sys.argv:
-        seconds, _ = run(Path(__file__).with_name("plain_study.py"))
-        rows.append(["the same as a scikit-learn script", f"{seconds:.1f}", "-"])
+    ours = add("the study on `semcor_verbs`", *command, "replay", DATA / "semcor_verbs", *study)
+    if not quick:
+        script = add(
+            "the same as a scikit-learn script", Path(__file__).with_name("plain_study.py")
+        )
+        rows.append(["the script's time, as a multiple", f"{script.wall / ours.wall:.1f}", "", ""])
     return rows
 
 
-if __name__ == "__main__":
+def time_sitent(against, trials):
+    """A default replay, and the same from another checkout if one is given."""
+    command = ["-m", "labelplan", "replay", DATA / "sitent", *(["--trials", trials] * bool(trials))]
+    sources = {"`replay` on `sitent`": None}
+    if against:
+        sources["the same from the other checkout"] = str(against.resolve() / "src")
+    runs = []
+    for name, source in sources.items():
+        measured_run(*command[:4], "--max-items", 100, "--trials", 1, source=source)  # compiles
+        runs.append(run := measured_run(*command, source=source))
+        yield name, f"{run.wall:.1f}", f"{run.cpu:.1f}", f"{run.peak_gb:.2f}"
+    if against:
+        ours, theirs = runs
+        shares = f"{ours.wall / theirs.wall:.2f}", f"{ours.cpu / theirs.cpu:.2f}"
+        yield "this one's time, as a share", *shares, ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
+    parser.add_argument("--quick", action="store_true", help="leave out the scikit-learn script")
+    parser.add_argument("--against", type=Path, help="another checkout, to replay sitent with")
+    parser.add_argument("--trials", type=int, help="of that replay, in place of the default")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    parts, header = (
+        arguments.parts or PARTS,
+        ["Command, on all cores", "Seconds", "CPU, s", "Peak GB"],
+    )
     warnings.simplefilter("ignore")  # scikit-learn remarks on every tiny training set
     # First, because a child's peak memory starts from its parent's.
-    print_table(["Command, on all cores", "Seconds", "Peak GB"], time_commands())
-    with threadpool_limits(1):
-        print_table(
-            [
-                "Training, on one core",
-                "Fits",
-                "LinearSVC, s",
-                "labelplan, s",
-                "Faster",
-                "Same predictions",
-            ],
-            (compare_training(*case) for case in TRAINING),
-        )
+    if "commands" in parts:
+        print_table(header, time_commands(arguments.quick))
+    if "sitent" in parts:
+        print_table(header, time_sitent(arguments.against, arguments.trials))
+    if "training" in parts:
+        header = ["Training, on one core", "Fits", "LinearSVC, s", "labelplan, s", "Faster"]
+        with threadpool_limits(1):
+            print_table([*header, "Same predictions"], (compare_training(*c) for c in TRAINING))
+
+
+if __name__ == "__main__":
+    main()
