@@ -44,15 +44,19 @@ def measured(corpus, metric, seed, ids):
     settings = Settings(strategies=["single"], features="tfidf", metric=make_metric(metric))
     settings = replace(settings, trials=TRIALS, test_share=TEST_SHARE, seed=seed)
     experiment = prepare(replace(whole, items=items, labels=labels), settings)
-    return experiment, measure(experiment, Workers(jobs=1))
+    return (
+        experiment,
+        measure(experiment, Workers(jobs=1)),
+        measure_picks(experiment, Workers(jobs=1)),
+    )
 
 
 class Priced:
     """A case with its forecast."""
 
-    def __init__(self, case, experiment, evidence):
+    def __init__(self, case, experiment, evidence, picks):
         self.case, self.family = case, case.corpus.partition("_")[0]
-        self.picks, self.learns = measure_picks(experiment, Workers(jobs=1)), learns(evidence)
+        self.picks, self.learns = picks, learns(evidence)
         self.key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
         request = PlanRequest(budget=case.bought, pool=case.pool)
         prices = price_list(Prices(label_price=1))

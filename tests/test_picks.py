@@ -123,6 +123,16 @@ def test_the_order_is_found_behind_an_earlier_random_round():
     assert found.place == pytest.approx(places(POOL["item"], 7)[~handed_out].min(), abs=0.004)
 
 
+@pytest.mark.parametrize("pick", ["random", "uncertain"])
+def test_buying_up_a_drained_pool_leaves_the_sample_fair(picked, pick):
+    last = labelplan.next(picked, pool=POOL, budget=2000, round_budget=2000, pick=pick, **BUYING)
+    pilot = read([*picked, answered(last)])
+    sample = POOL["item"].isin(pilot.items.loc[measuring_items(pilot), "item"]).to_numpy()
+    place = places(POOL["item"], 5)
+    assert len(pilot.items) == len(WORLD)
+    assert 0.15 < place[sample].max() < place[~sample].min()
+
+
 def test_items_that_another_tool_picked_never_pass_for_random():
     for seed in range(30):
         ids = [f"{seed}-{n}" for n in range(300)]

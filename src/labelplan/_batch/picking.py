@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelplan._batch.candidates import Candidates, draw, taking_turns
 from labelplan._batch.requests import OpenTask
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Floats, Ints
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
@@ -19,6 +19,8 @@ from labelplan._forecast.allocation import Allocation
 from labelplan._picks import RANDOM_SHARE, Pick, Random, check_pick, choose_round, round_size
 from labelplan._replay.settings import Settings
 from labelplan._state import has_features
+
+LEFTOVER, LAST_RANDOM_PLACE = "leftover", 0.5
 
 
 def check_can_pick(pick: Pick, pilot: Pilot, candidates: Candidates, new_items: int) -> None:
@@ -70,13 +72,32 @@ def on_offer(
     is_random = isinstance(settings.pick, Random)
     if is_random and not picked_items(pilot).any():
         return draw(candidates, count, np.random.default_rng(settings.seed))
-    begun, place = progress_by_task(pilot), np.empty(len(candidates))
-    ids = candidates["item"].to_numpy(object)
-    for task, rows in candidates.groupby("task").indices.items():
-        found = begun.get(str(task))
-        place[rows] = places(ids[rows], found.seed if found else settings.seed)
-    ordered = taking_turns(candidates.iloc[np.argsort(place, kind="stable")])
+    order = np.argsort(_places(pilot, candidates, settings.seed), kind="stable")
+    ordered = taking_turns(candidates.iloc[order])
     return ordered[:count] if is_random or not count else ordered
+
+
+def with_leftovers(
+    rows: pd.DataFrame, pilot: Pilot, candidates: Candidates, seed: int
+) -> pd.DataFrame:
+    """The new rows, with those that come too late in the fixed order marked as not random.
+
+    A sample that filled the order would no longer show which order it follows.
+    """
+    if not picked_items(pilot).any() or not len(candidates.items):
+        return rows
+    late = (rows["picked"] == RANDOM) & (_places(pilot, rows, seed) > LAST_RANDOM_PLACE)
+    return rows.assign(picked=rows["picked"].mask(late, LEFTOVER))
+
+
+def _places(pilot: Pilot, items: pd.DataFrame, seed: int) -> Floats:
+    """In the order that earlier rounds began, or else in the seed's."""
+    begun, place = progress_by_task(pilot), np.empty(len(items))
+    ids = items["item"].to_numpy(object)
+    for task, rows in items.groupby("task").indices.items():
+        found = begun.get(str(task))
+        place[rows] = places(ids[rows], found.seed if found else seed)
+    return place
 
 
 def new_in(task: OpenTask, pick: Pick, count: int, overlap: float) -> tuple[Ints, dict[str, str]]:
@@ -103,9 +124,8 @@ def pick_notes(table: pd.DataFrame, features: str | None, settings: Settings) ->
     name, at_random = settings.pick.name, int((marks == RANDOM).sum())
     if isinstance(settings.pick, Random) or not len(marks):
         return Basis()
-    if at_random == len(marks):
-        why = f"{name} needs labels of two classes, and more items on offer than are bought"
-        return Basis(measured=(f"This round is all random: {why}.",))
+    if name not in set(marks):
+        return Basis(measured=(f"Nothing is picked yet: {name} needs labels of two classes.",))
     return Basis(
         measured=(
             f"{len(marks) - at_random:,} items were picked ({name}) with an SVM on {features} "

@@ -8,7 +8,7 @@ import pandas as pd
 from labelplan._batch.assign import assign_by_source, fully_seen
 from labelplan._batch.batch_request import BatchRequest
 from labelplan._batch.candidates import Candidates, paid_for, placeholders
-from labelplan._batch.picking import new_in, on_offer
+from labelplan._batch.picking import new_in, on_offer, with_leftovers
 from labelplan._batch.requests import open_tasks, requested_rows
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
@@ -49,6 +49,7 @@ def wanted_rows(
     copies[: int(allocation.overlap.sum())] = 2  # the order is random already
     new_rows = table[is_new].iloc[np.repeat(np.arange(len(copies)), copies)]
     new_rows = new_rows.assign(picked=new_rows["item"].map(dict(marks)))
+    new_rows = with_leftovers(new_rows, whole, candidates, request.settings.seed)
     return pd.concat([table[~is_new].assign(picked=""), new_rows], ignore_index=True)
 
 

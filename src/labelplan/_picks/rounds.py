@@ -47,7 +47,7 @@ def choose_round(
     n_random = math.ceil(random_share * count - 1e-9)
     # Until two classes have been seen, nothing can guide a pick.
     guided = len(np.unique(state.consensus[labelled])) > 1 and not isinstance(pick, Random)
-    if not guided or count in (n_random, len(candidates)):
+    if not guided or count == n_random:
         return Round(candidates[:count], np.ones(count, bool))
     wanted = ranked_by(pick, state, candidates[n_random:], rng)
     chosen = _varied(wanted, count - n_random, labelled, groups_of)

@@ -13,7 +13,7 @@ from labelplan._kinds import Classes
 from labelplan._replay.settings import Settings
 
 RARE = 0.45  # of an equal share, so that of two classes one is rare under 22.5%
-FEWEST_POSITIVES = 20  # five to a fold; with fewer, a score is mostly the luck of the draw
+FEWEST_POSITIVES = 20  # with fewer, a score is mostly the luck of the draw
 
 
 class ClassCount(NamedTuple):

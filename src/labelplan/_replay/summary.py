@@ -9,9 +9,11 @@ from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.prices import Prices
+from labelplan._core.sampling import picked_items
 from labelplan._core.sources import price_list
+from labelplan._picks import Random
 from labelplan._replay.budgets import Grid
-from labelplan._replay.experiment import Experiment
+from labelplan._replay.experiment import RAW_TEXT, Experiment
 from labelplan._replay.findings import (
     Comparison,
     CurvePoint,
@@ -110,7 +112,7 @@ def run_replay(
         example_task=_typical_task(by_task) if example_task is None else example_task,
         setup=setup_of(experiment),
         prices=prices,
-        basis=basis + _budget_notes(tasks, prices),
+        basis=basis + _budget_notes(tasks, prices) + _pick_notes(experiment),
     )
 
 
@@ -129,6 +131,22 @@ def _typical_task(tasks: Sequence[TaskReplay]) -> str:
 
 def _no_steps(tasks: Sequence[TaskScores]) -> bool:
     return all(len(task.budgets) == 2 for task in tasks)
+
+
+def _pick_notes(experiment: Experiment) -> Basis:
+    pick, features = experiment.settings.pick, experiment.features.replace(RAW_TEXT, "tfidf")
+    used = (
+        f"Items are picked ({pick.name}) in rounds, by an SVM on {features} features, from the "
+        "training items. They run out of choice as the budget grows, where a real pool would not."
+    )
+    leak = (
+        "The pilot's random items guided its picks, which can flatter a test on them. "
+        "`labelplan plan` allows for that, and a replay does not."
+    )
+    return Basis(
+        measured=() if isinstance(pick, Random) else (used,),
+        warnings=(leak,) if picked_items(experiment.pilot).any() else (),
+    )
 
 
 def _budget_notes(tasks: Sequence[TaskScores], prices: Prices) -> Basis:

@@ -3,6 +3,7 @@
 from labelplan._core.sampling import RANDOM
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.pick_findings import PickPlan
+from labelplan._replay.rare_class import as_typed
 from labelplan._report.page import Block, Section, Table
 from labelplan._report.wording import chance, count, percent, points, points_range, rough
 
@@ -19,7 +20,7 @@ def pick_headline(plan: PlanFindings) -> str:
     how = advised if found.strategy == plan.recommended else f"{advised}, with {found.strategy}"
     return (
         f"That is with random items. Pick them instead ({how}), and expect "
-        f"{percent(found.score)}, or the same score for about {rough(found.saves)} less."
+        f"{percent(found.score)}; or stop at the first score, and save about {rough(found.saves)}."
     )
 
 
@@ -36,7 +37,7 @@ def _advice(plan: PlanFindings) -> str:
     if name != RANDOM:
         found = plan.picks[name]
         return (
-            f"Pick the items, by giving {name} as the pick of `labelplan next`. The chance that it "
+            f"Pick the items, with `labelplan next --pick {as_typed(name)}`. The chance that this "
             f"beats random items is {chance(found.chance_better)}. It takes "
             f"{count(found.rounds, 'round')}, each labelled before the next is chosen."
         )

@@ -16,7 +16,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from labelplan._core.arrays import Bools, Floats, Ints
@@ -53,6 +52,8 @@ def correct(
             slope = chances * seen / total - chances
             gradient = np.append(np.tensordot(own, slope, 2), slope.sum(axis=0))
             return scaled @ scaled / 2 - np.log(total).sum(), scaled - spread * gradient
+
+        from scipy.optimize import minimize  # slow to import
 
         best = minimize(loss, 0 * mean, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
         weights: Floats = mean + spread * best.x
