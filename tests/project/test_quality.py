@@ -65,16 +65,25 @@ def test_the_measured_score_is_scikit_learns_cross_validation():
     x = build_features("tfidf", pilot, [np.arange(200)])[0]
     folds = measuring._folds(np.arange(200), np.arange(200), measuring.FOLDS, seed=0)
     guesses = cross_val_predict(LinearSVC(), x, noisy["label"], cv=PredefinedSplit(folds))
-    score = measuring.measured_score(pilot, noisy[["item", "label"]], Settings())
+    score = measuring.measured_score(pilot, lambda part: part.labels, Settings(), "as given")
     assert score == pytest.approx(np.mean(guesses == noisy["label"]), abs=0.011)
 
 
-def test_a_models_labels_train_and_are_never_tested_on():
-    people = WORLD[:60]
-    pilot = make_pilot(people[["item", "annotator", "label"]], WORLD[["item", "text"]])
-    wrong = WORLD[60:].assign(label=WORLD["label"].map({"c0": "c1", "c1": "c2", "c2": "c0"}))
-    alone, helped, misled = (
-        measuring.measured_score(pilot, merged[["item", "label"]], Settings())
-        for merged in (people, WORLD, pd.concat([people, wrong]))
+def test_a_models_labels_train_and_merging_never_sees_the_items_tested():
+    labels = WORLD[["item", "annotator", "label"]].copy()
+    labels.loc[60:, "annotator"] = "llm:m"
+    pilot, unseen = make_pilot(labels, WORLD[["item", "text"]]), []
+
+    def with_the_model(part):
+        unseen.extend(set(labels["item"]) - set(part.labels["item"]))
+        return part.labels
+
+    def without_it(part):
+        return part.labels[part.labels["annotator"] != "llm:m"]
+
+    helped, alone = (
+        measuring.measured_score(pilot, merge, Settings(), merge.__name__)
+        for merge in (with_the_model, without_it)
     )
-    assert misled + 0.1 < alone < helped - 0.1
+    assert helped > alone + 0.1
+    assert sorted(unseen) == labels["item"][:60].tolist()

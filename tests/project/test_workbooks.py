@@ -65,6 +65,8 @@ def test_users_text_stays_text():
     path = "p/rounds/1/ana.xlsx"
     work, help_sheet = cells(path)
     assert {row[0]: row[1] for row in work[1:]} == dict(zip(IDS, TEXTS, strict=True))
+    heights = openpyxl.load_workbook(path).worksheets[0].row_dimensions
+    assert sorted(row.height for row in heights.values()) == [15] * 8 + [30, 345]
     assert ["Sarcasm is négatif."] in help_sheet
     assert drop_down(path)[1] == ODD_CLASSES
     with zipfile.ZipFile(path) as archive:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelplan._api import labels
 from labelplan._api.option import subset
-from labelplan._api.project_options import options_for, pilot_for
+from labelplan._api.project_options import options_for, pilot_for, with_sources_of
 from labelplan._api.results import Merge, as_rows
 from labelplan._api.setup import settings_of
 from labelplan._batch.candidates import item_table
@@ -18,7 +18,7 @@ from labelplan._core.writing import write_files
 from labelplan._forecast.request import LABELS
 from labelplan._project.held_out import copies_of_test_items
 from labelplan._project.measuring import measured_score
-from labelplan._project.project import Project, is_model, part_of
+from labelplan._project.project import Project, part_of
 from labelplan._project.rounds import PILOT, TEST_SET
 from labelplan._strategies import Discard
 
@@ -27,13 +27,13 @@ TRAIN, TEST = "train.csv", "test.csv"
 
 def merge(project: Project, flags: Mapping[str, Any]) -> Merge:
     out = Path(flags.get("out", project.folder / TRAIN))
-    result = _merged(project, {key: flags[key] for key in flags.keys() - {"out"}})
-    is_for_training = {**project.settings, **flags}.get("goal") != LABELS
+    options = _options(project, {key: flags[key] for key in flags.keys() - {"out"}})
+    result = labels.merge(pilot_for(project, options), options)
+    is_for_training = options.get("goal") != LABELS
     copies = result.table["item"].isin(copies_of_test_items(project) if is_for_training else ())
     tables = {out.name: _with_content(project, result.table[~copies])}
     if len(project.test_set.items):
-        seed = subset({**project.settings, **flags}, ["seed"])
-        test = labels.merge(project.test_set, {"method": "majority", **seed})
+        test = labels.merge(project.test_set, {"method": "majority", **subset(options, ["seed"])})
         name = f"{out.stem}-{TEST}" if "out" in flags else TEST
         tables[name] = _with_content(project, test.table)
     files = {name: csv_bytes(table) for name, table in tables.items()}
@@ -55,13 +55,17 @@ def score_of(project: Project, flags: Mapping[str, Any]) -> float | None:
     options = options_for("next", project, flags)
     if options.get("goal") == LABELS:
         return None
-    pilot = project.pilot
-    by_people = replace(pilot, labels=pilot.labels[~is_model(pilot.labels)].reset_index(drop=True))
-    merged = _merged(project, subset(flags, ["seed", "features", "source", "llm"])).table
-    return measured_score(by_people, merged, settings_of(options))
+    merging = _options(project, subset(flags, ["seed", "features", "source", "llm"]))
+    del merging["pool"]
+    return measured_score(
+        pilot_for(project, merging),
+        lambda part: labels.merge(part, with_sources_of(part, merging)).table,
+        settings_of(options),
+        key=repr(sorted(merging.items())),
+    )
 
 
-def _merged(project: Project, flags: Mapping[str, Any]) -> Merge:
+def _options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
     """The settings' strategy says what to buy, and only `discard` changes what is made of it."""
     options = options_for("merge", project, flags)
     if "strategy" not in flags:
@@ -73,7 +77,7 @@ def _merged(project: Project, flags: Mapping[str, Any]) -> Merge:
         wanted = set(project.everything.items["item"]) - project.test_ids
         others = part_of(project.everything, wanted if options.get("goal") == LABELS else ())
         options["pool"] = replace(others, labels=others.labels[:0])
-    return labels.merge(pilot_for(project, options), options)
+    return options
 
 
 def _with_content(project: Project, merged: pd.DataFrame) -> pd.DataFrame:

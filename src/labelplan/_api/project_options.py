@@ -1,6 +1,6 @@
 """From a project's settings and a command's flags to the input and options of its work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -38,8 +38,13 @@ def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[s
         options.pop("test_precision", None)
     if "prices" in flags:  # one object in place of every price
         options = {key: options[key] for key in options.keys() - {f.name for f in fields(Prices)}}
-    options = {**_with_sources_in_play(name, project, options), **flags}
-    return {key: value for key, value in options.items() if key in TAKEN_BY[name]}
+    if name != "agreement":
+        options = _keeping(
+            options, "llm", lambda own: not models_named(own, project.dropped_models)
+        )
+    if name in _BUY_NOTHING:
+        options = with_sources_of(project.pilot, options)
+    return {key: value for key, value in {**options, **flags}.items() if key in TAKEN_BY[name]}
 
 
 def pilot_for(project: Project, options: Mapping[str, Any]) -> Pilot:
@@ -73,17 +78,17 @@ def team_of(project: Project, flags: Mapping[str, Any]) -> Team:
     )
 
 
-def _with_sources_in_play(name: str, project: Project, options: dict[str, Any]) -> dict[str, Any]:
-    """Less any model that the plan has dropped and, where nothing is bought, any idle source."""
-    models, people = dict(options.get("llm", {})), dict(options.get("source", {}))
-    if name != "agreement":
-        models = {k: v for k, v in models.items() if not models_named(k, project.dropped_models)}
-    if name in _BUY_NOTHING:
-        seen = set(project.pilot.labels["annotator"])
-        models = {k: v for k, v in models.items() if models_named(k, seen)}
-        people = {k: v for k, v in people.items() if any(covers(k, who) for who in seen)}
-    rest = {key: options[key] for key in options.keys() - {"llm", "source"}}
-    return rest | {key: own for key, own in (("llm", models), ("source", people)) if own}
+def with_sources_of(pilot: Pilot, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options less the sources that have no label in the pilot, for work that buys nothing."""
+    seen = set(pilot.labels["annotator"])
+    options = _keeping(options, "llm", lambda name: bool(models_named(name, seen)))
+    return _keeping(options, "source", lambda name: any(covers(name, who) for who in seen))
+
+
+def _keeping(options: Mapping[str, Any], key: str, keep: Callable[[str], bool]) -> dict[str, Any]:
+    prices = {name: price for name, price in options.get(key, {}).items() if keep(name)}
+    rest = {name: value for name, value in options.items() if name != key}
+    return rest | ({key: prices} if prices else {})
 
 
 def _with_everyone(project: Project, options: Mapping[str, Any]) -> Pilot:

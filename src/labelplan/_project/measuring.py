@@ -1,6 +1,9 @@
 """What a model scores when it is trained on the project's merged labels. Nothing is forecast."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
 import joblib
 import numpy as np
@@ -15,48 +18,54 @@ from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, text_groups
 from labelplan._learners import Learner, TrainingSchedule, make_learner
 from labelplan._metrics import Metric, Predicted, Reference
+from labelplan._project.project import is_model, part_of
 from labelplan._replay.experiment import RAW_TEXT
+from labelplan._replay.fingerprint import code_digest
 from labelplan._replay.settings import MIN_ITEMS, Settings
 
 FOLDS, FOLDS_IF_SLOW = 10, 3
+Merging: TypeAlias = Callable[[Pilot], pd.DataFrame]  # to a table of `item` and `label`
 
 
-def measured_score(pilot: Pilot, merged: pd.DataFrame, settings: Settings) -> float | None:
+def measured_score(pilot: Pilot, merge: Merging, settings: Settings, key: str) -> float | None:
     """Cross-validation over the random items that people labelled, as a mean over the tasks.
 
-    `pilot` has people's labels alone. Each fold's model trains on `merged` less the fold and its
-    near-copies, so picked items and those that a language model labelled always train.
+    Each fold's model trains on what `merge` makes of the labels outside the fold and its
+    near-copies, so picked items and a language model's labels always train. Merging once would
+    let a corrector carry the fold's labels to other items. `key` names how `merge` works.
     """
-    learner = make_learner(
-        settings.learner, settings.learner_params, settings.seed, settings.metric
-    )
-    trained = pilot.items["item"].map(merged.set_index("item")["label"]).astype(object).fillna("")
-    compute = partial(_mean_score, pilot, trained, learner, settings)
-    if learner.cache_key is None or settings.metric.cache_key is None:
+    metric = settings.metric
+    learner = make_learner(settings.learner, settings.learner_params, settings.seed, metric)
+    compute = partial(_mean_score, pilot, merge, learner, settings)
+    if learner.cache_key is None or metric.cache_key is None:
         return compute()
-    model = learner.cache_key, settings.metric.cache_key, settings.features, settings.seed
-    content = [table.to_numpy().tolist() for table in (pilot.items, pilot.labels, trained)]
-    return remembered(f"measured 1 {joblib.hash((model, repr(content), pilot.numbers))}", compute)
+    model = learner.cache_key, metric.cache_key, settings.features, settings.seed, key
+    content = repr([table.to_numpy().tolist() for table in (pilot.items, pilot.labels)])
+    digest = joblib.hash((code_digest(), model, content, pilot.numbers))
+    return remembered(f"measured {digest}", compute)
 
 
-def _mean_score(
-    pilot: Pilot, trained: "pd.Series[str]", learner: Learner, settings: Settings
-) -> float | None:
-    measures, groups, scores = measuring_items(pilot), text_groups(pilot), []
+def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settings) -> float | None:
+    by_people = replace(pilot, labels=pilot.labels[~is_model(pilot.labels)].reset_index(drop=True))
+    measures, groups = measuring_items(by_people), text_groups(pilot)
+    tested = {task: np.flatnonzero(measures[task.rows]) for task in split_tasks(by_people)}
+    tested = {t: own for t, own in tested.items() if len(set(groups[t.rows[own]])) >= MIN_ITEMS}
+    if not tested:
+        return None
     n_folds = FOLDS if learner.affordable_fits is None else FOLDS_IF_SLOW
-    for task in split_tasks(pilot):
-        tested = np.flatnonzero(measures[task.rows])
-        if len(np.unique(groups[task.rows[tested]])) < MIN_ITEMS:
-            continue
+    test_rows = np.concatenate([task.rows[own] for task, own in tested.items()])
+    folds, ids = _folds(groups, test_rows, n_folds, settings.seed), pilot.items["item"]
+    merged = [merge(part_of(pilot, ids[folds != fold])) for fold in range(n_folds)]
+    names = np.array([ids.map(own.set_index("item")["label"]) for own in merged], object)
+    scores = []
+    for task, own in tested.items():
         others = np.setdiff1d(np.flatnonzero(pilot.items["task"] == task.name), task.rows)
         rows = np.append(task.rows, others)
-        labels = pd.Index(task.classes).get_indexer(pd.Index(trained.iloc[rows]))
-        folds = _folds(groups[rows], tested, n_folds, settings.seed)
+        labels = np.array([pd.Index(task.classes).get_indexer(one) for one in names[:, rows]])
         inputs = _inputs(pilot, rows, learner, settings.features)
-        predicted = _out_of_fold(learner, inputs, labels, folds, tested, task, settings.metric)
-        reference = Reference(_credit(task)[tested], task.classes)
-        scores.append(settings.metric.score(predicted, reference)[0])
-    return float(np.mean(scores)) if scores else None
+        predicted = _out_of_fold(learner, inputs, labels, folds[rows], own, task, settings.metric)
+        scores.append(settings.metric.score(predicted, Reference(_credit(task)[own], task.classes)))
+    return float(np.mean(scores))
 
 
 def _folds(groups: Ints, tested: Ints, n_folds: int, seed: int) -> Ints:
@@ -82,11 +91,12 @@ def _out_of_fold(
     task: Task,
     metric: Metric,
 ) -> Predicted:
-    classes = np.zeros(len(labels), np.int64)
-    margins = np.zeros((len(labels), task.n_classes), np.float32)
-    for fold in range(folds.max() + 1):
-        train, test = np.flatnonzero((folds != fold) & (labels >= 0)), tested[folds[tested] == fold]
-        schedule = TrainingSchedule(train, labels[train], np.array([len(train)]))
+    """`labels` is [fold, item], and negative where the fold's model has none to train on."""
+    classes = np.zeros(len(folds), np.int64)
+    margins = np.zeros((len(folds), task.n_classes), np.float32)
+    for fold in np.unique(folds[tested]):
+        train, test = np.flatnonzero(labels[fold] >= 0), tested[folds[tested] == fold]
+        schedule = TrainingSchedule(train, labels[fold, train], np.array([len(train)]))
         found = learner.predict(
             inputs, [schedule], test, classes=task.classes, margins=metric.needs_margins
         )

@@ -20,12 +20,14 @@ def fingerprint(experiment: Experiment) -> str | None:
     if learner is None or not all(type(p).__module__.startswith("labelplan.") for p in parts):
         return None
     plain = replace(settings, strategies=None, finite_pool=False, learner="", learner_params={})
-    key: str = joblib.hash((_code(), learner, parts, plain, experiment.features, experiment.tasks))
+    key: str = joblib.hash(
+        (code_digest(), learner, parts, plain, experiment.features, experiment.tasks)
+    )
     return key
 
 
 @cache
-def _code() -> str:
+def code_digest() -> str:
     """The version number would not do, since it stays the same between releases."""
     key: str = joblib.hash([path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))])
     return key

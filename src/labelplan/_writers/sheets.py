@@ -4,9 +4,12 @@ People label blind, so it shows no price, no step and nobody else's answer.
 """
 
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
+from unicodedata import east_asian_width
 
 import pandas as pd
 
@@ -14,6 +17,7 @@ from labelplan._writers.jobs import note_for
 
 HELP_SHEET = "How to label"
 _WIDTHS = {"item": 20, "text": 90, "label": 24, "note": 50}  # in characters
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409  # in points
 _LONGEST_NAME = 31  # of a sheet, in Excel
 _LONGEST_CELL = 32_767
 _AS_TEXT = "@"  # the number format under which 007 stays 007
@@ -80,6 +84,7 @@ def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int) -> None:
     letters, last = "ABCD"[: len(shown.columns)], len(shown) + 1
     for letter, column in zip(letters, shown.columns, strict=True):
         sheet.column_dimensions[letter].width = _WIDTHS[column]
+    sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = f"A1:{letters[-1]}{last}"  # so that sorting moves whole rows
     # A list written into the rule could hold neither a comma nor over 255 characters.
@@ -94,20 +99,48 @@ def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int) -> None:
     )
     sheet.data_validations.append(drop_down)
     sheet.append([_cell(sheet, column, heading=True) for column in shown.columns])
-    for row in shown.itertuples(index=False):
-        sheet.append([_cell(sheet, value) for value in row])
+    widths = [_WIDTHS[column] for column in shown.columns]
+    for number, row in enumerate(shown.itertuples(index=False), 2):
+        _append(sheet, number, row, widths)
 
 
 def _fill_help(sheet: Any, classes: Sequence[str], guidelines: str) -> None:
     """The classes start in A4, where the drop-down looks for them."""
     sheet.column_dimensions["A"].width = _WIDTHS["text"]
-    sheet.append([_cell(sheet, _INSTRUCTIONS)])
-    for title, lines in ("Classes", classes), ("Guidelines", guidelines.splitlines()):
-        if lines:
-            sheet.append([])
-            sheet.append([_cell(sheet, title, heading=True)])
-        for line in lines:
-            sheet.append([_cell(sheet, line)])
+    lines, headings = [_INSTRUCTIONS], set()
+    for title, own in ("Classes", classes), ("Guidelines", guidelines.splitlines()):
+        if own:
+            headings.add(len(lines) + 2)
+            lines += ["", title, *own]
+    for number, line in enumerate(lines, 1):
+        _append(sheet, number, [line], [_WIDTHS["text"]], heading=number in headings)
+
+
+def _append(
+    sheet: Any, number: int, texts: Sequence[str], widths: Sequence[int], heading: bool = False
+) -> None:
+    """LibreOffice does not fit rows to wrapped text on opening, so each gets a first height."""
+    row = sheet.row_dimensions[number] = _adjustable_row()(sheet, number)
+    lines = max(_lines(text, width) for text, width in zip(texts, widths, strict=True))
+    row.height = min(lines * _LINE_HEIGHT, _TALLEST_ROW)
+    sheet.append([_cell(sheet, text, heading) for text in texts])
+
+
+def _lines(text: str, width: int) -> int:
+    """Letters of East Asian scripts are twice as wide."""
+    lengths = (
+        len(line) + (0 if line.isascii() else sum(east_asian_width(one) in "WF" for one in line))
+        for line in text.split("\n")
+    )
+    return sum(max(1, math.ceil(length / width)) for length in lengths)
+
+
+@cache
+def _adjustable_row() -> Any:
+    """openpyxl fixes any height that it is given, which would cut texts off after sorting."""
+    from openpyxl.worksheet.dimensions import RowDimension
+
+    return type("AdjustableRow", (RowDimension,), {"customHeight": False})
 
 
 def _cell(sheet: Any, text: str, heading: bool = False) -> Any:
