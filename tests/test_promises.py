@@ -12,7 +12,11 @@ import labelplan
 from labelplan._cli import app
 
 STORED = Path(__file__).parent / "stored"
-RELEASED = json.loads((STORED / "interface.json").read_text())
+RELEASED = [
+    pytest.param(part, names, id=f"{path.stem}-{part}")
+    for path in sorted(STORED.glob("interface*.json"))
+    for part, names in json.loads(path.read_text()).items()
+]
 
 
 def keywords(function):
@@ -58,9 +62,9 @@ def fresh():
     return results(STORED / "pilot-1")
 
 
-@pytest.mark.parametrize("part", RELEASED)
-def test_names_keywords_and_flags_remain(part):
-    assert set(RELEASED[part].split()) <= set(interface()[part])
+@pytest.mark.parametrize(("part", "names"), RELEASED)
+def test_names_keywords_and_flags_remain(part, names):
+    assert set(names.split()) <= set(interface()[part])
 
 
 def test_every_flag_is_a_keyword():

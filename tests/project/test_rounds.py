@@ -114,7 +114,7 @@ def test_items_and_set_up_are_paid_for_once():
     assert amounts()[:2] == pytest.approx((3 + 0.15 * ana, dealt - 0.15 * ana))
 
 
-def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned):
+def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned, real_plan):
     edit_settings("version", 'strategy = "selective"\npick = "random"\nversion')
     for number in range(1, 7):
         result = run("next p --json")
@@ -133,7 +133,9 @@ def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned)
     assert sum(one.spent for one in found.history) + found.left == pytest.approx(20, abs=1e-9)
     assert (found.done, found.next_step, found.basis.warnings) == (True, "labelplan merge p", ())
     first = found.history[0]
-    assert first.low < first.forecast < first.high and abs(first.measured - first.forecast) < 0.1
+    advised = real_plan.strategies["selective"]
+    assert first.low < advised.curve[0].score < first.forecast < advised.score < first.high
+    assert 0.75 < first.measured < 0.9  # the labels that it is scored against are 90% right
 
 
 def test_a_part_of_the_money_follows_the_plan_for_all_of_it(advise):
@@ -169,6 +171,8 @@ def test_a_few_labels_are_not_a_round(advise):
     assert labelplan.next("p", budget=0.9).done
     assert not Path("p/rounds").exists()
     assert len(labelplan.next("p", round_budget=0.9).rows) == 9
+    with pytest.raises(labelplan.InputError, match="too small for the next label"):
+        labelplan.next("p", round_budget=0.01, cancel=True)
 
 
 def test_status_says_when_to_stop(advise, real_plan):
@@ -186,7 +190,8 @@ def test_status_says_when_to_stop(advise, real_plan):
 
 def test_the_test_set_is_adjudicated_and_never_trained_on(planned):
     edit_settings("version", 'test_precision = 0.13\nstrategy = "single"\npick = "random"\nversion')
-    batch = labelplan.next("p").table
+    batch = labelplan.next("p", round_budget=12).table
+    assert batch["price"].sum() == pytest.approx(12)
     twice = set(batch["item"][batch["item"].duplicated()])
     fill_round(1, gold=TRUTH)
     other = "c0" if read_sheet("p/rounds/1/ana.xlsx")["label"][0] != "c0" else "c1"

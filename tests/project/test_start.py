@@ -28,7 +28,7 @@ from labelplan._api.project_settings import KEYS, read_settings, settings_bytes
 from labelplan._core.prices import Prices
 from labelplan._features import embeddings
 from labelplan._project.pilot_round import size_pilot
-from labelplan._project.team import Crew, Team
+from labelplan._project.team import Crew, Means, Team
 
 
 def settings():
@@ -49,7 +49,7 @@ def settings():
 )
 def test_the_pilot_is_sized_from_the_budget_and_the_classes(money, classes, pool, items, why):
     people = Crew("people", 0.1, ("ana", "ben"))
-    sizing = size_pilot(Team([people], [], people, Prices()), money + 1e-9, classes, pool)
+    sizing = size_pilot(Team([people], [], people, Prices()), Means(money, money), classes, pool)
     assert sizing.items == items
     assert why in sizing.reason
 
@@ -109,6 +109,7 @@ def test_the_choice_of_features_is_recorded(installed, loads, text, chosen, monk
         ({"classes": None}, "two or more classes"),
         ({"classes": "a,A"}, '"a" twice'),
         ({"budget": 2}, "It takes 8.00 to start at all"),
+        ({"round_budget": 1}, "too small for a pilot, which takes 4.00"),
         ({"budget": -1}, "above 0"),
         ({"metric": "f1:other"}, 'no class "other"'),
         ({"adjudicator": "ana"}, "is the adjudicator"),

@@ -14,16 +14,18 @@ from labelplan._api.project_merge import score_of
 from labelplan._api.project_options import options_for, pilot_for, team_of
 from labelplan._api.results import Batch, Plan
 from labelplan._core.basis import Basis
-from labelplan._core.errors import InputError, check_choice
+from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.money import money
-from labelplan._core.prices import MIN_PRICE
+from labelplan._core.prices import MAX_MONEY, MIN_PRICE
 from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH
 from labelplan._project.held_out import new_test_rows, verdict_rows
 from labelplan._project.pilot_round import needs_pilot, pilot_rows, trial_rows
 from labelplan._project.project import Project, part_of
 from labelplan._project.round_files import as_records
 from labelplan._project.rounds import PILOT, TEST_SET, Forecast, Round
-from labelplan._project.team import Team
+from labelplan._project.team import Means, Team
+from labelplan._replay.ledger import ROUNDING
+from labelplan._replay.settings import MIN_ITEMS
 from labelplan._report.wording import percent
 from labelplan._writers import TOOLS
 
@@ -49,14 +51,19 @@ def propose(project: Project, flags: Mapping[str, Any]) -> Proposal:
     team, options = team_of(project, flags), options_for("next", project, flags)
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
-    amount = options["budget"] - team.prices.setup_cost
     unplanned = pilot_rows if needs_pilot(project) else trial_rows
-    rows, reasons = unplanned(project, team, amount, seed_of(options))
+    rows, reasons = unplanned(project, team, _means(team, options), seed_of(options))
     if rows.empty:
         return _planned(project, team, flags)
     item_price = team.prices.item_price
     dealt = Round(strategy=PILOT, reasons=reasons, item_price=item_price, rows=as_records(rows))
     return Proposal(dealt, basis=Basis(assumed=reasons))
+
+
+def _means(team: Team, options: Mapping[str, Any]) -> Means:
+    check_range("round_budget", options.get("round_budget"), MIN_PRICE, MAX_MONEY)
+    left, now = options["budget"], min(options["budget"], options.get("round_budget", math.inf))
+    return Means(left - team.prices.setup_cost, now - team.prices.setup_cost)
 
 
 def cost_of_rows(project: Project, rows: pd.DataFrame, item_price: float) -> float:
@@ -67,32 +74,37 @@ def cost_of_rows(project: Project, rows: pd.DataFrame, item_price: float) -> flo
 def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal:
     """The test set comes first, and the plan has the rest of the money."""
     options = options_for("next", project, flags)
-    verdicts = verdict_rows(project, team, options["budget"] - team.prices.setup_cost)
-    amount = options["budget"] - math.fsum(verdicts["price"])
+    for_test = verdict_rows(project, team, _means(team, options).now)
     dealt = Round(
         strategy=TEST_SET,
         item_price=team.prices.item_price,
         metric=_metric_name(options),
         score_before=score_of(project, flags),
-        rows=as_records(verdicts),
+        rows=as_records(for_test),
     )
-    if why := _why_buy_nothing(project, dealt.score_before, amount - team.prices.setup_cost):
+    options = _less(options, math.fsum(for_test["price"]))
+    if why := _why_buy_nothing(project, dealt.score_before, options["budget"], team):
         return Proposal(replace(dealt, reasons=(why,)))
 
-    planning = options_for("plan", project, {**flags, "budget": amount})
+    planning = options_for("plan", project, {**flags, "budget": options["budget"]})
     plan = experiments.advise(pilot_for(project, planning), planning)
     if line := {line.name: line for line in plan.budget_lines}.get(TEST_SET):
-        rows = new_test_rows(project, team, line.quantity or 0, seed_of(options))
-        cost = cost_of_rows(project, rows, team.prices.item_price)
-        if (amount := amount - max(line.cost, cost)) <= team.prices.setup_cost:
-            raise InputError(f"The test set would take {money(cost)}. Raise --test-precision.")
-        dealt = replace(dealt, rows=as_records(rows), reserve=max(line.cost - cost, 0))
-        rest = set(project.pool.items["item"]) - set(rows["item"])
-        options |= {"pool": part_of(project.pool, rest), "withheld": rows}
+        for_test = new_test_rows(project, team, line.quantity or 0, seed_of(options))
+        cost = cost_of_rows(project, for_test, team.prices.item_price)
+        if cost > _means(team, options).now:
+            raise InputError(
+                f"The test set is dealt at once, and takes {money(cost)}. Raise --test-precision, "
+                "or the money for this round."
+            )
+        dealt = replace(dealt, rows=as_records(for_test), reserve=max(line.cost - cost, 0))
+        options = _less(options, cost, dealt.reserve)
 
-    batch, basis = _batch(project, plan, options | {"budget": amount})
-    if len(batch.rows) < FEWEST_ROWS and _is_trifling(project, batch):
-        return Proposal(replace(dealt, reasons=(_why_done(project, amount),)), plan)
+    batch, basis = _batch(project, plan, options, for_test)
+    is_trifling = batch.cost + batch.reserve < LEAST_SHARE * project.budget
+    if not batch.rows and not is_trifling and not dealt.rows:
+        raise InputError("--round-budget is too small for the next label. Raise it.")
+    if not batch.rows or (len(batch.rows) < FEWEST_ROWS and is_trifling):
+        return Proposal(replace(dealt, reasons=(_why_done(project, options["budget"]),)), plan)
     dealt = replace(
         dealt,
         strategy=batch.strategy,
@@ -104,6 +116,13 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
     return Proposal(dealt, plan, basis)
 
 
+def _less(options: Mapping[str, Any], now: float, later: float = 0.0) -> dict[str, Any]:
+    """The options, once other work has taken its money. A batch refuses an amount of 0."""
+    taken = {"budget": now + later, "round_budget": now}
+    least = options.get("setup_cost", 0) + MIN_PRICE
+    return {**options} | {k: max(options[k] - n, least) for k, n in taken.items() if k in options}
+
+
 def _metric_name(options: Mapping[str, Any]) -> str:
     metric = options.get("metric", "accuracy")
     return (
@@ -111,17 +130,17 @@ def _metric_name(options: Mapping[str, Any]) -> str:
     )
 
 
-def _why_buy_nothing(project: Project, score: float | None, amount: float) -> str | None:
+def _why_buy_nothing(
+    project: Project, score: float | None, amount: float, team: Team
+) -> str | None:
     target = project.settings.get("target", math.inf)
     if score is not None and score >= target:
         return f"The labels score {percent(score)}, which meets the target of {percent(target)}."
-    if amount < MIN_PRICE or (score is None and not len(project.pool.items)):
+    cheapest = min(crew.price for crew in (*team.crews, *team.models, team.adjudicator))
+    is_too_small = len(project.seen_ids) < MIN_ITEMS and not len(project.pool.items)
+    if (amount - team.prices.setup_cost) * (1 + ROUNDING) < cheapest or is_too_small:
         return _why_done(project, amount)
     return None
-
-
-def _is_trifling(project: Project, batch: Batch) -> bool:
-    return not batch.rows or batch.cost + batch.reserve < LEAST_SHARE * project.budget
 
 
 def _why_done(project: Project, amount: float) -> str:
@@ -132,12 +151,16 @@ def _why_done(project: Project, amount: float) -> str:
     return f"The plan has nothing more to buy, so keep the {money(amount)} that is left."
 
 
-def _batch(project: Project, plan: Plan, options: dict[str, Any]) -> tuple[Batch, Basis]:
+def _batch(
+    project: Project, plan: Plan, options: dict[str, Any], for_test: pd.DataFrame
+) -> tuple[Batch, Basis]:
     """Under the first of the strategies that the people at hand can run."""
     pilot, refusals = pilot_for(project, options), []
-    if (withheld := options.pop("withheld", None)) is not None:  # a model may have labelled them
-        out = pd.concat([pilot.outstanding, withheld[pilot.outstanding.columns]])
-        pilot = replace(pilot, outstanding=out)
+    if len(for_test):  # as work that is out, its items are not dealt again
+        out = pd.concat([pilot.outstanding, for_test[pilot.outstanding.columns].astype(str)])
+        rest = set(project.pool.items["item"]) - set(for_test["item"])
+        pilot = replace(pilot, outstanding=out.reset_index(drop=True))
+        options = {**options, "pool": part_of(project.pool, rest)}
     if plan.recommended_pick:
         options = {"pick": plan.recommended_pick, **options}
     for strategy, why in _choices(project, plan, options):

@@ -12,7 +12,8 @@ from labelplan._core.money import money, rough
 from labelplan._core.sampling import measuring_items
 from labelplan._project.ledger import CANCELLED
 from labelplan._project.project import Project
-from labelplan._project.team import Crew, Team, rows_for
+from labelplan._project.team import Crew, Means, Team, rows_for
+from labelplan._replay.ledger import ROUNDING
 
 FEWEST_ITEMS = 20  # below which no plan is made
 USEFUL_ITEMS = 200  # the smallest pilots on which the forecast was tested
@@ -34,11 +35,11 @@ def needs_pilot(project: Project) -> bool:
 
 
 def pilot_rows(
-    project: Project, team: Team, amount: float, seed: int
+    project: Project, team: Team, means: Means, seed: int
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The cheapest people label every item, and each source a shared part. Says why, too."""
     pool, main = item_table(project.pool), team.crews[0]
-    sizing = size_pilot(team, amount, len(project.settings["classes"]), len(pool))
+    sizing = size_pilot(team, means, len(project.settings["classes"]), len(pool))
     ids = draw(pool, sizing.items, np.random.default_rng(seed))["item"].tolist()
     shared, labels = ids[: _shared(len(ids))], project.everything.labels
     copies = [2 if main.can_label_twice and at < len(shared) else 1 for at in range(len(ids))]
@@ -52,7 +53,7 @@ def pilot_rows(
 
 
 def trial_rows(
-    project: Project, team: Team, amount: float, seed: int
+    project: Project, team: Team, means: Means, seed: int
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Rows for each source that has yet to label items that others have, so as to judge it."""
     pilot, parts, reasons = project.pilot, [], []
@@ -68,32 +69,43 @@ def trial_rows(
                 "without it, remove it from labelplan.toml."
             )
     rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"price": []})
-    return rows[rows["price"].cumsum() <= LARGEST_SHARE * amount], tuple(reasons)
+    return rows[rows["price"].cumsum() <= min(LARGEST_SHARE * means.in_all, means.now)], tuple(
+        reasons
+    )
 
 
-def size_pilot(team: Team, amount: float, n_classes: int, pool: int) -> Sizing:
+def size_pilot(team: Team, means: Means, n_classes: int, pool: int) -> Sizing:
     def most_for(share: float) -> int:
-        return bisect.bisect_right(range(1, pool + 1), share * amount, key=lambda n: _cost(team, n))
+        amount = min(share * means.in_all, means.now) * (1 + ROUNDING)
+        return bisect.bisect_right(range(1, pool + 1), amount, key=lambda n: _cost(team, n))
 
     needed = max(USEFUL_ITEMS, ITEMS_A_CLASS * n_classes)
     why = f"a forecast needs {USEFUL_ITEMS}, and at least {ITEMS_A_CLASS} for each class"
     usual, most = most_for(USUAL_SHARE), most_for(LARGEST_SHARE)
+    is_capped = means.now < LARGEST_SHARE * means.in_all
     if most < min(FEWEST_ITEMS, pool):
+        if is_capped:
+            smallest = money(_cost(team, min(FEWEST_ITEMS, pool)))
+            raise InputError(f"--round-budget is too small for a pilot, which takes {smallest}.")
         least = _cost(team, min(FEWEST_ITEMS, pool)) / LARGEST_SHARE
         useful = _cost(team, needed) / LARGEST_SHARE
         raise InputError(
-            f"The budget leaves {money(amount)}, too little for a pilot at these prices. It takes "
-            f"{money(least)} to start at all, and about {rough(useful)} for a pilot that supports "
-            "a forecast. Raise the budget, or check the prices."
+            f"The budget leaves {money(means.in_all)}, too little for a pilot at these prices. It "
+            f"takes {money(least)} to start at all, and about {rough(useful)} for a pilot that "
+            "supports a forecast. Raise the budget, or check the prices."
         )
     if most < needed:
-        limit = "there are no more" if most == pool else "half of the budget buys no more"
-        return Sizing(most, f"The pilot has {most:,} items, since {limit}. Ideally {why}.")
+        purse = "the round's budget" if is_capped else "half of the budget"
+        limit = "there are no more" if most == pool else f"{purse} buys no more"
+        return Sizing(most, f"The pilot has {most:,} items, since {limit}, though {why}.")
     items = min(usual, AMPLE_ITEMS, pool // 2)
     if items <= needed:
         return Sizing(needed, f"The pilot has {needed:,} items, since {why}.")
     limits = {pool // 2: "half of the items", AMPLE_ITEMS: "ample"}
-    limit = limits.get(items, "what a fifth of the budget buys")
+    purse = (
+        "the round's budget" if means.now < USUAL_SHARE * means.in_all else "a fifth of the budget"
+    )
+    limit = limits.get(items, f"what {purse} buys")
     return Sizing(
         items,
         f"The pilot has {items:,} items, which is {limit}. Its {n_classes} classes need "

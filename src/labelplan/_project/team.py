@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -31,6 +32,13 @@ class Team:
     models: Sequence[Crew]
     adjudicator: Crew
     prices: Prices
+
+
+class Means(NamedTuple):
+    """Money for labels, after any set-up."""
+
+    in_all: float
+    now: float  # for this round
 
 
 def rows_for(crew: Crew, ids: Sequence[str], labels: pd.DataFrame, step: str) -> pd.DataFrame:
