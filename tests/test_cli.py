@@ -100,7 +100,7 @@ def test_the_command_and_the_function_agree(run, table):
 
 def test_the_demo_writes_its_report_and_its_pilot(run, tmp_path):
     result = run("demo --out out")
-    assert result.stdout.startswith("Let llm:all-MiniLM-L6-v2 label all 5,000 items. Have people")
+    assert "1. Let llm:all-MiniLM-L6-v2 label all 5,000 items.\n2. Have people" in result.stdout
     assert "synthetic" in result.stderr
     written = {
         path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")

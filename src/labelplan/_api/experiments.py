@@ -67,7 +67,7 @@ def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
 
 
 def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
-    result = _plan(*_question(pilot, options)[:2], options)
+    result = _reported_plan(pilot, options)
     write_out("plan", result._files, options)
     return result
 
@@ -77,7 +77,7 @@ def demo(options: dict[str, Any]) -> Plan:
         options["budget"] = DEMO_BUDGET
     if not any(name.startswith("simulate") for name in options):
         options = {"llm": DEMO_MODEL, "pool": DEMO_POOL, **options}
-    result = _plan(*_question(DEMO_PILOT, options)[:2], options)
+    result = _reported_plan(DEMO_PILOT, options)
     note = (
         "This is a demo: its support messages are synthetic, its annotators are simulated, and "
         "its llm: column is model-labelled."
@@ -168,6 +168,11 @@ def _recommended(
     return cast_strategy(chosen, given.roster), Basis(
         modelled=(why,), warnings=advice.basis.warnings
     )
+
+
+def _reported_plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
+    given, request = _question(pilot, options)[:2]
+    return _plan(given, replace(request, with_scenarios=True), options)
 
 
 def _plan(given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:

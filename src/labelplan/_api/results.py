@@ -24,7 +24,7 @@ from labelplan._project.findings import StatusFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
 from labelplan._report.autolabel_page import autolabel_page
-from labelplan._report.page import Block, Page
+from labelplan._report.page import Block, Page, Section
 from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
 from labelplan._report.status_page import status_page
@@ -92,14 +92,20 @@ class Result(_InCurrency):
         def reworded(line: str) -> str:
             return with_keywords(line, users_text)
 
-        def with_notes(block: Block) -> Block:
+        def with_notes(block: Block, section: Section) -> Block:
+            if isinstance(block, str) and section.names_flags:
+                return reworded(block)
             if isinstance(block, list):
                 return [reworded(line) if line in notes else line for line in block]
             return block
 
         page = self._shown_page()
-        sections = [replace(one, blocks=[*map(with_notes, one.blocks)]) for one in page.sections]
+        sections = [
+            replace(one, blocks=[with_notes(block, one) for block in one.blocks])
+            for one in page.sections
+        ]
         warnings = [*map(reworded, page.warnings)]
+        page = replace(page, steps=[*map(reworded, page.steps)])
         return replace(page, reading=reworded(page.reading), warnings=warnings, sections=sections)
 
     def _json(self) -> str:

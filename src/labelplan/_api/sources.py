@@ -16,7 +16,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.pilot_kind import as_kind
 from labelplan._core.prices import Prices, check_price
 from labelplan._core.roster import Roster, make_roster, roster_by_group
-from labelplan._core.sources import LabelSource, NamedPrices
+from labelplan._core.sources import LabelSource, NamedPrices, pooled_prices
 from labelplan._forecast.request import LABELS
 from labelplan._readers import PilotInput, read, read_pool
 from labelplan._state import has_features
@@ -76,8 +76,9 @@ def with_sources(prices: Prices, roster: Roster, options: Mapping[str, Any]) -> 
     given = {**options.get("source", {}), **options.get("llm", {})}
     named = {own.name: float(given.get(own.name, prices.label_price)) for own in roster.named}
     people = [named.get(roster.members[s].name, prices.label_price) for s in roster.people]
-    verdict = prices.adjudication_price if roster.has_adjudicator else max(people)
-    prices = replace(prices, label_price=min(people), adjudication_price=verdict)
+    adjudicator = prices.adjudication_price if roster.has_adjudicator else None
+    label, verdict = pooled_prices(people, adjudicator)
+    prices = replace(prices, label_price=label, adjudication_price=verdict)
     return NamedPrices(**vars(prices), named=tuple(starmap(LabelSource, named.items())))
 
 

@@ -39,12 +39,12 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     except KeyboardInterrupt:
         raise click.exceptions.Exit(_INTERRUPTED) from None
     page = result._shown_page()
-    print_notices(page, errors)
+    print_notices(page, errors, before_page=not as_json)
     if as_json:
         print(result._json())
     else:
         errors.print()
-        print_page(page, Console())
+        print_page(page, Console(), errors)
     if options.get("out") and not options.get("dry_run"):
         errors.print(plain(f"Wrote {options['out']}", "dim"), soft_wrap=True)
 

@@ -1,6 +1,6 @@
 """Who can be asked for a label, and the one place where counts become money."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -63,3 +63,8 @@ def price_list(prices: Prices) -> PriceList:
         *(prices.named if isinstance(prices, NamedPrices) else ()),
     )
     return PriceList(sources, prices.item_price, prices.setup_cost)
+
+
+def pooled_prices(people: Sequence[float], adjudicator: float | None) -> tuple[float, float]:
+    """The prices of a label and of a verdict in work that names no source, such as a test set."""
+    return min(people), max(people) if adjudicator is None else adjudicator

@@ -14,6 +14,7 @@ TESTED_METRICS = {  # by features
     "tfidf": (*_OVERALL, "balanced-accuracy", "f1", "average-precision", "recall"),
     **dict.fromkeys(("window", "embeddings", "numbers", "vectors"), _OVERALL),
 }
+UNTESTED = "The forecast was not back-tested with"  # starts the mildest warning
 STAGE_REACH = 4
 NEAR_FLOOR = 0.01
 NOTABLE_CEILING = 0.98
@@ -21,6 +22,10 @@ NOTABLE_CEILING = 0.98
 
 def caveats(plan: PlanFindings) -> Basis:
     return Basis(modelled=_modelled(plan), assumed=_assumed(plan), warnings=_warnings(plan))
+
+
+def is_beyond_testing(reach: float) -> bool:
+    return reach > TESTED_REACH * 1.05
 
 
 def _modelled(plan: PlanFindings) -> tuple[str, ...]:
@@ -73,7 +78,7 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
             f"{items} items cannot support an extrapolation: the forecast was tested on pilots of "
             f"{TESTED_ITEMS} or more. Take it as a rough guide, and label more before committing."
         )
-    if plan.reach > TESTED_REACH * 1.05:
+    if is_beyond_testing(plan.reach):
         stage = best.cost * STAGE_REACH / plan.reach
         lines.append(
             f"This plan reaches {plan.reach:,.0f} times the pilot's items, and the forecast was "
@@ -97,7 +102,7 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
         )
     if untested := _untested(plan):
         lines.append(
-            f"The forecast was not back-tested with {' or '.join(untested)}, so its scores may "
+            f"{UNTESTED} {' or '.join(untested)}, so its scores may "
             "be further off than their ranges say."
         )
     if not (best.labels or best.items) and not (

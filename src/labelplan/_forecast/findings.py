@@ -7,6 +7,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
 from labelplan._forecast.calibration_findings import StandIn
 from labelplan._forecast.pick_findings import PickPlan, RareClass
+from labelplan._forecast.scenario_findings import Scenarios
 from labelplan._forecast.source_findings import Audit, SourceComparison
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
@@ -197,3 +198,4 @@ class PlanFindings:
     goal: str = "model"
     sources: SourceComparison | None = None
     audit: Audit | None = None
+    scenarios: Scenarios | None = None

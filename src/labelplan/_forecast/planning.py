@@ -37,6 +37,7 @@ from labelplan._forecast.returns import (
     target_cost,
 )
 from labelplan._forecast.risk import overlap_advice, risk_of
+from labelplan._forecast.scenarios import scenarios_of
 from labelplan._forecast.signal import learns, signal_of
 from labelplan._forecast.source_planning import (
     forecast_by_source,
@@ -129,6 +130,9 @@ def make_plan(
         cheapest_close=cheapest_close(forecast, budget, request.target),
         pool_is_limit=pool_is_limit(forecast, winner, budget),
     )
+    if request.with_scenarios:
+        scenarios = scenarios_of(everything or forecast, experiment.settings.roster, budget)
+        findings = replace(findings, scenarios=scenarios)
     if everything:
         findings = with_source_findings(findings, everything, experiment, request)
     findings = with_stand_in_findings(findings, forecast, experiment, request)

@@ -7,6 +7,12 @@ from labelplan._core.arrays import Floats
 from labelplan._forecast.posterior import interval
 from labelplan._strategies import Strategy, most_labels
 
+TIE_DIGITS = 9
+
+
+def tie_order(strategy: Strategy) -> tuple[int, str]:
+    return most_labels(strategy), strategy.name
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -17,7 +23,7 @@ class Ranking:
     def order(self) -> list[int]:
         """By central forecast. Of equals, the one that buys fewest labels an item comes first."""
         keys = [
-            (-round(own[0], 9), most_labels(strategy), strategy.name)
+            (-round(own[0], TIE_DIGITS), tie_order(strategy))
             for own, strategy in zip(self.scores.tolist(), self.strategies, strict=True)
         ]
         return sorted(range(len(keys)), key=keys.__getitem__)

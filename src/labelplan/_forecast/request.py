@@ -21,6 +21,7 @@ class PlanRequest:
     advice_only: bool = False  # skip what would change the answer, which takes most of the time
     anchors: tuple[Anchor, ...] = ()  # by rising items
     goal: str = MODEL
+    with_scenarios: bool = False  # other budgets and prices too, for the report's controls
     # By source, the items on sale that each model has labelled already.
     paid: Mapping[int, int] = field(default_factory=dict)
     # Then what the learner gains from near-copies is no leak: it will have them for the pool too.

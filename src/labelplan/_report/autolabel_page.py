@@ -21,7 +21,9 @@ def autolabel_page(found: AutolabelFindings, reading: Reading) -> Page:
         answer=_expected(found) if found.dry_run else _done(found),
         sections=[
             prompt if found.dry_run else Section("", tables),
-            Section("", ["" if found.dry_run else _confidence(found), *_price(found)]),
+            Section(
+                "", ["" if found.dry_run else _confidence(found), *_price(found)], names_flags=True
+            ),
             basis_section(found.basis),
         ],
         reading=f"Read {count(found.items, 'item')} from {', '.join(reading.sources[:3])}"

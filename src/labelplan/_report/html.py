@@ -1,6 +1,9 @@
-"""A page as one self-contained HTML file that needs no network and no script."""
+"""A page as one self-contained HTML file. It needs no network, and only its controls a script."""
 
+import base64
+import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,7 +26,8 @@ def report_files(page: Page) -> dict[str, bytes]:
 
 
 def fragment(page: Page) -> str:
-    """The report as a part of a notebook."""
+    """The report as a part of a notebook, where a second call does the work of the controls."""
+    page = replace(page, controls=None)
     return _fill("fragment.html", page, _figures(page, ("svg",)))
 
 
@@ -40,5 +44,12 @@ def _fill(template: str, page: Page, figures: Mapping[str, Mapping[str, bytes]])
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"default": vars, "ensure_ascii": False}
     drawings = {name: inline(kinds["svg"]) for name, kinds in figures.items()}
-    return environment.get_template(template).render(page=page, drawings=drawings)
+    script = environment.get_template("controls.js").render()
+    return environment.get_template(template).render(
+        page=page,
+        drawings=drawings,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

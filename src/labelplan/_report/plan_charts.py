@@ -9,6 +9,7 @@ from labelplan._core.money import money_axis
 from labelplan._forecast.findings import PlanFindings, WinnerMap
 from labelplan._report.common import score_axis
 from labelplan._report.page import Chart
+from labelplan._report.plan_answer import is_futile
 from labelplan._report.plotting import band, label, line, styles
 
 FACTORS = {
@@ -45,6 +46,7 @@ def map_charts(plan: PlanFindings) -> list[Chart]:
             partial(_map, plan, own),
         )
         for own in plan.maps
+        if len({name for row in own.winners for name in row}) > 1
     ]
 
 
@@ -72,6 +74,8 @@ def _forecast(plan: PlanFindings, axes: Any) -> None:
     axes.text(plan.budget, 0.02, " budget", transform=place, color="#555555", fontsize=10)
     if plan.target:
         axes.axhline(100 * plan.target.score, color="#555555", linestyle=":", label="target")
+    if plan.signal and is_futile(plan):
+        axes.axhline(100 * plan.signal.floor, color="#555555", linestyle="-.", label="a guess")
     axes.set_xlim(left=0)
     label(axes, money_axis("Money spent from now"), score_axis(plan.setup))
 

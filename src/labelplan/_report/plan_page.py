@@ -3,23 +3,20 @@
 from dataclasses import asdict
 
 from labelplan._core.pilot import Reading
-from labelplan._forecast.findings import PlanFindings, StrategyPlan, TargetCost
+from labelplan._forecast.findings import PlanFindings, TargetCost
+from labelplan._report import plan_answer
 from labelplan._report.agreement_page import agreement_summary
-from labelplan._report.common import basis_section, marked, reading_line, score_meaning, score_name
+from labelplan._report.common import basis_section, marked, reading_line
 from labelplan._report.model_section import model_sections
-from labelplan._report.page import Block, Fact, Page, Section, Table
-from labelplan._report.pick_section import pick_headline, pick_sections
+from labelplan._report.page import Block, Page, Section, Table
+from labelplan._report.pick_section import pick_sections
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
-from labelplan._report.sources_page import (
-    people_would_pay,
-    source_sections,
-    uses_sources,
-    who_does_what,
-)
+from labelplan._report.plan_controls import controls
+from labelplan._report.sources_page import source_sections
 from labelplan._report.wording import (
+    capitalised,
     chance,
     count,
-    joined,
     money,
     percent,
     points,
@@ -27,32 +24,21 @@ from labelplan._report.wording import (
     rough,
 )
 
-WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
-
 
 def plan_page(plan: PlanFindings, reading: Reading) -> Page:
-    changes = [*_flips(plan), *_other_models(plan), *map_charts(plan)]
+    main = plan_answer.undermining(plan)
+    others = [one for one in reading.warnings + plan.basis.warnings if one != main]
     return Page(
         title="Labelling plan",
-        answer=_answer(plan),
-        facts=_facts(plan),
-        sections=[
-            Section("", [*_sureness(plan), _strategies(plan)]),
-            *source_sections(plan),
-            Section("The strategies", [_glossary(plan), *curve_charts(plan)], in_terminal=False),
-            *pick_sections(plan),
-            *model_sections(plan),
-            Section("The score you asked for", _target(plan)),
-            Section(
-                "Where the money goes", [_budget(plan)], in_terminal=len(plan.budget_lines) > 2
-            ),
-            Section("Is it worth spending more?", [_returns(plan)]),
-            Section("What would change the answer", changes),
-            Section("Agreement", agreement_summary(plan.agreement), in_terminal=False),
-            basis_section(plan.basis),
-        ],
+        answer=plan_answer.lead(plan),
+        details=plan_answer.details(plan),
+        facts=[*plan_answer.facts(plan), plan_answer.how_sure(plan)],
+        steps=plan_answer.steps(plan),
+        warnings=[main, *others] if main else others,
+        main_warnings=1 if main else 0,
+        controls=controls(plan),
+        sections=_sections(plan),
         reading=reading_line(reading),
-        warnings=reading.warnings + plan.basis.warnings,
         curves=[
             {"curve": kind, "strategy": name, "budget": row.pop("cost", None), **row}
             for name, own in plan.strategies.items()
@@ -62,134 +48,67 @@ def plan_page(plan: PlanFindings, reading: Reading) -> Page:
     )
 
 
-def _range(own: StrategyPlan) -> str:
-    return f"{percent(own.low)} to {percent(own.high)}"
-
-
-def _answer(plan: PlanFindings) -> str:
-    if plan.learns is False and plan.goal == "model":
-        return _no_learning(plan)
-    return " ".join(
-        filter(None, [_purchase(plan), pick_headline(plan), _pool_limit(plan), _saving(plan)])
-    )
-
-
-def _no_learning(plan: PlanFindings) -> str:
-    best, setup = plan.strategies[plan.recommended], plan.setup
-    features = "other --features"
-    if setup.features in ("tfidf", "chars", "window", "wsd", "raw"):
-        features += ", such as embeddings"
-    return (
-        f"Do not spend on labels for this learner yet: in the pilot, {setup.learner} on "
-        f"{setup.features} features does not learn, as it ranks items no better than a guess "
-        f"could. Try {features}, or a larger pilot. If you spend {money(best.cost)} anyway "
-        f"({plan.recommended}), expect {percent(best.score)} {score_name(setup)} "
-        f"(90% range {_range(best)})"
-        + (f", where a guess gets {percent(plan.signal.floor)}." if plan.signal else ".")
-    )
-
-
-def _pool_limit(plan: PlanFindings) -> str:
-    if not plan.pool_is_limit:
-        return ""
-    left = plan.budget - plan.strategies[plan.recommended].cost
-    return f"The pool is the limit, not the money: its items run out with {money(left)} left."
-
-
-def _saving(plan: PlanFindings) -> str:
-    close, best = plan.cheapest_close, plan.strategies[plan.recommended]
-    if not close or not close.saves or close.saves < WORTH_KEEPING * best.cost:
-        return ""
-    within = f"within {points(close.tolerance)} points of that ({percent(close.score)})"
-    if not (close.labels or close.items) and not plan.from_scratch:
-        return f"The pilot's labels alone come {within}, so you could stop and keep the rest."
-    bought = count(close.items, "new item") if close.items else count(close.labels, "label")
-    return (
-        f"For {money(close.cost)}, {close.strategy} with {bought} comes {within}, "
-        "so you could buy that and keep the rest."
-    )
-
-
-def _purchase(plan: PlanFindings) -> str:
-    best, target = plan.strategies[plan.recommended], plan.target
-    expect = f"expect {percent(best.score)} {score_name(plan.setup)} (90% range {_range(best)})"
-    opening = ""
-    if target and not target.reachable:
-        opening = f"{percent(target.score)} is out of reach with this model. "
-    if uses_sources(plan) and (steps := who_does_what(plan)) and (best.labels or best.items):
-        what = "of the labels to be right" if plan.goal == "labels" else score_name(plan.setup)
-        return (
-            f"{opening}{' '.join(steps)} For {money(best.cost)}, expect {percent(best.score)} "
-            f"{what} (90% range {_range(best)}){people_would_pay(plan)}."
-        )
-    if not best.labels:
-        met = target and target.reachable and best.score >= target.score
-        reason = "The pilot's labels already meet the target" if met else "This plan buys no label"
-        return f"{opening}{reason}: {expect}."
-    buy = f"Buy {count(best.items, 'new item')} and {best.action}"
-    if not best.items:
-        buy = f"Re-check the {best.rechecks:,} most doubtful labels, adjudicating disagreements"
-    lead = ""
-    if plan.runner_up:
-        gap = plan.strategies[plan.runner_up].behind.value
-        lead = f", {points(gap)} points ahead of {plan.runner_up}"
-    return f"{opening}{buy} ({plan.recommended}), at a cost of {money(best.cost)}: {expect}{lead}."
-
-
-def _facts(plan: PlanFindings) -> list[Fact]:
-    best = plan.strategies[plan.recommended]
-    if plan.runner_up:
-        sure = Fact(
-            "How sure",
-            "Close call" if plan.too_close_to_call else "Clear winner",
-            f"The chance that this is the best of the {len(plan.strategies)} ways compared is "
-            f"{chance(best.chance_best)}.",
-        )
-    else:
-        sure = Fact("How sure", "Not compared", "No other strategy was assessed.")
+def _sections(plan: PlanFindings) -> list[Section]:
+    """No strategy is named before the section that says what each does."""
+    title = "The ways of spending that were compared"
+    meanings = [f"{name}: {own.action}." for name, own in plan.strategies.items()]
+    changes = [*_flips(plan), *_other_models(plan), *map_charts(plan)]
     return [
-        Fact(
-            "You pay",
-            money(best.cost),
-            f"For {count(best.labels, 'label')}"
-            + (
-                f" and about {count(best.adjudications, 'adjudication')}"
-                if best.adjudications
-                else ""
-            )
-            + f", from a budget of {money(plan.budget)}.",
+        Section("How sure is this?", [*_sureness(plan), _default_model(plan)], names_flags=True),
+        Section(title, [meanings, _strategies(plan)], in_html=False),
+        Section(
+            title, [_glossary(plan), _strategies(plan), *curve_charts(plan)], in_terminal=False
         ),
-        Fact(
-            "You can expect",
-            percent(best.score, 0),
-            f"{score_meaning(plan.setup)}. "
-            f"The pilot alone gives {percent(plan.pilot_score.value, 0)}.",
-        ),
-        sure,
+        *source_sections(plan),
+        *pick_sections(plan),
+        *model_sections(plan),
+        Section("The score you asked for", _target(plan)),
+        Section("Where the money goes", [_budget(plan)], in_terminal=len(plan.budget_lines) > 2),
+        Section("Is it worth spending more?", [_returns(plan)]),
+        Section("What would change the answer", changes),
+        Section("Agreement", agreement_summary(plan.agreement), in_terminal=False),
+        basis_section(plan.basis),
     ]
 
 
 def _sureness(plan: PlanFindings) -> list[Block]:
     if advice := plan.overlap_advice:
         return [
-            f"Only single could be assessed. To compare it with the others, have "
+            "Only labelling each item once could be assessed. To compare it with other ways, have "
             f"{count(advice.items, 'pilot item')}, chosen at random, labelled a second time "
             f"(about {money(advice.cost)}), and plan again."
         ]
-    if not (risk := plan.risk) or not plan.runner_up:
+    if not plan.runner_up or plan_answer.is_futile(plan):
         return []
-    text = f"The runner-up, {plan.runner_up}, is to {plan.strategies[plan.runner_up].action}. "
+    second = plan.strategies[plan.runner_up]
+    text = (
+        f"The next best way is to take {count(second.items, 'item')} and {second.action}. "
+        f"It is {points(second.behind.value)} points behind. "
+    )
     if not plan.too_close_to_call:
         return [text + "The lead is clear: it stays above zero across its 90% range."]
-    text += (
-        f"Too close to call against {joined(plan.too_close_to_call)}. If {plan.recommended} is "
-        f"the wrong choice, it loses at most {points(risk.worst_loss)} points, 19 times in 20. "
-        f"A pilot with {risk.larger_pilot_items:,} more items, labelled twice and adjudicated "
-        f"({money(risk.larger_pilot_cost)}), "
+    text += f"Too close to call against {count(len(plan.too_close_to_call), 'other way')}."
+    if risk := plan.risk:
+        text += (
+            f" If this plan is the wrong one, it loses at most {points(risk.worst_loss)} points, "
+            f"19 times in 20. A pilot with {risk.larger_pilot_items:,} more items, labelled twice "
+            f"with disagreements settled ({money(risk.larger_pilot_cost)}), is "
+            + (
+                "worth buying first."
+                if risk.larger_pilot_pays
+                else "not worth buying just to decide."
+            )
+        )
+    return [text]
+
+
+def _default_model(plan: PlanFindings) -> str:
+    if plan.goal != "model" or (plan.setup.learner, plan.setup.features) != ("svm", "tfidf"):
+        return ""
+    return (
+        "These scores are for a simple model. A pretrained one usually scores several points "
+        "higher on the same labels: to plan for one, add --features embeddings."
     )
-    if risk.larger_pilot_pays:
-        return [text + "is worth buying first, to choose better for the rest of the money."]
-    return [text + "is not worth buying just to decide."]
 
 
 def _strategies(plan: PlanFindings) -> Table:
@@ -199,7 +118,7 @@ def _strategies(plan: PlanFindings) -> Table:
             f"{own.items:,}",
             money(own.cost),
             percent(own.score),
-            _range(own),
+            plan_answer.score_range(own),
             "best" if name == plan.recommended else points_range(own.behind),
         ]
         for name, own in plan.strategies.items()
@@ -211,7 +130,7 @@ def _glossary(plan: PlanFindings) -> Table:
     rows = [
         [
             name,
-            own.action[0].upper() + own.action[1:],
+            capitalised(own.action),
             percent(own.label_accuracy, 0),
             chance(own.chance_best),
         ]
@@ -244,7 +163,7 @@ def _target(plan: PlanFindings) -> list[Block]:
 def _budget(plan: PlanFindings) -> Table:
     rows = [
         [
-            line.name.capitalize(),
+            capitalised(line.name),
             "" if line.quantity is None else f"{line.quantity:,}",
             money(line.cost),
         ]
@@ -257,7 +176,7 @@ def _returns(plan: PlanFindings) -> str:
     returns = plan.returns
     gain = points_range(returns.gain_from_doubling)
     text = f"Twice the budget would add {gain} points. "
-    if plan.pool_is_limit:
+    if plan.pool_is_limit and (returns.gain_from_doubling.value or 0) < returns.least_gain:
         return text + "The pool runs out first, so look for more items before more money."
     if returns.stops_helping_at is None:
         return text + "More money keeps helping as far as the forecast can see."

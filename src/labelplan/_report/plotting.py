@@ -6,6 +6,7 @@ from typing import Any
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _MARKERS = "os^DvPX*"
+_LEGEND_CHARACTERS, _KEY_CHARACTERS, _ROW_INCHES = 72, 5, 0.21
 _USUAL = ("single", "adjudicate", "discard", "selective", "tiebreak", "vote-3", "vote-5")
 
 
@@ -32,8 +33,11 @@ def band(axes: Any, x: Sequence[float], points: Sequence[Any], colour: str) -> N
 
 def label(axes: Any, x: str, y: str) -> None:
     axes.set(xlabel=x, ylabel=y[0].upper() + y[1:])
-    if entries := len(axes.get_legend_handles_labels()[0]):
-        columns = 4 if entries == 4 else 3
+    if names := axes.get_legend_handles_labels()[1]:
+        fitting = max(_LEGEND_CHARACTERS // (max(map(len, names)) + _KEY_CHARACTERS), 1)
+        columns = min(4 if len(names) == 4 else 3, fitting)
+        added_rows = max(len(names) // columns - 2, 0)
+        axes.figure.set_figheight(axes.figure.get_figheight() + _ROW_INCHES * added_rows)
         axes.figure.legend(
             loc="outside upper center", ncols=columns, columnspacing=1, handlelength=1.6
         )

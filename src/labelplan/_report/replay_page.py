@@ -5,6 +5,7 @@ from typing import Any
 from labelplan._core.pilot import Reading
 from labelplan._replay.findings import Estimate, ReplayFindings
 from labelplan._report.common import basis_section, marked, reading_line, score_name
+from labelplan._report.model_name import model_name
 from labelplan._report.page import Page, Section, Table
 from labelplan._report.replay_charts import comparison_charts, overview_chart
 from labelplan._report.wording import money, percent, points_range
@@ -53,7 +54,7 @@ def _answer(replay: ReplayFindings, best: str) -> str:
     score = percent(replay.strategies[best].score_at_full_budget)
     text = (
         f"For {cost}the cost of labelling every training item once, {best} scores highest: "
-        f"{score} {score_name(replay.setup)}."
+        f"{score} {score_name(replay.setup)} from {model_name(replay.setup)}."
     )
     rivals = [name for name in replay.comparisons if best in ("single", name)]
     gaps = {name: replay.comparisons[name].gap_at_full_budget for name in rivals}

@@ -23,6 +23,8 @@ def who_does_what(plan: PlanFindings) -> list[str]:
         lines = [_model_line(model, best, plan)]
         lines += [
             f"Have {name} check the {checks:,} that it most likely got wrong."
+            if checks < best.items
+            else f"Have {name} label the same {count(best.items, 'item')} too."
             for name, checks in best.by_source.items()
             if name != model
         ]
@@ -34,13 +36,12 @@ def who_does_what(plan: PlanFindings) -> list[str]:
 
 
 def people_would_pay(plan: PlanFindings) -> str:
-    """Ends a sentence that gives the expected score."""
     found = plan.sources
     if not found or not found.model_alone or found.people_alone in (None, plan.recommended):
         return ""
     if found.people_alone_cost is None:
-        return ", which people alone would not reach at any price"
-    return f", which people alone would reach for about {rough(found.people_alone_cost)}"
+        return "People alone would not reach that score at any price."
+    return f"People alone would reach that score for about {rough(found.people_alone_cost)}."
 
 
 def source_sections(plan: PlanFindings) -> list[Section]:

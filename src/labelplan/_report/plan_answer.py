@@ -1,0 +1,206 @@
+"""The top of a plan's report, for whoever holds the budget. It uses no strategy's name."""
+
+import math
+
+from labelplan._core.sampling import RANDOM
+from labelplan._forecast.caveats import UNTESTED, caveats
+from labelplan._forecast.findings import PlanFindings, StrategyPlan
+from labelplan._report.common import score_meaning, score_name
+from labelplan._report.model_name import is_on_words, model_name
+from labelplan._report.page import Fact
+from labelplan._report.pick_section import pick_headline
+from labelplan._report.sources_page import people_would_pay, uses_sources, who_does_what
+from labelplan._report.wording import chance, count, joined, money, percent, points
+
+WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
+_HAND_OUT = 'To hand out the work, run "labelplan next" with the same pilot and options.'
+
+
+def is_futile(plan: PlanFindings) -> bool:
+    return plan.learns is False and plan.goal == "model"
+
+
+def score_range(own: StrategyPlan) -> str:
+    return f"{percent(own.low)} to {percent(own.high)}"
+
+
+def lead(plan: PlanFindings) -> str:
+    """The answer in one sentence."""
+    best, target = plan.strategies[plan.recommended], plan.target
+    if is_futile(plan):
+        return f"Do not spend on labels yet: in the pilot, {model_name(plan.setup)} does not learn."
+    if best.labels:
+        buy = f"buy {count(best.labels, 'label')} for {money(best.cost)}"
+        if target and not target.reachable:
+            return f"{percent(target.score)} is out of reach: {buy}, and expect {_expected(plan)}."
+        return f"B{buy[1:]}, and expect {_expected(plan)}."
+    reason = "Buy no more labels" if best.items else "This plan buys no label"
+    if best.cost and (best.items or best.adjudications):
+        reason = f"Spend {money(best.cost)} on the labels that you already have"
+    elif target and not target.reachable:
+        reason = f"{percent(target.score)} is out of reach"
+    elif target and best.score >= target.score:
+        reason = "The labels at hand already meet the target"
+    return f"{reason}: expect {_expected(plan)}."
+
+
+def details(plan: PlanFindings) -> str:
+    """What must be read with the lead."""
+    best = plan.strategies[plan.recommended]
+    if is_futile(plan):
+        guess = f", where a guess gets {percent(plan.signal.floor)}" if plan.signal else ""
+        return (
+            f"It ranks items no better than a guess could. If you spend {money(best.cost)} anyway, "
+            f"expect {percent(best.score)} {score_name(plan.setup)} "
+            f"(90% range {score_range(best)}){guess}."
+        )
+    sentences = [
+        f"The 90% range is {score_range(best)}.",
+        people_would_pay(plan),
+        pick_headline(plan) if _leaves_a_choice(plan) else "",
+        _pool_limit(plan),
+        _saving(plan),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def steps(plan: PlanFindings) -> list[str]:
+    """What to do next, and who does how much."""
+    if is_futile(plan):
+        example = ", such as embeddings" if is_on_words(plan.setup) else ""
+        return [f"Try other --features{example}, or a larger pilot.", "Then plan again."]
+    work = _by_sources(plan) if uses_sources(plan) else _by_annotators(plan)
+    return [*_first(plan), *work, *_picking(plan), _HAND_OUT] if work else _first(plan)
+
+
+def undermining(plan: PlanFindings) -> str:
+    """The one warning that a reader must see before spending, or ""."""
+    if plan.agreement.rating == "poor":
+        return (
+            f"{plan.agreement.verdict} Clearer guidelines are cheaper now than after you have "
+            "bought the labels."
+        )
+    about_the_forecast = caveats(plan).warnings
+    return min(
+        plan.basis.warnings,
+        key=lambda warning: (warning.startswith(UNTESTED), warning not in about_the_forecast),
+        default="",
+    )
+
+
+def facts(plan: PlanFindings) -> list[Fact]:
+    best = plan.strategies[plan.recommended]
+    bought = count(best.labels, "label")
+    if best.adjudications:
+        bought += f" and about {count(best.adjudications, 'settled disagreement')}"
+    meaning = "The share of the pool's labels that are right."
+    if plan.goal == "model":
+        alone = percent(plan.pilot_score.value, 0)
+        meaning = f"{score_meaning(plan.setup)}. The pilot alone gives {alone}."
+    return [
+        Fact(
+            "You would pay" if is_futile(plan) else "You pay",
+            money(best.cost),
+            f"For {bought}, from a budget of {money(plan.budget)}.",
+        ),
+        Fact("You can expect", percent(best.score), meaning),
+    ]
+
+
+def how_sure(plan: PlanFindings) -> Fact:
+    if is_futile(plan):
+        return Fact("How sure", "No sign of learning", "So no way of spending can be called best.")
+    if not plan.runner_up:
+        return Fact("How sure", "Not compared", "No other way of spending was assessed.")
+    return Fact(
+        "How sure",
+        "Close call" if plan.too_close_to_call else "Clear winner",
+        f"The chance that this is the best of the {len(plan.strategies)} ways shown is "
+        f"{chance(plan.strategies[plan.recommended].chance_best)}.",
+    )
+
+
+def _expected(plan: PlanFindings) -> str:
+    score = percent(plan.strategies[plan.recommended].score)
+    if plan.goal == "labels":
+        return f"{score} of the pool's labels to be right"
+    return f"{score} {score_name(plan.setup)} from {model_name(plan.setup)}"
+
+
+def _pool_limit(plan: PlanFindings) -> str:
+    if not plan.pool_is_limit:
+        return ""
+    left = plan.budget - plan.strategies[plan.recommended].cost
+    return f"The pool is the limit: its items run out with {money(left)} left."
+
+
+def _saving(plan: PlanFindings) -> str:
+    close, best = plan.cheapest_close, plan.strategies[plan.recommended]
+    if not close or not close.saves or close.saves < WORTH_KEEPING * best.cost:
+        return ""
+    within = f"within {points(close.tolerance)} points of that ({percent(close.score)})"
+    if not (close.labels or close.items) and not plan.from_scratch:
+        return f"The pilot's labels alone come {within}, so you could stop and keep the rest."
+    work = f"buy {count(close.labels, 'more label')} for the pilot's items"
+    if close.strategy == plan.recommended:
+        work = f"buy just {count(close.labels, 'label')} in the same way"
+    elif close.items:
+        work = f"take {count(close.items, 'new item')} and {close.action}"
+    return f"For {money(close.cost)} you could {work}, come {within}, and keep the rest."
+
+
+def _first(plan: PlanFindings) -> list[str]:
+    lines = [
+        f"Set aside {count(line.quantity or 0, 'item')} as a test set. Have each labelled twice, "
+        "and any disagreement settled."
+        for line in plan.budget_lines
+        if line.name == "test set"
+    ]
+    if (risk := plan.risk) and risk.larger_pilot_pays and plan.too_close_to_call:
+        lines.append(
+            f"To choose better, first enlarge the pilot by {risk.larger_pilot_items:,} items, "
+            f"labelled twice with disagreements settled ({money(risk.larger_pilot_cost)}), and "
+            "plan again. Or go on as follows."
+        )
+    return lines
+
+
+def _leaves_a_choice(plan: PlanFindings) -> bool:
+    """Whether the plan buys some of the pool's items, and not all."""
+    return 0 < plan.strategies[plan.recommended].items < (plan.pool or math.inf)
+
+
+def _picking(plan: PlanFindings) -> list[str]:
+    pick = plan.pick if plan.pick != RANDOM else plan.recommended_pick or RANDOM
+    if pick == RANDOM or not _leaves_a_choice(plan):
+        return []
+    kind, _, label = pick.partition(":")
+    which = {"uncertain": "that it is least sure of", "likely": f'most likely to be "{label}"'}
+    return [
+        f"Buy in rounds, and let the trained model pick the items {which.get(kind, 'to label')} "
+        f"(--pick {pick})."
+    ]
+
+
+def _by_annotators(plan: PlanFindings) -> list[str]:
+    best, lines = plan.strategies[plan.recommended], []
+    if best.items:
+        line = f"Have your annotators take {count(best.items, 'new item')} and {best.action}."
+        if best.labels != best.items:
+            again = f", of which {best.rechecks:,} are re-checks" if best.rechecks else ""
+            line += f" That is {count(best.labels, 'label')}{again}."
+        lines.append(line)
+    elif best.labels:
+        lines.append(f"Have your annotators re-check the {best.labels:,} most doubtful labels.")
+    if best.adjudications:
+        disputes = count(best.adjudications, "disagreement")
+        lines.append(f"Have an adjudicator, such as your expert, settle about {disputes}.")
+    return lines
+
+
+def _by_sources(plan: PlanFindings) -> list[str]:
+    lines, bought = who_does_what(plan), plan.strategies[plan.recommended].by_source
+    if all(f" {n:,}" in " ".join(lines) for n in bought.values()):
+        return lines
+    shares = joined([f"{n:,} from {source}" for source, n in bought.items()])
+    return [*lines, f"The labels to buy come to {shares}."]
