@@ -151,9 +151,7 @@ def test_the_learner_uses_the_order(ratings):
 
 
 def test_sources_picks_and_a_pool(ratings, tmp_path):
-    model = ratings_table(annotators=1, noise=0.6).assign(annotator="llm:m")
-    model["label"] = ratings.groupby("item")["label"].first().reindex(model["item"]).to_numpy()
-    pilot = pd.concat([ratings[ratings["annotator"] != "a0"], model.assign(text="")])
+    pilot = ratings.replace({"annotator": {"a0": "llm:m"}})
     pool = ratings_table(200, 1, seed=1).assign(item=lambda own: "p" + own["item"])
     options = {"kind": "ordinal", "pool": pool[["item", "text"]]}
     asked = {"llm": {"llm:m": 0.001}, "strategies": "single,average-2,correct", **options}

@@ -226,7 +226,10 @@ def test_suggested_questions_were_tried_and_the_disputed_one_is_first(export):
         for who in (1, 2)
     ]
     assert suggestions(export, pd.DataFrame(rows)) == [
-        {"label": one} for one in ("z", "site", "lang")
+        {"label": "z"},
+        {"label": "tags", "kind": "multi-label"},
+        {"label": "site"},
+        {"label": "lang"},
     ]
 
 

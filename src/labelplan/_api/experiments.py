@@ -32,6 +32,8 @@ from labelplan._demo import DEMO_PILOT
 from labelplan._features import repeats_as_often
 from labelplan._forecast.planning import make_plan
 from labelplan._forecast.request import LABELS, PlanRequest
+from labelplan._kinds import MultiLabel
+from labelplan._kinds.multi_label import HOW_TO_WRITE
 from labelplan._readers import PilotInput
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
@@ -110,10 +112,11 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     )
     table, findings = build_batch(found, candidates, batch_request, workers_of(options))
     by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
-    handed = HandOff({}, (_FILL_IN,) * bool(len(table)))
+    how = (_FILL_IN, HOW_TO_WRITE) if isinstance(found.kind, MultiLabel) else (_FILL_IN,)
+    handed = HandOff({}, how * bool(len(table)))
     if "to" in options and not by_model.all():
         classes = classes_in_use(found)
-        handed = hand_off(options["to"], table[~by_model], classes, found.reading)
+        handed = hand_off(options["to"], table[~by_model], classes, found.reading, found.kind)
     copies = _batch_files(table) if "out" in options else {}
     result = Batch(
         **given.result_fields(replace(findings, basis=findings.basis + basis)),

@@ -11,7 +11,7 @@ from labelplan._api.options import OPTIONS
 from labelplan._core.errors import check_range
 from labelplan._core.folders import LAYOUT_FILES
 from labelplan._core.writing import check_targets, write_files
-from labelplan._kinds import Kind, make_kind
+from labelplan._kinds import UNSTATED, MultiLabel, kind_of
 from labelplan._readers import ReadOptions
 
 _REPORT = ("report.html", "result.json")
@@ -20,11 +20,10 @@ _WRITES = {"convert": LAYOUT_FILES, "next": ("batch.csv", *_REPORT)}
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
-    return ReadOptions(**subset(options, (field.name for field in fields(ReadOptions))))
-
-
-def kind_of(options: Mapping[str, Any]) -> Kind:
-    return make_kind(options.get("kind"), options.get("order", ()), options.get("tolerance"))
+    chosen = subset(options, (field.name for field in fields(ReadOptions)))
+    if (kind := kind_of(options)) != UNSTATED:
+        chosen["kind"] = MultiLabel.name if isinstance(kind, MultiLabel) else kind.name
+    return ReadOptions(**chosen)
 
 
 def seed_of(options: Mapping[str, Any]) -> int:

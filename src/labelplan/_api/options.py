@@ -192,7 +192,7 @@ _READING = (
     Option("annotators", "A,B,C", "The columns of a table with one for each annotator.", many=True),
     Option("adjudicator", "NAME", "The annotator whose answers are gold."),
     Option("votes", "COLUMN", "A list of votes for each item."),
-    Option("counts", "A,B,C", "The columns that count the votes for each class.", many=True),
+    Option("counts", "A,B,C", "The columns of votes or ticks for each class.", many=True),
     Option("transpose", "", "Annotators are in rows, and items in columns."),
     Option("missing", "A,B", "Codes that mean no answer.", many=True),
     Option("format", "NAME", "The format, such as `table`, if it is not recognised."),

@@ -13,9 +13,11 @@ from labelplan._api.project_options import options_for
 from labelplan._api.results import Autolabel
 from labelplan._autolabel import AutolabelFindings, Labeller, ask_model, estimate
 from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError
 from labelplan._core.files import csv_bytes, for_excel
 from labelplan._core.pilot import Reading
 from labelplan._core.writing import write_files
+from labelplan._kinds import Kind, MultiLabel
 from labelplan._project.folder import INPUTS, round_folder
 from labelplan._project.project import Project, part_of
 from labelplan._writers.sheets import sheet_names
@@ -25,6 +27,7 @@ _NO_ANSWERS = pd.DataFrame(columns=COLUMNS)
 
 def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
     """The caller holds the project's lock, so that two runs cannot pay for the same answers."""
+    check_can_autolabel(project.everything.kind)
     options = options_for("autolabel", project, flags)
     labeller, reading = labeller_of(options), Reading((f"{INPUTS}/items.csv",), "a project")
     rows = project.out[project.out["annotator"].str.casefold() == labeller.annotator.casefold()]
@@ -49,6 +52,14 @@ def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
     result = result_of(answers, findings, reading)
     write_out_file("autolabel", lambda: csv_bytes(result.table), options)
     return result
+
+
+def check_can_autolabel(kind: Kind) -> None:
+    if isinstance(kind, MultiLabel):
+        raise InputError(
+            "autolabel asks for one class an item, and this project is multi-label. Ask the model "
+            "yourself, price it with --llm NAME=PRICE, and put its answers in the round's folder."
+        )
 
 
 def _nothing_asked(labeller: Labeller) -> AutolabelFindings:

@@ -33,7 +33,8 @@ def merge(project: Project, flags: Mapping[str, Any]) -> Merge:
     copies = result.table["item"].isin(copies_of_test_items(project) if is_for_training else ())
     tables = {out.name: _with_content(project, result.table[~copies])}
     if len(project.test_set.items):
-        test = labels.merge(project.test_set, {"method": "majority", **subset(options, ["seed"])})
+        how = {"method": "majority", "kind": project.test_set.kind, **subset(options, ["seed"])}
+        test = labels.merge(project.test_set, how)
         name = f"{out.stem}-{TEST}" if "out" in flags else TEST
         tables[name] = _with_content(project, test.table)
     files = {name: csv_bytes(table) for name, table in tables.items()}

@@ -53,7 +53,10 @@ def deal(project: Project, dealt: Round, flags: Mapping[str, Any]) -> tuple[str,
     guidelines = read_guidelines(settings["guidelines"]) if "guidelines" in settings else ""
     handed = HandOff({}, ())
     if "to" in settings and len(for_people := table[~is_model(table)]):
-        handed = hand_off(settings["to"], for_people, settings["classes"], project.pilot.reading)
+        pilot = project.pilot
+        handed = hand_off(
+            settings["to"], for_people, settings["classes"], pilot.reading, pilot.kind
+        )
         handed = replace(handed, settings=handed.settings[:-1])  # a project reads them unasked
     files = handed.files | round_files(project, dealt, table, guidelines)
     write_new_folder(round_folder(project.folder, len(project.rounds) + 1), files)

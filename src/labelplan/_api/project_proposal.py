@@ -18,6 +18,7 @@ from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.money import money
 from labelplan._core.prices import MAX_MONEY, MIN_PRICE
 from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH
+from labelplan._kinds import kind_of
 from labelplan._project.held_out import new_test_rows, verdict_rows
 from labelplan._project.pilot_round import needs_pilot, pilot_rows, trial_rows
 from labelplan._project.project import Project, part_of
@@ -124,7 +125,7 @@ def _less(options: Mapping[str, Any], now: float, later: float = 0.0) -> dict[st
 
 
 def _metric_name(options: Mapping[str, Any]) -> str:
-    metric = options.get("metric", "accuracy")
+    metric = options.get("metric", kind_of(options).default_metric)
     return (
         "accuracy of labels" if options.get("goal") == "labels" else getattr(metric, "name", metric)
     )

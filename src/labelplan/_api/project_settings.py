@@ -13,6 +13,7 @@ from labelplan._api.typed_numbers import one_currency
 from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.prices import MAX_MONEY
+from labelplan._kinds import Ordinal, kind_of
 from labelplan._project.folder import SETTINGS
 from labelplan._project.project import LABEL_SECONDS
 from labelplan._readers.join.answers import gives_gold
@@ -82,6 +83,8 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     classes = settings.get("classes", ())
     if len(classes) < 2:
         raise InputError("Name two or more classes, as in --classes positive,neutral,negative.")
+    if isinstance(kind := kind_of(settings), Ordinal):
+        kind.check([kind.encode(name) for name in classes])
     for name in "classes", "assign":
         names = [*settings.get(name, ()), *(settings.get("missing", ()) * (name == "classes"))]
         if twice := [key for key, n in Counter(map(class_key, names)).items() if n > 1]:

@@ -11,6 +11,7 @@ from typing import Any
 from labelplan._api.autolabel import labeller_of, read_guidelines
 from labelplan._api.io import input_paths, read_options
 from labelplan._api.option import subset
+from labelplan._api.project_autolabel import check_can_autolabel
 from labelplan._api.project_next import deal
 from labelplan._api.project_options import opened, team_of
 from labelplan._api.project_proposal import propose
@@ -27,22 +28,26 @@ from labelplan._core.roster import models_named
 from labelplan._core.writing import check_targets, write_files
 from labelplan._features import choose_features
 from labelplan._forecast.request import PlanRequest
+from labelplan._kinds import Ordinal, kind_of
+from labelplan._kinds.scales import own_places
 from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, ROUNDS, SETTINGS, locked
 from labelplan._project.inputs import joined_inputs
 from labelplan._project.project import LABEL_SECONDS, Project, is_model, project_of
 from labelplan._readers import ReadOptions, read, read_pool
-from labelplan._strategies import make_strategy
+from labelplan._strategies import check_suits, make_strategy
 from labelplan._writers import two_file_layout
 
 _LATIN_SHARE = 0.9  # of the letters, for the default encoder, which knows no other script
 _SAMPLE_TEXTS = 200
 # These say how to read the files that start is given, and not those that come back.
-_SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {"missing", "adjudicator"}
+_SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {
+    "missing",
+    "adjudicator",
+    "kind",
+}
 
 
 def start(place: str | os.PathLike[str], options: dict[str, Any]) -> Start:
-    if {"kind", "order"} & options.keys():
-        raise InputError("A project takes plain classes only. Leave out --kind and --order.")
     folder, inputs = Path(place).expanduser(), input_paths(options)
     _check_is_new(folder, inputs)
     pool = read_pool(options["items"], read_options(options))
@@ -110,8 +115,7 @@ def _settings(
     if given.reading.median_seconds:
         settings[LABEL_SECONDS] = given.reading.median_seconds
     by_people = given.labels.loc[~is_model(given.labels), "label"]
-    classes = settings.get("classes") or sorted({*by_people, *given.items["gold"]} - {""})
-    settings["classes"] = tuple(map(str, classes))
+    settings |= _classes(settings, sorted({*by_people, *given.items["gold"]} - {""}))
     check_settings(settings)
     plan_settings_of(settings, given).metric.check(settings["classes"])
 
@@ -123,9 +127,18 @@ def _settings(
     settings |= {name: value for name, (value, _) in chosen.items()}
     settings.pop("hourly_rate", None)  # it has become a label's price
     for strategy in settings.get("strategy"), *settings.get("strategies", ()):
+        check_suits(strategy or "", kind_of(settings))
         if isinstance(strategy, str) and not strategy.startswith("correct"):
             make_strategy(strategy.partition("@")[0])  # its sources have yet to be seen
     return settings, {name: why for name, (_, why) in chosen.items()}
+
+
+def _classes(settings: Mapping[str, Any], answers: list[str]) -> dict[str, tuple[str, ...]]:
+    """The classes and, for ratings that do not show their order, that in which they were listed."""
+    kind, named = kind_of(settings), tuple(map(str, settings.get("classes", ())))
+    if isinstance(kind, Ordinal) and named and not kind.order and own_places(named) is None:
+        return {"classes": named, "order": named}
+    return {"classes": named or kind.classes_of(answers)}
 
 
 def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
@@ -154,6 +167,7 @@ def _model(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, st
     """A model that is to be asked needs the price of a label, which its tokens' prices give."""
     if not subset(settings, ["model", "base_url"]):
         return {}
+    check_can_autolabel(kind_of(settings))
     labeller, priced = labeller_of(settings), settings.get("llm", {})
     if any(models_named(name, [labeller.annotator]) for name in priced):
         return {}

@@ -7,7 +7,7 @@ from typing import Any
 
 from labelplan._agreement.scale import with_scale_warning
 from labelplan._annotators import Simulation
-from labelplan._api.io import kind_of, seed_of
+from labelplan._api.io import seed_of
 from labelplan._api.option import subset
 from labelplan._api.sources import features_for_goal, pilot_and_pool, roster_of, with_sources
 from labelplan._batch.candidates import Candidates, find_candidates
@@ -22,7 +22,7 @@ from labelplan._core.sources import NamedPrices
 from labelplan._core.task import split_tasks
 from labelplan._forecast.measuring import TEST_SHARE, default_trials
 from labelplan._forecast.request import LABELS
-from labelplan._kinds import Classes
+from labelplan._kinds import Classes, kind_of
 from labelplan._learners import make_learner
 from labelplan._metrics import make_metric
 from labelplan._picks import make_pick

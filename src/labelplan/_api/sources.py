@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelplan._api.io import kind_of, read_options
+from labelplan._api.io import read_options
 from labelplan._core.errors import InputError
 from labelplan._core.model_labels import models_apart, with_pool_labels
 from labelplan._core.pilot import Pilot
@@ -18,6 +18,7 @@ from labelplan._core.prices import Prices, check_price
 from labelplan._core.roster import Roster, make_roster, roster_by_group
 from labelplan._core.sources import LabelSource, NamedPrices, pooled_prices
 from labelplan._forecast.request import LABELS
+from labelplan._kinds import kind_of
 from labelplan._readers import PilotInput, read, read_pool
 from labelplan._state import has_features
 from labelplan._strategies import check_suits
@@ -29,8 +30,6 @@ def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot
     kind = kind_of(options)
     for strategy in options.get("strategy", ""), *options.get("strategies", ()):
         check_suits(strategy, kind)
-    if kind.name == "multi-label":
-        raise InputError("Multi-label tasks cannot be read yet.")
     found = replace(read(pilot, read_options(options)), kind=kind)
     found = as_kind(models_apart(found, declared), kind)
     if pool is None or isinstance(pool, Integral):

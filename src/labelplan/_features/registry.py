@@ -45,6 +45,13 @@ TARGETS = Need(
 )
 NUMBERS = Need(_has_numbers, "numeric columns. Add them to the items as f0, f1 and so on")
 
+_SAMPLE = 200
+_IMAGE = r"(\S*|[^.]*)\.(jpe?g|png|gif|bmp|webp|tiff?)(\?\S*)?"
+_FOR_IMAGES = (
+    "labelplan does not open images. Embed each with a pretrained encoder, such as CLIP, add its "
+    "vector to the items as the columns f0, f1 and so on, and give --features vectors."
+)
+
 FEATURE_SETS = {
     "tfidf": FeatureSet(tfidf.build, TEXT),
     "chars": FeatureSet(chars.build, TEXT),
@@ -96,6 +103,10 @@ def _look_up(name: str) -> FeatureSet:
 def _automatic(pilot: Pilot) -> str:
     if _has_text(pilot):
         texts = pilot.items["text"]
+        if texts[texts != ""][:_SAMPLE].str.fullmatch(_IMAGE, case=False).mean() > 0.5:
+            if _has_numbers(pilot):
+                return "numbers"
+            raise InputError(f"The items' texts are the names of image files. {_FOR_IMAGES}")
         if lacks_spaces(texts.tolist()):
             return "chars"
         marked = (pilot.items["target_start"] >= 0).sum()
@@ -105,5 +116,5 @@ def _automatic(pilot: Pilot) -> str:
     raise InputError(
         "The pilot has no text and no numeric columns, so no model can be trained on it. Name the "
         "text column with --text, or add numeric columns f0, f1 and so on. `labelplan agreement` "
-        "and `labelplan merge` need only the labels."
+        "and `labelplan merge` need only the labels. " + _FOR_IMAGES
     )

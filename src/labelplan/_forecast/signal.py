@@ -75,8 +75,8 @@ def rankings_in(trial: Trial, learner: Learner) -> list[RankSums]:
     if margins is None:
         margins = (found.classes[..., None] == np.arange(len(classes))).astype(float)
     credit, chances = trial.credit, data.chances[trial.test]
-    if found.by_question is not None:  # then it is the questions that were learned
-        questions = data.task.kind.questions(classes)
+    questions = data.task.kind.questions(classes)
+    if found.by_question is not None and questions is not None:  # those are what was learned
         margins, credit, chances = found.by_question, credit @ questions, chances @ questions
     # Copies of one text share a margin and often a label, so they count once.
     _, distinct = np.unique(data.groups[trial.test], return_index=True)

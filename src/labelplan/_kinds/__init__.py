@@ -1,6 +1,7 @@
 """Kinds of label: a class, a rating, or a set of classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from labelplan._core.errors import InputError, check_choice
 from labelplan._kinds.classes import UNSTATED, Classes
@@ -8,14 +9,17 @@ from labelplan._kinds.multi_label import MultiLabel
 from labelplan._kinds.ordinal import Ordinal
 from labelplan._kinds.protocol import NO_OR_YES, Kind
 
-__all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "make_kind"]
+__all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "kind_of"]
 
 KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Classes, Ordinal, MultiLabel)}
 
 
-def make_kind(
-    choice: str | Kind | None = None, order: Sequence[str] = (), tolerance: float | None = None
-) -> Kind:
+def kind_of(options: Mapping[str, Any]) -> Kind:
+    """The kind that a command's options or a project's settings give."""
+    return _make_kind(options.get("kind"), options.get("order", ()), options.get("tolerance"))
+
+
+def _make_kind(choice: str | Kind | None, order: Sequence[str], tolerance: float | None) -> Kind:
     """`choice` is a kind or its name. An `order` alone says that the labels are ratings."""
     if choice is None and order:
         choice = Ordinal.name

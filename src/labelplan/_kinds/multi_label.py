@@ -12,6 +12,12 @@ from labelplan._core.arrays import Bools, Floats, Ints
 from labelplan._core.class_names import class_key
 from labelplan._kinds.protocol import Kind, majority
 
+NONE_APPLIES = "none"  # what a person writes or ticks to give no class
+HOW_TO_WRITE = (
+    "Write every class that applies, with ; between them. Where none does, write "
+    f'"{NONE_APPLIES}", since an empty cell is no answer.'
+)
+
 
 def answer_of(classes: Iterable[str]) -> str:
     return json.dumps(sorted(set(classes)), ensure_ascii=False, separators=(",", ":"))

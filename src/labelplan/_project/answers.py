@@ -9,10 +9,13 @@ import pandas as pd
 from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._kinds import UNSTATED, Kind, MultiLabel
+from labelplan._kinds.multi_label import answer_of
 from labelplan._project.findings import Query
 from labelplan._project.identify import ItemFinder, named_in, owner_of
 from labelplan._project.returned_files import ReturnedFile
 from labelplan._readers.cells import listed
+from labelplan._readers.guess.class_sets import split_answers
 from labelplan._writers.sheets import sheet_names
 
 DECLINED = ""  # the label of an answer that gives no class, and is paid for all the same
@@ -35,15 +38,31 @@ class Answer(NamedTuple):
 class Classes:
     """The project's classes, however they are spelled, and its codes for no answer."""
 
-    def __init__(self, names: Sequence[str], missing: Collection[str]) -> None:
+    def __init__(
+        self, names: Sequence[str], missing: Collection[str], kind: Kind = UNSTATED
+    ) -> None:
+        self._takes_several = isinstance(kind, MultiLabel)
         self.names = tuple(names)
         self._by_key = dict.fromkeys(map(class_key, missing), DECLINED)
         self._by_key |= {class_key(name): name for name in names}
 
     def meant_by(self, written: str) -> str | None:
-        return self._by_key.get(class_key(written))
+        if not self._takes_several:
+            return self._by_key.get(class_key(written))
+        meant = [self._by_key.get(class_key(name)) for name in self._named_in(written)]
+        if None in meant:
+            return None
+        return DECLINED if meant and not any(meant) else answer_of(filter(None, meant))
+
+    def _named_in(self, written: str) -> list[str]:
+        try:
+            return split_answers([written], self._by_key)[written]
+        except InputError:  # such as a span, which is then queried like any other stranger
+            return [written]
 
     def complaint(self, written: str) -> str:
+        if self._takes_several:
+            written = next(n for n in self._named_in(written) if class_key(n) not in self._by_key)
         if nearest := nearest_name(written, self.names):
             return f'"{written}" is not a class. Did you mean "{nearest}"? Correct it there.'
         return (

@@ -5,6 +5,7 @@ import pandas as pd
 
 from labelplan._batch.candidates import item_table
 from labelplan._features import text_groups
+from labelplan._kinds import Ordinal
 from labelplan._project.project import Project
 from labelplan._project.team import Team, rows_for
 
@@ -26,6 +27,9 @@ def verdict_rows(project: Project, team: Team, money: float) -> pd.DataFrame:
     """A row for each open dispute in the test set, as far as the money goes."""
     items, labels = project.test_set.items, project.test_set.labels
     differing = labels.groupby("item")["label"].nunique()
+    if isinstance(kind := project.test_set.kind, Ordinal):  # near misses need no verdict
+        spans = [np.ptp(kind.places(list(own))) for _, own in labels.groupby("item")["label"]]
+        differing = differing.mask(kind.tolerates(np.array(spans)), 1)
     judged = project.work.loc[project.work["step"] == "adjudicate", "item"]
     is_open = (items["item"].map(differing) > 1) & ~items["item"].isin(judged)
     rows = rows_for(team.adjudicator, items.loc[is_open, "item"].tolist(), labels[:0], "adjudicate")

@@ -16,7 +16,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, text_groups
-from labelplan._learners import Learner, TrainingSchedule, make_learner
+from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learner
 from labelplan._metrics import Metric, Predicted, Reference
 from labelplan._project.project import is_model, part_of
 from labelplan._replay.experiment import RAW_TEXT
@@ -36,6 +36,8 @@ def measured_score(pilot: Pilot, merge: Merging, settings: Settings, key: str) -
     """
     metric = settings.metric
     learner = make_learner(settings.learner, settings.learner_params, settings.seed, metric)
+    if metric.positive is None:
+        learner = for_kind(learner, pilot.kind, [task.classes for task in split_tasks(pilot)])
     compute = partial(_mean_score, pilot, merge, learner, settings)
     if learner.cache_key is None or metric.cache_key is None:
         return compute()
@@ -61,6 +63,9 @@ def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settin
     for task, own in tested.items():
         others = np.setdiff1d(np.flatnonzero(pilot.items["task"] == task.name), task.rows)
         rows = np.append(task.rows, others)
+        if task.outcomes() is not None:  # a merge may give an answer that no person gave
+            further = set(pd.Series(names[:, rows].ravel()).dropna()) - set(task.classes)
+            task = replace(task, classes=(*task.classes, *sorted(further)))
         labels = np.array([pd.Index(task.classes).get_indexer(one) for one in names[:, rows]])
         inputs = _inputs(pilot, rows, learner, settings.features)
         predicted = _out_of_fold(learner, inputs, labels, folds[rows], own, task, settings.metric)
@@ -108,8 +113,6 @@ def _out_of_fold(
 
 def _credit(task: Task) -> Floats:
     """As in a trial: gold, or else the majority, with a tie's credit split."""
-    counts, settled = task.counts(), settled_classes(task)[:, None]
+    settled = settled_classes(task)[:, None]
     is_gold = settled == np.arange(task.n_classes)
-    leads = np.where(settled != NO_LABEL, is_gold, counts == counts.max(axis=1, keepdims=True))
-    credit: Floats = leads / leads.sum(axis=1, keepdims=True)
-    return credit
+    return np.where(settled != NO_LABEL, is_gold, task.merged_shares())

@@ -14,6 +14,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.folders import LAYOUT_FILES, data_files_in
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot, Reading
+from labelplan._kinds import kind_of
 from labelplan._project.answers import DECLINED, AnswerReader, Classes
 from labelplan._project.findings import Query
 from labelplan._project.folder import BATCH, INPUTS, ROUNDS, round_folder
@@ -151,6 +152,7 @@ def part_of(pilot: Pilot, ids: Collection[str]) -> Pilot:
         pilot.labels[pilot.labels["item"].isin(ids)].reset_index(drop=True),
         pilot.reading,
         None if pilot.numbers is None else pilot.numbers[kept],
+        kind=pilot.kind,
     )
 
 
@@ -167,7 +169,8 @@ def project_of(
     rounds: Sequence[Round],
     options: ReadOptions,
 ) -> Project:
-    classes = Classes(settings["classes"], settings.get("missing", ()))
+    kind = kind_of(settings)
+    classes = Classes(settings["classes"], settings.get("missing", ()), kind)
     given, queries = _in_classes(given, classes)
     dealt = dealt_rows(rounds)
     texts = dict(zip(given.items["item"], given.items["text"], strict=True))
@@ -196,7 +199,7 @@ def project_of(
         median_seconds=median_seconds(work) or settings.get(LABEL_SECONDS),
     )
     return Project(
-        folder, settings, rounds, work, replace(everything, reading=reading), (*queries,)
+        folder, settings, rounds, work, replace(everything, reading=reading, kind=kind), (*queries,)
     )
 
 

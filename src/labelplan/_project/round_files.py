@@ -41,5 +41,5 @@ def round_files(
     return {
         ROUND_RECORD: dealt.to_bytes(),
         BATCH: for_excel(csv_bytes(table)),
-        **workbooks(table[~is_model(table)], choices, guidelines),
+        **workbooks(table[~is_model(table)], choices, guidelines, project.everything.kind),
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from labelplan._core.errors import InputError
+from labelplan._kinds import MultiLabel
 
 Keywords: TypeAlias = Mapping[str, Any]  # fields of ReadOptions, with their values
 
@@ -27,6 +28,14 @@ class ReadOptions:
     missing: tuple[str, ...] | None = None  # codes for no answer
     format: str | None = None
     encoding: str | None = None
+    kind: str | None = None  # its name
+
+    @property
+    def is_multi_label(self) -> bool:
+        return self.kind == MultiLabel.name
+
+
+AS_MULTI_LABEL: Keywords = {"kind": MultiLabel.name}
 
 
 class UnclearError(InputError):

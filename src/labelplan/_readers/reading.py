@@ -7,6 +7,8 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._readers.cells import listed
 from labelplan._readers.formats import parse_files, parse_pool_files
+from labelplan._readers.guess.choices import multi_label
+from labelplan._readers.guess.class_sets import are_lists
 from labelplan._readers.guess.labels import NAME_THE_LABELS
 from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
@@ -43,6 +45,8 @@ def _pilot(documents: Sequence[Document], options: ReadOptions) -> Pilot:
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
         untried = [keywords for one in parsed_files for keywords in one.notes.untried]
         raise _no_labels(pilot, documents, untried)
+    if options.kind is None and are_lists(pilot.labels["label"].unique().tolist()):
+        raise multi_label(documents[-1].name)
     return pilot
 
 

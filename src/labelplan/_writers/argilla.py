@@ -18,13 +18,14 @@ def hand_off(work: Workload) -> HandOff:
         )
         for stem, jobs in work.jobs.items()
     }
-    plain = all(name == text for name, text in work.classes.items())
-    labels = list(work.classes) if plain else dict(work.classes)
+    plain = all(name == text for name, text in work.choices.items())
+    labels = list(work.choices) if plain else dict(work.choices)
+    question = "MultiLabelQuestion" if work.is_multi_label else "LabelQuestion"
     settings = (
         "Create a new dataset for each person, since a known id would update the old record. "
         f"Its settings are: rg.Settings(fields=[rg.TextField({work.text_key!r}), "
         f"rg.TextField({round_trip_fields.NOTE!r}, title='Note', required=False)], "
-        f"questions=[rg.LabelQuestion({work.question!r}, labels={labels!r})], "
+        f"questions=[rg.{question}({work.question!r}, labels={labels!r})], "
         "allow_extra_metadata=True, distribution=rg.TaskDistribution(min_submitted=1))",
         "Load that person's file with dataset.records.from_json(FILE). One response for each "
         "record is enough: the overlap is already in the files.",

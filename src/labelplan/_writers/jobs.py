@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers import round_trip_fields
 
 _LONGEST_STEM = 50  # characters, of up to 4 bytes each
@@ -43,6 +44,12 @@ class Workload:
     classes: Mapping[str, str]  # each with the text that annotators see
     text_key: str
     question: str
+    is_multi_label: bool = False
+
+    @property
+    def choices(self) -> Mapping[str, str]:
+        """The classes, for a tool that needs a tick to submit an answer."""
+        return {**self.classes, NONE_APPLIES: NONE_APPLIES} if self.is_multi_label else self.classes
 
 
 def jobs_by_person(table: pd.DataFrame, text_key: str) -> dict[str, list[Job]]:

@@ -32,10 +32,11 @@ def _config(work: Workload) -> bytes:
     shown = "text" if work.question != "text" else "item"  # names in a config must differ
     SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
     SubElement(view, "Text", name=shown, value=f"${work.text_key}")
+    choice = "multiple" if work.is_multi_label else "single"
     choices = SubElement(
-        view, "Choices", name=work.question, toName=shown, choice="single", required="true"
+        view, "Choices", name=work.question, toName=shown, choice=choice, required="true"
     )
-    for name, text in work.classes.items():
+    for name, text in work.choices.items():
         # In a value, $ starts a variable. An alias is exported in its place, as it stands.
         value, alias = _in_xml(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), _in_xml(name)
         SubElement(

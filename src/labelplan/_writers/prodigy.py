@@ -11,14 +11,18 @@ _CLASSES = "classes.txt"
 def hand_off(work: Workload) -> HandOff:
     files: dict[str, bytes] = {}
     shown: dict[str, Any] = {}
-    if set(work.classes) <= {"accept", "reject"}:  # a binary task, whose question is its label
+    is_binary = set(work.classes) <= {"accept", "reject"} and not work.is_multi_label
+    if is_binary:  # its question is its label
         command = f"textcat.manual DATASET FILE --label {shlex.quote(work.question)}"
     elif all(name == text and name.isprintable() for name, text in work.classes.items()):
-        command = f"textcat.manual DATASET FILE --label {_CLASSES} --exclusive"
+        command = f"textcat.manual DATASET FILE --label {_CLASSES}"
+        command += "" if work.is_multi_label else " --exclusive"
         files[_CLASSES] = "".join(f"{name}\n" for name in work.classes).encode()
     else:  # textcat.manual would show the ids, so each task brings its own options
         command = "mark DATASET FILE --view-id choice"
         shown["options"] = [{"id": name, "text": text} for name, text in work.classes.items()]
+        if work.is_multi_label:
+            shown["config"] = {"choice_style": "multiple"}
     for stem, jobs in work.jobs.items():
         lines = (json_bytes(_task(job) | shown, indent=None) for job in jobs)
         files[f"{stem}.jsonl"] = b"".join(lines)
@@ -29,6 +33,8 @@ def hand_off(work: Workload) -> HandOff:
         "in the files.",
         "When the work is done, export each with: prodigy db-out DATASET > DATASET.jsonl",
     ]
+    if work.is_multi_label:
+        settings.append("Where no class applies, accept the task with nothing ticked.")
     if any(len({job.text for job in jobs}) < len(jobs) for jobs in work.jobs.values()):
         settings.append(
             "Some items in one file have the same text, and Prodigy may show only the first. "

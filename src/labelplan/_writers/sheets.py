@@ -13,6 +13,8 @@ from unicodedata import east_asian_width
 
 import pandas as pd
 
+from labelplan._kinds import UNSTATED, Kind, MultiLabel
+from labelplan._kinds.multi_label import HOW_TO_WRITE, NONE_APPLIES
 from labelplan._writers.jobs import note_for
 
 HELP_SHEET = "How to label"
@@ -32,11 +34,17 @@ _INSTRUCTIONS = (
 )
 
 
-def workbooks(batch: pd.DataFrame, classes: Sequence[str], guidelines: str) -> dict[str, bytes]:
+def workbooks(
+    batch: pd.DataFrame, classes: Sequence[str], guidelines: str, kind: Kind = UNSTATED
+) -> dict[str, bytes]:
     """NAME.xlsx for each annotator of the batch. Its first sheet is called NAME too."""
     names = sheet_names(batch["annotator"])
+    several = isinstance(kind, MultiLabel)
+    classes = [*classes, NONE_APPLIES] if several else classes
     return {
-        f"{name}.xlsx": _workbook(name, batch[batch["annotator"] == person], classes, guidelines)
+        f"{name}.xlsx": _workbook(
+            name, batch[batch["annotator"] == person], classes, guidelines, several
+        )
         for person, name in names.items()
     }
 
@@ -59,13 +67,15 @@ def as_shown(text: str) -> str:
     return _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text)[:_LONGEST_CELL]
 
 
-def _workbook(name: str, rows: pd.DataFrame, classes: Sequence[str], guidelines: str) -> bytes:
+def _workbook(
+    name: str, rows: pd.DataFrame, classes: Sequence[str], guidelines: str, several: bool
+) -> bytes:
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
     book.properties.creator = "labelplan"
-    _fill_work(book.create_sheet(name), _shown_columns(rows), len(classes))
-    _fill_help(book.create_sheet(HELP_SHEET), classes, guidelines)
+    _fill_work(book.create_sheet(name), _shown_columns(rows), len(classes), several)
+    _fill_help(book.create_sheet(HELP_SHEET), classes, guidelines, several)
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
@@ -78,7 +88,7 @@ def _shown_columns(rows: pd.DataFrame) -> pd.DataFrame:
     return shown.assign(note=notes) if any(notes) else shown
 
 
-def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int) -> None:
+def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int, several: bool) -> None:
     from openpyxl.worksheet.datavalidation import DataValidation
 
     letters, last = "ABCD"[: len(shown.columns)], len(shown) + 1
@@ -93,7 +103,9 @@ def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int) -> None:
         formula1=f"'{HELP_SHEET}'!$A$4:$A${n_classes + 3}",
         sqref=f"C2:C{last}",
         allow_blank=True,
-        showErrorMessage=True,
+        showErrorMessage=not several,  # a list offers only one, so several are typed
+        showInputMessage=several,
+        prompt=HOW_TO_WRITE if several else None,
         errorTitle="Not a class",
         error="Choose a class from the list.",
     )
@@ -104,10 +116,10 @@ def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int) -> None:
         _append(sheet, number, row, widths)
 
 
-def _fill_help(sheet: Any, classes: Sequence[str], guidelines: str) -> None:
+def _fill_help(sheet: Any, classes: Sequence[str], guidelines: str, several: bool) -> None:
     """The classes start in A4, where the drop-down looks for them."""
     sheet.column_dimensions["A"].width = _WIDTHS["text"]
-    lines, headings = [_INSTRUCTIONS], set()
+    lines, headings = [f"{_INSTRUCTIONS} {HOW_TO_WRITE}" if several else _INSTRUCTIONS], set()
     for title, own in ("Classes", classes), ("Guidelines", guidelines.splitlines()):
         if own:
             headings.add(len(lines) + 2)

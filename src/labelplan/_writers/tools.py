@@ -7,6 +7,7 @@ import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
+from labelplan._kinds import UNSTATED, Kind, MultiLabel
 from labelplan._writers import argilla, label_studio, prodigy
 from labelplan._writers.jobs import HandOff, Workload, jobs_by_person
 
@@ -26,7 +27,9 @@ _READ_BACK = (
 )
 
 
-def hand_off(tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Reading) -> HandOff:
+def hand_off(
+    tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Reading, kind: Kind = UNSTATED
+) -> HandOff:
     """A file for each person in the batch, with the pilot's own names if it came from the tool."""
     if tool not in _WRITERS:
         raise InputError(f'There is no tool "{tool}". --to takes: {", ".join(TOOLS)}.')
@@ -35,6 +38,7 @@ def hand_off(tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Re
     if not re.fullmatch(_TEXT_KEYS[tool], text_key):
         text_key = "text"
     shown = {name: reading.class_texts.get(name, name) for name in classes}
-    work = Workload(jobs_by_person(batch, text_key), shown, text_key, own.get("label", "label"))
+    jobs, question = jobs_by_person(batch, text_key), own.get("label", "label")
+    work = Workload(jobs, shown, text_key, question, isinstance(kind, MultiLabel))
     written = _WRITERS[tool](work)
     return HandOff(written.files, (*written.settings, _READ_BACK))

@@ -58,6 +58,8 @@ class Export:
     annotator_name: str  # and its annotator
     notes: Notes = field(default_factory=Notes)
     prefers_field_id: bool = False  # the tool's id changes when an item is posted again
+    is_multi_label: bool = False
+    omits_none: bool = False  # a submitted response leaves out a question with nothing ticked
 
     @cached_property
     def fields(self) -> Document:

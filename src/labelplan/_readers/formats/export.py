@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import model_annotator
+from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import ANY_QUESTION, MODEL_OUTPUT, Entry, Export, Response
-from labelplan._readers.guess.choices import check_single_label, choices_in
+from labelplan._readers.guess.choices import check_single_label, choices_in, structured
+from labelplan._readers.guess.class_sets import NO_CLASS, answer_cells, is_empty_list
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
@@ -41,10 +44,15 @@ from labelplan._readers.parsed_file import (
     were_picked,
 )
 
+_OMIT_NONE = ("label-studio", "prodigy")
+
 
 def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) -> list[ParsedFile]:
     """A parsed file for each export. Those that are not returned batches are one project."""
     exports = [_without_stray_rows(export) for export in exports]
+    if options.is_multi_label:
+        omits_none = name.startswith(_OMIT_NONE)
+        exports = [replace(one, is_multi_label=True, omits_none=omits_none) for one in exports]
     project = named_alike([export for export in exports if not export.returned], options)
     parsed = {}
     if project:
@@ -102,6 +110,8 @@ def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
 def _gold_field(exports: Sequence[Export], names: list[str], question: str | None) -> str | None:
     if not names or question is None:
         return None
+    if exports[0].is_multi_label and any(map(_is_list, exports[0].fields.frame[names[0]])):
+        return names[0]
     labels = {
         choice
         for response in (one for export in exports for one in export.responses)
@@ -109,6 +119,10 @@ def _gold_field(exports: Sequence[Export], names: list[str], question: str | Non
     }
     plausible = is_plausible_gold(exports[0].fields, names[0], labels, exports[0].notes.warnings)
     return names[0] if plausible else None
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(structured(value), list) and not is_empty_list(structured(value))
 
 
 def _sent_text(export: Export) -> str | None:
@@ -121,9 +135,11 @@ def _sent_text(export: Export) -> str | None:
 def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
     notes, fields = export.notes, export.fields
     ids = _ids(export, roles)
+    has_sets = export.is_multi_label and roles.gold in fields.columns
+    gold = answer_cells(fields, roles.gold or "") if has_sets else fields.cells(roles.gold)
     answers = [
         *_answers(export, ids, roles.label, person),
-        *_field_gold(ids, fields.cells(roles.gold)),
+        *_field_gold(ids, gold),
     ]
     check_single_label(export.document.name, len(answers), notes)
     answers += [
@@ -163,7 +179,9 @@ def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tu
     """The entries that a batch sent out and that have come back without an answer."""
     for item, entry in zip(ids, export.entries, strict=True):
         given = (one.answers.get(question or "") for one in entry.responses if not one.dropped)
-        if (step := entry.sent(round_trip_fields.STEP)) and not any(map(as_text, given)):
+        if (step := entry.sent(round_trip_fields.STEP)) and not any(
+            as_text(value) or _says_none(value, export) for value in given
+        ):
             yield item, entry.sent(round_trip_fields.ANNOTATOR), step
 
 
@@ -212,6 +230,8 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
             choices = []
             with suppress(InputError):
                 choices = choices_in(value, export.document.name)
+            if export.is_multi_label and (choices or is_empty_list(value)):
+                choices = [answer_of(choices)]
             if len(choices) != 1:
                 export.notes.dropped[MODEL_OUTPUT] += 1
                 continue
@@ -235,16 +255,29 @@ def _model_fields(
 
 
 def _label(response: Response, question: str | None, export: Export) -> str | None:
-    """The response's one class, or None with the reason counted."""
+    """The response's one class or set of classes, or None with the reason counted."""
     if response.dropped:
         export.notes.dropped[response.dropped] += 1
         return None
-    choices = choices_in(response.answers.get(question or ""), export.document.name)
+    value = response.answers.get(question or "")
+    pictures = round_trip_fields.FROM_PICTURES if export.returned else {}
+    choices = [one.translate(pictures) for one in choices_in(value, export.document.name)]
+    if export.is_multi_label and choices:
+        # Mechanical Turk joins the ticks of a form with bars.
+        is_joined = isinstance(value, str) and "|" in value
+        return choices[0] if is_joined else answer_of(choices)
+    if _says_none(value, export):
+        return NO_CLASS
     if len(choices) == 1:
-        return choices[0].translate(round_trip_fields.FROM_PICTURES if export.returned else {})
+        return choices[0]
     if choices or not response.gold:
         export.notes.dropped[SEVERAL if choices else EMPTY] += 1
     return None
+
+
+def _says_none(value: Any, export: Export) -> bool:
+    """Whether a submitted response, whose `value` names no class, says that none applies."""
+    return export.omits_none or (export.is_multi_label and is_empty_list(value))
 
 
 def _answer(item: str, entry: Entry, response: Response) -> Answer:

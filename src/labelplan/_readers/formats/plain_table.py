@@ -52,6 +52,7 @@ class TableParser(TableItems):
 
     person: str
     typed: bool = True  # otherwise each cell is one class, whatever it looks like
+    is_multi_label: bool = False  # then a cell is one answer, and is split into classes later
 
     @property
     def _returned(self) -> bool:
@@ -103,7 +104,7 @@ class TableParser(TableItems):
         return labels[codes], np.array([len(one) > 1 for one in choices], dtype=bool)[codes]
 
     def _choices(self, cell: str) -> list[str]:
-        if not self.typed:
+        if self.is_multi_label or not self.typed:
             return choices_in(cell, self.document.name)
         return joined_classes(cell, self._classes) or choices_in(
             structured(cell), self.document.name

@@ -7,13 +7,14 @@ from labelplan._core.model_names import is_model, model_annotator
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import named
+from labelplan._readers.formats.multi_label_table import with_answers_found, with_empty_lists
 from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.choices import token_tags
 from labelplan._readers.guess.columns import Columns, are_token_tags
 from labelplan._readers.guess.labels import LabelSearch
 from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns
-from labelplan._readers.guess.roles import check_named_columns, guess_item_roles, is_batch
+from labelplan._readers.guess.roles import Roles, check_named_columns, guess_item_roles, is_batch
 from labelplan._readers.guess.shapes import (
     has_annotators_in_rows,
     survey_headings,
@@ -35,8 +36,27 @@ from labelplan._readers.parsed_file import UNNAMED, Format, Notes, ParsedFile, e
 
 _COMPARED = 3  # other files that each one is compared with
 
+_Table = tuple[Document, Roles, Notes]
+
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
+    tables = (_of_sets if options.is_multi_label else _searched)(documents, options)
+    people = file_annotators(documents)
+    alone = sum(not roles.step for _, roles, _ in tables) == 1
+    parsed_files = []
+    for (document, roles, notes), person in zip(tables, people, strict=True):
+        if alone and not roles.step and not gives_gold(person, options.adjudicator):
+            person = UNNAMED
+        elif roles.label and not roles.annotator:
+            notes.columns["annotator"] = "file name"
+            if not (roles.models or roles.step or all(map(is_model, people))):
+                person = _owner(person, notes)
+        parser = TableParser(document, roles, notes, person, is_multi_label=options.is_multi_label)
+        parsed_files.append(parser.parse())
+    return parsed_files if options.item else without_local_ids(parsed_files)
+
+
+def _searched(documents: Sequence[Document], options: ReadOptions) -> list[_Table]:
     shapes = [_reshaped(document, options) for document in documents]
     if pilots := [document for document, _, told in shapes if told is options]:
         check_named_columns(pilots, options)
@@ -46,19 +66,15 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
         prefer_shared_key(searches)
     for search in searches:
         search.run([one.table for one in searches[: _COMPARED + 1] if one is not search])
-    people = file_annotators(documents)
-    alone = sum(not search.roles.step for search in searches) == 1
-    parsed_files = []
-    for search, person in zip(searches, people, strict=True):
-        roles, notes = search.roles, search.notes
-        if alone and not roles.step and not gives_gold(person, options.adjudicator):
-            person = UNNAMED
-        elif roles.label and not roles.annotator:
-            notes.columns["annotator"] = "file name"
-            if not (roles.models or roles.step or all(map(is_model, people))):
-                person = _owner(person, notes)
-        parsed_files.append(TableParser(search.document, roles, notes, person).parse())
-    return parsed_files if options.item else without_local_ids(parsed_files)
+    return [(search.document, search.roles, search.notes) for search in searches]
+
+
+def _of_sets(documents: Sequence[Document], options: ReadOptions) -> list[_Table]:
+    if pilots := [document for document in documents if not is_batch(document)]:
+        check_named_columns(pilots, options)
+    for document in pilots:
+        _check_header(document, transpose=False)
+    return [with_answers_found(document, options) for document in documents]
 
 
 def _reshaped(
@@ -100,7 +116,10 @@ def _owner(file_name: str, notes: Notes) -> str:
 def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     """Items to buy. No column is taken for people's labels by its content."""
     parsed_files = []
-    for document in (unpacked(one, options) for one in documents):
+    for document in documents:
+        document = (
+            with_empty_lists(document) if options.is_multi_label else unpacked(document, options)
+        )
         notes, columns = Notes(), Columns(document, options.missing or ())
         roles = guess_item_roles(document, options, notes.warnings)
         if roles.item != options.item and roles.item in named(
@@ -115,7 +134,8 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
         stem = document.path.stem
         by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
         person = _owner(stem, notes) if by_model else UNNAMED
-        parsed_files.append(TableParser(document, roles, notes, person).parse())
+        parser = TableParser(document, roles, notes, person, is_multi_label=options.is_multi_label)
+        parsed_files.append(parser.parse())
     return parsed_files
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from labelplan._core.errors import InputError
 from labelplan._core.files import LAYOUT_FILES
 from labelplan._readers.cells import listed
+from labelplan._readers.formats.multi_label_table import one_row_an_answer
 from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.roles import Roles, check_named_columns
@@ -39,13 +40,16 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     for items, labels in zip(documents[::2], documents[1::2], strict=True):
         roles = _roles(items, _ITEM_ROLES, options)
         roles.features = feature_columns(items, roles.spare(items), roles.text is not None)
-        listing = _part(items, roles)
+        listing = _part(items, roles, Notes())
         if listing.ids is Ids.LOCAL:
             raise InputError(
                 "items.csv leaves ids empty, or gives one id to different items. "
                 "Give each item an id of its own."
             )
-        answers = _part(labels, _roles(labels, (*_LABEL_ROLES, "step"), options))
+        roles, notes = _roles(labels, (*_LABEL_ROLES, "step"), options), Notes()
+        if options.is_multi_label:
+            labels = one_row_an_answer(labels, roles, notes)
+        answers = _part(labels, roles, notes)
         ids = answers.items["item"]
         if len(unlisted := ids[~ids.isin(listing.items["item"])].unique()):
             answers.notes.warnings.append(
@@ -55,8 +59,8 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     return parts
 
 
-def _part(document: Document, roles: Roles) -> ParsedFile:
-    part = TableParser(document, roles, Notes(), UNNAMED, typed=False).parse()
+def _part(document: Document, roles: Roles, notes: Notes) -> ParsedFile:
+    part = TableParser(document, roles, notes, UNNAMED, typed=False).parse()
     return replace(part, format=FORMAT.name, only_gold=False)
 
 

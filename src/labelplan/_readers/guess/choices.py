@@ -10,6 +10,7 @@ import numpy as np
 from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text
+from labelplan._readers.options import AS_MULTI_LABEL, UnclearError
 from labelplan._readers.parsed_file import SEVERAL, Notes
 
 _STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
@@ -23,8 +24,16 @@ _TOKEN = re.compile(
 
 def unsupported(source: str, kind: str) -> InputError:
     return InputError(
-        f"{source} holds {kind} annotation. labelplan plans single-label classification, with one "
-        "class for each item. If the file also has such a question, name it with --label."
+        f"{source} holds {kind} annotation. labelplan plans labels for whole items: a class, a "
+        "rating or a set of classes. If the file also has such a question, name it with --label."
+    )
+
+
+def multi_label(source: str) -> InputError:
+    return UnclearError(
+        f"{source} holds multi-label annotation, with several classes in one answer.",
+        [AS_MULTI_LABEL],
+        "Add --kind multi-label, or name a question with one class an item with --label.",
     )
 
 
@@ -101,9 +110,10 @@ def check_single_label(source: str, answers: int, notes: Notes) -> None:
     several = notes.dropped[SEVERAL]
     total = answers + several
     if several > _STRAY_SHARE * total and (several > _STRAY_COUNT or not answers):
-        raise unsupported(f"{source} ({several:,} of {total:,} answers)", "multi-label")
+        raise multi_label(f"{source} ({several:,} of {total:,} answers)")
     if several > max(_NOTABLE_SHARE * total, _STRAY_COUNT):
         notes.warnings.append(
             f"{source}: {several:,} of {total:,} answers name several classes and were dropped. "
-            "They may be the hard items, so agreement may look better than it is."
+            "They may be the hard items, so agreement may look better than it is. If an item "
+            "can have several classes, add --kind multi-label."
         )

@@ -31,6 +31,7 @@ from labelplan._readers.guess.columns import (
 )
 from labelplan._readers.guess.models import settle_models
 from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.one_hot import tick_columns
 from labelplan._readers.guess.one_label import column_candidate, column_candidates
 from labelplan._readers.guess.roles import is_plausible_gold
 from labelplan._readers.guess.several_labels import count_candidates, wide_candidates
@@ -43,7 +44,7 @@ from labelplan._readers.guess.wide import (
     named_as_annotator,
 )
 from labelplan._readers.load.document import match_name
-from labelplan._readers.options import ReadOptions, UnclearError, as_flags
+from labelplan._readers.options import AS_MULTI_LABEL, ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Notes
 
 _CLEAR_LEAD = 2  # in evidence; it is also what a candidate loses for being constant
@@ -155,6 +156,8 @@ class LabelSearch:
             return passing[0]
         passing.sort(key=_promise, reverse=True)
         self.notes.untried = [one.keywords for one in passing]
+        if self.options.kind is None and tick_columns(self.document, self.table.spare):
+            self.notes.untried.insert(int(any(one.evidence for one in passing)), AS_MULTI_LABEL)
         if self.roles.annotator or any(one.evidence for one in candidates):
             self._refuse_token_tags(Counter())
             raise self._refusal(passing, failed)
@@ -232,9 +235,16 @@ class LabelSearch:
         if chosen.role != "annotators" or len(chosen.columns) < 2:
             return
         if chosen.evidence < Evidence.NAME and chosen.classes(self.table).keys() <= YES_OR_NO:
+            if chosen.agreement < REAL_AGREEMENT and len(self.document.frame) >= _ENOUGH_ROWS:
+                raise UnclearError(
+                    f"{self.document.name} has the yes-or-no columns {listed(chosen.columns)}, "
+                    "which agree too little to be taken for annotators. They may be classes.",
+                    [AS_MULTI_LABEL, chosen.keywords],
+                    NAME_THE_LABELS,
+                )
             self._warn(
                 f"took the yes-or-no columns {listed(chosen.columns)} for annotators. If each is "
-                "a class or a question, this is multi-label data: pick one with --label."
+                "a class, add --kind multi-label, and if a question, pick one with --label."
             )
         self.notes.warnings += checks.doubts(self.columns, chosen.columns)
 

@@ -8,8 +8,10 @@ import pandas as pd
 
 from labelplan._core.arrays import Floats
 from labelplan._core.class_names import tidy
+from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
+from labelplan._readers.guess.class_sets import split_answers
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.spelling import merge_spellings, placeholders
 from labelplan._readers.join.new_classes import warn_of_new_classes
@@ -34,16 +36,34 @@ def join_answers(
         [part.answers.assign(part=number, typed=part.typed) for number, part in enumerate(parts)],
         ignore_index=True,
     )
-    answers = _without_placeholders(answers, options.missing or (), notes)
-    spelled = merge_spellings(answers["label"].to_numpy(object), notes)
-    answers = answers.assign(
-        label=pd.Series(spelled, answers.index, object),
-        gold=answers["gold"] | _by_adjudicator(answers, options.adjudicator, notes),
-    )
-    warn_of_new_classes(answers, parts, notes)
+    missing = list(options.missing or ())
+    if options.is_multi_label:
+        missing += [answer_of([code]) for code in missing]
+    answers = _without_placeholders(answers, missing, notes)
+    answers = (_as_sets if options.is_multi_label else _as_classes)(answers, parts, notes)
+    is_gold = answers["gold"] | _by_adjudicator(answers, options.adjudicator, notes)
+    answers = answers.assign(gold=is_gold)
     labels = _latest(answers[~answers["gold"]], notes)
     _warn_of_near_names(labels["annotator"].unique(), notes)
     return labels, _agreed_gold(answers[answers["gold"]], notes)
+
+
+def _as_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> pd.DataFrame:
+    spelled = merge_spellings(answers["label"].to_numpy(object), notes)
+    answers = answers.assign(label=pd.Series(spelled, answers.index, object))
+    warn_of_new_classes(answers, parts, notes)
+    return answers
+
+
+def _as_sets(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> pd.DataFrame:
+    """Each answer as a list of its classes, each in its one spelling."""
+    cells = answers["label"].to_numpy(object)
+    classes = split_answers(pd.unique(cells))
+    lists = pd.Series(each_distinct(cells, classes.__getitem__), answers.index, object)
+    named = answers[["item", "part"]].assign(label=lists).explode("label").dropna()
+    spelling = dict(zip(named["label"], _as_classes(named, parts, notes)["label"], strict=True))
+    joined = each_distinct(cells, lambda cell: answer_of(spelling[name] for name in classes[cell]))
+    return answers.assign(label=pd.Series(joined, answers.index, object))
 
 
 def _without_placeholders(

@@ -30,7 +30,7 @@ def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: Re
     items["gold"] = gold.set_index("item")["label"].reindex(items["item"], fill_value="").to_numpy()
     picked = ["picked"] if items["picked"].any() else []
     items = items[_ITEM_COLUMNS + picked].astype(dict.fromkeys(_ITEM_COLUMNS[:4], str))
-    _check_counts(items, labels)
+    _check_counts(items, labels, options.is_multi_label)
     _warn_of_missing_text(items, notes)
     models = [name for name in labels["annotator"].unique() if name.startswith(MODEL_PREFIX)]
     by_people = labels[~labels["annotator"].isin(models)] if models else labels
@@ -103,7 +103,7 @@ def _all_gold(part: ParsedFile, adjudicator: str | None) -> bool:
     return len(part.answers) > 0 and all(gives_gold(name, adjudicator) for name in people)
 
 
-def _check_counts(items: pd.DataFrame, labels: pd.DataFrame) -> None:
+def _check_counts(items: pd.DataFrame, labels: pd.DataFrame, is_multi_label: bool) -> None:
     check_limit(
         labels["annotator"].nunique(),
         limits.MAX_ANNOTATORS,
@@ -118,7 +118,7 @@ def _check_counts(items: pd.DataFrame, labels: pd.DataFrame) -> None:
     check_limit(
         int(classes.nunique().max()),
         limits.MAX_CLASSES,
-        "One task has {} classes",
+        "One task has {} " + ("different sets of classes" if is_multi_label else "classes"),
         "Check that --label names the classes and not free text, or name the tasks with --task.",
     )
 
