@@ -212,3 +212,18 @@ def test_a_map_of_one_colour_is_left_out(plan):
     for own, shown in (mixed, True), (replace(mixed, winners=one), False):
         charts = replace(plan, maps=(own,))._shown_page().charts()
         assert any(chart.name.startswith("winner") for chart in charts) == shown
+
+
+def test_a_pick_that_changes_the_strategy_is_offered_in_plain_words(plan):
+    better = replace(plan.picks["random"], strategy=plan.runner_up, items=123)
+    picks = plan.picks | {"uncertain": better}
+    page = replace(plan, picks=picks, recommended_pick="uncertain")._shown_page()
+    top = " ".join([page.details, *page.steps])
+    assert f"take 123 items and {plan.strategies[plan.runner_up].action}" in top
+    assert plan.runner_up not in top
+
+
+def test_no_chart_is_drawn_empty(plan):
+    unmeasured = {name: replace(own, measured=()) for name, own in plan.strategies.items()}
+    charts = replace(plan, strategies=unmeasured)._shown_page().charts()
+    assert charts[0].name == "forecast"

@@ -17,9 +17,8 @@ def pick_headline(plan: PlanFindings) -> str:
     if not advised or advised == RANDOM:
         return ""
     found = plan.picks[advised]
-    how = advised if found.strategy == plan.recommended else f"{advised}, with {found.strategy}"
     return (
-        f"That is with random items. Pick them instead ({how}), and expect "
+        f"That is with random items. Pick them instead ({advised}), and expect "
         f"{percent(found.score)}; or stop at the first score, and save about {rough(found.saves)}."
     )
 

@@ -5,6 +5,7 @@ import math
 from labelplan._core.sampling import RANDOM
 from labelplan._forecast.caveats import UNTESTED, caveats
 from labelplan._forecast.findings import PlanFindings, StrategyPlan
+from labelplan._replay.rare_class import as_typed
 from labelplan._report.common import score_meaning, score_name
 from labelplan._report.model_name import is_on_words, model_name
 from labelplan._report.page import Fact
@@ -57,7 +58,7 @@ def details(plan: PlanFindings) -> str:
     sentences = [
         f"The 90% range is {score_range(best)}.",
         people_would_pay(plan),
-        pick_headline(plan) if _leaves_a_choice(plan) else "",
+        pick_headline(plan),
         _pool_limit(plan),
         _saving(plan),
     ]
@@ -165,21 +166,21 @@ def _first(plan: PlanFindings) -> list[str]:
     return lines
 
 
-def _leaves_a_choice(plan: PlanFindings) -> bool:
-    """Whether the plan buys some of the pool's items, and not all."""
-    return 0 < plan.strategies[plan.recommended].items < (plan.pool or math.inf)
-
-
 def _picking(plan: PlanFindings) -> list[str]:
     pick = plan.pick if plan.pick != RANDOM else plan.recommended_pick or RANDOM
-    if pick == RANDOM or not _leaves_a_choice(plan):
-        return []
+    best = plan.strategies[plan.recommended]
     kind, _, label = pick.partition(":")
     which = {"uncertain": "that it is least sure of", "likely": f'most likely to be "{label}"'}
-    return [
-        f"Buy in rounds, and let the trained model pick the items {which.get(kind, 'to label')} "
-        f"(--pick {pick})."
-    ]
+    advice = (
+        f"in rounds, and let the trained model pick the items {which.get(kind, 'to label')} "
+        f"(--pick {as_typed(pick)})."
+    )
+    if pick != plan.pick and (found := plan.picks[pick]).strategy != plan.recommended:
+        other = plan.strategies.get(found.strategy)
+        work = f" and {other.action}" if other else ""
+        return [f"Or, for a higher score, take {count(found.items, 'item')}{work}. Buy {advice}"]
+    leaves_a_choice = 0 < best.items < (plan.pool or math.inf)
+    return [f"Buy {advice}"] if pick != RANDOM and leaves_a_choice else []
 
 
 def _by_annotators(plan: PlanFindings) -> list[str]:

@@ -21,7 +21,7 @@ FACTORS = {
 
 
 def curve_charts(plan: PlanFindings) -> list[Chart]:
-    return [
+    measured, forecast = (
         Chart(
             "measured",
             "Measured (solid): models trained on parts of your pilot, from nothing, against what "
@@ -34,7 +34,9 @@ def curve_charts(plan: PlanFindings) -> list[Chart]:
             f"{plan.recommended}; the others rise and fall with it, so gaps are surer than levels.",
             partial(_forecast, plan),
         ),
-    ]
+    )
+    any_measured = any(own.measured for own in plan.strategies.values())
+    return [measured, forecast] if any_measured else [forecast]
 
 
 def map_charts(plan: PlanFindings) -> list[Chart]:
@@ -52,7 +54,8 @@ def map_charts(plan: PlanFindings) -> list[Chart]:
 
 def _measured(plan: PlanFindings, axes: Any) -> None:
     for name, style in styles(plan.strategies).items():
-        points = plan.strategies[name].measured
+        if not (points := plan.strategies[name].measured):
+            continue
         costs = [point.cost for point in points]
         band(axes, costs, points, style["color"])
         line(axes, costs, [point.score for point in points], label=name, **style)
