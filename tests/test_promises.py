@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from kind_support import ratings_table
 from support import rare_table
 
 import labelplan
+from labelplan import extend
 from labelplan._cli import app
 
 STORED = Path(__file__).parent / "stored"
@@ -103,6 +105,19 @@ def test_the_names_of_anchors_and_a_stand_in_remain():
     assert plan["setup"]["anchored"]
     assert {"learner", "features", "scores", "finetunes", "noise_harm"} <= plan["stand_in"].keys()
     assert {"items", "noisy_labels", "measured", "stand_in"} <= plan["stand_in"]["scores"][0].keys()
+
+
+def test_the_names_flags_and_keys_of_kinds_remain():
+    assert {"Kind", "Classes", "Ordinal", "MultiLabel", "Average"} <= set(extend.__all__)
+    for command in "plan", "replay", "agreement", "next", "merge", "convert", "start":
+        assert {"--kind", "--order", "--tolerance"} <= set(interface()[command])
+    ratings = ratings_table(20)
+    found = labelplan.agreement(ratings, kind="ordinal").to_dict()
+    keys = "kind nominal_alpha ordinal_alpha weighted_kappa tolerance within_tolerance"
+    assert None not in [found[key] for key in keys.split()]
+    assert None not in (found["by_annotator"][0]["lean"], found["by_pair"][0]["weighted_kappa"])
+    assert "mean" in labelplan.merge(ratings, kind="ordinal").columns
+    assert labelplan.load(STORED / "results-1" / "plan.json").setup.kind == "classes"
 
 
 def test_a_stored_pilot_opens_whole(tmp_path):

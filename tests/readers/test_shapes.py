@@ -314,7 +314,8 @@ def test_suggestion_that_does_not_read_is_not_made(saved):
     table = long(label="mood", tags=[json.dumps(["a", "b"][: 1 + n % 2]) for n in LONG.index])
     with pytest.raises(InputError) as refusal:
         read(saved(table))
-    assert refusal.value.suggestions == [{"label": "mood"}]
+    tags = {"label": "tags", "kind": "multi-label"}  # they do not read with --label alone
+    assert refusal.value.suggestions == [{"label": "mood"}, tags]
 
 
 def test_wrong_name_gets_a_suggestion(saved):
