@@ -4,7 +4,7 @@ Each finished fit adds a row to the results, and a rerun makes only the missing 
 prints the rows that exist, and needs neither PyTorch nor the corpora.
 
 Splits and purchases are made here, without labelplan, so that stored rows outlive changes to it.
-After changing them, or the encoder's recipe, start a new results file.
+The encoder and its training are labelplan's. After changing any of them, start a new results file.
 """
 
 import argparse
@@ -25,6 +25,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
+from labelplan._encoder.recipe import Recipe
+
 Ints = NDArray[np.int64]
 
 RESULTS = Path(__file__).resolve().parent / "results" / "finetuning.csv"
@@ -35,6 +37,7 @@ TEST_ITEMS = 1_000
 LABEL_PRICE, ADJUDICATION_PRICE = 833, 1_000  # the study's, in hundredths of a cent to sum exactly
 BUDGET = 1_600 * LABEL_PRICE
 LEVEL = 0.9
+RECIPE = Recipe(max_tokens=64)  # that of --learner finetune, on fewer tokens to save time
 
 KEY = ["corpus", "split", "learner", "strategy"]
 COLUMNS = [*KEY, "items_bought", "items_trained_on", "accuracy", "seconds", "test_share"]
@@ -54,9 +57,9 @@ class Corpus:
 
     @cached_property
     def embeddings(self) -> NDArray[np.float32]:
-        from encoder import Encoder, Recipe
+        from labelplan._encoder.network import load_encoder
 
-        return np.asarray(normalize(Encoder(Recipe()).embed(self.texts)))
+        return np.asarray(normalize(load_encoder(RECIPE).embed(self.texts)))
 
 
 @dataclass(frozen=True)
@@ -144,11 +147,11 @@ def predict_frozen(corpus: Corpus, purchase: Purchase, test: Ints, seed: int) ->
 
 
 def predict_finetuned(corpus: Corpus, purchase: Purchase, test: Ints, seed: int) -> Ints:
-    from encoder import Recipe, finetune
+    from labelplan._encoder.network import finetune
 
     texts = [corpus.texts[row] for row in purchase.rows]
-    model = finetune(texts, purchase.labels, classes=corpus.classes, recipe=Recipe(), seed=seed)
-    return model.predict([corpus.texts[row] for row in test])
+    model = finetune(texts, purchase.labels, np.ones(corpus.classes), RECIPE, seed)
+    return np.asarray(model.log_chances([corpus.texts[row] for row in test]).argmax(axis=1))
 
 
 LEARNERS: dict[str, Callable[[Corpus, Purchase, Ints, int], Ints]] = {
@@ -202,11 +205,14 @@ def lead(gaps: NDArray[np.float64], test_share: float) -> str:
     return f"{mean} ± {points(t.ppf((1 + LEVEL) / 2, splits - 1) * np.sqrt(variance))}"
 
 
-def table(fits: pd.DataFrame) -> list[list[str]]:
+def finished(fits: pd.DataFrame) -> pd.DataFrame:
     """A corpus's split counts once all of its fits are made, so that every figure is paired."""
     made = fits.groupby(["corpus", "split"])["accuracy"].transform("size")
-    fits = fits[made == len(LEARNERS) * len(STRATEGIES)]
-    rows = []
+    return fits[made == len(LEARNERS) * len(STRATEGIES)]
+
+
+def table(fits: pd.DataFrame) -> list[list[str]]:
+    fits, rows = finished(fits), []
     for name, learner in product(CORPORA, LEARNERS):
         own = fits[(fits["corpus"] == name) & (fits["learner"] == learner)]
         if own.empty:

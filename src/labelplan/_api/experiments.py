@@ -8,6 +8,7 @@ import pandas as pd
 
 from labelplan._api.anchors import anchors_of
 from labelplan._api.io import write_out
+from labelplan._api.models import check_model_options
 from labelplan._api.option import subset
 from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._api.setup import (
@@ -179,6 +180,7 @@ def _reported_plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 
 
 def _plan(given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:
+    check_model_options(options)
     settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
     settings = replace(settings, copies_apart=not request.pool_repeats_pilot)
     models = [

@@ -83,7 +83,7 @@ def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tup
     if method != "auto" or not weighs:
         pilot = keeping_models(pilot, ())
         return pilot, merge_labels(pilot, method=method, strategy=strategy, seed=seed)
-    features = features_for_goal(options, pilot)
+    features = _features(options, pilot)
     request = MergeRequest(roster=roster, strategy=strategy, seed=seed, features=features)
     if covers_pool:
         from labelplan._learners import make_learner
@@ -93,6 +93,12 @@ def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tup
         )
         request = replace(request, learner=learner)
     return pilot, merge_across_sources(with_pool_items(pilot, pool), request)
+
+
+def _features(options: Mapping[str, Any], pilot: Pilot) -> str:
+    from labelplan._learners.finetuning import features_with
+
+    return features_with(options.get("learner"), features_for_goal(options, pilot))
 
 
 def convert(pilot: PilotInput, options: dict[str, Any]) -> Conversion:

@@ -115,12 +115,14 @@ _MODEL = (
         "features",
         "NAME",
         "What the learner sees: `auto` (default), `tfidf`, `chars`, `window`, `wsd`, "
-        "`embeddings`, `embeddings:MODEL`, `numbers`, `vectors` or `raw`.",
+        "`embeddings`, `embeddings:MODEL`, `frozen`, `frozen:MODEL`, `numbers`, `vectors` or "
+        "`raw`.",
     ),
     Option(
         "learner",
         "NAME",
-        "The model to train: `svm` (default), or a scikit-learn classifier or its dotted path.",
+        "The model to train: `svm` (default), a pretrained encoder as `finetune` or "
+        "`finetune:MODEL`, or a scikit-learn classifier or its dotted path.",
     ),
     Option("learner_params", "JSON", """The learner's parameters, as {"C": 10}.""", JSON_OBJECT),
     Option(

@@ -52,9 +52,12 @@ def merge(project: Project, flags: Mapping[str, Any]) -> Merge:
 
 
 def score_of(project: Project, flags: Mapping[str, Any]) -> float | None:
-    """What the merged labels score now. Only an audit can judge labels for a whole pool."""
+    """What the merged labels score now. Only an audit can judge labels for a whole pool.
+
+    With anchors, the forecast is for a model that only its user can train.
+    """
     options = options_for("next", project, flags)
-    if options.get("goal") == LABELS:
+    if options.get("goal") == LABELS or options.get("anchor"):
         return None
     merging = _options(project, subset(flags, ["seed", "features", "source", "llm"]))
     del merging["pool"]

@@ -24,6 +24,7 @@ from labelplan._forecast.measuring import TEST_SHARE, default_trials
 from labelplan._forecast.request import LABELS
 from labelplan._kinds import Classes, kind_of
 from labelplan._learners import make_learner
+from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import make_metric
 from labelplan._picks import make_pick
 from labelplan._readers import PilotInput, read
@@ -130,7 +131,8 @@ def plan_settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     options = {**options, "features": features_for_goal(options, pilot)}
     settings = settings_of({"test_share": TEST_SHARE, "finite_pool": "pool" in options, **options})
     learner = make_learner(settings.learner, settings.learner_params, settings.seed)
-    trials = default_trials(labelled, learner.affordable_fits, pilot.items["task"].nunique())
+    fits = None if isinstance(learner, FineTune) else learner.affordable_fits  # it has a stand-in
+    trials = default_trials(labelled, fits, pilot.items["task"].nunique())
     return replace(settings, trials=options.get("trials", trials))
 
 

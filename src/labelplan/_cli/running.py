@@ -14,6 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from labelplan._api.command import Command
 from labelplan._core.errors import InputError
+from labelplan._core.progress import listening
 from labelplan._report.terminal import plain, print_notices, print_page, print_warning
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
@@ -72,4 +73,14 @@ def _progress_bar(console: Console, steps: str) -> Iterator[Callable[[int, int],
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         task = bar.add_task("Preparing", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total, description=steps)
+        inner = bar.add_task("", visible=False)
+
+        def show_stage(name: str, done: int, total: int) -> None:
+            if not done:  # the time left is judged from this stage's pace alone
+                bar.reset(inner)
+            bar.update(inner, completed=done, total=total, description=name, visible=done < total)
+
+        with listening(show_stage):
+            yield lambda done, total: bar.update(
+                task, completed=done, total=total, description=steps
+            )

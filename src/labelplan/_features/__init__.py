@@ -7,13 +7,14 @@ from labelplan._features.duplicates import (
     repeats_as_often,
     text_groups,
 )
-from labelplan._features.registry import build_features, choose_features
+from labelplan._features.registry import build_features, choose_features, feature_reader
 
 __all__ = [
     "Copies",
     "build_features",
     "choose_features",
     "count_copies",
+    "feature_reader",
     "near_copy_groups",
     "repeats_as_often",
     "text_groups",

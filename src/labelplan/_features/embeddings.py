@@ -1,6 +1,6 @@
 """Sentence embeddings from a pretrained ONNX encoder, through fastembed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,14 @@ from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.cache import cache_folder, cached
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._encoder.coverage import Reader, Tokenizer
 from labelplan._features.matrices import texts_of, unit_rows
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILE = "onnx/model.onnx"
 BATCH_SIZE = 32
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # fastembed's
+IF_TOO_LONG = "If the rest matters, use --features tfidf, or a model that reads more."
 
 
 def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> list[Matrix]:
@@ -23,11 +26,33 @@ def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> lis
 
     Those two must hold `onnx/model.onnx` and a tokenizer, and their token vectors are averaged.
     """
+    return text_vectors(pilot, rows, f"embeddings 1 {_identity(model)}", partial(_embed, model))
+
+
+def text_vectors(
+    pilot: Pilot, rows: Sequence[Ints], producer: str, embed: Callable[[list[str]], Iterable[bytes]]
+) -> list[Matrix]:
+    """`embed` gives the float32 vectors of the texts that are not cached under `producer`."""
     texts = [text for own in rows for text in texts_of(pilot, own)]
-    values = cached(f"embeddings 1 {_identity(model)}", texts, partial(_embed, model))
+    values = cached(producer, texts, embed)
     vectors = np.stack([np.frombuffer(value, dtype="<f4") for value in values])
     vectors[[not text.strip() for text in texts]] = 0
     return np.split(unit_rows(vectors), np.cumsum([len(own) for own in rows])[:-1])
+
+
+def reader(model: str = DEFAULT_MODEL) -> Reader:
+    advice = f"For other languages, try --features embeddings:{MULTILINGUAL_MODEL}."
+    identity = f"embeddings 1 {_identity(model)}"
+    return Reader(model, identity, partial(_tokenizer, model), IF_TOO_LONG, advice)
+
+
+def _tokenizer(model: str) -> Tokenizer:
+    cutting = load_encoder(model).model.tokenizer
+    whole = cutting.from_str(cutting.to_str())
+    whole.no_truncation()
+    whole.no_padding()
+    limit = cutting.truncation["max_length"]
+    return Tokenizer(lambda texts: [len(own) for own in whole.encode_batch(texts)], limit)
 
 
 def _identity(model: str) -> str:

@@ -7,7 +7,18 @@ from importlib.util import find_spec
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._features import chars, embeddings, nothing, numbers, tfidf, vectors, window, wsd
+from labelplan._encoder.coverage import Reader
+from labelplan._features import (
+    chars,
+    embeddings,
+    frozen,
+    nothing,
+    numbers,
+    tfidf,
+    vectors,
+    window,
+    wsd,
+)
 from labelplan._features.tokens import lacks_spaces
 
 
@@ -21,7 +32,7 @@ class Need:
 class FeatureSet:
     build: Callable[..., list[Matrix]]  # (pilot, each task's rows[, model]) -> a matrix a task
     need: Need
-    takes_model: bool = False
+    reader: Callable[..., Reader] | None = None  # ([model]), for the features of an encoder
     package: str | None = None  # that the extra of the same name installs
 
 
@@ -57,7 +68,8 @@ FEATURE_SETS = {
     "chars": FeatureSet(chars.build, TEXT),
     "window": FeatureSet(window.build, TARGETS),
     "wsd": FeatureSet(wsd.build, TARGETS, package="spacy"),
-    "embeddings": FeatureSet(embeddings.build, TEXT, takes_model=True, package="fastembed"),
+    "embeddings": FeatureSet(embeddings.build, TEXT, embeddings.reader, package="fastembed"),
+    "frozen": FeatureSet(frozen.build, TEXT, frozen.reader),
     "numbers": FeatureSet(numbers.build, NUMBERS),
     "vectors": FeatureSet(vectors.build, NUMBERS),
     "none": FeatureSet(nothing.build, Need(lambda pilot: True, "nothing")),
@@ -91,11 +103,18 @@ def build_features(name: str, pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix
     return _look_up(name).build(pilot, rows, *model)
 
 
+def feature_reader(name: str) -> Reader | None:
+    """The encoder behind the features, if they have one."""
+    base, *model = name.split(":", 1)
+    found = FEATURE_SETS.get(base)
+    return found.reader(*model) if found and found.reader else None
+
+
 def _look_up(name: str) -> FeatureSet:
     base, colon, model = name.partition(":")
     found = FEATURE_SETS.get(base)
-    if found is None or (colon and not (model and found.takes_model)):
-        names = (key + "[:MODEL]" * each.takes_model for key, each in FEATURE_SETS.items())
+    if found is None or (colon and not (model and found.reader)):
+        names = (key + "[:MODEL]" * bool(each.reader) for key, each in FEATURE_SETS.items())
         raise InputError(f'There are no features "{name}". Choose from: auto, {", ".join(names)}.')
     return found
 

@@ -128,7 +128,8 @@ def _untested(plan: PlanFindings) -> list[str]:
     if setup.kind not in TESTED_KINDS:
         uses.append(f"{setup.kind} labels")
     elif setup.features not in TESTED_METRICS:
-        uses.append(f"{setup.features} features")
+        if not (plan.stand_in and plan.stand_in.finetunes):  # then they are the learner's own
+            uses.append(f"{setup.features} features")
     elif setup.metric.partition(":")[0] not in TESTED_METRICS[setup.features]:
         uses.append(f"the metric {setup.metric} on {setup.features} features")
     if plan.sources:  # their own back-test has pools that run out, but one metric

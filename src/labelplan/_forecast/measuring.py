@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from labelplan._core.arrays import Floats
+from labelplan._core.arrays import Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
@@ -114,11 +114,8 @@ class _Training:
     def __call__(self, data: TaskData, index: int) -> _Outcome:
         trial, ledgers = _buy_all(data, self.settings, index, self.strategies)
         single, n_items = ledgers[Single.name], len(trial.train)
-        rng = task_rng(self.settings.seed, data.task, Stream.PROBE, index)
-        swapped = rng.random(n_items) < PROBE_NOISE
-        noisier = np.where(swapped, rng.permutation(single.label), single.label)
         ledgers[MERGED] = replace(single, label=trial.merged[single.item])
-        ledgers[PROBE] = replace(single, label=noisier)
+        ledgers[PROBE] = replace(single, label=probe_labels(trial, single.label))
 
         # The ends of a dial mostly repeat another strategy, and then need no training.
         own_names = {MERGED, PROBE, *(strategy.name for strategy in self.strategies)}
@@ -141,6 +138,12 @@ class _Training:
             unconverged=found.unconverged,
             failed=found.failed,
         )
+
+
+def probe_labels(trial: Trial, single: Ints) -> Ints:
+    rng = task_rng(trial.settings.seed, trial.data.task, Stream.PROBE, trial.index)
+    swapped = rng.random(len(single)) < PROBE_NOISE
+    return np.where(swapped, rng.permutation(single), single)
 
 
 def _buy_all(
@@ -168,7 +171,8 @@ def _curve_prior(experiment: Experiment) -> Literal["sparse", "dense", "tabular"
         return experiment.learner.curve_prior
     if experiment.features == "numbers":
         return "tabular"
-    return "dense" if experiment.features.startswith(("embeddings", "vectors")) else "sparse"
+    is_dense = experiment.features.startswith(("embeddings", "frozen", "vectors"))
+    return "dense" if is_dense else "sparse"
 
 
 def _measured_strategies(experiment: Experiment) -> list[Strategy]:

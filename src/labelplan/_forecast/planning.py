@@ -46,7 +46,7 @@ from labelplan._forecast.source_planning import (
     with_source_findings,
 )
 from labelplan._forecast.source_pricing import SourceForecast
-from labelplan._forecast.stand_in import as_own_model, with_stand_in_findings
+from labelplan._forecast.stand_in import as_own_model, with_stand_in, with_stand_in_findings
 from labelplan._kinds import Classes
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate, Provenance
@@ -146,8 +146,8 @@ def _measured_and_priced(
     if experiment.settings.trials < 2:
         raise InputError("A plan needs --trials 2 or more, to judge how sure it is.")
     at_random = replace(experiment, settings=experiment.settings.at_random)
-    forecast = as_own_model(_priced_at_random(at_random, prices, request, workers), request)
-    return as_picked(forecast, experiment, workers)
+    forecast = _priced_at_random(with_stand_in(at_random), prices, request, workers)
+    return as_picked(as_own_model(forecast, at_random, request, workers), experiment, workers)
 
 
 def _priced_at_random(

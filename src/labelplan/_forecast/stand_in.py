@@ -15,19 +15,38 @@ from labelplan._forecast.calibration import (
 from labelplan._forecast.calibration_findings import ModelScore, StandIn
 from labelplan._forecast.evidence import MERGED, SIZES
 from labelplan._forecast.findings import PlanFindings
+from labelplan._forecast.finetunes import FITS, FOLDS, finetune_notes, measure_finetunes
 from labelplan._forecast.pick_worth import Forecast
 from labelplan._forecast.posterior import ScorePosterior, interval
 from labelplan._forecast.pricing import PricedForecast
 from labelplan._forecast.request import PlanRequest
+from labelplan._learners import make_learner
+from labelplan._learners.finetuning import FineTune
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate
+from labelplan._replay.settings import Workers
 
 
-def as_own_model(forecast: Forecast, request: PlanRequest) -> Forecast:
+def with_stand_in(experiment: Experiment) -> Experiment:
+    """The experiment that trials run: for a fine-tuned encoder, an SVM on its frozen vectors."""
+    if not isinstance(experiment.learner, FineTune):
+        return experiment
+    settings = experiment.settings
+    svm = make_learner("svm", {}, settings.seed, settings.metric)
+    tasks = [replace(data, inputs=data.svm_inputs) for data in experiment.tasks]
+    return replace(experiment, learner=svm, tasks=tasks)
+
+
+def as_own_model(
+    forecast: Forecast, experiment: Experiment, request: PlanRequest, workers: Workers
+) -> Forecast:
     """The stand-in's forecast, moved onto any scores of the model itself."""
-    if not request.anchors:
+    if request.anchors:
+        measured = measurements_of(request.anchors)
+    elif isinstance(experiment.learner, FineTune):
+        measured = measure_finetunes(experiment, experiment.learner, workers)
+    else:
         return forecast
-    measured = measurements_of(request.anchors)
     return replace(forecast, posterior=calibrated(forecast.posterior, measured))
 
 
@@ -38,14 +57,17 @@ def with_stand_in_findings(
     if not isinstance(posterior, CalibratedPosterior) or not posterior.calibration:
         return plan
     found = StandIn(
-        learner=experiment.learner.name,
+        learner=with_stand_in(experiment).learner.name,
         features=experiment.features,
         scores=_model_scores(posterior, posterior.calibration.measured),
-        finetunes=0,
+        finetunes=0 if request.anchors else FOLDS * len(FITS),
         noise_harm=Estimate(*interval(posterior.calibration.harm)),
     )
-    notes = anchor_notes(request.anchors, posterior.evidence, plan.setup.metric_wording)
-    plan = replace(plan, stand_in=found, setup=replace(plan.setup, anchored=True))
+    if request.anchors:
+        notes = anchor_notes(request.anchors, posterior.evidence, plan.setup.metric_wording)
+    else:
+        notes = finetune_notes(found)
+    plan = replace(plan, stand_in=found, setup=replace(plan.setup, anchored=bool(request.anchors)))
     return _with_learning(replace(plan, basis=plan.basis + _notes(found) + notes), posterior)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from labelplan._core.errors import InputError
 from labelplan._learners.by_question import for_kind
+from labelplan._learners.finetuning import finetuned_model, make_finetune
 from labelplan._learners.out_of_fold import out_of_fold
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
 from labelplan._learners.solver import Rows
@@ -24,7 +25,7 @@ __all__ = [
     "out_of_fold",
 ]
 
-_EXAMPLE = "Give svm, or a dotted path such as sklearn.linear_model.LogisticRegression."
+_EXAMPLE = "Give svm, finetune, or a dotted path such as sklearn.linear_model.LogisticRegression."
 
 
 def make_learner(
@@ -32,13 +33,16 @@ def make_learner(
 ) -> Learner:
     """`choice` is "svm", a learner, a classifier, or a dotted path to one or to what makes one.
 
-    Only "svm" adapts to `metric`. The user's own model is trained as it was given.
+    "finetune[:MODEL]" is an encoder. Only it and "svm" adapt to `metric`: the user's own model is
+    trained as it was given.
     """
     if isinstance(choice, str) and choice.lower() == "svm":
         c = params.get("C", 1.0)
         if set(params) - {"C"} or not isinstance(c, int | float) or not 0 < c < math.inf:
             raise InputError(f"The svm learner takes only C, a number above 0, not {dict(params)}.")
         return Svm(c, metric if metric and metric.balanced else None)
+    if model := finetuned_model(choice):
+        return make_finetune(model, params, seed, bool(metric and metric.balanced))
     try:
         found = pkgutil.resolve_name(choice) if isinstance(choice, str) else choice
         if isinstance(found, type) or (callable(found) and not hasattr(found, "predict")):

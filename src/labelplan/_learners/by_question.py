@@ -7,8 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.errors import InputError
 from labelplan._kinds import NO_OR_YES, Kind
 from labelplan._kinds.questions import joint_margins, said_to
+from labelplan._learners.finetuning import FineTune
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
 
 SURE = 1e3  # the margin of a question that every label has answered alike
@@ -82,6 +84,11 @@ class ByQuestion(Learner):
 def for_kind(learner: Learner, kind: Kind, answers: Sequence[Sequence[str]]) -> Learner:
     """The learner as it is trained on the `answers` of each task."""
     widths = [asked.shape[1] for own in answers if (asked := kind.questions(own)) is not None]
+    if widths and isinstance(learner, FineTune):
+        raise InputError(
+            f"--learner finetune predicts one class an item, and cannot learn {kind.name} labels. "
+            "Replace it with --features frozen, which uses the same encoder."
+        )
     return ByQuestion(learner, kind, max(widths)) if widths else learner
 
 

@@ -84,7 +84,21 @@ def merge_across_sources(pilot: Pilot, request: MergeRequest) -> Merged:
     lost = int(wanted.sum() - wanted[table.index].sum())
     method = request.strategy.name if request.strategy else WEIGHED
     reason = _reason(request, bool(len(pilot.model_labels)), corrected)
-    return Merged(table.reset_index(drop=True), method, reason, tuple(_warnings(table, lost)))
+    warnings = (*_warnings(table, lost), *_unread(pilot, request))
+    return Merged(table.reset_index(drop=True), method, reason, warnings)
+
+
+def _unread(pilot: Pilot, request: MergeRequest) -> tuple[str, ...]:
+    """What an encoder that guesses labels could not read."""
+    if request.learner is None:
+        return ()
+    from labelplan._encoder.coverage import coverage
+    from labelplan._features import feature_reader
+    from labelplan._learners.finetuning import FineTune
+
+    learner = request.learner
+    reader = learner.reader if isinstance(learner, FineTune) else feature_reader(request.features)
+    return coverage(reader, pilot.items["text"].tolist()).warnings if reader else ()
 
 
 def _merge_task(

@@ -17,6 +17,7 @@ from labelplan._core.sampling import measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, text_groups
 from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learner
+from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Metric, Predicted, Reference
 from labelplan._project.project import is_model, part_of
 from labelplan._replay.experiment import RAW_TEXT
@@ -82,7 +83,8 @@ def _folds(groups: Ints, tested: Ints, n_folds: int, seed: int) -> Ints:
 
 
 def _inputs(pilot: Pilot, rows: Ints, learner: Learner, features: str) -> object:
-    if features == RAW_TEXT or (features == "auto" and learner.takes_text):
+    raw = features == RAW_TEXT or (features == "auto" and learner.takes_text)
+    if raw or isinstance(learner, FineTune):
         return learner.prepare(pilot.items["text"].to_numpy(object)[rows])
     return learner.prepare(build_features(features, pilot, [rows])[0])
 

@@ -22,8 +22,10 @@ from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, text_groups
 from labelplan._kinds import Classes
 from labelplan._learners import Learner, Rows, Svm, for_kind, make_learner, out_of_fold
+from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Accuracy
 from labelplan._picks import Random, check_pick
+from labelplan._replay.encoders import check_pilot
 from labelplan._replay.rare_class import Labelled, rare_class_warnings
 from labelplan._replay.selection import select_items, select_strategies
 from labelplan._replay.settings import Settings
@@ -80,10 +82,12 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     learner = make_learner(
         settings.learner, settings.learner_params, settings.seed, settings.metric
     )
-    raw = settings.features == RAW_TEXT or (settings.features == "auto" and learner.takes_text)
+    check_pilot(learner, pilot, settings)
+    named = settings.features_in_use
+    raw = named == RAW_TEXT or (named == "auto" and learner.takes_text)
     if isinstance(learner, Svm) and raw:
         raise InputError("--features raw is for a --learner that is a pipeline taking text.")
-    features = choose_features("tfidf" if raw else settings.features, pilot)
+    features = choose_features("tfidf" if raw else named, pilot)
     whole_pilot = pilot
     pilot, item_warnings = select_items(pilot, settings)
     tasks = split_tasks(pilot)
@@ -112,7 +116,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         ]
         pilot = whole_pilot = relabelled(pilot, tasks, votes)
         tasks = split_tasks(pilot)
-    if raw:
+    if raw or isinstance(learner, FineTune):
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
@@ -164,7 +168,8 @@ def features_for(pilot: Pilot, settings: Settings, strategy: Strategy) -> str | 
     wanted = strategy.uses_features or not isinstance(settings.pick, Random)
     if not wanted or not has_features(pilot):
         return None
-    return choose_features("auto" if settings.features == RAW_TEXT else settings.features, pilot)
+    named = settings.features_in_use
+    return choose_features("auto" if named == RAW_TEXT else named, pilot)
 
 
 def _likeness(task: Task) -> Floats:

@@ -9,6 +9,7 @@ from labelplan._core.arrays import NO_LABEL
 from labelplan._core.basis import Basis
 from labelplan._features import count_copies
 from labelplan._kinds import Classes, Ordinal
+from labelplan._replay.encoders import encoder_notes
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._strategies import adjudicates, most_labels
@@ -67,7 +68,7 @@ def basis_of(
     experiment: Experiment, provenance: Mapping[str, Provenance], unconverged: int, failed: int
 ) -> Basis:
     setup = setup_of(experiment)
-    chosen = " (chosen automatically)" if experiment.settings.features == "auto" else ""
+    chosen = " (chosen automatically)" if experiment.settings.features_in_use == "auto" else ""
     measured = (
         f"{setup.learner} on {setup.features} features{chosen}, in {setup.trials} trials that each "
         f"test on {setup.test_share:.0%} of {setup.items:,} items"
@@ -75,7 +76,7 @@ def basis_of(
         _SCORED_AGAINST[setup.scored_against].format(share=_gold_share(experiment.tasks)),
     )
     copies = _copies(experiment)
-    return Basis(
+    found = Basis(
         measured=(
             "The learner " + measured[0],
             measured[1],
@@ -87,6 +88,7 @@ def basis_of(
         assumed=_assumed(experiment) + _tolerance(experiment),
         warnings=experiment.warnings + copies.warnings + _warnings(provenance, unconverged, failed),
     )
+    return found + encoder_notes(experiment.learner, experiment.pilot, experiment.settings)
 
 
 def _kind(experiment: Experiment) -> tuple[str, ...]:

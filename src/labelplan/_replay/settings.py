@@ -9,6 +9,7 @@ from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.roster import Roster
 from labelplan._kinds import UNSTATED, Kind
 from labelplan._learners import Svm
+from labelplan._learners.finetuning import features_with
 from labelplan._metrics import Accuracy, Metric
 from labelplan._picks import Pick, Random
 from labelplan._strategies import Strategy
@@ -59,6 +60,10 @@ class Settings:
         A rare class's best threshold lies among the common items, where a pick would find little.
         """
         return Svm(metric=self.metric if self.metric.balanced else None, moves_thresholds=False)
+
+    @property
+    def features_in_use(self) -> str:
+        return features_with(self.learner, self.features)
 
     @property
     def at_random(self) -> "Settings":

@@ -9,6 +9,7 @@ from labelplan._core.arrays import Floats
 from labelplan._core.sources import ANNOTATORS, PriceList
 from labelplan._learners import Learner
 from labelplan._replay.budgets import Grid
+from labelplan._replay.encoders import workers_for_replay
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.jobs import run_trials
 from labelplan._replay.ledger import Ledger
@@ -80,6 +81,9 @@ def replay_budgets(
     job = _Job(
         settings, experiment.learner, strategies, prices, grid.amounts(full), grid.budgets is None
     )
+    # Each strategy is fitted at every budget and the full one, and single at each rival's end.
+    n_fits = settings.trials * (len(strategies) * (len(job.budgets(experiment.tasks[0])) + 2) - 1)
+    workers = workers_for_replay(experiment.learner, workers, n_fits)
     is_single = np.array([strategy.name == "single" for strategy in strategies])
     found = []
     for trials in run_trials(experiment, job, workers):

@@ -17,6 +17,7 @@ class Stream(IntEnum):
     PICKS = 6
     SIGNAL = 7
     PROBE = 9
+    FINETUNES = 16
 
 
 def task_rng(seed: int, task: Task, *purpose: int) -> np.random.Generator:

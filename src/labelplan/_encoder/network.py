@@ -1,0 +1,191 @@
+"""The encoder in PyTorch: its texts' vectors, and its training under a linear head."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers.utils import logging
+
+from labelplan._core.arrays import Floats, Ints
+from labelplan._core.errors import InputError
+from labelplan._core.progress import advance
+from labelplan._encoder.files import cannot_load, model_folder
+from labelplan._encoder.recipe import Recipe, identity
+
+Tokens: TypeAlias = Sequence[list[int]]
+
+BATCHES_SORTED_TOGETHER = 20  # more would pad less, but repeat the same batches in every epoch
+RESERVED_POSITIONS = 2  # RoBERTa's first two hold no token
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A text's vector is the mean of its tokens' vectors."""
+
+    tokenizer: Any
+    transformer: Any
+    max_tokens: int
+    batch_size: int
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [len(own) for own in self.tokenizer(list(texts), verbose=False)["input_ids"]]
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        encoded = self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)
+        return list(encoded["input_ids"])
+
+    def vectors(self, tokens: Tokens) -> torch.Tensor:
+        batch = self.tokenizer.pad({"input_ids": tokens}, return_tensors="pt")
+        batch = batch.to(self.transformer.device)
+        mask = batch["attention_mask"].unsqueeze(-1)
+        total = (self.transformer(**batch).last_hidden_state * mask).sum(dim=1)
+        return total / mask.sum(dim=1).clamp(min=1)
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Each batch is a step of progress."""
+        tokens = self.tokenize(texts)
+        vectors = np.empty((len(tokens), self.transformer.config.hidden_size), np.float32)
+        self.transformer.eval()
+        with torch.inference_mode(), _within_memory():
+            for rows in _batches_by_length(np.arange(len(tokens)), tokens, self.batch_size):
+                vectors[rows] = self.vectors([tokens[row] for row in rows]).cpu().numpy()
+                advance(1)
+        return vectors
+
+
+@dataclass(frozen=True)
+class Classifier:
+    encoder: Encoder
+    head: torch.nn.Linear
+
+    def log_chances(self, texts: Sequence[str]) -> Floats:
+        """As [text, class]."""
+        vectors = torch.from_numpy(self.encoder.embed(texts)).to(self.head.weight.device)
+        with torch.inference_mode():
+            return np.asarray(self.head(vectors).log_softmax(dim=1).cpu().numpy())
+
+
+def load_encoder(recipe: Recipe) -> Encoder:
+    tokenizer, transformer = _load(recipe.model, identity(recipe.model))
+    limits = [recipe.max_tokens, tokenizer.model_max_length]
+    if positions := getattr(transformer.config, "max_position_embeddings", 0):
+        limits.append(positions - RESERVED_POSITIONS)
+    return Encoder(tokenizer, transformer, min(limits), recipe.batch_size)
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def finetune(
+    texts: Sequence[str], labels: Ints, class_weights: Floats, recipe: Recipe, seed: int
+) -> Classifier:
+    """Train a new copy of the encoder, and a head with an output for each of `class_weights`."""
+    pretrained = load_encoder(recipe)
+    # Seeding must not disturb the caller's own use of PyTorch.
+    with torch.random.fork_rng(range(torch.cuda.device_count())), _within_memory():
+        torch.manual_seed(seed)
+        encoder = replace(pretrained, transformer=copy.deepcopy(pretrained.transformer))
+        head = torch.nn.Linear(encoder.transformer.config.hidden_size, len(class_weights))
+        model = Classifier(encoder, head.to(encoder.transformer.device))
+        batches = _shuffled_batches(encoder.tokenize(texts), labels, recipe, seed)
+        _train(model, batches, class_weights, recipe)
+    return model
+
+
+def _train(
+    model: Classifier, batches: list[tuple[Tokens, Ints]], class_weights: Floats, recipe: Recipe
+) -> None:
+    transformer, device = model.encoder.transformer.train(), model.head.weight.device
+    # Word embeddings are half of the weights, and a small training set meets few of the words.
+    transformer.get_input_embeddings().requires_grad_(False)
+    groups = [
+        {"params": transformer.parameters(), "lr": recipe.encoder_rate},
+        {"params": model.head.parameters(), "lr": recipe.head_rate},
+    ]
+    optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
+    warmup_steps = round(recipe.warmup * len(batches))
+    schedule = get_linear_schedule_with_warmup(optimizer, warmup_steps, len(batches))
+    weights = torch.tensor(class_weights, dtype=torch.float32, device=device)
+    for tokens, labels in batches:
+        scores = model.head(model.encoder.vectors(tokens))
+        wanted = torch.tensor(labels, dtype=torch.int64, device=device)
+        # The plain mean, as PyTorch's weighted one would undo the weights in each small batch.
+        losses = torch.nn.functional.cross_entropy(scores, wanted, weights, reduction="none")
+        losses.mean().backward()
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+        advance(1)
+
+
+@lru_cache(maxsize=1)
+def _load(model: str, _identity: str) -> tuple[Any, Any]:
+    folder, safely = model_folder(model), {"trust_remote_code": False, "local_files_only": True}
+    try:
+        with _quietly():
+            tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
+            transformer = AutoModel.from_pretrained(
+                folder, use_safetensors=True, dtype=torch.float32, **safely
+            )
+    except Exception as error:  # transformers, tokenizers and safetensors share no base class
+        raise cannot_load(model, error) from error
+    if transformer.config.is_encoder_decoder or tokenizer.pad_token is None:
+        raise cannot_load(model, "it is not an encoder")
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise cannot_load(model, "its tokenizer's files are missing")
+    with _within_memory():
+        return tokenizer, transformer.to(best_device())
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Loading draws a bar, and lists the weights of any head that it leaves out."""
+    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if has_bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            "The encoder ran out of memory. Name a smaller one, or lower batch_size or max_tokens "
+            "with --learner-params."
+        ) from error
+
+
+def _shuffled_batches(
+    tokens: Tokens, labels: Ints, recipe: Recipe, seed: int
+) -> list[tuple[Tokens, Ints]]:
+    """Every epoch, in random order. Each batch has texts of like length, so little is padding."""
+    rng, size, order = np.random.default_rng(seed), recipe.batch_size, []
+    for _ in range(recipe.epochs):
+        windows = _chunks(rng.permutation(len(tokens)), size * BATCHES_SORTED_TOGETHER)
+        epoch = [rows for window in windows for rows in _batches_by_length(window, tokens, size)]
+        order += [epoch[index] for index in rng.permutation(len(epoch))]
+    return [([tokens[row] for row in rows], labels[rows]) for rows in order]
+
+
+def _batches_by_length(rows: Ints, tokens: Tokens, size: int) -> Iterator[Ints]:
+    return _chunks(rows[np.argsort([len(tokens[row]) for row in rows], kind="stable")], size)
+
+
+def _chunks(rows: Ints, size: int) -> Iterator[Ints]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))

@@ -1,0 +1,82 @@
+"""Which encoder to use and how to train it. Nothing here needs PyTorch."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from labelplan._core.errors import InputError
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_RANGES = {
+    "max_tokens": (8, 32_768),
+    "epochs": (1, 100),
+    "batch_size": (1, 4096),
+    "encoder_rate": (0, 1),
+    "head_rate": (1e-9, 1),
+    "weight_decay": (0, 1),
+    "warmup": (0, 1),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """AdamW, with rates that rise over the `warmup` share of the steps and then fall to zero."""
+
+    model: str = DEFAULT_MODEL
+    max_tokens: int = 128
+    epochs: int = 3
+    batch_size: int = 16
+    encoder_rate: float = 1e-4
+    head_rate: float = 3e-3
+    weight_decay: float = 0.01
+    warmup: float = 0.1
+
+    def steps(self, items: int) -> int:
+        return self.epochs * math.ceil(items / self.batch_size)
+
+
+def recipe_of(model: str, params: Mapping[str, Any]) -> Recipe:
+    types = {field.name: field.type for field in fields(Recipe)}
+    for name, value in params.items():
+        if name not in _RANGES:
+            raise InputError(
+                f'The finetune learner has no parameter "{name}". In --learner-params, choose '
+                f"from: {', '.join(_RANGES)}."
+            )
+        (low, high), is_whole = _RANGES[name], types[name] is int
+        is_number = isinstance(value, int if is_whole else int | float)
+        if isinstance(value, bool) or not is_number or not low <= value <= high:
+            raise InputError(
+                f"In --learner-params, {name} is {value!r}, but must be a "
+                f"{'whole ' * is_whole}number from {low:g} to {high:,g}."
+            )
+    return Recipe(model, **params)
+
+
+def check_installed(flag: str) -> None:
+    if missing := [name for name in ("torch", "transformers") if not find_spec(name)]:
+        raise InputError(
+            f"{flag} needs {' and '.join(missing)}. In a clone of labelplan, run "
+            '`pip install ".[finetune]"`. Without a GPU, first install the CPU build of PyTorch, '
+            "which is gigabytes smaller: see https://pytorch.org/get-started/locally/."
+        )
+
+
+def identity(model: str) -> str:
+    """Text that changes with the code that runs the model, and with a folder's files."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        return f"{_code()} {model}"
+    files = sorted((own.name, own.stat().st_mtime_ns) for own in folder.iterdir() if own.is_file())
+    return f"{_code()} {folder.resolve()} {files}"
+
+
+@cache
+def _code() -> str:
+    return hashlib.sha256(Path(__file__).with_name("network.py").read_bytes()).hexdigest()

@@ -1,0 +1,34 @@
+"""The vectors of an encoder that can also be fine-tuned, before any training."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.pilot import Pilot
+from labelplan._core.progress import stage
+from labelplan._encoder.coverage import Reader
+from labelplan._encoder.reading import reader_of
+from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, check_installed, identity
+from labelplan._features.embeddings import IF_TOO_LONG, text_vectors
+
+MAX_TOKENS = 256
+
+
+def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> list[Matrix]:
+    check_installed("--features frozen")
+    recipe = Recipe(model, MAX_TOKENS)
+    with stage("Embedding", math.ceil(sum(map(len, rows)) / recipe.batch_size)):
+        producer = f"frozen {identity(model)} {MAX_TOKENS}"
+        return text_vectors(pilot, rows, producer, partial(_embed, recipe))
+
+
+def reader(model: str = DEFAULT_MODEL) -> Reader:
+    return reader_of(Recipe(model, MAX_TOKENS), "--features frozen", IF_TOO_LONG)
+
+
+def _embed(recipe: Recipe, texts: list[str]) -> Iterator[bytes]:
+    from labelplan._encoder.network import load_encoder
+
+    for vector in load_encoder(recipe).embed(texts):
+        yield vector.astype("<f4").tobytes()

@@ -1,0 +1,120 @@
+"""The learner `finetune[:MODEL]`: a pretrained encoder, trained anew for each fit."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.cache import remembered
+from labelplan._core.errors import InputError
+from labelplan._core.progress import advance, stage
+from labelplan._encoder.coverage import Reader
+from labelplan._encoder.reading import reader_of
+from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, check_installed, identity, recipe_of
+from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
+
+FINETUNE = "finetune"
+STAGE = "Fine-tuning"
+MOST_FITS = 60
+
+
+@dataclass(frozen=True)
+class FineTune(Learner):
+    """Each fit's predictions are cached, and its weights are not."""
+
+    recipe: Recipe
+    seed: int = 0
+    balanced: bool = False  # whether each class weighs alike in the loss
+    takes_text = True
+    affordable_fits = MOST_FITS
+
+    @property
+    def name(self) -> str:
+        return f"{FINETUNE}:{self.recipe.model}"
+
+    @property
+    def cache_key(self) -> str:
+        return f"{self} {identity(self.recipe.model)}"
+
+    @property
+    def reader(self) -> Reader:
+        advice = "To read more, raise max_tokens with --learner-params, up to the model's limit."
+        return reader_of(self.recipe, f"--learner {FINETUNE}", advice)
+
+    def steps(self, sizes: Iterable[int], n_tested: int) -> int:
+        """Of progress, for a fit at each size."""
+        testing = math.ceil(n_tested / self.recipe.batch_size)
+        return sum(self.recipe.steps(size) + testing for size in sizes)
+
+    def predict(
+        self,
+        inputs: Any,
+        schedules: Sequence[TrainingSchedule],
+        test: Ints,
+        *,
+        classes: Sequence[str],
+        margins: bool = False,
+    ) -> Predictions:
+        n_classes = class_count(schedules, classes)
+        sets = [own.training_set(stop) for own in schedules for stop in own.stops]
+        keys = [(rows.tobytes(), labels.tobytes()) for rows, labels in sets]
+        distinct = dict(zip(keys, sets, strict=True))
+        with stage(STAGE, self.steps((len(rows) for rows, _ in distinct.values()), len(test))):
+            fits = {
+                key: self._margins(list(inputs[rows]), labels, list(inputs[test]), n_classes)
+                for key, (rows, labels) in distinct.items()
+            }
+        found = np.reshape([fits[key] for key in keys], (len(schedules), -1, len(test), n_classes))
+        predicted = np.where(found.max(axis=-1) > -np.inf, found.argmax(axis=-1), NO_LABEL)
+        return Predictions(predicted, margins=found if margins else None)
+
+    def _margins(self, texts: list[str], labels: Ints, tested: list[str], n_classes: int) -> Floats:
+        sizes, trained = np.bincount(labels, minlength=n_classes), False
+        weights = np.ones(n_classes)
+        if self.balanced:
+            weights = len(labels) / np.maximum(np.count_nonzero(sizes) * sizes, 1)
+
+        def train() -> Floats:
+            from labelplan._encoder.network import finetune
+
+            nonlocal trained
+            trained = True
+            return finetune(texts, labels, weights, self.recipe, self.seed).log_chances(tested)
+
+        found = np.zeros((len(tested), n_classes), np.float32)
+        if np.count_nonzero(sizes) > 1:
+            fit = self.cache_key, texts, labels.tolist(), tested, n_classes
+            found = remembered(f"finetune {fit}", train)
+        if not np.isfinite(found).all():
+            raise InputError(
+                f"Fine-tuning {self.recipe.model} diverged. Lower encoder_rate and head_rate with "
+                "--learner-params."
+            )
+        if not trained:
+            advance(self.steps([len(texts)], len(tested)))
+        return np.where(sizes > 0, found, np.float32(-np.inf))
+
+
+def finetuned_model(choice: Any) -> str | None:
+    """The encoder that a `--learner` names, if it is `finetune[:MODEL]`."""
+    name, colon, model = choice.partition(":") if isinstance(choice, str) else ("", "", "")
+    if name.lower() != FINETUNE:
+        return None
+    if colon and not model.strip():
+        raise InputError(f"--learner {choice} names no model. Add one, or leave out the colon.")
+    return model.strip() or DEFAULT_MODEL
+
+
+def features_with(choice: Any, features: str) -> str:
+    """A fine-tuned learner brings its own, for its stand-in, for picks and for correctors."""
+    model = finetuned_model(choice)
+    return f"frozen:{model}" if model else features
+
+
+def make_finetune(model: str, params: Mapping[str, Any], seed: int, balanced: bool) -> FineTune:
+    recipe = recipe_of(model, params)
+    check_installed(f"--learner {FINETUNE}")
+    return FineTune(recipe, seed, balanced)

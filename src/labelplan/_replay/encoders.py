@@ -1,0 +1,50 @@
+"""What changes in an experiment whose features or learner are a pretrained encoder's."""
+
+import math
+from dataclasses import replace
+
+from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._encoder.coverage import coverage
+from labelplan._features import feature_reader
+from labelplan._learners import Learner
+from labelplan._learners.finetuning import MOST_FITS, FineTune
+from labelplan._replay.settings import Settings, Workers
+
+
+def check_pilot(learner: Learner, pilot: Pilot, settings: Settings) -> None:
+    if not isinstance(learner, FineTune):
+        return
+    if not any(text.strip() for text in pilot.items["text"]):
+        raise InputError("--learner finetune needs each item's text. Name its column with --text.")
+    if (tasks := min(pilot.items["task"].nunique(), settings.top_tasks or math.inf)) > 1:
+        raise InputError(
+            f"The pilot has {tasks:,} tasks, and each would need fine-tunes of its own. Use "
+            "--top-tasks 1, or replace --learner finetune with --features frozen."
+        )
+
+
+def encoder_notes(learner: Learner, pilot: Pilot, settings: Settings) -> Basis:
+    """What the encoder, if there is one, could not read."""
+    is_tuned, features = isinstance(learner, FineTune), settings.features_in_use
+    reader = learner.reader if isinstance(learner, FineTune) else feature_reader(features)
+    notes = coverage(reader, pilot.items["text"].tolist()) if reader else Basis()
+    if is_tuned and settings.features not in ("auto", "raw", "frozen", features):
+        unused = f"--features {settings.features} is not used, as the encoder reads the texts."
+        notes += Basis(assumed=(unused,))
+    return notes
+
+
+def workers_for_replay(learner: Learner, workers: Workers, fits: int) -> Workers:
+    """A replay forecasts nothing, so every fit is a real fine-tune, and each takes all cores."""
+    if not isinstance(learner, FineTune):
+        return workers
+    if fits > MOST_FITS:
+        raise InputError(
+            f"This replay would take up to {fits:,} fine-tunes, and the limit is {MOST_FITS}. "
+            "Ask for fewer, as with --trials 3 --strategies single,adjudicate and one amount in "
+            "--budgets. Or replace --learner finetune with --features frozen, or use "
+            "`labelplan plan`, which needs only a few."
+        )
+    return replace(workers, jobs=1)
