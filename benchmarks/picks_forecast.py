@@ -19,10 +19,9 @@ from labelplan._core.sources import price_list
 from labelplan._forecast.measuring import TEST_SHARE, measure
 from labelplan._forecast.pick_evidence import measure_picks
 from labelplan._forecast.pick_worth import PICK_PRIORS, PickPriors, log_efficiency, with_pick
-from labelplan._forecast.picks import compare_picks, recommend
+from labelplan._forecast.picks import compare_picks, may_learn, recommend
 from labelplan._forecast.pricing import price_forecast
 from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.signal import learns
 from labelplan._metrics import make_metric
 from labelplan._replay.experiment import prepare
 from labelplan._replay.rare_class import key_class
@@ -30,8 +29,10 @@ from labelplan._replay.settings import Settings, Workers
 from labelplan._strategies import Single
 
 SEEDS, TRIALS = 10, 10
-EFFICIENCIES = np.linspace(-1, 5, 13)  # log2 e, at which a case's gain is tabled for the fit
-FITTED = 3  # the first priors; the spreads are set by the coverage that this prints
+EFFICIENCIES = np.linspace(-1, 6, 8)  # log2 e, at which a case's gain is tabled for the fit
+FITTED = 5  # the first priors; the spreads are set by the coverage that this prints
+# A larger `direct` fits no better, and would leave too little to the pilot's own curve.
+BOUNDS = [0, 0, -1, 0, 0], [2, 3, 1, 2, 0.08]
 SETTING = ["corpus", "metric", "pilot", "pool"]
 
 
@@ -56,21 +57,22 @@ class Priced:
 
     def __init__(self, case, experiment, evidence, picks):
         self.case, self.family = case, case.corpus.partition("_")[0]
-        self.picks, self.learns = picks, learns(evidence)
+        self.picks, self.learns = picks, may_learn(evidence)
         self.key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
         request = PlanRequest(budget=case.bought, pool=case.pool)
         prices = price_list(Prices(label_price=1))
         self.forecast = price_forecast(experiment, evidence, prices, request)
         share = case.bought / case.pool
-        units = [PickPriors(*unit) for unit in np.eye(FITTED)]
+        units = [PickPriors(*unit, passing_over=0) for unit in np.eye(FITTED - 1)]
         self.terms = [log_efficiency(self.picks, "uncertain", share, unit) for unit in units]
-        at_random = self._central(0)
-        self.gains = [self._central(log_e) - at_random for log_e in EFFICIENCIES]
+        # For each log2 e, the gain along the curve, and that for each unit of `direct`.
+        along, lifted = ([self._central(e, direct) for e in EFFICIENCIES] for direct in (0, 0.01))
+        self.gains = np.array([np.subtract(along, self._central(0, 0)), np.subtract(lifted, along)])
 
-    def _central(self, log_e):
+    def _central(self, log_e, direct):
         central = replace(self.forecast, posterior=self.forecast.posterior.central())
         plain = replace(self.picks, weighs_classes=False)
-        picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, 0))
+        picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, direct=direct))
         return picked.scores(Single(), self.case.bought)[0]
 
     def rows(self, priors):
@@ -102,18 +104,18 @@ def setting_of(case):
 
 
 def fit(priced):
-    """Least squares on each setting's mean gain, so that a timid curve does not inflate e."""
+    """Least squares on each setting's mean gain, which the noise of one pilot does not blur."""
     settings = pd.factorize(pd.Series([setting_of(own.case) for own in priced]))[0]
     true = [own.case.scores["uncertain"] - own.case.scores["random"] for own in priced]
     terms = np.array([own.terms for own in priced])
 
     def errors(values):
-        pairs = zip(terms @ values, priced, strict=True)
-        said = [np.interp(log_e, EFFICIENCIES, own.gains) for log_e, own in pairs]
+        pairs = zip(terms @ values[:-1], priced, strict=True)
+        said = [np.interp(e, EFFICIENCIES, [1, 100 * values[-1]] @ own.gains) for e, own in pairs]
         return np.bincount(settings, np.subtract(said, true)) / np.bincount(settings)
 
-    values = least_squares(errors, np.full(FITTED, 0.5), diff_step=0.02, bounds=(0, 3)).x
-    return PickPriors(*values.round(2).tolist(), *astuple(PICK_PRIORS)[FITTED:])
+    values = least_squares(errors, [0.5, 1, -0.2, 1, 0.02], bounds=BOUNDS).x
+    return PickPriors(*values.round(3).tolist(), *astuple(PICK_PRIORS)[FITTED:])
 
 
 def judged(priced):

@@ -54,8 +54,10 @@ def cases_of(corpus, metric, seed):
     whole = load(corpus)
     settings = replace(whole.settings, metric=make_metric(metric))
     trial = draw_trial(whole.tasks[0], settings, seed, depth=1)
-    # `next` never offers a copy of another item.
+    # `next` never offers a copy of another item, so the pilot and the test set have none either.
     trial = trial.among(np.sort(np.unique(trial.hidden.groups, return_index=True)[1]))
+    distinct = np.unique(trial.data.groups[trial.test], return_index=True)[1]
+    trial = replace(trial, test=trial.test[distinct], credit=trial.credit[distinct])
     ids = whole.pilot.items["item"].to_numpy(object)[trial.data.task.rows[trial.train]]
     learner, cases = replace(settings.svm, moves_thresholds=True), []
     code = settings.metric.positive_code(trial.hidden.classes)

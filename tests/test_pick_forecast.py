@@ -1,6 +1,7 @@
 """What `plan` says of picks and of a rare class."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from support import rare_table, synthetic_table
 
 import labelplan
 from labelplan._forecast.pick_findings import PickPlan
-from labelplan._forecast.picks import recommend
+from labelplan._forecast.pick_worth import chance_of_learning
+from labelplan._forecast.picks import SURE_ENOUGH, recommend
+from labelplan._forecast.signal import REUSE
 from labelplan.extend import Estimate
 
 RARE = rare_table(items=400, share=0.1).drop(columns="gold")
@@ -56,6 +59,16 @@ def test_no_pick_is_recommended_where_nothing_is_learned():
     assert labelplan.plan(shuffled, pool=20_000, **ASKING).recommended_pick == "random"
 
 
+def test_a_weak_ranking_rules_out_learning_only_where_the_test_has_power():
+    def chance(standard_score, error):
+        """`error` is that of Somers' D."""
+        sums = [standard_score * error, error**2 / REUSE, 1]
+        return chance_of_learning(SimpleNamespace(rank_sums=np.array([[sums]]), test_share=0.2))
+
+    assert chance(1, error=0.25) > SURE_ENOUGH > chance(-0.5, error=0.25)
+    assert chance(3, error=0.06) > SURE_ENOUGH > chance(1, error=0.06)
+
+
 def test_hunting_one_of_two_even_classes_is_forecast_to_lose():
     pilot = synthetic_table(items=300, classes=2, annotators=1).drop(columns="gold")
     plan = labelplan.plan(pilot, budget=50, pool=9000, pick="likely:c1", trials=5)
@@ -85,7 +98,7 @@ def test_look_alikes_of_the_test_items_do_not_pass_for_learning():
     [
         (0.03, 0.9, True, "uncertain"),
         (0.003, 0.9, True, "random"),
-        (0.03, 0.6, True, "random"),
+        (0.03, 0.55, True, "random"),
         (0.03, 0.9, False, "random"),
     ],
 )

@@ -16,7 +16,7 @@ from labelplan._core.sampling import measuring_items
 from labelplan._forecast.evidence import MERGED
 from labelplan._forecast.measuring import measure
 from labelplan._forecast.pick_evidence import PickEvidence
-from labelplan._forecast.pick_worth import PICK_PRIORS, past_efficiency
+from labelplan._forecast.pick_worth import PICK_PRIORS, chance_of_learning, past_efficiency
 from labelplan._forecast.posterior import ScorePosterior, fit_posterior
 from labelplan._forecast.training_set import TrainingSet
 from labelplan._replay.experiment import Experiment, prepare
@@ -35,8 +35,10 @@ def leak(
     if alone is None:
         return 0.0
     ratio = picks.picked_share / (1 - picks.picked_share)
-    stretch = 1 + ratio * past_efficiency(picks, PICK_PRIORS)
-    gap = _score(posterior, 1) - _score(alone, stretch)
+    past = past_efficiency(picks, PICK_PRIORS)
+    fair = _score(alone, 1 + ratio * past.worth)
+    direct = PICK_PRIORS.direct * past.direct * picks.picked_share
+    gap = _score(posterior, 1) - fair - direct * chance_of_learning(alone.evidence) * (1 - fair)
     return gap * EVEN_TRUST**2 / (EVEN_TRUST**2 + ratio**2)
 
 

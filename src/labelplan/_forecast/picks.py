@@ -9,6 +9,7 @@ import numpy as np
 from labelplan._agreement.intervals import share_bounds
 from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
+from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.pick_evidence import PickEvidence, measure_picks, picked_share
 from labelplan._forecast.pick_findings import PickPlan, RareClass
@@ -17,6 +18,7 @@ from labelplan._forecast.pick_worth import (
     Forecast,
     PickedPosterior,
     PickPriors,
+    chance_of_learning,
     with_pick,
 )
 from labelplan._forecast.picked_pilot import leak
@@ -24,6 +26,7 @@ from labelplan._forecast.posterior import interval
 from labelplan._forecast.pricing import PricedForecast, items_for_precision
 from labelplan._forecast.request import PlanRequest
 from labelplan._forecast.returns import LEAST_GAIN, least_budget
+from labelplan._forecast.signal import learns
 from labelplan._learners import Svm
 from labelplan._picks import RANDOM_SHARE, Likely, Random, Uncertain, round_size
 from labelplan._replay.experiment import Experiment
@@ -32,7 +35,8 @@ from labelplan._replay.rare_class import ClassCount, key_class
 from labelplan._replay.settings import Workers
 from labelplan._strategies import Correct, ModelAlone, Strategy
 
-SURE_ENOUGH = 0.75  # the chance of beating random from which a pick is recommended
+SURE_ENOUGH = 0.7  # the chance that the learner learns, from which it may guide a pick
+LIKELY_BETTER = 0.6  # the chance of beating random in one project, with all its luck
 TEST_PRECISION = 0.05  # where none is given
 
 
@@ -65,7 +69,9 @@ def with_pick_findings(
     else:
         evidence = measure_picks(experiment, workers)
     picks = compare_picks(forecast, evidence, plan.budget, key)
-    plan = replace(plan, picks=picks, recommended_pick=recommend(picks, plan.learns))
+    plan = replace(
+        plan, picks=picks, recommended_pick=recommend(picks, may_learn(posterior.evidence))
+    )
     return replace(plan, basis=plan.basis + _notes(plan, experiment))
 
 
@@ -125,14 +131,19 @@ def _cost(forecast: PricedForecast, strategy: Strategy, budget: float) -> float:
     return min(forecast.cost(forecast.allocation(strategy, budget)), budget)
 
 
-def recommend(picks: dict[str, PickPlan], learns: bool | None) -> str:
+def may_learn(evidence: Evidence) -> bool:
+    """Whether the learner can be trusted to guide a pick."""
+    return learns(evidence) or chance_of_learning(evidence) >= SURE_ENOUGH
+
+
+def recommend(picks: dict[str, PickPlan], guided: bool) -> str:
     """Picking takes rounds and ties the items to one model, so random stands unless it is beaten.
 
     Of picks that cannot be told apart, the first is taken.
     """
     best = Random.name
     for name, own in picks.items():
-        supported = learns is not False and own.chance_better >= SURE_ENOUGH
+        supported = guided and own.chance_better >= LIKELY_BETTER
         if supported and own.gain.value >= picks[best].gain.value + LEAST_GAIN:
             best = name
     return best

@@ -35,9 +35,10 @@ def _advice(plan: PlanFindings) -> str:
     name = plan.recommended_pick or RANDOM
     if name != RANDOM:
         found = plan.picks[name]
+        doubt = "The pilot is too small to rule out learning. " * (plan.learns is False)
         return (
-            f"Pick the items, with `labelplan next --pick {as_typed(name)}`. The chance that this "
-            f"beats random items is {chance(found.chance_better)}. It takes "
+            f"{doubt}Pick the items, with `labelplan next --pick {as_typed(name)}`. The chance "
+            f"that this beats random items is {chance(found.chance_better)}. It takes "
             f"{count(found.rounds, 'round')}, each labelled before the next is chosen."
         )
     if plan.pool is not None and plan.picks[RANDOM].items >= plan.pool:
