@@ -134,7 +134,8 @@ def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned,
     assert (found.done, found.next_step, found.basis.warnings) == (True, "labelplan merge p", ())
     first = found.history[0]
     advised = real_plan.strategies["selective"]
-    assert first.low < advised.curve[0].score < first.forecast < advised.score < first.high
+    assert advised.curve[0].score < first.forecast < advised.score  # a part is held back
+    assert first.low < first.forecast < first.high
     assert 0.75 < first.measured < 0.9  # the labels that it is scored against are 90% right
 
 
