@@ -125,6 +125,17 @@ def test_the_loop_buys_what_plan_says_and_ends(strategy):
         wrong = model != WORLD.gold[model.index]
         assert wrong[checked].mean() > 1.5 * wrong.mean()
         assert (bought["earlier_labels"] == "").all()
+        # Doubted items are no random sample, so the same pilot is measured as before.
+        later = labelplan.plan(
+            files[:3],
+            budget=rounds[1].reserve,
+            pool=WORLD.pool,
+            strategies=[strategy],
+            **PRICES,
+            **QUICK,
+        )
+        assert later.setup.items == 150
+        assert later.strategies[strategy].score == pytest.approx(planned.score, abs=0.02)
 
 
 def test_a_round_keeps_to_its_budget_and_holds_the_rest():

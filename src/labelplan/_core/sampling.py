@@ -37,12 +37,16 @@ def measuring_items(pilot: Pilot) -> Bools:
         for task, found in progress_by_task(pilot).items():
             own = (pilot.items["task"] == task).to_numpy()
             measures[own] |= places(ids[own], found.seed) <= found.place
-    if (doubted := _rechecks(pilot)).any():
-        labelled = pilot.labels["item"]
-        by_people = ~pilot.labels["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
-        only_doubted = ids.isin(labelled[doubted]) & ~ids.isin(labelled[by_people & ~doubted])
-        measures &= ~only_doubted.to_numpy()
-    return measures
+    return measures & ~checked_items(pilot)
+
+
+def checked_items(pilot: Pilot) -> Bools:
+    """Whether people saw each row of `pilot.items` only because a model's label was in doubt."""
+    ids, labelled, doubted = pilot.items["item"], pilot.labels["item"], _rechecks(pilot)
+    if not doubted.any():
+        return np.zeros(len(ids), bool)
+    by_people = ~pilot.labels["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
+    return (ids.isin(labelled[doubted]) & ~ids.isin(labelled[by_people & ~doubted])).to_numpy()
 
 
 def measured_part(pilot: Pilot) -> Pilot:

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import bdtr, ndtri
 
 from labelplan._agreement.sources import source_table
-from labelplan._core.arrays import NO_LABEL, Floats
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
+from labelplan._core.sampling import checked_items
 from labelplan._core.sources import ADJUDICATOR, PriceList
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.measuring import measure
@@ -49,11 +50,21 @@ def forecast_by_source(
         experiment = replace(experiment, strategies=kept)
     pooled = replace(experiment, strategies=[s for s in experiment.strategies if not is_cast(s)])
     evidence, sources = measure(pooled, workers), measure_sources(experiment, workers)
-    base = price_forecast(
-        experiment, replace(evidence, rates={**sources.rates, **evidence.rates}), prices, request
+    evidence = replace(
+        evidence,
+        rates={**sources.rates, **evidence.rates},
+        pilot_items=evidence.pilot_items + _checked(experiment) * bool(settings.roster.models),
     )
+    base = price_forecast(experiment, evidence, prices, request)
     shared = {own.name: getattr(base, own.name) for own in fields(PricedForecast) if own.init}
     return SourceForecast(**shared, sources=sources, for_labels=for_labels)
+
+
+def _checked(experiment: Experiment) -> Ints:
+    """Each task's items from earlier rounds of checks, which are not replayed but will train."""
+    whole = experiment.whole_pilot
+    counts = whole.items["task"][checked_items(whole)].value_counts()
+    return np.array([counts.get(data.task.name, 0) for data in experiment.tasks])
 
 
 def shortlist(forecast: SourceForecast, experiment: Experiment, budget: float) -> SourceForecast:

@@ -51,7 +51,8 @@ class SourceForecast(PricedForecast):
         # The learner guesses the items that get no label.
         pool = max(float(np.sum(self.constraints.pool)), 1)
         share = allocation.items * self._kept(strategy, allocation) / pool
-        return share * self.label_scores(strategy, allocation) + (1 - share) * learner
+        guesses = _within_bounds(learner + self.priors.guess_noise * self._standard(GUESS))
+        return share * self.label_scores(strategy, allocation) + (1 - share) * guesses
 
     def training_set(self, strategy: Strategy, budget: float) -> TrainingSet:
         return self._training_set(strategy, self.allocation(strategy, budget))
@@ -63,10 +64,8 @@ class SourceForecast(PricedForecast):
         return max(super().budget_for(strategy, items), super().budget_for(Single(), items))
 
     def learner_scores(self, strategy: Strategy, allocation: Allocation) -> Floats:
-        if isinstance(strategy, ModelAlone):
-            return self._alone(strategy.name, allocation.items)
-        if isinstance(strategy, Correct):
-            return self._corrected(strategy, allocation)
+        if isinstance(strategy, ModelAlone | Correct):
+            return self._with_a_model(strategy, allocation)
         training = self._training_set(strategy, allocation)
         if not is_cast(strategy):
             return self.posterior.scores(training)
@@ -86,6 +85,16 @@ class SourceForecast(PricedForecast):
             accuracy = accuracy + self.priors.corrector_growth * learnt * (1 - allocation.setting)
         return _within_bounds(accuracy)
 
+    def _with_a_model(self, strategy: ModelAlone | Correct, allocation: Allocation) -> Floats:
+        if isinstance(strategy, Correct):
+            found = self._corrected(strategy, allocation)
+        else:
+            found = self._alone(strategy.name, allocation.items)
+        share = allocation.items / max(allocation.items + self._pilot.sum(), 1e-9)
+        error = self.priors.own_noise * self._standard(strategy.name)
+        error = error + self.priors.model_noise * self._standard(f"model {strategy.model}")
+        return _within_bounds(found + share * error)
+
     def _alone(self, name: str, items: float) -> Floats:
         clean, floor = self._clean(items), self._floor
         share = items / max(items + self._pilot.sum(), 1e-9)
@@ -101,10 +110,8 @@ class SourceForecast(PricedForecast):
         accuracy = self._accuracy(strategy, allocation.setting)
         way = np.clip((accuracy - guess) / max(top - guess, 0.02), 0, 1) ** self.priors.way_power
         better = np.maximum(people, self._alone(strategy.alone, allocation.items))
-        found = better + way * (self._clean(allocation.items) - better)
-        share = allocation.items / max(allocation.items + self._pilot.sum(), 1e-9)
-        own = share * self.priors.own_noise * self._standard(strategy.name)
-        return _within_bounds(found + own)
+        corrected: Floats = better + way * (self._clean(allocation.items) - better)
+        return corrected
 
     def _yield(self, name: str) -> Floats:
         """A normal prior, updated by the gap measured in the pilot."""

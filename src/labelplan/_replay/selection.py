@@ -9,7 +9,7 @@ from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._core.sampling import measuring_items
+from labelplan._core.sampling import checked_items, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import text_groups
 from labelplan._replay.settings import MIN_ITEMS, Settings
@@ -47,6 +47,13 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             "The pilot has no annotators' labels. If it has gold alone, "
             "add --simulate 0.9 to simulate annotators who are right 90% of the time."
         )
+    if (checked := checked_items(pilot)).any():  # without the model's labels they would mislead
+        pilot = pilot_with(pilot, np.flatnonzero(~checked))
+        if not settings.roster.models:
+            warnings.append(
+                f"{checked.sum():,} items were labelled only to check a model, and were left out. "
+                "Give --llm to plan with them."
+            )
     if settings.roster.models:
         answered, unanswered = answered_by_models(pilot, settings.roster)
         pilot, warnings = pilot_with(pilot, np.flatnonzero(answered)), [*warnings, *unanswered]
