@@ -22,9 +22,10 @@ from labelplan._forecast.ranking import Ranking
 from labelplan._forecast.rates import PerItemRates
 from labelplan._forecast.returns import cheapest_close, pool_is_limit, returns_at
 from labelplan._forecast.risk import risk_of
-from labelplan._forecast.separation import SEPARATIONS, _simulate
+from labelplan._forecast.separation import SEPARATIONS, best_scores
 from labelplan._forecast.signal import learns, rank_sums, signal_of
 from labelplan._forecast.training_set import TrainingSet
+from labelplan._kinds import Classes
 from labelplan._metrics import Reference, make_metric
 from labelplan._strategies import Adjudicate, Single
 
@@ -225,7 +226,7 @@ def test_scores_by_separation_match_the_binormal_formulas(share):
     labels = np.eye(2)[(np.arange(100) < 100 * share).astype(int)]
     reference, apart = Reference(labels, ("a", "b")), SEPARATIONS[1:]
     accuracy, balanced = (
-        _simulate(make_metric(name), reference, 20_000)
+        best_scores(make_metric(name), Classes(), reference, 20_000)
         for name in ("accuracy", "balanced-accuracy")
     )
     cut = np.log((1 - share) / share) / apart  # Bayes' threshold, from midway between the classes

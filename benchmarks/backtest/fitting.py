@@ -14,32 +14,31 @@ from scipy.special import ndtri
 from backtest.corpora import STUDY
 from labelplan._forecast.curve import fading_sum, measured_rate
 from labelplan._forecast.priors import PRIORS
+from labelplan._metrics import make_metric
 
 # Where each fit starts, and how far it may stray at the cost of one typical error.
 START = {
     "sparse.carry": (1.4, 0.5),
-    "dense.carry": (0.8, 0.5),
+    "dense.carry": (1.0, 0.5),
     "catch_up": (0.3, 0.4),
     "sparse.gain_share": (0.6, 0.3),
     "dense.gain_share": (1.0, 0.15),
     "lead_variance": (0.5, 0.08),
     "discard_share": (0.8, 0.2),
     "sparse.gain_growth": (0.3, 0.8),
-    "sparse.compounding": (1.0, 1.0),
 }
 NOISES = {
     "level_noise": 1,
-    "sparse.carry_noise": 0.3,
-    "dense.carry_noise": 0.4,
-    "catch_up_noise": 0.5,
+    "balanced_level_noise": 1,
     "gain_noise": 1,
-    "growth_noise": 1,
     "own_noise": 0.015,
 }
 TYPICAL_ERRORS = {"score": 0.025, "gap": 0.008}
 PULL_TO_START = 0.3
 STEPS = 2
 ENOUGH_PILOTS = 48  # a family with fewer counts for less
+SPREADS_FROM = 2000  # items at the largest budget; in a smaller corpus the truth itself is noisy
+USUAL_PILOT = 500
 FITTED_ITEM_PRICE = 2  # the other prices would add time, and little else
 
 
@@ -96,19 +95,20 @@ class Fitter:
     """
 
     def __init__(self, forecasters):
-        # A small test set flatters recall at a precision, which no prior of the curve could mend.
-        self.forecasters = [f for f in forecasters if not f.use.metric.startswith("recall")]
+        # Metrics of rankings err by so much more that they would set the spreads for all.
+        self.forecasters = [f for f in forecasters if not make_metric(f.use.metric).needs_margins]
         self.pilots = Counter(own.use.corpus.family for own in self.forecasters)
         self.fixed = tabular_values()
         self.start, self.slack = np.array(list(START.values())).T
         self.moved = np.zeros(len(START))
-        self.groups, self.errors = self._central_errors(self.moved)
-        nudged = [self._central_errors(0.05 * unit)[1] for unit in np.eye(len(START))]
+        self.groups, self.sets_spreads = self._rows()
+        self.errors = self._central_errors(self.moved)
+        nudged = [self._central_errors(0.05 * unit) for unit in np.eye(len(START))]
         self.jacobian = (np.array(nudged) - self.errors).T / 0.05
         self.typical = np.array([TYPICAL_ERRORS[kind] for kind, _ in self.groups])
         for _ in range(STEPS):
             self.moved = self._solve(self._weights(None))[0]
-            self.errors = self._central_errors(self.moved)[1]
+            self.errors = self._central_errors(self.moved)
         self.rest = self._variances({})
         parts = [self._variances({name: size}) - self.rest for name, size in NOISES.items()]
         self.parts = np.clip(parts, 0, None)
@@ -138,7 +138,7 @@ class Fitter:
 
     def _noises(self, errors, weights):
         """The spreads with the best interval score at 90% (Gneiting and Raftery 2007)."""
-        scale = weights / self.typical
+        scale = weights * self.sets_spreads / self.typical
 
         def loss(factors):
             margin = ndtri(0.95) * np.sqrt(self.rest + factors**2 @ self.parts)
@@ -161,24 +161,34 @@ class Fitter:
         }
 
     def _central_errors(self, moved):
-        groups, errors = self._errors(self._values(moved), 0)
-        return groups, errors[:, 0]
+        return self._errors(self._values(moved), 0)[:, 0]
 
     def _variances(self, noises):
         values = {**self._values(self.moved), **dict.fromkeys(NOISES, 0), **noises}
-        return self._errors(values, 100)[1].var(axis=1)
+        return self._errors(values, 100).var(axis=1)
+
+    def _rows(self):
+        """Each row's kind and family, and whether the spreads are fitted to it."""
+        groups, sets_spreads = [], []
+        for own in self.forecasters:
+            case, n = own.case, min(len(own.strategies), len(STUDY))
+            kinds = (["score"] * n + ["gap"] * (n * (n - 1) // 2)) * len(_fitted_questions(case))
+            reach = case.size * max(question.multiple for question in case.truth)
+            groups += [(kind, own.use.corpus.family) for kind in kinds]
+            sets_spreads += [case.size >= USUAL_PILOT and reach >= SPREADS_FROM] * len(kinds)
+        return groups, np.array(sets_spreads)
 
     def _errors(self, values, draws):
-        """Each row's kind and family, and its forecast less its truth as [row, draw]."""
-        priors, groups, rows = with_values(PRIORS, values), [], []
+        """The forecast less the truth, as [row, draw]."""
+        priors, rows = with_values(PRIORS, values), []
         for own in self.forecasters:
-            truth, family = own.case.truth, own.use.corpus.family
-            questions = [q for q in truth if q.item_price == FITTED_ITEM_PRICE]
-            for question, scores in zip(
-                questions, own.scores(questions, priors, draws), strict=True
-            ):
-                errors = (scores - truth[question][1, : len(scores), None])[: len(STUDY)]
-                gaps = [a - b for a, b in itertools.combinations(errors, 2)]
-                rows += [*errors, *gaps]
-                groups += [("score", family)] * len(errors) + [("gap", family)] * len(gaps)
-        return groups, np.array(rows)
+            questions = _fitted_questions(own.case)
+            forecasts = own.scores(questions, priors, draws)
+            for question, scores in zip(questions, forecasts, strict=True):
+                errors = (scores - own.case.truth[question][1, : len(scores), None])[: len(STUDY)]
+                rows += [*errors, *(a - b for a, b in itertools.combinations(errors, 2))]
+        return np.array(rows)
+
+
+def _fitted_questions(case):
+    return [question for question in case.truth if question.item_price == FITTED_ITEM_PRICE]

@@ -20,7 +20,7 @@ where
 The other names are priors (priors.py). posterior.py adds each strategy's lead and the ceiling.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -30,14 +30,15 @@ from labelplan._core.arrays import Floats
 from labelplan._forecast.evidence import MERGED, RANKED_SIZES, SIZES, Evidence
 from labelplan._forecast.priors import Priors
 from labelplan._forecast.separation import SEPARATIONS, separation_at
-from labelplan._forecast.signal import aucs, ceiling_of, standard_score
+from labelplan._forecast.signal import aucs, ceiling_of, minority_items, standard_score
 from labelplan._replay.intervals import overlap_factor
 
 ERROR_FLOOR = 0.01  # keeps a pilot without a single error finite
 DOUBLINGS = np.log2(SIZES)
 MOST_SEPARATION = 3.0  # past it, the errors that are left are not those that the ranking shows
 RATES = np.linspace(0, 1, 501)  # at which the posterior is worked out
-CURVE_NOISES = 6
+FEWEST_DECIDING = 5  # items; with fewer, the range already spans most scores
+CURVE_NOISES = 5
 
 
 def strength(score: Floats | float) -> Floats:
@@ -74,11 +75,11 @@ class Curve:
 
     knots: Floats  # doublings, from no items up to 0
     measured: Floats  # strength at the knots
-    separation: float
     by_separation: Floats  # strength at SEPARATIONS, through the pilot's own
     best: float  # the pilot's highest score, under any labels
     ceiling: float
     # These have a row for each draw.
+    separation: Floats
     shift: Floats
     rate: Floats
     retention: Floats
@@ -118,46 +119,63 @@ class Curve:
 
 def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     """`noise` holds standard normal draws as [draw, CURVE_NOISES]."""
-    for_level, for_shown, for_rate, for_carry, for_retention, for_lag = noise.T[:, :, None]
+    # One draw moves the score, the separation and the signal: a lucky pilot flatters all three.
+    luck, for_rate, for_carry, for_retention, for_lag = noise.T[:, :, None]
+    each = _trial_separations(evidence)[:, -1]
+    separations = np.clip(each.mean() + _error_of_mean(each, evidence) * luck, 0, MOST_SEPARATION)
+    separation = float(np.clip(each.mean(), 0, MOST_SEPARATION))
+    ranked = _at(separation, evidence.by_separation)
+    evidence = replace(evidence, scores=evidence.scores - _at(separation, evidence.flattery))
     own, values = priors.of(evidence.features), trial_strengths(evidence)
-    separation = float(np.clip(separation_at(aucs(evidence)[:, -1].mean()), 0, MOST_SEPARATION))
-    ranked = float(np.interp(separation, SEPARATIONS, evidence.by_separation))
-
-    shown = np.clip((standard_score(evidence) + for_shown) / priors.full_signal, 0, 1)
-    carry = own.carry * np.maximum(1 + own.carry_noise * for_carry, 0)
-    pace = _label_quality(evidence) ** priors.label_power
-    rate = _pilot_rate(evidence, priors, for_rate)
-    lasting = np.minimum(rate, np.sqrt(rate * own.typical_rate))  # a steep rise is soon spent
-    reached = values[:, evidence.names.index(MERGED), -1].mean()
-    lag = max(float(strength(ranked)) - reached, 0) * evidence.balanced
 
     no_items = min(-np.log2(2 * evidence.train_items.mean()), DOUBLINGS[0] - 1)
     seen = np.append(strength(evidence.floor), values[:, 0].mean(axis=0))
     measured = isotonic_regression(seen, weights=np.append(1e-6, SIZES)).x
     level = float(score_of(measured[-1]))
     room = min((1 - level) / max(1 - ranked, 1e-9), 1)
+
+    shown = np.clip((standard_score(evidence) + luck) / priors.full_signal, 0, 1)
+    rate = _pilot_rate(evidence, priors, for_rate)
+    lasting = np.minimum(rate, np.sqrt(rate * own.typical_rate))  # a steep rise is soon spent
+    carry = own.carry * np.maximum(1 + own.carry_noise * for_carry, 0)
+    behind = np.maximum(strength(ranked) - values[:, evidence.names.index(MERGED), -1].mean(), 0)
+    catch_up = np.maximum(priors.catch_up + priors.catch_up_noise * for_lag, 0)
     return Curve(
         knots=np.append(no_items, DOUBLINGS),
         measured=measured,
-        separation=separation,
+        separation=separations,
         by_separation=strength(level + room * (evidence.by_separation - ranked)),
         best=evidence.best_score,
         ceiling=ceiling_of(evidence, priors),
-        shift=priors.level_noise * _level_error(evidence, values[:, 0, -1]) * for_level,
-        rate=carry * shown * pace * lasting,
+        shift=_level_error(evidence, priors, values[:, 0, -1]) * luck,
+        rate=carry * shown * _label_quality(evidence) ** priors.label_power * lasting,
         retention=np.clip(own.retention + priors.retention_noise * for_retention, 0.3, 0.995),
-        lag=lag * shown * np.maximum(priors.catch_up + priors.catch_up_noise * for_lag, 0),
+        lag=catch_up * shown * behind * evidence.balanced,
     )
+
+
+def _at(separation: float, table: Floats | float) -> float:
+    return float(np.interp(separation, SEPARATIONS, np.broadcast_to(table, SEPARATIONS.shape)))
 
 
 def measured_rate(evidence: Evidence) -> tuple[float, float]:
     """The separation that a doubling added inside the pilot, and its standard error."""
+    separations = _trial_separations(evidence)
+    rates = (separations[:, -1] - separations[:, 0]) / np.ptp(np.log2(RANKED_SIZES))
+    return float(rates.mean()), _error_of_mean(rates, evidence)
+
+
+def _trial_separations(evidence: Evidence) -> Floats:
+    """As [trial, ranked size], linearised as strengths are."""
     each, step = aucs(evidence), 1e-4
     mean = each.mean(axis=0)
     slopes = (separation_at(mean) - separation_at(mean - step)) / step
-    separations = separation_at(mean) + slopes * (each - mean)  # linearised, as strengths are
-    rates = (separations[:, -1] - separations[:, 0]) / np.ptp(np.log2(RANKED_SIZES))
-    return float(rates.mean()), float(np.sqrt(covariance_of_mean(rates, evidence).item()))
+    separations: Floats = separation_at(mean) + slopes * (each - mean)
+    return separations
+
+
+def _error_of_mean(values: Floats, evidence: Evidence) -> float:
+    return float(np.sqrt(covariance_of_mean(values, evidence).item()))
 
 
 def _pilot_rate(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
@@ -176,7 +194,10 @@ def _label_quality(evidence: Evidence) -> float:
     return float(np.clip(above_chance / max(1 - evidence.chance, 1e-9), 0.05, 1))
 
 
-def _level_error(evidence: Evidence, levels: Floats) -> float:
-    # A pilot that makes no error shows no spread, but is no proof that errors never happen.
-    unseen = np.exp(levels.mean()) / evidence.pilot_items.sum()
-    return float(np.sqrt(covariance_of_mean(levels, evidence).item() + unseen**2))
+def _level_error(evidence: Evidence, priors: Priors, levels: Floats) -> float:
+    # A pilot that makes no error, or finds no positive, shows no spread and yet proves nothing.
+    # So one more of the items that decide the score might have gone the other way.
+    deciding = minority_items(evidence) if evidence.balanced else evidence.pilot_items.sum()
+    unseen = np.exp(levels.mean()) / max(deciding, FEWEST_DECIDING)
+    times = priors.balanced_level_noise if evidence.balanced else priors.level_noise
+    return times * float(np.hypot(_error_of_mean(levels, evidence), unseen))

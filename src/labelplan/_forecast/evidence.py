@@ -38,6 +38,7 @@ class Evidence:
     # [trial, ranking, field of RankSums], added over tasks. The rankings are against the test
     # labels at each of RANKED_SIZES, and last against the chances of each class at the largest.
     rank_sums: Floats
+    flattery: Floats | float = 0.0  # at each of SEPARATIONS, what small test sets add to a score
     unconverged: int = 0  # fits
     failed: int = 0
 

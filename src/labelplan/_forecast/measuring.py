@@ -11,7 +11,7 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
-from labelplan._forecast.separation import scores_by_separation
+from labelplan._forecast.separation import flattery_by_separation, scores_by_separation
 from labelplan._forecast.signal import RankSums, bounds_of, rankings_in
 from labelplan._learners import Learner
 from labelplan._replay.experiment import Experiment, TaskData
@@ -55,6 +55,7 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
     scored_as = _first_twins(every, {strategy.name for strategy in strategies} | {MERGED, PROBE})
     names = tuple(name for name, twin in scored_as.items() if name == twin)
     scores = [[[trial.scores[name] for name in names] for trial in own] for own in outcomes]
+    metric = experiment.settings.metric
     bounds = [bounds_of(data, experiment.settings) for data in tasks]
     floor, ceiling = np.mean(bounds, axis=0).tolist()
     return Evidence(
@@ -70,8 +71,9 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
         features=_curve_prior(experiment),
         floor=floor,
         ceiling=ceiling,
-        balanced=experiment.settings.metric.balanced,
-        by_separation=scores_by_separation(experiment.settings.metric, tasks),
+        balanced=metric.balanced,
+        by_separation=scores_by_separation(metric, tasks),
+        flattery=flattery_by_separation(metric, tasks, experiment.settings.test_share),
         rank_sums=np.sum([[trial.rank_sums for trial in own] for own in outcomes], axis=0),
         unconverged=sum(trial.unconverged for trial in every),
         failed=sum(trial.failed for trial in every),

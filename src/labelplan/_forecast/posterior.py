@@ -10,7 +10,7 @@ where
     pilot   is single's strength as measured, level from d = 0 on, and gained its rise (curve.py);
     lift    is how much more often the strategy's labels are right than single's;
     gain    is the strength that a unit of lift is worth, and fade its decline (gains.py);
-    growth  is gain_growth + compounding * gain;
+    growth  is gain_growth: on sparse features, better labels matter more as the model learns;
     error   is what the model leaves unexplained: own_noise, and modelled_noise.
 
 Labels of several kinds add their terms in proportion to their items. priors.py holds every prior.
@@ -67,7 +67,8 @@ class ScorePosterior:
 
     def central(self) -> Self:
         """The central forecast alone, which is quick enough to sweep."""
-        curve = replace(self.curve, **_first_draws(self.curve, "shift", "rate", "retention", "lag"))
+        drawn = "separation", "shift", "rate", "retention", "lag"
+        curve = replace(self.curve, **_first_draws(self.curve, *drawn))
         own = _first_draws(self, "gains", "growth", "fade", "model_error")
         return replace(self, curve=curve, **own)
 
@@ -91,15 +92,14 @@ def fit_posterior(
         noise, np.cumsum(widths[:-1])
     )
     gains = fit_gains(evidence, priors, for_gains)
-    own = priors.of(evidence.features)
-    growth = own.gain_growth + priors.growth_noise * for_growth
+    growth = priors.of(evidence.features).gain_growth + priors.growth_noise * for_growth
     modelled = np.array([evidence.rates[name].modelled_share for name in evidence.names])
     return ScorePosterior(
         evidence=evidence,
         curve=fit_curve(evidence, priors, for_curve),
         gains=gains,
         fade=fit_fade(evidence, priors, for_fade),
-        growth=growth * teaching_shares(evidence, priors) + own.compounding * gains,
+        growth=growth * teaching_shares(evidence, priors),
         model_error=priors.modelled_noise * modelled * for_modelled + priors.own_noise * for_own,
     )
 

@@ -14,12 +14,11 @@ class FeaturePriors:
     typical_rate: float  # fitted: the median inside pilots
     rate_scale: float  # of a Cauchy prior, whose tails let a flat or a steep pilot overrule it
     carry: float  # fitted: the rate just past the pilot, as a multiple of the rate inside it
-    carry_noise: float  # fitted: its spread, as a share of it
+    carry_noise: float  # its spread, as a share of it; on text, wider than a fit would have it
     retention: float  # the share of the rate that each doubling leaves, so that curves flatten
     # A gain is the strength that a unit of label accuracy adds.
     gain_share: float  # fitted: its prior, as a share of the gain against random noise
     gain_growth: float  # fitted: what a unit of strength beyond the pilot adds to a gain
-    compounding: float  # fitted: and how many times the gain it adds as well
     # Once items far outnumber features, a linear model averages random errors away, and their harm
     # halves with each doubling. Biased errors never fade. These lie between the two.
     fade: float  # the share of a gain that a doubling leaves
@@ -36,7 +35,6 @@ class Priors:
         retention=0.95,  # the text corpora at hand all still rise, so a fit would never flatten
         gain_share=0.4,
         gain_growth=0.8,
-        compounding=0.4,
         fade=1.0,
         fade_noise=0.0,
     )
@@ -44,11 +42,10 @@ class Priors:
         typical_rate=0.11,
         rate_scale=0.02,
         carry=0.8,
-        carry_noise=0.6,
+        carry_noise=0.35,
         retention=0.85,
         gain_share=1.1,
         gain_growth=0.0,
-        compounding=0.0,
         fade=0.93,
         fade_noise=0.1,
     )
@@ -61,7 +58,6 @@ class Priors:
         retention=0.66,
         gain_share=1.1,
         gain_growth=0.0,
-        compounding=0.0,
         fade=0.78,
         fade_noise=0.15,
     )
@@ -72,15 +68,16 @@ class Priors:
     label_power: float = 0.5  # the rate goes with this power of labels' accuracy above chance
     retention_noise: float = 0.05
     catch_up: float = 0.2  # fitted: the share of a score's lag behind its ranking that goes
-    catch_up_noise: float = 0.6  # fitted
+    catch_up_noise: float = 0.5
     least_headroom: float = 0.02  # between the pilot's best score and the ceiling
     level_noise: float = 0.95  # fitted: times the standard error of the pilot's strength
+    balanced_level_noise: float = 1.2  # fitted: the same, for every metric but accuracy
 
     # Each strategy's lead.
     discard_share: float = 0.979  # fitted: of a gain, where only the agreed, easy items are kept
     lead_variance: float = 0.45  # fitted: of the pilot's leads, against Nadeau and Bengio's
     gain_noise: float = 0.976  # fitted: times the posterior's spread of gains
-    growth_noise: float = 0.7  # fitted: of gain_growth
+    growth_noise: float = 0.5  # of gain_growth
     own_noise: float = 0.015  # fitted: of each strategy's strength
     modelled_noise: float = 0.03  # of strength, where all of a strategy's answers are modelled
     least_gain_scale: float = 0.3  # the next three are shares of the probe's gain, or of this

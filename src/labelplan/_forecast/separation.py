@@ -20,6 +20,7 @@ from labelplan._replay.experiment import TaskData
 SEPARATIONS = np.array([0, 0.3, 0.6, 1, 1.4, 1.8, 2.3, 3, 4, 5, 7])
 SIMULATED_ITEMS = 3000  # over all tasks
 FEWEST_ITEMS = 300  # in each
+SMALL_TESTS = 200  # that are made up, over all tasks
 # Powers of the classes' shares that weigh a decision. The best one for the metric is taken.
 SHARE_POWERS = (0, 0.15, 0.3, 0.6, 1)
 HIGHEST_AUC = 0.9995
@@ -33,11 +34,17 @@ def separation_at(auc: Floats | float) -> Floats:
 def scores_by_separation(metric: Metric, tasks: Sequence[TaskData]) -> Floats:
     """The score at each of SEPARATIONS, as a mean over the tasks."""
     n_items = max(SIMULATED_ITEMS // len(tasks), FEWEST_ITEMS)
-    each = [
-        _simulate(metric, d.task.kind, Reference(d.credit, d.task.classes), n_items) for d in tasks
-    ]
+    each = [best_scores(metric, d.task.kind, reference_of(d), n_items) for d in tasks]
     mean: Floats = np.mean(each, axis=0)
     return mean
+
+
+def best_scores(metric: Metric, kind: Kind, reference: Reference, n_items: int) -> Floats:
+    """On made-up items whose classes have the reference's shares, with the best thresholds."""
+    powers = SHARE_POWERS if kind.questions(reference.classes) is None else (1,)
+    scores = [_scores(metric, kind, reference, n_items, power, seed=0) for power in powers]
+    rising: Floats = np.maximum.accumulate(np.max(scores, axis=0))
+    return rising
 
 
 def best_by_question(metric: Metric, kind: Kind, leans: Floats, reference: Reference) -> Floats:
@@ -59,30 +66,45 @@ def best_by_question(metric: Metric, kind: Kind, leans: Floats, reference: Refer
     return best
 
 
-def _simulate(metric: Metric, kind: Kind, reference: Reference, n_items: int) -> Floats:
-    """On made-up items, whose classes have the reference's shares."""
+def flattery_by_separation(metric: Metric, tasks: Sequence[TaskData], test_share: float) -> Floats:
+    """How much higher a metric of rankings reads on the trials' test sets than on a large one.
+
+    With a few positives, one that happens to come first is enough for a high precision.
+    """
+    excess = np.zeros(len(SEPARATIONS))
+    for data in tasks if metric.needs_margins else ():
+        reference, seeds = reference_of(data), range(max(SMALL_TESTS // len(tasks), 10))
+        kind, n_items = data.task.kind, max(round(test_share * len(reference.credit)), 1)
+        small = [_scores(metric, kind, reference, n_items, 0, seed) for seed in seeds]
+        large = [_scores(metric, kind, reference, SIMULATED_ITEMS, 0, seed) for seed in seeds[::10]]
+        excess += (np.mean(small, axis=0) - np.mean(large, axis=0)) / len(tasks)
+    return np.maximum(excess, 0)
+
+
+def reference_of(data: TaskData) -> Reference:
+    """The labels of all the items that could be tested on."""
+    return Reference(data.credit[data.measures], data.task.classes)
+
+
+def _scores(
+    metric: Metric, kind: Kind, reference: Reference, n_items: int, power: float, seed: int
+) -> Floats:
     shares = reference.credit.mean(axis=0, dtype=np.float64)
     n_classes = len(shares)
     classes = np.searchsorted(shares.cumsum()[:-1], (np.arange(n_items) + 0.5) / n_items)
     credit = np.eye(n_classes, dtype=np.float32)[classes]
-    noise = np.random.default_rng(0).standard_normal(credit.shape, np.float32)
+    noise = np.random.default_rng(seed).standard_normal(credit.shape, np.float32)
     if (questions := kind.questions(reference.classes)) is not None:
         share, apart = (
             np.clip(shares @ questions, 1e-6, 1 - 1e-6),
             SEPARATIONS[:, None, None] + 0.01,
         )
         odds = apart * (apart * (questions[classes] - 0.5) + noise[:, :1]) + logit(share)
-        best = best_by_question(metric, kind, odds, Reference(credit, reference.classes))
-        return np.maximum.accumulate(best)
+        return best_by_question(metric, kind, odds, Reference(credit, reference.classes))
     # Margins are relative to each other, which takes away one class's worth of their noise.
     shift = (np.maximum(SEPARATIONS, 0.01) * np.sqrt(1 - 1 / max(n_classes, 2)))[:, None, None]
     likelihoods = (shift * (shift * credit + noise)).astype(np.float32)
+    priors = power * np.log(np.maximum(shares, 1e-30), dtype=np.float32)
     margins = likelihoods - likelihoods.mean(axis=2, keepdims=True)
-    priors = np.log(np.maximum(shares, 1e-30), dtype=np.float32)
-    made_up = Reference(credit, reference.classes)
-    scores = [
-        metric.score(Predicted((likelihoods + power * priors).argmax(axis=2), margins), made_up)
-        for power in SHARE_POWERS
-    ]
-    rising: Floats = np.maximum.accumulate(np.max(scores, axis=0))
-    return rising
+    predicted = Predicted((likelihoods + priors).argmax(axis=2), margins)
+    return metric.score(predicted, Reference(credit, reference.classes))

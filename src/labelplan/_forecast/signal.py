@@ -20,9 +20,9 @@ from labelplan._core.arrays import NO_LABEL, Floats
 from labelplan._forecast.evidence import RANKED_SIZES, Evidence
 from labelplan._forecast.findings import Signal
 from labelplan._forecast.priors import PRIORS, Priors
-from labelplan._forecast.separation import best_by_question
+from labelplan._forecast.separation import best_by_question, reference_of
 from labelplan._learners import Learner, TrainingSchedule
-from labelplan._metrics import Predicted, Reference
+from labelplan._metrics import Predicted
 from labelplan._replay.experiment import TaskData
 from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Settings
@@ -101,6 +101,12 @@ def standard_score(evidence: Evidence) -> float:
     return mean.statistic / float(np.sqrt(max(REUSE * mean.variance / independent_trials, 1e-9)))
 
 
+def minority_items(evidence: Evidence) -> float:
+    """Items * p * (1 - p) over the scored classes: for one rare class, about its examples."""
+    mean = RankSums(*evidence.rank_sums[:, 0].mean(axis=0).tolist())
+    return 2 * mean.perfect / evidence.test_share
+
+
 def learns(evidence: Evidence) -> bool:
     return signal_of(evidence).p_value < SIGNIFICANCE
 
@@ -118,13 +124,13 @@ def ceiling_of(evidence: Evidence, priors: Priors) -> float:
 def bounds_of(data: TaskData, settings: Settings) -> tuple[float, float]:
     """The scores of a label-blind guess, and of a learner that knows all that can be known.
 
-    Both are taken on the whole task, as a small test set would flatter the best guess.
+    Both are taken on all the task's random items, as a small test set would flatter the best guess.
     """
-    metric, reference = settings.metric, Reference(data.credit, data.task.classes)
+    metric, reference = settings.metric, reference_of(data)
     if not noise_is_known([data.task]):
         return metric.baseline(reference), 1.0
     rng = task_rng(settings.seed, data.task, Stream.SIGNAL)
-    leanings = np.array([_leanings(data, rng) for _ in range(CEILING_DRAWS)])
+    leanings = np.array([_leanings(data, rng)[data.measures] for _ in range(CEILING_DRAWS)])
     if (questions := data.task.kind.questions(data.task.classes)) is not None:
         best = best_by_question(metric, data.task.kind, leanings @ questions - 0.5, reference)
         return metric.baseline(reference), float(best.mean())
