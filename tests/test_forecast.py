@@ -195,6 +195,19 @@ def test_a_score_that_lags_its_ranking_catches_up_unless_it_is_accuracy():
     assert weighed[2] - weighed[1] > plain[2] - plain[1]
 
 
+def test_what_small_test_sets_add_is_taken_off_and_doubted():
+    plain, flattered = (score_at(evidence_of(flattery=own), 0) for own in (0.0, 0.1))
+    assert flattered[0] == pytest.approx(plain[0] - 0.1)
+    assert flattered[2] - flattered[1] > 0.15 > plain[2] - plain[1]
+
+
+def test_few_positives_widen_the_range_even_if_every_trial_agrees():
+    many = evidence_of(balanced=True)
+    few = replace(many, rank_sums=many.rank_sums / 12.5)  # 20 items of the rarer class
+    (_, low, high), (_, few_low, few_high) = score_at(many, 0), score_at(few, 0)
+    assert few_high - few_low > 0.15 > 0.03 > high - low
+
+
 def test_the_cheapest_close_plan_is_half_a_point_behind():
     forecast = priced(evidence_of(lead=0), from_scratch=True)
     close, best = cheapest_close(forecast, 4000, None), forecast.scores(SINGLE, 4000)[0]

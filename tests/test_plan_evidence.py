@@ -93,6 +93,18 @@ def test_hard_corpora_are_not_promised_too_much(name, metric):
     assert own.score < true + 0.035
 
 
+def test_tiny_test_sets_do_not_flatter_macro_f1():
+    rng = np.random.default_rng(0)
+    labels = rng.choice(list("abcd"), size=(20, 25), p=[0.7, 0.1, 0.1, 0.1]).ravel()
+    table = pd.DataFrame({"item": range(500), "annotator": "a", "label": labels})
+    table = table.assign(task=table["item"] // 25, text=[f"w{n}" for n in range(500)])
+    result = plan(table, budget=10, metric="macro-f1")
+    own = result.strategies["single"]
+    assert own.measured[-1].score > result.signal.floor + 0.07  # though nothing can be learned
+    assert own.low < result.signal.floor
+    assert own.score < own.measured[-1].score - 0.07
+
+
 def test_the_judgement_reaches_the_result(close_call):
     best, other = close_call.strategies.values()
     assert close_call.too_close_to_call == (close_call.runner_up,)

@@ -8,7 +8,8 @@ shares of the errors. At d doublings beyond the pilot's training set, single has
     rate      = carry * shown * quality^label_power * min(r, sqrt(r * typical_rate))
 
 where
-    s        is single's score in the pilot; if above S(x), the rise shrinks with the room left;
+    s        is single's score in the pilot, less what small test sets add to it;
+             if it is above S(x), the rise shrinks with the room that is left;
     x        is the separation of the classes in the pilot, from how the learner ranks items;
     S        is the metric's score at a separation, from its label-blind floor up (separation.py);
     r        is the separation that a doubling added in the pilot, drawn to typical_rate;
@@ -125,7 +126,8 @@ def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     separations = np.clip(each.mean() + _error_of_mean(each, evidence) * luck, 0, MOST_SEPARATION)
     separation = float(np.clip(each.mean(), 0, MOST_SEPARATION))
     ranked = _at(separation, evidence.by_separation)
-    evidence = replace(evidence, scores=evidence.scores - _at(separation, evidence.flattery))
+    flattery = _at(separation, evidence.flattery)
+    evidence = replace(evidence, scores=evidence.scores - flattery)
     own, values = priors.of(evidence.features), trial_strengths(evidence)
 
     no_items = min(-np.log2(2 * evidence.train_items.mean()), DOUBLINGS[0] - 1)
@@ -147,7 +149,7 @@ def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
         by_separation=strength(level + room * (evidence.by_separation - ranked)),
         best=evidence.best_score,
         ceiling=ceiling_of(evidence, priors),
-        shift=_level_error(evidence, priors, values[:, 0, -1]) * luck,
+        shift=_level_error(evidence, priors, values[:, 0, -1], flattery) * luck,
         rate=carry * shown * _label_quality(evidence) ** priors.label_power * lasting,
         retention=np.clip(own.retention + priors.retention_noise * for_retention, 0.3, 0.995),
         lag=catch_up * shown * behind * evidence.balanced,
@@ -194,10 +196,11 @@ def _label_quality(evidence: Evidence) -> float:
     return float(np.clip(above_chance / max(1 - evidence.chance, 1e-9), 0.05, 1))
 
 
-def _level_error(evidence: Evidence, priors: Priors, levels: Floats) -> float:
+def _level_error(evidence: Evidence, priors: Priors, levels: Floats, flattery: float) -> float:
     # A pilot that makes no error, or finds no positive, shows no spread and yet proves nothing.
     # So one more of the items that decide the score might have gone the other way.
     deciding = minority_items(evidence) if evidence.balanced else evidence.pilot_items.sum()
     unseen = np.exp(levels.mean()) / max(deciding, FEWEST_DECIDING)
     times = priors.balanced_level_noise if evidence.balanced else priors.level_noise
-    return times * float(np.hypot(_error_of_mean(levels, evidence), unseen))
+    sampling = times * np.hypot(_error_of_mean(levels, evidence), unseen)
+    return float(np.hypot(sampling, priors.flattery_noise * flattery * np.exp(levels.mean())))

@@ -15,6 +15,7 @@ from labelplan._forecast.priors import Priors
 
 TOP = DOUBLINGS >= -1.5  # the sizes at which leads are measured
 NEAR = DOUBLINGS >= -2  # and those that show their trend
+MOST_RARITY = 5  # about that of the rarest class in the back-test
 
 
 def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
@@ -64,6 +65,18 @@ def fit_fade(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
 def teaching_shares(evidence: Evidence, priors: Priors) -> Floats:
     drops_items = [evidence.rates[name].kept < 1 for name in evidence.names]
     return np.where(drops_items, priors.discard_share, 1.0)
+
+
+def rarity(evidence: Evidence) -> float:
+    """How many times more a lift counts than between two equal classes, where classes are weighed.
+
+    With a rare class, a few wrong labels are a large share of its examples. As in Cohen's kappa,
+    errors are set against how often two random labels would differ.
+    """
+    differ = np.mean([1 - model.class_shares @ model.class_shares for model in evidence.annotators])
+    return (
+        float(np.clip(0.5 / max(float(differ), 1e-9), 1, MOST_RARITY)) if evidence.balanced else 1.0
+    )
 
 
 def _leads(values: Floats, kept: Floats) -> Floats:

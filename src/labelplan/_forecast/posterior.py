@@ -10,7 +10,7 @@ where
     pilot   is single's strength as measured, level from d = 0 on, and gained its rise (curve.py);
     lift    is how much more often the strategy's labels are right than single's;
     gain    is the strength that a unit of lift is worth, and fade its decline (gains.py);
-    growth  is gain_growth: on sparse features, better labels matter more as the model learns;
+    growth  is gain_growth * rarity: on sparse features, better labels matter more with time;
     error   is what the model leaves unexplained: own_noise, and modelled_noise.
 
 Labels of several kinds add their terms in proportion to their items. priors.py holds every prior.
@@ -25,7 +25,7 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._forecast.curve import CURVE_NOISES, Curve, fit_curve, score_of
 from labelplan._forecast.evidence import Evidence
-from labelplan._forecast.gains import fit_fade, fit_gains, teaching_shares
+from labelplan._forecast.gains import fit_fade, fit_gains, rarity, teaching_shares
 from labelplan._forecast.priors import PRIORS, Priors
 from labelplan._forecast.training_set import TrainingSet
 from labelplan._replay.intervals import LEVEL
@@ -99,7 +99,7 @@ def fit_posterior(
         curve=fit_curve(evidence, priors, for_curve),
         gains=gains,
         fade=fit_fade(evidence, priors, for_fade),
-        growth=growth * teaching_shares(evidence, priors),
+        growth=growth * teaching_shares(evidence, priors) * rarity(evidence),
         model_error=priors.modelled_noise * modelled * for_modelled + priors.own_noise * for_own,
     )
 

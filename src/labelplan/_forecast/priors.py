@@ -14,7 +14,7 @@ class FeaturePriors:
     typical_rate: float  # fitted: the median inside pilots
     rate_scale: float  # of a Cauchy prior, whose tails let a flat or a steep pilot overrule it
     carry: float  # fitted: the rate just past the pilot, as a multiple of the rate inside it
-    carry_noise: float  # its spread, as a share of it; on text, wider than a fit would have it
+    carry_noise: float  # its spread, as a share of it; on text it is assumed
     retention: float  # the share of the rate that each doubling leaves, so that curves flatten
     # A gain is the strength that a unit of label accuracy adds.
     gain_share: float  # fitted: its prior, as a share of the gain against random noise
@@ -28,23 +28,23 @@ class FeaturePriors:
 @dataclass(frozen=True)
 class Priors:
     sparse: FeaturePriors = FeaturePriors(
-        typical_rate=0.13,
+        typical_rate=0.132,
         rate_scale=0.02,
-        carry=1.35,
-        carry_noise=0.25,
+        carry=1.393,
+        carry_noise=0.2,
         retention=0.95,  # the text corpora at hand all still rise, so a fit would never flatten
-        gain_share=0.4,
-        gain_growth=0.8,
+        gain_share=0.623,
+        gain_growth=0.579,
         fade=1.0,
         fade_noise=0.0,
     )
     dense: FeaturePriors = FeaturePriors(
-        typical_rate=0.11,
+        typical_rate=0.106,
         rate_scale=0.02,
-        carry=0.8,
-        carry_noise=0.35,
+        carry=1.188,
+        carry_noise=0.3,
         retention=0.85,
-        gain_share=1.1,
+        gain_share=1.003,
         gain_growth=0.0,
         fade=0.93,
         fade_noise=0.1,
@@ -56,7 +56,7 @@ class Priors:
         carry=0.79,
         carry_noise=0.74,
         retention=0.66,
-        gain_share=1.1,
+        gain_share=1.003,
         gain_growth=0.0,
         fade=0.78,
         fade_noise=0.15,
@@ -67,18 +67,19 @@ class Priors:
     rate_error: float = 0.6  # of a pilot's rate, as a share of Nadeau and Bengio's standard error
     label_power: float = 0.5  # the rate goes with this power of labels' accuracy above chance
     retention_noise: float = 0.05
-    catch_up: float = 0.2  # fitted: the share of a score's lag behind its ranking that goes
+    catch_up: float = 0.356  # fitted: the share of a score's lag behind its ranking that goes
     catch_up_noise: float = 0.5
+    flattery_noise: float = 0.5  # of what small test sets add to a score, as a share of it
     least_headroom: float = 0.02  # between the pilot's best score and the ceiling
-    level_noise: float = 0.95  # fitted: times the standard error of the pilot's strength
-    balanced_level_noise: float = 1.2  # fitted: the same, for every metric but accuracy
+    level_noise: float = 0.913  # fitted: times the standard error of the pilot's strength
+    balanced_level_noise: float = 1.149  # fitted: the same, for every metric but accuracy
 
     # Each strategy's lead.
-    discard_share: float = 0.979  # fitted: of a gain, where only the agreed, easy items are kept
-    lead_variance: float = 0.45  # fitted: of the pilot's leads, against Nadeau and Bengio's
-    gain_noise: float = 0.976  # fitted: times the posterior's spread of gains
+    discard_share: float = 1.031  # fitted: of a gain, where only the agreed, easy items are kept
+    lead_variance: float = 0.518  # fitted: of the pilot's leads, against Nadeau and Bengio's
+    gain_noise: float = 0.877  # fitted: times the posterior's spread of gains
     growth_noise: float = 0.5  # of gain_growth
-    own_noise: float = 0.015  # fitted: of each strategy's strength
+    own_noise: float = 0.014  # fitted: of each strategy's strength
     modelled_noise: float = 0.03  # of strength, where all of a strategy's answers are modelled
     least_gain_scale: float = 0.3  # the next three are shares of the probe's gain, or of this
     common_spread: float = 0.4  # of all gains together

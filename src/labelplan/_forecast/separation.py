@@ -7,6 +7,7 @@ shares. Accuracy with a rare class, for one, stays on its floor for long and ris
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import logit, ndtri
@@ -20,9 +21,10 @@ from labelplan._replay.experiment import TaskData
 SEPARATIONS = np.array([0, 0.3, 0.6, 1, 1.4, 1.8, 2.3, 3, 4, 5, 7])
 SIMULATED_ITEMS = 3000  # over all tasks
 FEWEST_ITEMS = 300  # in each
-SMALL_TESTS = 200  # that are made up, over all tasks
+SMALL_TESTS = 100  # that are made up, over all tasks
 # Powers of the classes' shares that weigh a decision. The best one for the metric is taken.
 SHARE_POWERS = (0, 0.15, 0.3, 0.6, 1)
+USUAL_POWER = 0.3
 HIGHEST_AUC = 0.9995
 
 
@@ -67,17 +69,23 @@ def best_by_question(metric: Metric, kind: Kind, leans: Floats, reference: Refer
 
 
 def flattery_by_separation(metric: Metric, tasks: Sequence[TaskData], test_share: float) -> Floats:
-    """How much higher a metric of rankings reads on the trials' test sets than on a large one.
+    """How much higher the metric reads on the trials' test sets than on a large one.
 
-    With a few positives, one that happens to come first is enough for a high precision.
+    Among a few positives, one that happens to come first is enough for a high precision. And a
+    mean over classes leaves out the rare, hard ones that a small test set lacks.
     """
     excess = np.zeros(len(SEPARATIONS))
-    for data in tasks if metric.needs_margins else ():
-        reference, seeds = reference_of(data), range(max(SMALL_TESTS // len(tasks), 10))
-        kind, n_items = data.task.kind, max(round(test_share * len(reference.credit)), 1)
-        small = [_scores(metric, kind, reference, n_items, 0, seed) for seed in seeds]
-        large = [_scores(metric, kind, reference, SIMULATED_ITEMS, 0, seed) for seed in seeds[::10]]
-        excess += (np.mean(small, axis=0) - np.mean(large, axis=0)) / len(tasks)
+    over_classes = metric.balanced and metric.positive is None
+    for data in tasks if metric.needs_margins or over_classes else ():
+        kind, reference = data.task.kind, reference_of(data)
+        if kind.questions(reference.classes) is not None:  # every question is in every test set
+            continue
+        score = partial(_scores, metric, kind, reference, power=USUAL_POWER)
+        n_items = max(round(test_share * len(reference.credit)), 1)
+        seeds = range(max(SMALL_TESTS // len(tasks), 10))
+        small = np.mean([score(n_items, seed=seed) for seed in seeds], axis=0)
+        large = np.mean([score(SIMULATED_ITEMS, seed=seed) for seed in seeds[::20]], axis=0)
+        excess += (small - large) / len(tasks)
     return np.maximum(excess, 0)
 
 
