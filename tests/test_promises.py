@@ -12,6 +12,9 @@ from support import rare_table
 import labelplan
 from labelplan import extend
 from labelplan._cli import app
+from labelplan._encoder.recipe import recipe_of
+from labelplan._features.registry import FEATURE_SETS
+from labelplan._learners.finetuning import features_with
 
 STORED = Path(__file__).parent / "stored"
 RELEASED = [
@@ -96,6 +99,14 @@ def test_the_keys_of_picks_and_a_rare_class_remain():
     assert set(of_pick.split()) <= plan["picks"]["uncertain"].keys()
     of_class = "label share pilot_positives expected_positives test_positives test_items"
     assert {*of_class.split(), "test_precision"} <= plan["rare_class"].keys()
+
+
+def test_the_names_of_finetune_and_its_parameters_remain():
+    assert features_with("finetune:some/model", "auto") == "frozen:some/model"
+    assert "frozen" in FEATURE_SETS
+    params = {"max_tokens": 64, "epochs": 2, "batch_size": 8, "encoder_rate": 2e-5}
+    params |= {"head_rate": 0.1, "weight_decay": 0, "warmup": 0}
+    assert params.items() <= vars(recipe_of("some/model", params)).items()
 
 
 def test_the_names_of_anchors_and_a_stand_in_remain():

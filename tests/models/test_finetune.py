@@ -59,6 +59,8 @@ def test_a_plan_rests_on_a_few_fine_tunes_and_the_next_trains_nothing(model, fit
     assert whole.measured.low > plan.signal.floor and noisy.noisy_labels
     assert whole.measured.low < plan.pilot_score.value
     assert plan.setup.learner == model["learner"]
+    assert "from a fine-tuned tiny0" in " ".join(str(plan).split())
+    assert plan.basis.measured[0].startswith("The learner svm on frozen:")
     assert "0 of 120 texts were cut short" in " ".join(plan.basis.measured)
     assert "not back-tested with this learner," in " ".join(plan.basis.warnings)
     assert labelplan.load(tmp_path / "result.json").stand_in == plan.stand_in

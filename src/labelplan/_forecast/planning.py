@@ -124,7 +124,9 @@ def make_plan(
         agreement=measure_agreement(experiment.pilot, seed=experiment.settings.seed),
         setup=setup_of(experiment),
         prices=prices,
-        basis=basis_of(experiment, provenance, evidence.unconverged, evidence.failed),
+        basis=basis_of(
+            with_stand_in(experiment), provenance, evidence.unconverged, evidence.failed
+        ),
         learns=learns(evidence),
         signal=signal_of(evidence),
         cheapest_close=cheapest_close(forecast, budget, request.target),

@@ -7,9 +7,10 @@ from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import coverage
+from labelplan._encoder.recipe import recipe_of
 from labelplan._features import feature_reader
 from labelplan._learners import Learner
-from labelplan._learners.finetuning import MOST_FITS, FineTune
+from labelplan._learners.finetuning import MOST_FITS, FineTune, finetuned_model
 from labelplan._replay.settings import Settings, Workers
 
 
@@ -25,12 +26,14 @@ def check_pilot(learner: Learner, pilot: Pilot, settings: Settings) -> None:
         )
 
 
-def encoder_notes(learner: Learner, pilot: Pilot, settings: Settings) -> Basis:
+def encoder_notes(pilot: Pilot, settings: Settings) -> Basis:
     """What the encoder, if there is one, could not read."""
-    is_tuned, features = isinstance(learner, FineTune), settings.features_in_use
-    reader = learner.reader if isinstance(learner, FineTune) else feature_reader(features)
+    model, features = finetuned_model(settings.learner), settings.features_in_use
+    reader = feature_reader(features)
+    if model:
+        reader = FineTune(recipe_of(model, settings.learner_params)).reader
     notes = coverage(reader, pilot.items["text"].tolist()) if reader else Basis()
-    if is_tuned and settings.features not in ("auto", "raw", "frozen", features):
+    if model and settings.features not in ("auto", "raw", "frozen", features):
         unused = f"--features {settings.features} is not used, as the encoder reads the texts."
         notes += Basis(assumed=(unused,))
     return notes

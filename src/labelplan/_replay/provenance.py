@@ -9,6 +9,7 @@ from labelplan._core.arrays import NO_LABEL
 from labelplan._core.basis import Basis
 from labelplan._features import count_copies
 from labelplan._kinds import Classes, Ordinal
+from labelplan._learners.finetuning import FineTune
 from labelplan._replay.encoders import encoder_notes
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.findings import Provenance, Setup
@@ -69,8 +70,9 @@ def basis_of(
 ) -> Basis:
     setup = setup_of(experiment)
     chosen = " (chosen automatically)" if experiment.settings.features_in_use == "auto" else ""
+    seen = "the texts" if isinstance(experiment.learner, FineTune) else f"{setup.features} features"
     measured = (
-        f"{setup.learner} on {setup.features} features{chosen}, in {setup.trials} trials that each "
+        f"{setup.learner} on {seen}{chosen}, in {setup.trials} trials that each "
         f"test on {setup.test_share:.0%} of {setup.items:,} items"
         + (f" in {setup.tasks:,} tasks." if setup.tasks > 1 else "."),
         _SCORED_AGAINST[setup.scored_against].format(share=_gold_share(experiment.tasks)),
@@ -88,7 +90,7 @@ def basis_of(
         assumed=_assumed(experiment) + _tolerance(experiment),
         warnings=experiment.warnings + copies.warnings + _warnings(provenance, unconverged, failed),
     )
-    return found + encoder_notes(experiment.learner, experiment.pilot, experiment.settings)
+    return found + encoder_notes(experiment.pilot, experiment.settings)
 
 
 def _kind(experiment: Experiment) -> tuple[str, ...]:

@@ -14,11 +14,21 @@ _OTHER_FEATURES = {"numbers": "your numeric columns", "vectors": "your vectors"}
 
 
 def model_name(setup: Setup) -> str:
-    kind, _, encoder = setup.features.partition(":")
-    features = (_ON_WORDS | _OTHER_FEATURES).get(kind, setup.features)
-    if kind == "embeddings":
-        features = f"{encoder.rpartition('/')[2] or 'pretrained'} embeddings"
-    return f"{_LEARNERS.get(setup.learner, setup.learner)} on {features}"
+    return "your own model" if setup.anchored else learner_name(setup.learner, setup.features)
+
+
+def learner_name(learner: str, features: str) -> str:
+    if learner.startswith("finetune:"):
+        return f"a fine-tuned {_short(learner.partition(':')[2])}"
+    kind, _, encoder = features.partition(":")
+    seen = (_ON_WORDS | _OTHER_FEATURES).get(kind, features)
+    if kind in ("embeddings", "frozen"):
+        seen = f"{_short(encoder) or 'pretrained'} embeddings"
+    return f"{_LEARNERS.get(learner, learner)} on {seen}"
+
+
+def _short(encoder: str) -> str:
+    return encoder.rstrip("/").rpartition("/")[2]
 
 
 def is_on_words(setup: Setup) -> bool:

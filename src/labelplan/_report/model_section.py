@@ -2,8 +2,24 @@
 
 from labelplan._forecast.calibration_findings import ModelScore, StandIn
 from labelplan._forecast.findings import PlanFindings
+from labelplan._kinds import Classes
+from labelplan._report.model_name import learner_name
 from labelplan._report.page import Section, Table
 from labelplan._report.wording import count, percent
+
+
+def default_model_note(plan: PlanFindings) -> str:
+    """The figure is from `benchmarks/finetuning.py`."""
+    is_default = (plan.setup.learner, plan.setup.features) == ("svm", "tfidf")
+    if plan.goal != "model" or plan.stand_in or not is_default:
+        return ""
+    can_tune = plan.setup.kind == Classes.name and plan.setup.tasks == 1
+    flag = "--learner finetune" if can_tune else "--features embeddings"
+    return (
+        "These scores are for a simple model. A pretrained one usually scores from a few points to "
+        f"18 higher on the same labels: to plan for one, add {flag}, or give your own model's "
+        "scores with --anchor."
+    )
 
 
 def stand_in_headline(plan: PlanFindings) -> str:
@@ -12,7 +28,7 @@ def stand_in_headline(plan: PlanFindings) -> str:
     scores = f"your {count(len(found.scores), 'anchor')}"
     if found.finetunes:
         scores = count(found.finetunes, "real fine-tune")
-    return f"The level comes from {scores}; the ways of spending were compared on a stand-in."
+    return f"The score rests on {scores}, and the ways of spending were compared on a stand-in."
 
 
 def model_sections(plan: PlanFindings) -> list[Section]:
@@ -23,7 +39,7 @@ def model_sections(plan: PlanFindings) -> list[Section]:
 
 def _introduction(found: StandIn) -> str:
     return (
-        f"The stand-in is {found.learner} on {found.features} features. The forecast follows its "
+        f"The stand-in is {learner_name(found.learner, found.features)}. The forecast follows its "
         "curve, moved onto these scores of the model itself."
     )
 

@@ -8,6 +8,7 @@ from labelplan._forecast.findings import PlanFindings, StrategyPlan
 from labelplan._replay.rare_class import as_typed
 from labelplan._report.common import score_meaning, score_name
 from labelplan._report.model_name import is_on_words, model_name
+from labelplan._report.model_section import stand_in_headline
 from labelplan._report.page import Fact
 from labelplan._report.pick_section import pick_headline
 from labelplan._report.sources_page import people_would_pay, uses_sources, who_does_what
@@ -57,6 +58,7 @@ def details(plan: PlanFindings) -> str:
         )
     sentences = [
         f"The 90% range is {score_range(best)}.",
+        stand_in_headline(plan),
         people_would_pay(plan),
         pick_headline(plan),
         _pool_limit(plan),

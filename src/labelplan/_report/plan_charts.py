@@ -24,8 +24,9 @@ def curve_charts(plan: PlanFindings) -> list[Chart]:
     measured, forecast = (
         Chart(
             "measured",
-            "Measured (solid): models trained on parts of your pilot, from nothing, against what "
-            "those parts would cost. Bands are 90% ranges.",
+            f"Measured (solid): {'the stand-in' if plan.stand_in else 'models'} trained on parts "
+            "of your pilot, from nothing, against what those parts would cost. "
+            "Bands are 90% ranges.",
             partial(_measured, plan),
         ),
         Chart(

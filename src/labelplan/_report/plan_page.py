@@ -7,7 +7,8 @@ from labelplan._forecast.findings import PlanFindings, TargetCost
 from labelplan._report import plan_answer
 from labelplan._report.agreement_page import agreement_summary
 from labelplan._report.common import basis_section, marked, reading_line
-from labelplan._report.model_section import model_sections
+from labelplan._report.model_name import learner_name
+from labelplan._report.model_section import default_model_note, model_sections
 from labelplan._report.page import Block, Page, Section, Table
 from labelplan._report.pick_section import pick_sections
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
@@ -54,7 +55,9 @@ def _sections(plan: PlanFindings) -> list[Section]:
     meanings = [f"{name}: {own.action}." for name, own in plan.strategies.items()]
     changes = [*_flips(plan), *_other_models(plan), *map_charts(plan)]
     return [
-        Section("How sure is this?", [*_sureness(plan), _default_model(plan)], names_flags=True),
+        Section(
+            "How sure is this?", [*_sureness(plan), default_model_note(plan)], names_flags=True
+        ),
         Section(title, [meanings, _strategies(plan)], in_html=False),
         Section(
             title, [_glossary(plan), _strategies(plan), *curve_charts(plan)], in_terminal=False
@@ -100,15 +103,6 @@ def _sureness(plan: PlanFindings) -> list[Block]:
             )
         )
     return [text]
-
-
-def _default_model(plan: PlanFindings) -> str:
-    if plan.goal != "model" or (plan.setup.learner, plan.setup.features) != ("svm", "tfidf"):
-        return ""
-    return (
-        "These scores are for a simple model. A pretrained one usually scores several points "
-        "higher on the same labels: to plan for one, add --features embeddings."
-    )
 
 
 def _strategies(plan: PlanFindings) -> Table:
@@ -206,7 +200,7 @@ def _other_models(plan: PlanFindings) -> list[Block]:
         return []
     rows = [
         [
-            f"{other.learner} on {other.features}",
+            learner_name(other.learner, other.features),
             other.recommended + (" (close call)" if other.too_close_to_call else ""),
             "holds" if other.agrees else "does not hold",
             percent(other.score),
