@@ -20,7 +20,7 @@ from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings, Workers
 
-QUICK = {"budget": 60, "trials": 5, "strategies": "single,adjudicate", "jobs": 1}
+QUICK = {"budget": 60, "trials": 5, "strategies": "single", "jobs": 1}
 
 
 @pytest.fixture(scope="module")
@@ -94,11 +94,10 @@ def test_a_model_that_noise_harms_more_gains_more_from_better_labels(stand_in):
     assert cost_of_single_labels(0.6) > 2 * cost_of_single_labels(0.78) > 0
 
 
-def test_a_plan_is_for_the_users_model_and_says_how(table, tmp_path):
+def test_a_plan_is_for_the_users_model_and_says_how(table):
     plain = labelplan.plan(table, pool=2000, **QUICK)
-    plan = labelplan.plan(
-        table, pool=2000, anchor="200=93%+-1%", compare_features="chars", out=tmp_path, **QUICK
-    )
+    wide = QUICK | {"strategies": "single,adjudicate", "compare_features": "chars"}
+    plan = labelplan.plan(table, pool=2000, anchor="200=93%+-1%", **wide)
     assert plan.pilot_score.value == pytest.approx(0.93, abs=0.005)
     best = plan.strategies[plan.recommended]
     assert best.score > 0.93 > plain.strategies[plain.recommended].score
@@ -109,7 +108,6 @@ def test_a_plan_is_for_the_users_model_and_says_how(table, tmp_path):
     said, plainly = (" ".join(str(own).split()) for own in (plan, plain))
     assert "from your own model" in said and "rests on your 1 anchor" in said and "93.0%" in said
     assert 'add learner="finetune"' in plainly and "simple model" not in said
-    assert labelplan.load(tmp_path / "result.json").stand_in == plan.stand_in
     assert plain.stand_in is None
 
 

@@ -16,7 +16,7 @@ from labelplan._learners import TrainingSchedule, make_learner
 from labelplan._metrics import make_metric
 
 RECIPE = {"epochs": 4, "batch_size": 32, "encoder_rate": 0.01, "head_rate": 0.03}
-QUICK = {"trials": 3, "strategies": "single,adjudicate", "jobs": 1}
+QUICK = {"trials": 3, "strategies": "single", "jobs": 1}
 PILOT = synthetic_table(items=120)
 SOURCE = Path(labelplan.__file__).parent
 

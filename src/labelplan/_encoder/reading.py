@@ -4,8 +4,8 @@ from labelplan._encoder.coverage import Reader, Tokenizer
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL, Recipe, identity
 
 
-def reader_of(recipe: Recipe, flag: str, if_too_long: str) -> Reader:
-    """`flag` is what named the model, up to its colon."""
+def reader_of(recipe: Recipe, flag: str, value: str, if_too_long: str) -> Reader:
+    """The model was named by `flag value:MODEL`."""
 
     def load() -> Tokenizer:
         from labelplan._encoder.network import load_encoder
@@ -18,5 +18,5 @@ def reader_of(recipe: Recipe, flag: str, if_too_long: str) -> Reader:
         identity=f"{identity(recipe.model)} {recipe.max_tokens}",
         load=load,
         if_too_long=if_too_long,
-        if_foreign=f"For other languages, try {flag}:{MULTILINGUAL_MODEL}.",
+        if_foreign=f'For other languages, try {flag} "{value}:{MULTILINGUAL_MODEL}".',
     )

@@ -41,7 +41,7 @@ def text_vectors(
 
 
 def reader(model: str = DEFAULT_MODEL) -> Reader:
-    advice = f"For other languages, try --features embeddings:{MULTILINGUAL_MODEL}."
+    advice = f'For other languages, try --features "embeddings:{MULTILINGUAL_MODEL}".'
     identity = f"embeddings 1 {_identity(model)}"
     return Reader(model, identity, partial(_tokenizer, model), IF_TOO_LONG, advice)
 

@@ -24,7 +24,7 @@ def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> lis
 
 
 def reader(model: str = DEFAULT_MODEL) -> Reader:
-    return reader_of(Recipe(model, MAX_TOKENS), "--features frozen", IF_TOO_LONG)
+    return reader_of(Recipe(model, MAX_TOKENS), "--features", "frozen", IF_TOO_LONG)
 
 
 def _embed(recipe: Recipe, texts: list[str]) -> Iterator[bytes]:

@@ -44,7 +44,7 @@ def anchor_notes(anchors: Sequence[Anchor], evidence: Evidence, metric: str) -> 
     if any(anchor.margin is None for anchor in anchors):
         assumed.append(
             f"An anchor without a margin is as unsure as a score on {ASSUMED_TEST_ITEMS} test "
-            "items. Give your own 90% margin as in --anchor 400=78%+-2%."
+            'items. Give your own 90% margin as in --anchor "400=78%+-2%".'
         )
     return Basis(assumed=tuple(assumed), warnings=tuple(_warnings(anchors, evidence)))
 

@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from labelplan._core.arrays import Floats
 from labelplan._forecast.curve import ERROR_FLOOR, score_of, strength
@@ -30,6 +31,7 @@ SLOPE_SPREAD, TYPICAL_ITEMS, SLOPE_POWER, MOST_SLOPE_SCALE = 0.04, 1000, 0.25, 2
 SLOPE_MEMORY = 0.7  # the correlation of slopes that lie a doubling apart
 HARM_SPREAD = 0.4
 LEAST_RISE = 0.1  # of the stand-in's. A curve that fell would favour buying fewer items.
+UNMEASURED_WEIGHT = 1e-6
 FEW_ITEMS = 50  # below which any model sinks to the stand-in's guess
 LEAST_ROOM = 0.03  # above the best measured score, where that reaches the pilot's ceiling
 
@@ -49,7 +51,7 @@ class Measurements:
 class Calibration:
     measured: Measurements
     knots: Floats
-    weights: Floats  # [knot] how far the measurements pin the level there; they add up to 1
+    weights: Floats  # [knot] how far the measurements pin the curve there
     top: int  # the knot of the best measured score
     offsets: Floats  # [draw, knot] of strength, from the stand-in
     harm: Floats  # [draw] of label noise, as a multiple of the stand-in's
@@ -83,13 +85,12 @@ class CalibratedPosterior(ScorePosterior):
 
     @cached_property
     def _curve(self) -> Floats:
-        """As [draw, knot], kept rising without moving its level at the measurements."""
+        """As [draw, knot]: the nearest curve that rises, where the measurements count most."""
         assert self.calibration
         stand_in = _stand_in_curve(self, self.calibration.knots)
-        free = stand_in + self.calibration.offsets
-        steps = np.maximum(np.diff(free), LEAST_RISE * np.diff(stand_in).clip(0))
-        rising = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
-        curve: Floats = rising + ((free - rising) @ self.calibration.weights)[:, None]
+        least = LEAST_RISE * np.maximum.accumulate(stand_in, axis=1)
+        free, weights = stand_in + self.calibration.offsets - least, self.calibration.weights
+        curve: Floats = least + [isotonic_regression(own, weights=weights).x for own in free]
         return curve
 
 
@@ -133,7 +134,7 @@ def _condition(stand_in: ScorePosterior, measured: Measurements) -> Calibration:
     return Calibration(
         measured=measured,
         knots=knots,
-        weights=weights / weights.sum(),
+        weights=weights / weights.sum() + UNMEASURED_WEIGHT,
         top=int(at[measured.scores.argmax()]),
         offsets=draws[:, :-1] * taper,
         harm=draws[:, -1].clip(0),
