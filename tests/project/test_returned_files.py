@@ -111,6 +111,21 @@ def test_a_tools_export_is_read_with_its_timings():
     assert "Hours to go" in repr(found)
 
 
+def test_an_export_with_ids_of_its_own_is_matched_by_text_or_else_queried():
+    start(items=ITEMS[:40].assign(item=[str(n) for n in range(1, 41)]))
+    texts = [*read_sheet("p/rounds/1/ana.xlsx")["text"][:5], "from another project"]
+    tasks = []
+    for number, text in enumerate(texts, 1):
+        choice = {"choices": [GOLD.get(text, "neutral")]}
+        result = [{"from_name": "label", "to_name": "text", "type": "choices", "value": choice}]
+        answers = [{"completed_by": 1, "result": result}]
+        tasks.append({"id": number, "data": {"text": text}, "annotations": answers})
+    Path("p/rounds/1/ana-export.json").write_text(json.dumps(tasks))
+    owed, (query,) = standing()
+    assert owed == {"ana": 30, "ben": 35} and "has another text" in query
+    assert set(labelplan.merge("p").table["text"]) == set(texts[:5])
+
+
 def test_a_typo_is_queried_by_file_and_row_and_never_becomes_a_class(first):
     fill(first / "ana.xlsx")
     set_cell(first / "ana.xlsx", "C7", "postive")

@@ -47,7 +47,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
             'assign = ["ana", "ben"], and write amounts as in budget = 1500.50.'
         ) from error
     version = written.pop("version", VERSION)
-    if version != VERSION:
+    if str(version) != str(VERSION):
         raise InputError(
             f'"{path}" has version {version}, and this labelplan reads version {VERSION}. '
             "Upgrade to open it."

@@ -108,7 +108,7 @@ class AnswerReader:
         columns = (file.rows[name].tolist() for name in ("row", "item", "text"))
         for row, item, text, has_answer in zip(*columns, answered, strict=True):
             try:
-                items.append(self._finder.find(item, text))
+                items.append(self._finder.find(item, text, is_export=not row))
             except InputError as error:
                 items.append("")
                 self.queries += [Query(file.name, row or None, str(error))] * has_answer

@@ -27,14 +27,19 @@ class ItemFinder:
         uses = Counter(numbers.values())
         self._by_number = {key: item for item, key in numbers.items() if uses[key] == 1}
 
-    def find(self, item: str, text: str) -> str:
-        by_text = self._by_text.get(_text_key(text))
+    def find(self, item: str, text: str, is_export: bool) -> str:
+        """A tool may have ids of its own, and does not change texts as people and Excel do."""
+        by_text = self._by_text.get(key := _text_key(text))
         if by_text is None:
-            if item in self._dealt or (item in self._texts and item not in self._by_number):
-                return item
-            if item in self._by_number:
-                return self._by_number[item]
-            raise InputError(f'The project has no item "{item}". Restore its id or its text.')
+            found = item if item in self._dealt else self._by_number.get(item, item)
+            if found not in self._texts:
+                raise InputError(f'The project has no item "{item}". Restore its id or its text.')
+            must_match = key and (is_export or found not in self._dealt)
+            if must_match and key != _text_key(self._texts[found]):
+                raise InputError(f'The project\'s item "{found}" has another text. Check the file.')
+            return found
+        if is_export:
+            return by_text
         if item != by_text and item in self._dealt and not _is_rewritten(item, by_text):
             raise InputError(
                 f'The id "{item}" stands beside the text of "{by_text}", as when one column is '
