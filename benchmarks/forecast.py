@@ -1,6 +1,6 @@
 """Back-test the forecast, leaving one family of corpora out of each fit of its priors.
 
-Needs the `embeddings` extra. The replays take about 25 minutes of one core and are kept in
+Needs the `embeddings` extra. The replays take about 30 minutes of one core and are kept in
 out/backtest; delete that folder after changing how trials, strategies or learners work.
 """
 
@@ -14,6 +14,7 @@ from backtest.fitting import Fitter, value_of, with_values
 from backtest.forecasting import Forecaster
 from backtest.judging import judge
 from backtest.tables import report
+from backtest.worked import show_worked
 from common import print_table
 from joblib import Parallel, delayed
 
@@ -40,6 +41,7 @@ def main():
         [row for own in forecasters for row in judge(own, without[own.use.corpus.family])]
     )
     results.to_csv(CACHE / "forecasts.csv", index=False)
+    show_worked(forecasters[0])
     report(results)
     print_table(
         ["Prior", "Fitted to every family", "In priors.py"],

@@ -144,8 +144,8 @@ class Fitter:
             margin = ndtri(0.95) * np.sqrt(self.rest + factors**2 @ self.parts)
             return scale @ (margin + 10 * np.maximum(np.abs(errors) - margin, 0))
 
-        bounds = [(0.5, 3)] * len(NOISES)
-        factors = minimize(loss, np.ones(len(NOISES)), method="L-BFGS-B", bounds=bounds).x
+        bounds = [(0.5, 3)] * len(NOISES)  # the loss has corners, so the search uses no slopes
+        factors = minimize(loss, np.ones(len(NOISES)), method="Nelder-Mead", bounds=bounds).x
         return dict(zip(NOISES, factors * list(NOISES.values()), strict=True))
 
     def _values(self, moved, without=None):

@@ -30,18 +30,18 @@ class Priors:
     sparse: FeaturePriors = FeaturePriors(
         typical_rate=0.132,
         rate_scale=0.02,
-        carry=1.393,
+        carry=1.42,
         carry_noise=0.2,
         retention=0.95,  # the text corpora at hand all still rise, so a fit would never flatten
-        gain_share=0.623,
-        gain_growth=0.579,
+        gain_share=0.537,
+        gain_growth=0.859,
         fade=1.0,
         fade_noise=0.0,
     )
     dense: FeaturePriors = FeaturePriors(
         typical_rate=0.106,
         rate_scale=0.02,
-        carry=1.188,
+        carry=1.189,
         carry_noise=0.3,
         retention=0.85,
         gain_share=1.003,
@@ -67,17 +67,17 @@ class Priors:
     rate_error: float = 0.6  # of a pilot's rate, as a share of Nadeau and Bengio's standard error
     label_power: float = 0.5  # the rate goes with this power of labels' accuracy above chance
     retention_noise: float = 0.05
-    catch_up: float = 0.356  # fitted: the share of a score's lag behind its ranking that goes
+    catch_up: float = 0.345  # fitted: the share of a score's lag behind its ranking that goes
     catch_up_noise: float = 0.5
     flattery_noise: float = 0.5  # of what small test sets add to a score, as a share of it
     least_headroom: float = 0.02  # between the pilot's best score and the ceiling
-    level_noise: float = 0.913  # fitted: times the standard error of the pilot's strength
-    balanced_level_noise: float = 1.149  # fitted: the same, for every metric but accuracy
+    level_noise: float = 0.94  # fitted: times the standard error of the pilot's strength
+    balanced_level_noise: float = 1.0  # fitted: the same, for every metric but accuracy
 
     # Each strategy's lead.
-    discard_share: float = 1.031  # fitted: of a gain, where only the agreed, easy items are kept
-    lead_variance: float = 0.518  # fitted: of the pilot's leads, against Nadeau and Bengio's
-    gain_noise: float = 0.877  # fitted: times the posterior's spread of gains
+    discard_share: float = 1.029  # fitted: of a gain, where only the agreed, easy items are kept
+    lead_variance: float = 0.514  # fitted: of the pilot's leads, against Nadeau and Bengio's
+    gain_noise: float = 0.856  # fitted: times the posterior's spread of gains
     growth_noise: float = 0.5  # of gain_growth
     own_noise: float = 0.014  # fitted: of each strategy's strength
     modelled_noise: float = 0.03  # of strength, where all of a strategy's answers are modelled
