@@ -57,6 +57,8 @@ def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
     no_gold = trial.data.settled[trial.train] == NO_LABEL
     guessed = no_gold & (ledger.answers_by_item(n_items)[:, ADJUDICATOR] > 0)
     likeness = trial.data.likeness
+    if likeness is not None:  # no verdict is taken to be nearer the truth than a vote of three
+        guessed &= trial.data.n_labels[trial.train] < 3
     drawn = labels == trial.truth if likeness is None else likeness[labels, trial.truth]
     right = np.where(guessed, trial.settings.adjudicator_accuracy, drawn)
     replayed = trial.data.right(trial.train, labels)

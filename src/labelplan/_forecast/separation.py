@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from labelplan._core.arrays import Floats
-from labelplan._kinds import Kind
+from labelplan._kinds import Kind, Ordinal
 from labelplan._kinds.questions import joint_margins
 from labelplan._metrics import Metric, Predicted, Reference
 from labelplan._replay.experiment import TaskData
@@ -26,6 +26,7 @@ SMALL_TESTS = 100  # that are made up, over all tasks
 SHARE_POWERS = (0, 0.15, 0.3, 0.6, 1)
 USUAL_POWER = 0.3
 HIGHEST_AUC = 0.9995
+CORRELATIONS = np.sin(np.linspace(0.001, np.pi / 2, 16))  # of a margin with a rating
 
 
 def separation_at(auc: Floats | float) -> Floats:
@@ -102,6 +103,8 @@ def _scores(
     classes = np.searchsorted(shares.cumsum()[:-1], (np.arange(n_items) + 0.5) / n_items)
     credit = np.eye(n_classes, dtype=np.float32)[classes]
     noise = np.random.default_rng(seed).standard_normal(credit.shape, np.float32)
+    if isinstance(kind, Ordinal) and np.count_nonzero(shares) > 1:
+        return _on_one_scale(metric, kind, Reference(credit, reference.classes), noise[:, 0])
     if (questions := kind.questions(reference.classes)) is not None:
         share, apart = (
             np.clip(shares @ questions, 1e-6, 1 - 1e-6),
@@ -116,3 +119,21 @@ def _scores(
     margins = likelihoods - likelihoods.mean(axis=2, keepdims=True)
     predicted = Predicted((likelihoods + priors).argmax(axis=2), margins)
     return metric.score(predicted, Reference(credit, reference.classes))
+
+
+def _on_one_scale(metric: Metric, kind: Ordinal, reference: Reference, noise: Floats) -> Floats:
+    """A rating's questions share one margin, on which the ends lie further apart than neighbours.
+
+    So that margin is given a rising correlation with the rating, and its separation is measured.
+    """
+    places, questions = kind.places(reference.classes), kind.questions(reference.classes)
+    ratings, yes = reference.credit @ places, reference.credit @ questions
+    centred, r = ratings - ratings.mean(), CORRELATIONS[:, None]
+    margins = r * centred + np.sqrt(1 - r**2) * ratings.std() * noise
+    ranks = (margins.argsort(axis=1).argsort(axis=1) + 0.5) / len(noise) - 0.5
+    shares = yes.mean(axis=0)
+    auc = 0.5 + ranks @ yes.sum(axis=1) / (len(noise) * shares @ (1 - shares))
+    rising = np.sort(places)
+    leans = (ratings.mean() + r * margins)[:, :, None] - (rising[1:] + rising[:-1]) / 2
+    scores = np.maximum.accumulate(best_by_question(metric, kind, leans, reference))
+    return np.interp(SEPARATIONS, np.maximum.accumulate(separation_at(auc)), scores)
