@@ -183,7 +183,7 @@ def _scope(found: AgreementFindings) -> Iterator[str]:
         return
     if found.kind != "classes":
         yield (
-            f"Alpha gives credit for answers that are near each other, as the labels are "
+            f"Alpha gives credit for answers that are near each other, as the task is "
             f"{found.kind}. Raw agreement, the unweighted kappas, AC1 and agreement with gold "
             "count only answers that are equal."
         )

@@ -117,7 +117,9 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
     }
     kind = chosen["kind"] = kind_of(options)
     if chosen["simulation"] and not isinstance(kind, Classes):
-        raise InputError(f"--simulate makes plain classes, not {kind.name} labels. Leave it out.")
+        raise InputError(
+            f"--simulate makes plain classes, and the task is {kind.name}. Leave it out."
+        )
     usual = "accuracy" if options.get("goal") == LABELS else kind.default_metric
     chosen["metric"] = make_metric(options.get("metric", usual), options.get("min_precision"), kind)
     chosen["metric_is_named"] = "metric" in options

@@ -126,7 +126,7 @@ def _untested(plan: PlanFindings) -> list[str]:
     if setup.learner != TESTED_LEARNER:
         uses.append("this learner")
     if setup.kind not in TESTED_KINDS:
-        uses.append(f"{setup.kind} labels")
+        uses.append(f"{setup.kind} tasks")
     elif setup.features not in TESTED_METRICS:
         if not (plan.stand_in and plan.stand_in.finetunes):  # then they are the learner's own
             uses.append(f"{setup.features} features")

@@ -17,7 +17,7 @@ def choose_method(method: str, tasks: list[Task]) -> tuple[str, str]:
         raise InputError(f'There is no method "{method}". Choose from: {", ".join(METHODS)}.')
     if method != "dawid-skene" and tasks and tasks[0].outcomes() is not None:
         kind = tasks[0].kind
-        return "majority", f"The labels are {kind.name}, so they were merged by {kind.merging}."
+        return "majority", f"The task is {kind.name}, so they were merged by {kind.merging}."
     if method == "majority":
         return method, "Majority vote was asked for."
     too_large = "there are too many classes to fit a confusion matrix for each annotator"

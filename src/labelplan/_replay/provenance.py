@@ -87,7 +87,7 @@ def basis_of(
             *_picked(experiment),
         ),
         modelled=_modelled(experiment, provenance) + _modelled_tests(experiment),
-        assumed=_assumed(experiment) + _tolerance(experiment),
+        assumed=_assumed(experiment) + _tolerance(experiment) + _verdicts(experiment),
         warnings=experiment.warnings + copies.warnings + _warnings(provenance, unconverged, failed),
     )
     return found + encoder_notes(experiment.pilot, experiment.settings)
@@ -95,7 +95,7 @@ def basis_of(
 
 def _kind(experiment: Experiment) -> tuple[str, ...]:
     kind = experiment.settings.kind
-    note = f"The labels are {kind.name}, so a majority of them means {kind.merging}."
+    note = f"The task is {kind.name}, so labels are merged by {kind.merging}."
     return () if isinstance(kind, Classes) else (note,)
 
 
@@ -103,6 +103,15 @@ def _tolerance(experiment: Experiment) -> tuple[str, ...]:
     if not isinstance(kind := experiment.settings.kind, Ordinal):
         return ()
     return (f"Ratings at most {kind.tolerance:g} apart raise no dispute. --tolerance sets that.",)
+
+
+def _verdicts(experiment: Experiment) -> tuple[str, ...]:
+    is_graded = experiment.tasks[0].likeness is not None
+    lacks_gold = any(map(adjudicates, experiment.strategies)) and _gold_share(experiment.tasks) < 1
+    note = (
+        "On an item with three labels or more and no gold, a verdict is only as good as they are."
+    )
+    return (note,) if is_graded and lacks_gold else ()
 
 
 def _copies(experiment: Experiment) -> Basis:

@@ -50,18 +50,18 @@ def agreement_summary(found: AgreementFindings) -> list[Block]:
     if found.alpha_low is not None:
         alpha += f" ({decimal(found.alpha_low)} to {decimal(found.alpha_high)})"
     means, mean = found.task_means, ", mean over tasks" if found.tasks > 1 else ""
+    answer, gold = "answer" if found.kind == "multi-label" else "class", _gold_row(found)
+    unweighted = [
+        ["Fleiss's kappa", decimal(found.fleiss_kappa)],
+        ["Cohen's kappa", decimal(found.cohen_kappa)],
+        ["Gwet's AC1", decimal(found.gwet_ac1)],
+    ]
     rows = [
         ["Raw agreement", percent(found.observed_agreement)],
         [f"Krippendorff's alpha{DISTANCES.get(found.kind, '')} (90% range)", alpha],
         *_kind_rows(found),
-        ["Fleiss's kappa", decimal(found.fleiss_kappa)],
-        ["Cohen's kappa", decimal(found.cohen_kappa)],
-        ["Gwet's AC1", decimal(found.gwet_ac1)],
-        _gold_row(found),
-        [
-            f"Share of the commonest {'answer' if found.kind == 'multi-label' else 'class'}{mean}",
-            percent(means.commonest_class_share),
-        ],
+        *([*unweighted, gold] if found.kind == "classes" else [gold, *unweighted]),
+        [f"Share of the commonest {answer}{mean}", percent(means.commonest_class_share)],
         [f"Classes{mean}", "n/a" if means.classes is None else f"{means.classes:.3g}"],
     ]
     note = _with_gold_note(_counts(found), found)
