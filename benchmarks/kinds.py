@@ -23,7 +23,7 @@ from labelplan._forecast.priors import PRIORS
 from labelplan._replay.experiment import prepare
 
 CACHE = Path(__file__).resolve().parents[1] / "out" / "kinds"
-PILOT_ITEMS, PILOTS = 250, 8  # the smallest corpora then allow four times a pilot
+PILOT_ITEMS, PILOTS = 250, 16  # the smallest corpora then allow four times a pilot
 MAX_ITEMS = 2600  # enough for eight times
 PARLASENT = ("Negative", "M_Negative", "N_Neutral", "P_Neutral", "M_Positive", "Positive")
 CORPORA = {

@@ -5,10 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from kind_support import answers, ratings_table
+from scipy.special import ndtr
 from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 from support import corpus
 
 import labelplan
+from labelplan._forecast.separation import SEPARATIONS, best_scores
 from labelplan._metrics import make_metric
 from labelplan.extend import Kind, Ordinal, Predicted, Reference
 
@@ -126,6 +128,13 @@ def test_metrics_match_scikit_learn():
     pair = places[truth], places[guess]
     assert kappa.score(*asked) == pytest.approx(cohen_kappa_score(*pair, weights="quadratic"))
     assert close.score(*asked) == pytest.approx(1 - mean_absolute_error(*pair) / 3)
+
+
+def test_kappa_by_separation_matches_a_normal_margin():
+    """Of two equally common ratings that lie d apart, the share Phi(d / 2) are told rightly."""
+    reference = Reference(np.eye(2), ("1", "2"))
+    found = best_scores(make_metric("weighted-kappa", kind=Ordinal()), Ordinal(), reference, 4000)
+    assert found == pytest.approx(2 * ndtr(SEPARATIONS / 2) - 1, abs=0.04)
 
 
 def test_a_plan_averages_and_next_buys_what_it_says(ratings, tmp_path):

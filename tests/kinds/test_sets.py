@@ -94,6 +94,7 @@ def test_an_answer_is_one_purchase_and_a_batch_comes_back(sets, tmp_path):
     assert (plan.setup.metric, plan.learns) == ("micro-f1", True)
     assert plan.strategies["single"].items == 100
     assert plan.pilot_score.value > 0.8
+    assert "not back-tested" not in str(plan.basis.warnings)
 
     pool = sets_table(200, 1, seed=1).assign(item=lambda own: "p" + own["item"]).set_index("item")
     offer = {"pool": pool["text"].reset_index(), "pick": "likely:speed", "to": "label-studio"}
@@ -115,4 +116,6 @@ def test_a_model_may_give_a_set_that_no_person_gave(sets):
     merged = labelplan.merge(pilot, llm={"llm:m": 0}, **KIND).table.set_index("item")
     assert merged.loc["new", "label"] == answer_of(TOPICS)
     asked = {"llm": {"llm:m": 0.001}, "strategies": "single", "pool": 2000}
-    assert "llm:m" in labelplan.plan(pilot, budget=5, **asked, **KIND, **QUICK).recommended
+    plan = labelplan.plan(pilot, budget=5, **asked, **KIND, **QUICK)
+    assert "llm:m" in plan.recommended
+    assert "not back-tested with multi-label tasks from several sources" in str(plan.basis.warnings)

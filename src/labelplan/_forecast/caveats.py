@@ -8,7 +8,9 @@ from labelplan._forecast.findings import PlanFindings
 TESTED_REACH = 16
 TESTED_ITEMS = 200
 TESTED_LEARNER = "svm"
-TESTED_KINDS = ("classes",)
+# Other kinds than classes have a smaller back-test, benchmarks/kinds.py.
+TESTED_KINDS = {"ordinal": "weighted-kappa", "multi-label": "micro-f1"}  # with these metrics
+TESTED_KIND_REACH = 8
 _OVERALL = ("accuracy", "macro-f1")
 TESTED_METRICS = {  # by features
     "tfidf": (*_OVERALL, "balanced-accuracy", "f1", "average-precision", "recall"),
@@ -119,14 +121,29 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
     return tuple(lines)
 
 
+def _untested_for_kind(plan: PlanFindings) -> list[str]:
+    setup, tasks = plan.setup, f"{plan.setup.kind} tasks"
+    if setup.kind not in TESTED_KINDS:
+        return [tasks]
+    beyond = {
+        f"under {setup.metric}": setup.metric != TESTED_KINDS[setup.kind],
+        f"on {setup.features} features": setup.features != "tfidf",
+        "from several sources": bool(plan.sources),
+        "whose items are picked": plan.pick != "random",
+        f"past {TESTED_KIND_REACH} times the pilot": plan.reach > TESTED_KIND_REACH * 1.05,
+    }
+    ways = [way for way, applies in beyond.items() if applies]
+    return [f"{tasks} {', '.join(ways)}"] if ways else []
+
+
 def _untested(plan: PlanFindings) -> list[str]:
     setup, uses = plan.setup, []
     if setup.anchored:
         uses.append("anchors")
     if setup.learner != TESTED_LEARNER:
         uses.append("this learner")
-    if setup.kind not in TESTED_KINDS:
-        uses.append(f"{setup.kind} tasks")
+    if setup.kind != "classes":
+        uses += _untested_for_kind(plan)
     elif setup.features not in TESTED_METRICS:
         if not (plan.stand_in and plan.stand_in.finetunes):  # then they are the learner's own
             uses.append(f"{setup.features} features")
