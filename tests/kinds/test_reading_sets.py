@@ -118,6 +118,13 @@ def test_one_hot_columns_are_not_planned_as_classes(annotators, dropped):
     assert refusal.value.suggestions[0] == {"kind": "multi-label"}
 
 
+def test_a_stray_cell_does_not_lose_its_class():
+    table = one_hot(sets_table(30)).astype(str)
+    table.loc[4, "login"] = "maybe"
+    with pytest.raises(labelplan.InputError, match='"maybe" under "login"'):
+        answers_in(table)
+
+
 def test_counts_of_several_people_are_not_ticks():
     frame = pd.DataFrame({"item": [1, 2], "a": [1, 3], "b": [0, 1]})
     with pytest.raises(labelplan.InputError, match='"3" under "a"'):

@@ -136,4 +136,5 @@ def _on_one_scale(metric: Metric, kind: Ordinal, reference: Reference, noise: Fl
     rising = np.sort(places)
     leans = (ratings.mean() + r * margins)[:, :, None] - (rising[1:] + rising[:-1]) / 2
     scores = np.maximum.accumulate(best_by_question(metric, kind, leans, reference))
-    return np.interp(SEPARATIONS, np.maximum.accumulate(separation_at(auc)), scores)
+    found: Floats = np.interp(SEPARATIONS, np.maximum.accumulate(separation_at(auc)), scores)
+    return found

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -17,16 +18,19 @@ from labelplan._readers.load.document import Document
 
 _YES = frozenset({"1", "true", "yes", "y", "x", "checked", "on", "✓", "✔"})
 _NO = frozenset({"0", "false", "no", "n", "unchecked", "off"})
+_SAMPLE = 1000  # rows
+_STRAY_SHARE = 0.1
 _TICKED, _UNTICKED, _BLANK, _OTHER = range(4)
 _MARKS = re.compile(r":+ ?|[._]| ?\[| - ")  # between a question's name and a class
 
 
 def tick_columns(document: Document, names: Sequence[str]) -> list[str]:
-    """Those that hold only yes, no or nothing, if there are two or more."""
+    """Those that hold yes, no or nothing, if there are two or more. A stray is refused later."""
     found = []
     for name in (one for one in names if not is_bookkeeping(one)):
-        marks = {_mark(cell, name) for cell in document.factorized(name)[1][:10]}
-        if _OTHER not in marks and marks != {_BLANK}:
+        marks = each_distinct(document.cells(name)[:_SAMPLE], partial(_mark, column=name))
+        given = marks[marks != _BLANK]
+        if len(given) and np.mean(given == _OTHER) <= _STRAY_SHARE:
             found.append(name)
     return found if len(found) > 1 else []
 
@@ -70,7 +74,7 @@ def ticked_answers(document: Document, columns: dict[str, str], warnings: list[s
 
 def _marks(document: Document, name: str) -> Cells:
     cells = document.cells(name)
-    marks = each_distinct(cells, lambda cell: _mark(cell, name)).astype(int)
+    marks = each_distinct(cells, partial(_mark, column=name)).astype(int)
     if len(odd := np.flatnonzero(marks == _OTHER)):
         raise InputError(
             f'{document.where(odd[0])} has "{cells[odd[0]]}" under "{name}", which is read as a '
