@@ -111,6 +111,15 @@ def test_a_replay_fine_tunes_for_real_or_refuses(model, fits):
     assert sorted(map(len, fits)) == [30, 108]
 
 
+def test_a_project_plans_and_measures_its_rounds_with_it(model, fits, tmp_path):
+    pool = synthetic_table(items=60, annotators=1, seed=1)[["item", "text"]]
+    pool["item"] = "new " + pool["item"]
+    team = {"budget": 3, "assign": "a0,a1", "trials": 2, "strategies": "single"}
+    labelplan.start(tmp_path / "project", items=pool, pilot=PILOT, **team, **model)
+    assert labelplan.next(tmp_path / "project", jobs=1).new_items
+    assert 0 < len(fits) <= 12
+
+
 def test_a_fit_is_seeded_and_leaves_the_pretrained_encoder_alone(tiny):
     from labelplan._encoder.network import finetune, load_encoder
     from labelplan._encoder.recipe import Recipe
