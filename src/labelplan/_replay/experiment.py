@@ -230,7 +230,10 @@ def _task_data(
     leads = np.where(known, is_gold, task.merged_shares())
     if sources:  # two sources that differ do not tie if one is the better
         chances = sources.chances()
-        leads = np.where(known, is_gold, chances >= chances.max(axis=1, keepdims=True) - 1e-9)
+        likeliest = chances >= chances.max(axis=1, keepdims=True) - 1e-9
+        # Where people agree, a rare class's low prior must not overrule them.
+        differ = np.count_nonzero(counts, axis=1)[:, None] > 1
+        leads = np.where(differ & ~known, likeliest, leads)
     return TaskData(
         task=task,
         annotators=annotators,
