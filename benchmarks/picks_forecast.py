@@ -63,7 +63,7 @@ class Priced:
         prices = price_list(Prices(label_price=1))
         self.forecast = price_forecast(experiment, evidence, prices, request)
         share = case.bought / case.pool
-        units = [PickPriors(*unit, passing_over=0) for unit in np.eye(FITTED - 1)]
+        units = [PickPriors(*unit, most=np.inf, passing_over=0) for unit in np.eye(FITTED - 1)]
         self.terms = [log_efficiency(self.picks, "uncertain", share, unit) for unit in units]
         # For each log2 e, the gain along the curve, and that for each unit of `direct`.
         along, lifted = ([self._central(e, direct) for e in EFFICIENCIES] for direct in (0, 0.01))
@@ -72,7 +72,7 @@ class Priced:
     def _central(self, log_e, direct):
         central = replace(self.forecast, posterior=self.forecast.posterior.central())
         plain = replace(self.picks, weighs_classes=False)
-        picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, direct=direct))
+        picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, direct=direct, most=9))
         return picked.scores(Single(), self.case.bought)[0]
 
     def rows(self, priors):
@@ -109,8 +109,10 @@ def fit(priced):
     true = [own.case.scores["uncertain"] - own.case.scores["random"] for own in priced]
     terms = np.array([own.terms for own in priced])
 
+    most = [np.inf if own.picks.weighs_classes else PICK_PRIORS.most for own in priced]
+
     def errors(values):
-        pairs = zip(terms @ values[:-1], priced, strict=True)
+        pairs = zip(np.minimum(terms @ values[:-1], most), priced, strict=True)
         said = [np.interp(e, EFFICIENCIES, [1, 100 * values[-1]] @ own.gains) for e, own in pairs]
         return np.bincount(settings, np.subtract(said, true)) / np.bincount(settings)
 

@@ -83,6 +83,15 @@ def test_a_model_that_labels_everything_gains_nothing_from_a_pick():
     assert (plan.recommended_pick, plan.picks["uncertain"].gain.value) == ("random", 0)
 
 
+def test_a_pick_that_suits_only_another_strategy_stays_out_of_the_answer():
+    pilot = pd.concat([RARE, RARE.assign(annotator="llm:m")])
+    options = {"pool": 20_000, "llm": ["llm:m=0.7"], "strategies": "single,single@llm:m"}
+    plan = labelplan.plan(pilot, **ASKING | options)
+    assert (plan.recommended, plan.recommended_pick) == ("single@llm:m", "random")
+    assert plan.picks["uncertain"].strategy == "single"
+    assert "may pay under single" in " ".join(str(plan).split())
+
+
 def test_look_alikes_of_the_test_items_do_not_pass_for_learning():
     """Words that no new item will have: a pick that sought them out would seem perfect."""
     random = RARE[:250].assign(text=[f"only{n} own{n} word{n % 7}" for n in range(250)])

@@ -53,6 +53,7 @@ class PickPriors:
     weighted_base: float = -0.12
     per_rarity: float = 0.57
     direct: float = 0.08
+    most: float = 1.5  # for accuracy, since an easy task shows ratios beyond those tested
     passing_over: float = 0.4  # assumed: taken off log2 e by picking the surest items
     spread: float = 0.6  # of log2 e
     # Of the share of errors that a pick removes, which the model leaves unexplained.
@@ -74,9 +75,8 @@ def log_efficiency(evidence: PickEvidence, pick: str, share: float, priors: Pick
     else:
         one_item = 1 / len(evidence.wrong)
         errors = evidence.among_top(uncertain, share, evidence.wrong) + one_item
-        found = priors.base + priors.per_error * np.log2(
-            errors / (evidence.wrong.mean() + one_item)
-        )
+        richer = np.log2(errors / (evidence.wrong.mean() + one_item))
+        found = min(priors.base + priors.per_error * richer, priors.most)
     doubt = 0.5 - evidence.places[uncertain]
     own, most = (evidence.among_top(name, share, doubt) for name in (pick, uncertain))
     likeness = own / max(most, 1e-9)

@@ -69,9 +69,9 @@ def with_pick_findings(
     else:
         evidence = measure_picks(experiment, workers)
     picks = compare_picks(forecast, evidence, plan.budget, key)
-    plan = replace(
-        plan, picks=picks, recommended_pick=recommend(picks, may_learn(posterior.evidence))
-    )
+    strategy = next(own for own in forecast.strategies if own.name == plan.recommended)
+    guided = _takes_pick(strategy) and may_learn(posterior.evidence)
+    plan = replace(plan, picks=picks, recommended_pick=recommend(picks, guided))
     return replace(plan, basis=plan.basis + _notes(plan, experiment))
 
 
@@ -108,7 +108,7 @@ def _pick_plan(
 ) -> PickPlan:
     strategy = forecast.rank(budget).winner
     scores, items = forecast.scores(strategy, budget), forecast.allocation(strategy, budget).items
-    used = Random.name if isinstance(strategy, ModelAlone | Correct) else name
+    used = name if _takes_pick(strategy) else Random.name
     labelled = int(forecast.posterior.evidence.pilot_items.sum())
     share = min(items / max(float(np.sum(forecast.constraints.pool)), 1), 1)
     ahead = scores > random.scores + 1e-9
@@ -125,6 +125,10 @@ def _pick_plan(
         saves=random.cost - needed,
         positives=key and round(items * _positive_rate(evidence, used, share, key)),
     )
+
+
+def _takes_pick(strategy: Strategy) -> bool:
+    return not isinstance(strategy, ModelAlone | Correct)
 
 
 def _cost(forecast: PricedForecast, strategy: Strategy, budget: float) -> float:

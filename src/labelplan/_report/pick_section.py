@@ -3,6 +3,7 @@
 from labelplan._core.sampling import RANDOM
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.pick_findings import PickPlan
+from labelplan._forecast.returns import LEAST_GAIN
 from labelplan._replay.rare_class import as_typed
 from labelplan._report.page import Block, Section, Table
 from labelplan._report.wording import chance, count, percent, points, points_range, rough
@@ -40,6 +41,12 @@ def _advice(plan: PlanFindings) -> str:
             f"{doubt}Pick the items, with `labelplan next --pick {as_typed(name)}`. The chance "
             f"that this beats random items is {chance(found.chance_better)}. It takes "
             f"{count(found.rounds, 'round')}, each labelled before the next is chosen."
+        )
+    other, best = max(plan.picks.items(), key=lambda own: own[1].score)
+    if best.strategy != plan.recommended and best.gain.value >= LEAST_GAIN:
+        return (
+            f"Under {plan.recommended}, buy at random. Picking ({other}) may pay under "
+            f"{best.strategy} instead: plan again with that pick to compare the two."
         )
     if plan.pool is not None and plan.picks[RANDOM].items >= plan.pool:
         return "The plan buys the whole pool, so there is nothing to pick."
