@@ -29,7 +29,6 @@ START = {
 }
 NOISES = {
     "level_noise": 1,
-    "balanced_level_noise": 1,
     "gain_noise": 1,
     "own_noise": 0.015,
 }

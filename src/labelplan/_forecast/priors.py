@@ -71,13 +71,14 @@ class Priors:
     catch_up_noise: float = 0.5
     flattery_noise: float = 0.5  # of what small test sets add to a score, as a share of it
     least_headroom: float = 0.02  # between the pilot's best score and the ceiling
-    level_noise: float = 0.94  # fitted: times the standard error of the pilot's strength
-    balanced_level_noise: float = 1.0  # fitted: the same, for every metric but accuracy
+    level_noise: float = 0.941  # fitted: times the standard error of the pilot's strength
+    # The same for every metric but accuracy. A fit gives 1, which is too narrow for a rare class.
+    balanced_level_noise: float = 1.15
 
     # Each strategy's lead.
     discard_share: float = 1.029  # fitted: of a gain, where only the agreed, easy items are kept
     lead_variance: float = 0.514  # fitted: of the pilot's leads, against Nadeau and Bengio's
-    gain_noise: float = 0.856  # fitted: times the posterior's spread of gains
+    gain_noise: float = 0.778  # fitted: times the posterior's spread of gains
     growth_noise: float = 0.5  # of gain_growth
     own_noise: float = 0.014  # fitted: of each strategy's strength
     modelled_noise: float = 0.03  # of strength, where all of a strategy's answers are modelled
