@@ -202,7 +202,8 @@ def _rare_class(key: ClassCount, plan: PlanFindings, request: PlanRequest) -> Ra
 def _picked_pilot_notes(experiment: Experiment) -> Basis:
     note = (
         "The pilot's random items guided its picks, which can flatter a test on them. The forecast "
-        "and the pilot's own score allow for that; the measured curves do not."
+        "and the pilot's own score allow for that, but may still be too high where positives are "
+        "few. The measured curves do not allow for it."
     )
     return Basis(modelled=(note,) if picked_share(experiment) else ())
 
