@@ -105,7 +105,6 @@ def run(data: Path, results: Path, corpora: list[str], pilots: int) -> None:
         # The scores that a user would get by cross-validating their own model on the pilot.
         clean = [own for own in tuned.stand_in.scores if not own.noisy_labels]
         anchors = {"anchor": {own.items: own.measured.value for own in clean}}
-        print(anchors, tuned.stand_in, flush=True)
         frozen = {"features": "frozen"}
         options = {"anchors": anchors, "frozen": frozen, "frozen and anchors": frozen | anchors}
         for method in missing:
