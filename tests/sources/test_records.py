@@ -162,3 +162,9 @@ def test_gold_on_disputes_alone_does_not_set_a_record():
     gold = np.where((counts[2] != counts[3]).any(axis=1), truth, -1)
     found = fit_records(counts, gold, 2).by_source
     assert [found[2].accuracy, found[3].accuracy] == pytest.approx([0.8, 0.92], abs=0.03)
+
+
+def test_a_lone_label_of_a_rare_class_is_believed():
+    counts, no_gold = {0: np.eye(2, dtype=int)[(np.arange(400) < 20).astype(int)]}, np.full(400, -1)
+    chances = fit_records(counts, no_gold, 2).posterior(counts, no_gold)
+    assert (chances[:20, 1] > 0.5).all()

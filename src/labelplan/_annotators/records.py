@@ -11,7 +11,6 @@ from labelplan._annotators.model import (
     MOST_STEPS,
     PRIOR_ITEMS,
     AnnotatorModel,
-    even_errors,
     pair_agreement,
     shared_errors,
 )
@@ -19,7 +18,7 @@ from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 
 ASSUMED_SKILL = 0.7  # the chance that a source with no record knows, rather than guesses
 SKILL_ITEMS = 4  # the weight of that assumption against judged items
-EVEN_ITEMS = 2  # in each row of a confusion matrix, so that a rare class gets a sensible one
+ROW_ITEMS = 2  # in each row of a confusion matrix, so that a rare class gets a sensible one
 GOLD_SUFFICES = 50  # items, from which gold outweighs what shared errors do to agreement
 FAIR_GAP = 0.2  # in agreement; gold that was bought for disputes makes one of 0.5 or more
 TOLERANCE = 1e-3
@@ -110,9 +109,11 @@ def _record(
     n_classes, answers = len(shares), counts.sum(axis=1)
     used = judged & (answers > 0)
     tallies = truth[used].T @ (counts[used] / answers[used, None])
-    assumed = ASSUMED_SKILL + (1 - ASSUMED_SKILL) / n_classes
-    accuracy = (np.trace(tallies) + SKILL_ITEMS * assumed) / (used.sum() + SKILL_ITEMS)
-    confusion = tallies + EVEN_ITEMS * even_errors(accuracy, n_classes)
+    # Guesses follow the classes' shares, so that a lone label of a rare class is still believed.
+    by_chance = float(shares @ shares)
+    beyond = (np.trace(tallies) - by_chance * used.sum()) / max(1 - by_chance, 1e-9)
+    skill = np.clip((beyond + SKILL_ITEMS * ASSUMED_SKILL) / (used.sum() + SKILL_ITEMS), 0, 0.999)
+    confusion = tallies + ROW_ITEMS * (skill * np.eye(n_classes) + (1 - skill) * shares)
     confusion /= confusion.sum(axis=1, keepdims=True)
 
     # Gold on some items alone may have been bought for their disputes, which hides shared errors.

@@ -109,7 +109,9 @@ class SourceForecast(PricedForecast):
         top = self.sources.accuracy_of(MERGED)
         accuracy = self._accuracy(strategy, allocation.setting)
         way = np.clip((accuracy - guess) / max(top - guess, 0.02), 0, 1) ** self.priors.way_power
-        better = np.maximum(people, self._alone(strategy.alone, allocation.items))
+        # Each source is weighed by its record, so neither can drag it below the pilot alone.
+        alone = self._alone(strategy.alone, allocation.items)
+        better = np.maximum.reduce([people, alone, self._clean(0)])
         corrected: Floats = better + way * (self._clean(allocation.items) - better)
         return corrected
 
