@@ -19,7 +19,7 @@ from common import DATA
 
 from labelplan._api.setup import settings_of
 from labelplan._api.sources import pilot_and_pool
-from labelplan._forecast.priors import PRIORS
+from labelplan._forecast.curves.priors import PRIORS
 from labelplan._replay.experiment import prepare
 
 CACHE = Path(__file__).resolve().parents[1] / "out" / "kinds"

@@ -21,10 +21,10 @@ from labelplan._api.setup import plan_settings_of, priced_pilot
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.sources import price_list
 from labelplan._features import repeats_as_often
-from labelplan._forecast.posterior import fit_posterior, interval
+from labelplan._forecast.curves.posterior import fit_posterior, interval
 from labelplan._forecast.request import GOALS, LABELS, PlanRequest
-from labelplan._forecast.source_planning import forecast_by_source
-from labelplan._forecast.source_priors import SOURCE_PRIORS
+from labelplan._forecast.sources.planning import forecast_by_source
+from labelplan._forecast.sources.priors import SOURCE_PRIORS
 from labelplan._learners import Svm
 from labelplan._replay.buying import buy
 from labelplan._replay.experiment import prepare

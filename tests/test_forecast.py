@@ -12,19 +12,19 @@ from sklearn.metrics import roc_auc_score
 from labelplan._annotators import AnnotatorModel
 from labelplan._core.prices import Prices
 from labelplan._core.sources import price_list
-from labelplan._forecast.allocation import Constraints
-from labelplan._forecast.curve import fading_sum, measured_rate, score_of, strength
-from labelplan._forecast.evidence import RANKED_SIZES, SIZES, Evidence
-from labelplan._forecast.posterior import fit_posterior, interval
-from labelplan._forecast.pricing import PricedForecast
-from labelplan._forecast.priors import PRIORS
-from labelplan._forecast.ranking import Ranking
-from labelplan._forecast.rates import PerItemRates
+from labelplan._forecast.curves.curve import fading_sum, measured_rate, score_of, strength
+from labelplan._forecast.curves.posterior import fit_posterior, interval
+from labelplan._forecast.curves.priors import PRIORS
+from labelplan._forecast.curves.separation import SEPARATIONS, best_scores
+from labelplan._forecast.measure.evidence import RANKED_SIZES, SIZES, Evidence
+from labelplan._forecast.measure.rates import PerItemRates
+from labelplan._forecast.measure.signal import learns, rank_sums, signal_of
 from labelplan._forecast.returns import cheapest_close, pool_is_limit, returns_at
 from labelplan._forecast.risk import risk_of
-from labelplan._forecast.separation import SEPARATIONS, best_scores
-from labelplan._forecast.signal import learns, rank_sums, signal_of
-from labelplan._forecast.training_set import TrainingSet
+from labelplan._forecast.spending.allocation import Constraints
+from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.ranking import Ranking
+from labelplan._forecast.spending.training_set import TrainingSet
 from labelplan._kinds import Classes
 from labelplan._metrics import Reference, make_metric
 from labelplan._strategies import Adjudicate, Single

@@ -25,8 +25,8 @@ from support import synthetic_table
 
 import labelplan
 from labelplan._api import experiments
-from labelplan._api.project_options import opened
-from labelplan._api.project_proposal import propose
+from labelplan._api.project.options import opened
+from labelplan._api.project.proposal import propose
 
 TWICE = synthetic_table(items=600, accuracy=0.9)
 TEXTS = TWICE[["item", "text"]].drop_duplicates()

@@ -11,7 +11,7 @@ import pytest
 from project_support import ITEMS, contents, fill, read_batch, run, start
 
 import labelplan
-from labelplan._api import project_next
+from labelplan._api.project import next as project_next
 from labelplan._project import folder
 
 

@@ -23,8 +23,8 @@ from project_support import (
 from support import require
 
 import labelplan
-from labelplan._api import project_start
-from labelplan._api.project_settings import KEYS, read_settings, settings_bytes
+from labelplan._api.project import start as project_start
+from labelplan._api.project.settings import KEYS, read_settings, settings_bytes
 from labelplan._core.prices import Prices
 from labelplan._features import embeddings
 from labelplan._project.pilot_round import size_pilot

@@ -52,7 +52,7 @@ class Command:
             checked["currency"] = currency
         with in_currency(currency):
             if folder := self.project_in(checked):
-                from labelplan._api import projects
+                from labelplan._api.project import running as projects
 
                 del checked[self.arguments[0].name]
                 return projects.run(self.function, folder, given(checked))

@@ -494,7 +494,7 @@ def start(
     >>> team = {"classes": ["spam", "ham"], "assign": ["ana", "ben"], "label_price": 0.08}
     >>> owed = labelplan.start("mail", items="pool.csv", budget=500, **team).outstanding
     """
-    from labelplan._api import project_start
+    from labelplan._api.project import start as project_start
 
     named = {"items": items, "budget": budget, "pilot": pilot}
     return project_start.start(folder, given(named | options))

@@ -20,7 +20,7 @@ from labelplan._core.prices import Prices
 from labelplan._core.roster import Roster
 from labelplan._core.sources import NamedPrices
 from labelplan._core.task import split_tasks
-from labelplan._forecast.measuring import TEST_SHARE, default_trials
+from labelplan._forecast.measure.measuring import TEST_SHARE, default_trials
 from labelplan._forecast.request import LABELS
 from labelplan._kinds import Classes, kind_of
 from labelplan._learners import make_learner

@@ -25,12 +25,12 @@ from labelplan._core.errors import InputError
 from labelplan._core.money import money
 from labelplan._core.pilot import Pilot
 from labelplan._core.sources import price_list
-from labelplan._forecast.allocation import Allocation, Constraints, allocate, demand_of
-from labelplan._forecast.backlog import backlog_of
-from labelplan._forecast.measuring import count_answers
-from labelplan._forecast.rates import PerItemRates
-from labelplan._forecast.simulated import assumed_rates
-from labelplan._forecast.source_evidence import count_by_source, fixed_rates
+from labelplan._forecast.measure.measuring import count_answers
+from labelplan._forecast.measure.rates import PerItemRates
+from labelplan._forecast.measure.simulated import assumed_rates
+from labelplan._forecast.sources.evidence import count_by_source, fixed_rates
+from labelplan._forecast.spending.allocation import Allocation, Constraints, allocate, demand_of
+from labelplan._forecast.spending.backlog import backlog_of
 from labelplan._replay.experiment import features_for, prepare_to_count
 from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Workers

@@ -15,7 +15,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.pilot_kind import classes_in_use
 from labelplan._core.sampling import RANDOM, picked_items, places, progress_by_task
 from labelplan._features import near_copy_groups
-from labelplan._forecast.allocation import Allocation
+from labelplan._forecast.spending.allocation import Allocation
 from labelplan._picks import RANDOM_SHARE, Pick, Random, check_pick, choose_round, round_size
 from labelplan._replay.settings import Settings
 from labelplan._state import has_features

@@ -13,7 +13,7 @@ from labelplan._batch.requests import open_tasks, requested_rows
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
 from labelplan._core.sources import ADJUDICATOR, price_list
-from labelplan._forecast.allocation import Allocation
+from labelplan._forecast.spending.allocation import Allocation
 from labelplan._picks import Random
 from labelplan._replay.ledger import ROUNDING
 

@@ -8,9 +8,9 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BreakEven, WinnerMap
-from labelplan._forecast.pricing import PricedForecast
-from labelplan._forecast.rates import PerItemRates
-from labelplan._forecast.simulated import simulated_rates
+from labelplan._forecast.measure.rates import PerItemRates
+from labelplan._forecast.measure.simulated import simulated_rates
+from labelplan._forecast.spending.pricing import PricedForecast
 from labelplan._strategies import Adjudicate, Single, adjudicates
 
 SIMULATED_TASKS = 4

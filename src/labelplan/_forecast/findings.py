@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from labelplan._agreement import AgreementFindings
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
-from labelplan._forecast.calibration_findings import StandIn
-from labelplan._forecast.pick_findings import PickPlan, RareClass
+from labelplan._forecast.models.findings import StandIn
+from labelplan._forecast.picks.findings import PickPlan, RareClass
 from labelplan._forecast.scenario_findings import Scenarios
-from labelplan._forecast.source_findings import Audit, SourceComparison
+from labelplan._forecast.sources.findings import Audit, SourceComparison
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
 

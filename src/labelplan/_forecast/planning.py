@@ -1,4 +1,4 @@
-"""From an experiment and a brief to a plan."""
+"""From an experiment and a request to a plan."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -13,7 +13,7 @@ from labelplan._core.prices import Prices
 from labelplan._core.sources import ADJUDICATOR, price_list
 from labelplan._forecast.break_even import WhatIf
 from labelplan._forecast.caveats import caveats
-from labelplan._forecast.evidence import SIZES
+from labelplan._forecast.curves.posterior import interval
 from labelplan._forecast.findings import (
     ForecastPoint,
     MeasuredPoint,
@@ -22,11 +22,11 @@ from labelplan._forecast.findings import (
     StrategyPlan,
     Target,
 )
-from labelplan._forecast.measuring import measure
-from labelplan._forecast.picks import as_picked, with_pick_findings
-from labelplan._forecast.posterior import interval
-from labelplan._forecast.pricing import PricedForecast, price_forecast
-from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.measure.evidence import SIZES
+from labelplan._forecast.measure.measuring import measure
+from labelplan._forecast.measure.signal import learns, signal_of
+from labelplan._forecast.models.planning import as_own_model, with_stand_in, with_stand_in_findings
+from labelplan._forecast.picks.planning import as_picked, with_pick_findings
 from labelplan._forecast.request import MODEL, PlanRequest
 from labelplan._forecast.returns import (
     cheapest_close,
@@ -38,15 +38,15 @@ from labelplan._forecast.returns import (
 )
 from labelplan._forecast.risk import overlap_advice, risk_of
 from labelplan._forecast.scenarios import scenarios_of
-from labelplan._forecast.signal import learns, signal_of
-from labelplan._forecast.source_planning import (
+from labelplan._forecast.sources.planning import (
     forecast_by_source,
     needs_sources,
     shortlist,
     with_source_findings,
 )
-from labelplan._forecast.source_pricing import SourceForecast
-from labelplan._forecast.stand_in import as_own_model, with_stand_in, with_stand_in_findings
+from labelplan._forecast.sources.pricing import SourceForecast
+from labelplan._forecast.spending.pricing import PricedForecast, price_forecast
+from labelplan._forecast.spending.ranking import Ranking
 from labelplan._kinds import Classes
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import Estimate, Provenance

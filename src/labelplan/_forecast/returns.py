@@ -7,9 +7,9 @@ import numpy as np
 
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR
+from labelplan._forecast.curves.posterior import interval
 from labelplan._forecast.findings import CheapestClose, Returns, TargetCost
-from labelplan._forecast.posterior import interval
-from labelplan._forecast.pricing import PricedForecast
+from labelplan._forecast.spending.pricing import PricedForecast
 from labelplan._replay.findings import Estimate
 from labelplan._strategies import Strategy
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from labelplan._core.sources import ANNOTATORS
 from labelplan._forecast.findings import OverlapAdvice, Risk
-from labelplan._forecast.pricing import PricedForecast
-from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.ranking import Ranking
 from labelplan._replay.intervals import LEVEL
 from labelplan._strategies import Adjudicate
 

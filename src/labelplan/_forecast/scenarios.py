@@ -15,9 +15,7 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._core.roster import Roster
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList, pooled_prices
-from labelplan._forecast.posterior import interval
-from labelplan._forecast.pricing import PricedForecast
-from labelplan._forecast.ranking import TIE_DIGITS, tie_order
+from labelplan._forecast.curves.posterior import interval
 from labelplan._forecast.returns import pool_is_limit
 from labelplan._forecast.scenario_findings import (
     BUDGET,
@@ -27,6 +25,8 @@ from labelplan._forecast.scenario_findings import (
     Scenario,
     Scenarios,
 )
+from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.ranking import TIE_DIGITS, tie_order
 from labelplan._strategies import Strategy
 
 Cell: TypeAlias = tuple[int, ...]  # an index on each axis

@@ -2,7 +2,7 @@
 
 from labelplan._core.sampling import RANDOM
 from labelplan._forecast.findings import PlanFindings
-from labelplan._forecast.pick_findings import PickPlan
+from labelplan._forecast.picks.findings import PickPlan
 from labelplan._forecast.returns import LEAST_GAIN
 from labelplan._replay.rare_class import as_typed
 from labelplan._report.page import Block, Section, Table

@@ -1,0 +1,107 @@
+"""From a project's settings and a command's flags to the input and options of its work."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from labelplan._api.io import read_options
+from labelplan._api.options import TAKEN_BY
+from labelplan._api.project.settings import read_settings
+from labelplan._api.setup import prices_of
+from labelplan._api.sources import roster_of, with_sources
+from labelplan._batch.assign import teams_of
+from labelplan._core.model_names import model_annotator
+from labelplan._core.pilot import Pilot
+from labelplan._core.prices import Prices
+from labelplan._core.roster import covers, models_named
+from labelplan._core.sources import ADJUDICATOR, price_list
+from labelplan._project.project import Project, is_model, open_project
+from labelplan._project.team import Crew, Team
+
+_BUY_NOTHING = ("agreement", "merge")
+
+
+def opened(folder: Path) -> Project:
+    settings = read_settings(folder)
+    return open_project(folder, settings, read_options(settings))
+
+
+def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Flags outrank settings. What has been paid for once is not planned for again."""
+    options = {"item_price": 0.0, **project.settings, "budget": project.left, "pool": project.pool}
+    if project.rounds:
+        options["setup_cost"] = 0.0
+    if project.test_ids:
+        options.pop("test_precision", None)
+    if "prices" in flags:  # one object in place of every price
+        options = {key: options[key] for key in options.keys() - {f.name for f in fields(Prices)}}
+    if name != "agreement":
+        options = _keeping(
+            options, "llm", lambda own: not models_named(own, project.dropped_models)
+        )
+    if name in _BUY_NOTHING:
+        options = with_sources_of(project.pilot, options)
+    return {key: value for key, value in {**options, **flags}.items() if key in TAKEN_BY[name]}
+
+
+def pilot_for(project: Project, options: Mapping[str, Any]) -> Pilot:
+    """The labels to work on: those of a model that the plan has dropped only if it is priced."""
+    passed_over, labels = project.dropped_models, project.pilot.labels
+    priced = {own for name in options.get("llm", ()) for own in models_named(name, passed_over)}
+    kept = labels[~labels["annotator"].isin(passed_over - priced)]
+    return replace(project.pilot, labels=kept.reset_index(drop=True))
+
+
+def team_of(project: Project, flags: Mapping[str, Any]) -> Team:
+    options = options_for("next", project, flags)
+    roster = roster_of(options, _with_everyone(project, options))
+    prices = with_sources(prices_of(options, project.everything.reading)[0], roster, options)
+    sources, crews = price_list(prices).sources, {}
+    for source, people in teams_of(roster, options.get("assign", ())).items():
+        member = roster.members[source]
+        crews[source] = Crew(
+            name=sources[source].name,
+            price=sources[source].price,
+            people=tuple(people),
+            group="" if member.is_the_rest else f"{member.name}:",
+            known=member.annotators,
+        )
+    judge = sources[ADJUDICATOR]
+    return Team(
+        crews=sorted((crews[source] for source in roster.people), key=lambda crew: crew.price),
+        models=[crews[source] for source in roster.models],
+        adjudicator=Crew(judge.name, judge.price, (options.get("adjudicator", judge.name),)),
+        prices=Prices(**{field.name: getattr(prices, field.name) for field in fields(Prices)}),
+    )
+
+
+def with_sources_of(pilot: Pilot, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options less the sources that have no label in the pilot, for work that buys nothing."""
+    seen = set(pilot.labels["annotator"])
+    options = _keeping(options, "llm", lambda name: bool(models_named(name, seen)))
+    return _keeping(options, "source", lambda name: any(covers(name, who) for who in seen))
+
+
+def _keeping(options: Mapping[str, Any], key: str, keep: Callable[[str], bool]) -> dict[str, Any]:
+    prices = {name: price for name, price in options.get(key, {}).items() if keep(name)}
+    rest = {name: value for name, value in options.items() if name != key}
+    return rest | ({key: prices} if prices else {})
+
+
+def _with_everyone(project: Project, options: Mapping[str, Any]) -> Pilot:
+    """A stand-in for the pilot that the rounds will make, in which every source has annotators."""
+    labels = project.everything.labels
+    models = set(labels.loc[is_model(labels), "annotator"])
+    people = (set(labels["annotator"]) - models) | set(options.get("assign", ()))
+    models |= {model_annotator(k) for k in options.get("llm", ()) if not models_named(k, models)}
+    for name in options.get("source", ()):
+        if not any(covers(name, person) for person in people):
+            people |= {f"{name}:anyone-1", f"{name}:anyone-2"}
+    return replace(
+        project.everything,
+        labels=pd.DataFrame({"annotator": sorted(people)}),
+        model_labels=pd.DataFrame({"annotator": sorted(models)}),
+    )

@@ -1,0 +1,84 @@
+"""Running a command on a project: the folder supplies its pilot, its pool and its options."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from labelplan._api.io import write_out
+from labelplan._api.project import autolabel as project_autolabel
+from labelplan._api.project import merge as project_merge
+from labelplan._api.project import next as project_next
+from labelplan._api.project import status as project_status
+from labelplan._api.project.options import opened, options_for, pilot_for
+from labelplan._core.errors import InputError
+from labelplan._core.money import current_currency, in_currency
+from labelplan._project.folder import INPUTS, ROUNDS, SETTINGS, locked
+from labelplan._project.project import Project
+
+_OWN_WORK: Mapping[str, Callable[[Project, Mapping[str, Any]], Any]] = {
+    "autolabel": project_autolabel.autolabel,
+    "merge": project_merge.merge,
+    "next": project_next.next,
+    "status": project_status.status,
+}
+_CHANGE_THE_PROJECT = ("next", "merge", "autolabel")
+_WRITE_OWN_FILES = ("merge", "autolabel")  # to `out`; the others write a report there
+_NEED_NO_LABELS = ("next", "autolabel", "status", "convert")
+
+
+def run(function: Callable[..., Any], folder: Path, flags: Mapping[str, Any]) -> Any:
+    """`function` is the command's, which serves unless a project needs work of its own."""
+    name = function.__name__
+    _check_out(folder, flags)
+    with locked(folder) if name in _CHANGE_THE_PROJECT else nullcontext():
+        project = opened(folder)
+        if {"learner", "compare_learners"} & project.settings.keys():
+            sys.path.append(str(Path.cwd()))  # as for the flags, on the command line
+        if name not in _NEED_NO_LABELS:
+            _check_has_labels(project)
+        with in_currency(current_currency() or project.settings.get("currency")):
+            if name in _OWN_WORK:
+                return _own_work(name, project, flags)
+            options = _options(name, project, flags)
+            pilot = project.everything if name == "convert" else pilot_for(project, options)
+            return function(pilot, **options)
+
+
+def _own_work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
+    if name in _WRITE_OWN_FILES:
+        return _OWN_WORK[name](project, flags)
+    result = _OWN_WORK[name](project, {key: flags[key] for key in flags.keys() - {"out"}})
+    write_out(name, result._files, flags)
+    return result
+
+
+def _options(name: str, project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
+    options = options_for(name, project, flags)
+    if name == "plan" and options["budget"] <= 0:
+        raise InputError(
+            "The project's budget is all spent or committed. To see what more would buy, add "
+            "--budget AMOUNT."
+        )
+    return options
+
+
+def _check_has_labels(project: Project) -> None:
+    if not project.seen_ids - project.test_ids:
+        queries = "".join(f" {query}" for query in project.queries[:1])
+        raise InputError(
+            f'No person\'s labels have come back to "{project.folder}" yet.{queries} '
+            f"`{project.command('status')}` says who owes what."
+        )
+
+
+def _check_out(folder: Path, flags: Mapping[str, Any]) -> None:
+    """Whatever lies in these places is read as the project's data."""
+    if "out" in flags:
+        out = Path(flags["out"]).expanduser().resolve()
+        for name in INPUTS, ROUNDS, SETTINGS:
+            if out.is_relative_to((folder / name).resolve()):
+                raise InputError(
+                    f'"{folder / name}" is the project\'s own. Choose another place with --out.'
+                )

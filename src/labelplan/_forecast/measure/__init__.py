@@ -1,0 +1,1 @@
+"""What the pilot shows, whatever the prices."""

@@ -1,0 +1,1 @@
+"""The forecast of what picking items gains."""

@@ -1,0 +1,239 @@
+"""The part of a plan that compares picks, and counts the positives of a rare class."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from labelplan._agreement.intervals import share_bounds
+from labelplan._core.arrays import Floats
+from labelplan._core.basis import Basis
+from labelplan._forecast.curves.posterior import interval
+from labelplan._forecast.findings import PlanFindings
+from labelplan._forecast.measure.evidence import Evidence
+from labelplan._forecast.measure.signal import learns
+from labelplan._forecast.picks.evidence import PickEvidence, measure_picks, picked_share
+from labelplan._forecast.picks.findings import PickPlan, RareClass
+from labelplan._forecast.picks.picked_pilot import leak
+from labelplan._forecast.picks.worth import (
+    PICK_PRIORS,
+    Forecast,
+    PickedPosterior,
+    PickPriors,
+    chance_of_learning,
+    with_pick,
+)
+from labelplan._forecast.request import PlanRequest
+from labelplan._forecast.returns import LEAST_GAIN, least_budget
+from labelplan._forecast.spending.pricing import PricedForecast, items_for_precision
+from labelplan._learners import Svm
+from labelplan._picks import RANDOM_SHARE, Likely, Random, Uncertain, round_size
+from labelplan._replay.experiment import Experiment
+from labelplan._replay.findings import Estimate
+from labelplan._replay.rare_class import ClassCount, key_class
+from labelplan._replay.settings import Workers
+from labelplan._strategies import Correct, ModelAlone, Strategy
+
+SURE_ENOUGH = 0.7  # the chance that the learner learns, from which it may guide a pick
+LIKELY_BETTER = 0.6  # the chance of beating random in one project, with all its luck
+TEST_PRECISION = 0.05  # where none is given
+
+
+def as_picked(forecast: Forecast, experiment: Experiment, workers: Workers) -> Forecast:
+    """The forecast under the experiment's pick, allowing for any picked items in the pilot."""
+    pick = experiment.settings.pick
+    if isinstance(pick, Random) and not picked_share(experiment):
+        return forecast
+    evidence = measure_picks(experiment, workers)
+    evidence = replace(evidence, leak=leak(forecast.posterior, evidence, experiment, workers))
+    return with_pick(forecast, evidence, pick.name)
+
+
+def with_pick_findings(
+    plan: PlanFindings,
+    forecast: PricedForecast,
+    experiment: Experiment,
+    request: PlanRequest,
+    workers: Workers,
+) -> PlanFindings:
+    pick = experiment.settings.pick
+    key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
+    plan = replace(plan, pick=pick.name, rare_class=key and _rare_class(key, plan, request))
+    plan = replace(plan, basis=plan.basis + _picked_pilot_notes(experiment))
+    if plan.pool is None and isinstance(pick, Random):
+        return plan
+    posterior = forecast.posterior
+    if isinstance(posterior, PickedPosterior):
+        evidence = posterior.picks
+    else:
+        evidence = measure_picks(experiment, workers)
+    picks = compare_picks(forecast, evidence, plan.budget, key)
+    strategy = next(own for own in forecast.strategies if own.name == plan.recommended)
+    guided = _takes_pick(strategy) and may_learn(posterior.evidence)
+    plan = replace(plan, picks=picks, recommended_pick=recommend(picks, guided))
+    return replace(plan, basis=plan.basis + _notes(plan, experiment))
+
+
+def compare_picks(
+    forecast: PricedForecast,
+    evidence: PickEvidence,
+    budget: float,
+    key: ClassCount | None,
+    priors: PickPriors = PICK_PRIORS,
+) -> dict[str, PickPlan]:
+    """Each pick with the strategy that is best under it."""
+    names = Random.name, *evidence.places
+    forecasts = {name: with_pick(forecast, evidence, name, priors) for name in names}
+    ranking = forecasts[Random.name].rank(budget)
+    random = _Rival(ranking.scores[ranking.order[0]], _cost(forecast, ranking.winner, budget))
+    return {
+        name: _pick_plan(own, evidence, name, budget, random, key)
+        for name, own in forecasts.items()
+    }
+
+
+class _Rival(NamedTuple):
+    scores: Floats
+    cost: float
+
+
+def _pick_plan(
+    forecast: PricedForecast,
+    evidence: PickEvidence,
+    name: str,
+    budget: float,
+    random: _Rival,
+    key: ClassCount | None,
+) -> PickPlan:
+    strategy = forecast.rank(budget).winner
+    scores, items = forecast.scores(strategy, budget), forecast.allocation(strategy, budget).items
+    used = name if _takes_pick(strategy) else Random.name
+    labelled = int(forecast.posterior.evidence.pilot_items.sum())
+    share = min(items / max(float(np.sum(forecast.constraints.pool)), 1), 1)
+    ahead = scores > random.scores + 1e-9
+    needed = (
+        _cost_of(forecast, strategy, random.scores[0], random.cost) if ahead[0] else random.cost
+    )
+    return PickPlan(
+        strategy.name,
+        items,
+        min(items, 1) if used == Random.name else _rounds(labelled, items),
+        *interval(scores),
+        gain=Estimate(*interval(scores - random.scores)),
+        chance_better=float(ahead.mean()),
+        saves=random.cost - needed,
+        positives=key and round(items * _positive_rate(evidence, used, share, key)),
+    )
+
+
+def _takes_pick(strategy: Strategy) -> bool:
+    return not isinstance(strategy, ModelAlone | Correct)
+
+
+def _cost(forecast: PricedForecast, strategy: Strategy, budget: float) -> float:
+    return min(forecast.cost(forecast.allocation(strategy, budget)), budget)
+
+
+def may_learn(evidence: Evidence) -> bool:
+    """Whether the learner can be trusted to guide a pick."""
+    return learns(evidence) or chance_of_learning(evidence) >= SURE_ENOUGH
+
+
+def recommend(picks: dict[str, PickPlan], guided: bool) -> str:
+    """Picking takes rounds and ties the items to one model, so random stands unless it is beaten.
+
+    Of picks that cannot be told apart, the first is taken.
+    """
+    best = Random.name
+    for name, own in picks.items():
+        supported = guided and own.chance_better >= LIKELY_BETTER
+        if supported and own.gain.value >= picks[best].gain.value + LEAST_GAIN:
+            best = name
+    return best
+
+
+def _cost_of(forecast: PricedForecast, strategy: Strategy, score: float, most: float) -> float:
+    central = replace(forecast, posterior=forecast.posterior.central())
+    found = least_budget(
+        lambda budget: central.scores(strategy, budget)[0] >= score, forecast.fixed_cost, most
+    )
+    return most if found is None else found
+
+
+def _rounds(labelled: int, items: int) -> int:
+    rounds = 0
+    while size := round_size(labelled, items):
+        labelled, items, rounds = labelled + size, items - size, rounds + 1
+    return rounds
+
+
+def _positive_rate(evidence: PickEvidence, pick: str, share: float, key: ClassCount) -> float:
+    """The share of positives among the items bought, as the pilot's model ranks them."""
+    if pick == Random.name or not key.positives:
+        return key.share
+    top = evidence.among_top(pick, share, evidence.positive)
+    richer = top / max(float(evidence.positive.mean()), 1e-9)
+    # The richer the picks, the sooner the pool's positives run out.
+    found = -math.expm1(richer * math.log1p(-share)) / share if 0 < share < 1 else 1.0
+    found = found if share else richer
+    return min(key.share * (RANDOM_SHARE + (1 - RANDOM_SHARE) * found), 1)
+
+
+def _rare_class(key: ClassCount, plan: PlanFindings, request: PlanRequest) -> RareClass:
+    best, precision = plan.strategies[plan.recommended], request.test_precision or TEST_PRECISION
+    low, high = map(float, share_bounds(key.share, key.items))
+    # The new items are a sample too, which widens the range as if the pilot were smaller.
+    both = key.items * best.items / (key.items + best.items)
+    fewest, most = (best.items * float(end) for end in share_bounds(key.share, both))
+    is_scored = ":" in plan.setup.metric
+    positives = items_for_precision(precision, best.score if is_scored else 0.5)
+    return RareClass(
+        label=key.label,
+        share=Estimate(key.share, low, high),
+        pilot_positives=round(key.positives + key.picked_positives),
+        expected_positives=Estimate(best.items * key.share, fewest, most),
+        test_positives=positives,
+        test_items=math.ceil(positives * key.items / max(key.positives, 0.5)),
+        test_precision=precision,
+    )
+
+
+def _picked_pilot_notes(experiment: Experiment) -> Basis:
+    note = (
+        "The pilot's random items guided its picks, which can flatter a test on them. The forecast "
+        "and the pilot's own score allow for that, but may still be too high where positives are "
+        "few. The measured curves do not allow for it."
+    )
+    return Basis(modelled=(note,) if picked_share(experiment) else ())
+
+
+def _notes(plan: PlanFindings, experiment: Experiment) -> Basis:
+    features = "tfidf" if experiment.features == "raw" else experiment.features
+    pick, warnings = experiment.settings.pick, []
+    if plan.pool is None:
+        warnings.append(f"The pick {pick.name} is assumed to have an endless pool. Give --pool.")
+    if not isinstance(pick, Random | Uncertain | Likely):
+        warnings.append(
+            f"The pick {pick.name} is forecast only by how far it takes the uncertain items, "
+            "which may not be its strength. `labelplan replay` measures it on labelled items."
+        )
+    in_use = {plan.pick, plan.recommended_pick} - {Random.name}
+    if in_use and not isinstance(experiment.learner, Svm):
+        warnings.append(
+            f"Items are picked by an SVM, and may do less for {plan.setup.learner} than forecast."
+        )
+    return Basis(
+        measured=(
+            f"Each pick ranked the pilot's held-out items, with an SVM on {features} features.",
+        ),
+        modelled=(
+            "A pick's gain is a forecast, from that ranking, the classes' shares and the size of "
+            "the pool, which offers far more choice than the pilot.",
+        ),
+        assumed=(
+            f"The final model uses {features} features too. Items picked for one model may do "
+            "nothing for another, so plan and pick with the --features that you will train on.",
+        ),
+        warnings=tuple(warnings),
+    )

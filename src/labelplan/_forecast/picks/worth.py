@@ -1,0 +1,199 @@
+"""What picked items are worth, counted in random ones.
+
+Picking a share q of a pool of N items teaches as much as this many random items would:
+
+    N * (1 - (1 - q) ^ e)
+
+That is e times as many while the pool is deep, and no more than the pool once it is all bought.
+The efficiency e of picking the uncertain items is modelled as
+
+    log2 e = base + per_error * log2(errors among the picked / errors among all)    for accuracy,
+    log2 e = weighted_base + per_rarity * log2 min(1 / (2 * the rare share), 1 / q) for the others.
+
+The first ratio is measured in the pilot: a model learns from the items that it gets wrong
+(Mussmann and Liang 2018). The second is how far a pick can raise the rare class's share, before
+the classes balance or the pool runs short. Another pick has the same log2 e, times how far the top
+of its ranking is uncertain too.
+
+Picking also evens out the classes, which helps even where the random items' curve is still flat:
+
+    direct * log2 e * (1 - q) * (the new items' share) * (1 - score) * (the chance that it learns)
+
+`benchmarks/picks_forecast.py` fits the priors.
+"""
+
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from labelplan._core.arrays import Floats
+from labelplan._forecast.measure.evidence import Evidence
+from labelplan._forecast.measure.signal import standard_score
+from labelplan._forecast.models.calibration import CalibratedPosterior
+from labelplan._forecast.picks.evidence import PickEvidence
+from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.training_set import TrainingSet
+from labelplan._picks import Random, Uncertain
+
+Forecast = TypeVar("Forecast", bound=PricedForecast)
+KNOTS = np.array([-2.5, -1, 0, 1, 2.5])  # standard deviations, between which draws are interpolated
+SMALLEST_SHARE = 0.02  # of a pool. More choice than this was not tested, and earns nothing more.
+TYPICAL_AUCS = np.array([0.58, 0.65, 0.72, 0.8])  # of a learner that learns, in a pilot
+LEARNING_ODDS = 4  # before the pilot is seen
+PAST_SHARE = 0.15  # of their pool, that the pilot's picked items are taken to have been
+
+
+@dataclass(frozen=True)
+class PickPriors:
+    base: float = 0.02
+    per_error: float = 2.18
+    weighted_base: float = -0.12
+    per_rarity: float = 0.55
+    direct: float = 0.08
+    most: float = 1.5  # for accuracy, since an easy task shows ratios beyond those tested
+    passing_over: float = 0.4  # assumed: taken off log2 e by picking the surest items
+    spread: float = 0.6  # of log2 e
+    # Of the share of errors that a pick removes, which the model leaves unexplained.
+    own_noise: float = 0.06
+    weighted_noise: float = 0.1
+
+
+PICK_PRIORS = PickPriors()
+
+
+def log_efficiency(evidence: PickEvidence, pick: str, share: float, priors: PickPriors) -> float:
+    """log2 e, where `share` of the pool is bought."""
+    if pick == Random.name:
+        return 0.0
+    share, uncertain = max(share, SMALLEST_SHARE), Uncertain.name
+    if evidence.weighs_classes:
+        rarity = -np.log2(max(2 * evidence.smaller_share, share))
+        found = priors.weighted_base + priors.per_rarity * rarity
+    else:
+        one_item = 1 / len(evidence.wrong)
+        errors = evidence.among_top(uncertain, share, evidence.wrong) + one_item
+        richer = np.log2(errors / (evidence.wrong.mean() + one_item))
+        found = min(priors.base + priors.per_error * richer, priors.most)
+    doubt = 0.5 - evidence.places[uncertain]
+    own, most = (evidence.among_top(name, share, doubt) for name in (pick, uncertain))
+    likeness = own / max(most, 1e-9)
+    # Passing over the uncertain items is a loss, even where taking them is no gain.
+    return float(found * max(likeness, 0) - (1 - likeness) / 2 * priors.passing_over)
+
+
+class PastEfficiency(NamedTuple):
+    worth: float  # of each of the pilot's picked items, in random ones
+    direct: float  # log2 e * (1 - q)
+
+
+def past_efficiency(evidence: PickEvidence, priors: PickPriors) -> PastEfficiency:
+    log_e = log_efficiency(evidence, Uncertain.name, PAST_SHARE, priors)
+    return PastEfficiency(float(_worth(np.array(PAST_SHARE), log_e)), log_e * (1 - PAST_SHARE))
+
+
+def chance_of_learning(evidence: Evidence) -> float:
+    """That the learner ranks better than a guess, by Bayes' rule.
+
+    With ten positives, the test of `learns` misses most learners, and a pick helps most just there.
+    """
+    statistic, _, perfect = evidence.rank_sums[:, -1].mean(axis=0)
+    found = standard_score(evidence)
+    if not statistic or not perfect:
+        return 0.0
+    expected = (2 * TYPICAL_AUCS - 1) * perfect * found / statistic
+    ratio = logsumexp(expected * (found - expected / 2), b=1 / len(expected))
+    return float(expit(np.log(LEARNING_ODDS) + ratio))
+
+
+def _worth(shares: Floats, log_e: float) -> Floats:
+    worth: Floats = (1 - (1 - shares) ** 2**log_e) / shares
+    return worth
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PickedPosterior(CalibratedPosterior):
+    """The scores of training sets whose new items are chosen by `pick`."""
+
+    picks: PickEvidence
+    pick: str
+    pick_priors: PickPriors
+    pilot: Floats  # [task] items that are trained on whatever is bought
+    pool: Floats  # [task]
+
+    def scores(self, training: TrainingSet) -> Floats:
+        central = self._at(training, 0)
+        if self.pick == Random.name or len(central) == 1:
+            return central
+        at_knots = np.array([self._at(training, z) if z else central for z in KNOTS])
+        weights, own = _draws(len(central))
+        scores, priors = (weights * at_knots).sum(axis=0), self.pick_priors
+        spread = priors.weighted_noise if self.picks.weighs_classes else priors.own_noise
+        noise = spread * self._selected(training) * (1 - central[0]) * own
+        noisy: Floats = np.clip(scores + noise, 0, 1)
+        return noisy
+
+    def _at(self, training: TrainingSet, deviations: float) -> Floats:
+        """The scores, with log2 e so many standard deviations above its central value."""
+        new, priors = np.maximum(training.items - self.pilot, 0), self.pick_priors
+        shares = np.clip(new / np.maximum(self.pool, 1), 1e-9, 1)
+        log_e = log_efficiency(self.picks, self.pick, float(shares.mean()), priors)
+        log_e += deviations * priors.spread
+        worth, direct = _worth(shares, log_e), log_e * self._selected(training)
+        # The pilot's scores were measured on its own mix, in which picked items count for more.
+        if picked := self.picks.picked_share:
+            past = past_efficiency(self.picks, priors)
+            worth /= 1 + picked * (past.worth - 1)
+            direct -= past.direct * picked * new.sum() / max(training.items.sum(), 1e-9)
+        stretch = 1 + new * (worth - 1) / np.maximum(training.items, 1e-9)
+        like: dict[str, Floats] = {name: stretch * count for name, count in training.like.items()}
+        scores = super().scores(replace(training, items=stretch * training.items, like=like))
+        scores = scores + priors.direct * self._chance_learns * direct * (1 - scores)
+        fair: Floats = np.clip(scores - self.picks.leak, 0, 1)
+        return fair
+
+    def _selected(self, training: TrainingSet) -> float:
+        """The share of the training items that are new, times that of the pool that is left."""
+        new = np.maximum(training.items - self.pilot, 0).sum()
+        left = max(1 - new / max(self.pool.sum(), 1), 0)
+        return float(left * new / max(training.items.sum(), 1e-9))
+
+    @cached_property
+    def _chance_learns(self) -> float:
+        return chance_of_learning(self.evidence)
+
+
+def with_pick(
+    forecast: Forecast, evidence: PickEvidence, pick: str, priors: PickPriors = PICK_PRIORS
+) -> Forecast:
+    """The same forecast, for any strategy, with its new items chosen by `pick`."""
+    base, constraints = forecast.posterior, forecast.constraints
+    pilot = base.evidence.pilot_items * float(not constraints.from_scratch)
+    names = [own.name for own in fields(CalibratedPosterior) if hasattr(base, own.name)]
+    posterior = PickedPosterior(
+        **{name: getattr(base, name) for name in names},
+        picks=evidence,
+        pick=pick,
+        pick_priors=priors,
+        pilot=pilot,
+        pool=np.broadcast_to(constraints.pool, pilot.shape),
+    )
+    return replace(forecast, posterior=posterior)
+
+
+def at_random(forecast: Forecast) -> Forecast:
+    """The same forecast, for a strategy that takes no pick."""
+    posterior = forecast.posterior
+    if isinstance(posterior, PickedPosterior):
+        return replace(forecast, posterior=replace(posterior, pick=Random.name))
+    return forecast
+
+
+@cache
+def _draws(n_draws: int) -> tuple[Floats, Floats]:
+    """Each knot's weight in each draw, and standard normal noise. Draw 0 is the central one."""
+    half = np.random.default_rng(1).standard_normal((2, n_draws // 2))
+    efficiency, own = np.hstack([np.zeros((2, 1)), half, -half])[:, :n_draws]
+    return np.array([np.interp(efficiency, KNOTS, unit) for unit in np.eye(len(KNOTS))]), own

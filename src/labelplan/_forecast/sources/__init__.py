@@ -1,0 +1,1 @@
+"""The forecast across named sources, and for labels as the goal."""

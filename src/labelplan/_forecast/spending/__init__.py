@@ -1,0 +1,1 @@
+"""From money to a training set, and so to a score."""

@@ -1,0 +1,166 @@
+"""A forecast under a user's prices: from a budget to what each strategy buys and scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from labelplan._core.arrays import Floats
+from labelplan._core.errors import InputError
+from labelplan._core.money import money
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._forecast.curves.posterior import ScorePosterior, fit_posterior
+from labelplan._forecast.findings import BudgetLine
+from labelplan._forecast.measure.evidence import Evidence
+from labelplan._forecast.measure.simulated import ASSUMED_DISPUTES
+from labelplan._forecast.request import PlanRequest
+from labelplan._forecast.spending.allocation import (
+    Allocation,
+    Constraints,
+    Demand,
+    allocate,
+    demand_of,
+)
+from labelplan._forecast.spending.backlog import Backlog, backlog_of
+from labelplan._forecast.spending.ranking import Ranking
+from labelplan._forecast.spending.training_set import TrainingSet, training_set
+from labelplan._replay.experiment import Experiment
+from labelplan._replay.intervals import LEVEL
+from labelplan._replay.rare_class import key_class
+from labelplan._state import real_states
+from labelplan._strategies import Adjudicate, Strategy
+
+
+@dataclass(frozen=True, eq=False)
+class PricedForecast:
+    posterior: ScorePosterior
+    strategies: Sequence[Strategy]
+    constraints: Constraints
+    backlogs: Mapping[str, Backlog] = field(default_factory=dict)  # by strategy; none by default
+    test_items: int = 0  # set aside first, labelled twice and adjudicated
+    _demands: dict[str, Demand] = field(default_factory=dict, init=False)
+
+    def at_prices(self, prices: PriceList) -> Self:
+        other = replace(self, constraints=replace(self.constraints, prices=prices))
+        other._demands.update({s.name: self.demand(s) for s in self.strategies})
+        return other
+
+    @property
+    def adjudicated_item_cost(self) -> float:
+        prices, rates = self.constraints.prices, self.posterior.evidence.rates
+        if Adjudicate.name in rates:
+            return float(prices.cost(1, rates[Adjudicate.name].answers))
+        return float(prices.cost(1, prices.counts({ANNOTATORS: 2, ADJUDICATOR: ASSUMED_DISPUTES})))
+
+    @property
+    def fixed_cost(self) -> float:
+        return self.constraints.prices.setup_cost + self.test_items * self.adjudicated_item_cost
+
+    def demand(self, strategy: Strategy) -> Demand:
+        if strategy.name not in self._demands:
+            n_sources = len(self.constraints.prices.sources)
+            backlog = self.backlogs.get(strategy.name) or backlog_of(strategy, (), n_sources)
+            self._demands[strategy.name] = demand_of(backlog, self.posterior.evidence.rates)
+        return self._demands[strategy.name]
+
+    def allocation(self, strategy: Strategy, budget: float) -> Allocation:
+        return allocate(self.demand(strategy), self.constraints, max(budget - self.fixed_cost, 0))
+
+    def training_set(self, strategy: Strategy, budget: float) -> TrainingSet:
+        evidence, allocation = self.posterior.evidence, self.allocation(strategy, budget)
+        return training_set(evidence, self.demand(strategy), allocation, self.constraints)
+
+    def scores(self, strategy: Strategy, budget: float) -> Floats:
+        return self.posterior.scores(self.training_set(strategy, budget))
+
+    def rank(self, budget: float) -> Ranking:
+        return Ranking(self.strategies, np.array([self.scores(s, budget) for s in self.strategies]))
+
+    def cost(self, allocation: Allocation) -> float:
+        return round(self.fixed_cost + allocation.cost(self.constraints.prices), 9)
+
+    def budget_for(self, strategy: Strategy, items: float) -> float:
+        """A budget that buys the strategy at least this many new items, pool permitting."""
+        demand, prices = self.demand(strategy), self.constraints.prices
+        answers = demand.per_item[-1] + self.constraints.overlap * demand.first
+        return self.fixed_cost + items * float(prices.cost(1, answers))
+
+    def budget_lines(self, allocation: Allocation, budget: float) -> tuple[BudgetLine, ...]:
+        """Where the budget goes. The lines add up to it."""
+        prices = self.constraints.prices
+        is_verdict = np.arange(len(prices.sources)) == ADJUDICATOR
+        answers = {
+            "open disputes": allocation.open_answers,
+            "labels": allocation.new_items * ~is_verdict,
+            "re-checks": allocation.checks * ~is_verdict,
+            "adjudications": (allocation.new_items + allocation.checks) * is_verdict,
+            "overlap": allocation.overlap,
+        }
+        if allocation.answers[ADJUDICATOR + 1 :].any():  # named sources get a line each
+            each = zip(prices.sources, np.diag(allocation.answers), strict=True)
+            answers = {f"labels from {source.name}": own for source, own in each}
+        collecting = float(prices.cost(allocation.collected, prices.counts({})))
+        lines = [
+            BudgetLine("set-up", None, prices.setup_cost),
+            BudgetLine("test set", self.test_items, self.test_items * self.adjudicated_item_cost),
+            BudgetLine("collecting items", allocation.collected, collecting),
+            *(BudgetLine(k, round(n.sum()), float(prices.cost(0, n))) for k, n in answers.items()),
+        ]
+        lines.append(BudgetLine("unspent", None, budget - sum(line.cost for line in lines)))
+        return tuple(line for line in lines if line.cost > 1e-9 * budget)
+
+
+def price_forecast(
+    experiment: Experiment, evidence: Evidence, prices: PriceList, request: PlanRequest
+) -> PricedForecast:
+    test_items, settings = 0, experiment.settings
+    if request.test_precision:
+        test_items = items_for_precision(request.test_precision, evidence.scores[:, 0, -1].mean())
+        key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
+        if key and experiment.settings.metric.positive:  # then only the positives count
+            test_items = math.ceil(test_items * key.items / max(key.positives, 0.5))
+    pool = _pool(experiment, request, test_items)
+    constraints = Constraints(prices, pool, request.from_scratch, request.overlap, request.paid)
+    states = real_states(
+        experiment.whole_pilot, settings.seed, request.from_scratch, settings.roster
+    )
+    backlogs = {s.name: backlog_of(s, states, len(prices.sources)) for s in experiment.strategies}
+    forecast = PricedForecast(
+        fit_posterior(evidence), experiment.strategies, constraints, backlogs, test_items
+    )
+    if request.budget is not None and request.budget <= forecast.fixed_cost:
+        what = f"a test set of {test_items:,} items and any set-up" if test_items else "the set-up"
+        raise InputError(
+            f"The budget of {money(request.budget)} leaves nothing after "
+            f"{money(forecast.fixed_cost)} for {what}. "
+            "Raise --budget, or change --setup-cost or --test-precision."
+        )
+    return forecast
+
+
+def items_for_precision(precision: float, score: float) -> int:
+    """Test items for a score's interval to be plus or minus `precision` (normal approximation)."""
+    score = min(max(score, 0.1), 0.9)
+    return math.ceil((float(ndtri((1 + LEVEL) / 2)) / precision) ** 2 * score * (1 - score))
+
+
+def _pool(experiment: Experiment, request: PlanRequest, test_items: int) -> Floats | float:
+    """The items on sale in each task, once the test set has taken its own."""
+    if request.pool is None:
+        return np.inf
+    names = [data.task.name for data in experiment.tasks]
+    if isinstance(request.pool, Mapping) and set(request.pool) & set(names) - {""}:
+        sizes = np.array([request.pool.get(name, 0) for name in names])
+    else:
+        each, rest = divmod(request.pool_size or 0, len(names))
+        sizes = each + (np.arange(len(names)) < rest)
+    if test_items > sizes.sum():
+        raise InputError(
+            f"The test set needs {test_items:,} items, and the pool has {sizes.sum():,}. "
+            "Raise --test-precision, or give a larger --pool."
+        )
+    left: Floats = np.floor(sizes * (1 - test_items / max(sizes.sum(), 1)) + 1e-9)
+    return left
