@@ -97,7 +97,7 @@ def test_the_choice_of_features_is_recorded(installed, loads, text, chosen, monk
         if not loads:
             raise labelplan.InputError("offline")
 
-    monkeypatch.setattr(project_start, "find_spec", lambda name: installed)
+    monkeypatch.setattr(project_start, "is_installed", lambda extra: installed)
     monkeypatch.setattr(embeddings, "load_encoder", load)
     start(items=pd.DataFrame({"text": [f"{text} {text} {n}" for n in range(3)]}), features=None)
     assert settings()["features"] == chosen

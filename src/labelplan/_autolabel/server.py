@@ -14,6 +14,7 @@ from labelplan._autolabel.reply import read_reply
 from labelplan._autolabel.request import Extras, named_in, request_body
 from labelplan._autolabel.tokens import most_tokens
 from labelplan._core.errors import InputError
+from labelplan._core.extras import check_installed
 
 KEY_VARIABLES = ("LABELPLAN_API_KEY", "OPENAI_API_KEY")
 SAID_CHARACTERS = 300
@@ -39,12 +40,9 @@ class Outcome:
 
 class Server:
     def __init__(self, labeller: Labeller) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise InputError(
-                'autolabel needs the extra "llm". In the clone, run: pip install ".[llm]"'
-            ) from None
+        check_installed("llm", "autolabel")
+        import openai
+
         self._labeller, self._key = labeller, _key()
         if self._key and not labeller.is_local and labeller.address.lower().startswith("http:"):
             logging.getLogger("labelplan").warning(

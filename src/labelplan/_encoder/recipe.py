@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -57,15 +56,6 @@ def recipe_of(model: str, params: Mapping[str, Any]) -> Recipe:
                 f"{'whole ' * is_whole}number from {low:g} to {high:,g}."
             )
     return Recipe(model, **params)
-
-
-def check_installed(flag: str) -> None:
-    if missing := [name for name in ("torch", "transformers") if not find_spec(name)]:
-        raise InputError(
-            f"{flag} needs {' and '.join(missing)}. In a clone of labelplan, run "
-            '`pip install ".[finetune]"`. Without a GPU, first install the CPU build of PyTorch, '
-            "which is gigabytes smaller: see https://pytorch.org/get-started/locally/."
-        )
 
 
 def identity(model: str) -> str:

@@ -9,14 +9,13 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.progress import stage
 from labelplan._encoder.coverage import Reader
 from labelplan._encoder.reading import reader_of
-from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, check_installed, identity
+from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity
 from labelplan._features.embeddings import IF_TOO_LONG, text_vectors
 
 MAX_TOKENS = 256
 
 
 def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> list[Matrix]:
-    check_installed("--features frozen")
     recipe = Recipe(model, MAX_TOKENS)
     with stage("Embedding", math.ceil(sum(map(len, rows)) / recipe.batch_size)):
         producer = f"frozen {identity(model)} {MAX_TOKENS}"

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.errors import InputError
+from labelplan._core.extras import check_installed
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader
 from labelplan._features import (
@@ -33,7 +33,7 @@ class FeatureSet:
     build: Callable[..., list[Matrix]]  # (pilot, each task's rows[, model]) -> a matrix a task
     need: Need
     reader: Callable[..., Reader] | None = None  # ([model]), for the features of an encoder
-    package: str | None = None  # that the extra of the same name installs
+    extra: str | None = None
 
 
 def _has_text(pilot: Pilot) -> bool:
@@ -67,9 +67,9 @@ FEATURE_SETS = {
     "tfidf": FeatureSet(tfidf.build, TEXT),
     "chars": FeatureSet(chars.build, TEXT),
     "window": FeatureSet(window.build, TARGETS),
-    "wsd": FeatureSet(wsd.build, TARGETS, package="spacy"),
-    "embeddings": FeatureSet(embeddings.build, TEXT, embeddings.reader, package="fastembed"),
-    "frozen": FeatureSet(frozen.build, TEXT, frozen.reader),
+    "wsd": FeatureSet(wsd.build, TARGETS, extra="wsd"),
+    "embeddings": FeatureSet(embeddings.build, TEXT, embeddings.reader, extra="embeddings"),
+    "frozen": FeatureSet(frozen.build, TEXT, frozen.reader, extra="finetune"),
     "numbers": FeatureSet(numbers.build, NUMBERS),
     "vectors": FeatureSet(vectors.build, NUMBERS),
     "none": FeatureSet(nothing.build, Need(lambda pilot: True, "nothing")),
@@ -83,12 +83,8 @@ def choose_features(name: str, pilot: Pilot) -> str:
     found = _look_up(name)
     if not found.need.met_by(pilot):
         raise InputError(f"--features {name} needs {found.need.what}, or use --features auto.")
-    if found.package and not find_spec(found.package):
-        extra = name.partition(":")[0]
-        raise InputError(
-            f"--features {extra} needs {found.package}, which is not installed. In a clone of "
-            f'labelplan, run `pip install ".[{extra}]"` or `uv sync --extra {extra}`.'
-        )
+    if found.extra:
+        check_installed(found.extra, f"--features {name.partition(':')[0]}")
     return name
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._core.errors import InputError
+from labelplan._core.extras import check_installed
 from labelplan._core.progress import advance, stage
 from labelplan._encoder.coverage import Reader
 from labelplan._encoder.reading import reader_of
-from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, check_installed, identity, recipe_of
+from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity, recipe_of
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
 
 FINETUNE = "finetune"
@@ -116,5 +117,5 @@ def features_with(choice: Any, features: str) -> str:
 
 def make_finetune(model: str, params: Mapping[str, Any], seed: int, balanced: bool) -> FineTune:
     recipe = recipe_of(model, params)
-    check_installed(f"--learner {FINETUNE}")
+    check_installed("finetune", f"--learner {FINETUNE}")
     return FineTune(recipe, seed, balanced)

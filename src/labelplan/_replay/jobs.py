@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 
 from labelplan._core.errors import InputError
+from labelplan._core.extras import check_installed
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.settings import Workers
 
@@ -75,11 +75,7 @@ def _send(client: Any, value: Any) -> Any:
 
 @contextmanager
 def _client(address: str) -> Iterator[Any]:
-    if not find_spec("distributed"):
-        raise InputError(
-            "--scheduler needs Dask, which is not installed. In a clone of labelplan, run "
-            '`pip install ".[dask]"` or `uv sync --extra dask`.'
-        )
+    check_installed("dask", "--scheduler")
     from distributed import Client
 
     try:

@@ -4,7 +4,6 @@ import os
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from labelplan._api.results import Start
 from labelplan._api.setup import plan_settings_of, prices_of
 from labelplan._autolabel import estimate
 from labelplan._core.errors import InputError
+from labelplan._core.extras import is_installed
 from labelplan._core.money import money
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
@@ -188,7 +188,7 @@ def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any,
     if plain != "tfidf" or not _is_latin(given):
         return {"features": (plain, f"The learner sees {plain} features, which suit these items.")}
     why = "the embeddings extra is not installed"
-    if find_spec("fastembed"):
+    if is_installed("embeddings"):
         from labelplan._features.embeddings import DEFAULT_MODEL, load_encoder
 
         try:
