@@ -1,5 +1,7 @@
 """The parts of a plan's report on which items to label, and on a rare class."""
 
+import math
+
 from labelplan._core.sampling import RANDOM
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.picks.findings import PickPlan
@@ -26,10 +28,10 @@ def pick_headline(plan: PlanFindings) -> str:
 
 def pick_sections(plan: PlanFindings) -> list[Section]:
     compared = bool(plan.picks and plan.picks[RANDOM].items)
-    return [
-        Section("Which items to label", [_advice(plan), _picks(plan)] if compared else []),
-        Section("Positives", _positives(plan)),
-    ]
+    blocks: list[Block] = [_advice(plan)] if compared else []
+    if compared and any(own.items < (plan.pool or math.inf) for own in plan.picks.values()):
+        blocks.append(_picks(plan))
+    return [Section("Which items to label", blocks), Section("Positives", _positives(plan))]
 
 
 def _advice(plan: PlanFindings) -> str:
@@ -49,7 +51,9 @@ def _advice(plan: PlanFindings) -> str:
             f"{best.strategy} instead: plan again with that pick to compare the two."
         )
     if plan.pool is not None and plan.picks[RANDOM].items >= plan.pool:
-        return "The plan buys the whole pool, so there is nothing to pick."
+        instead = f" Picking under {best.strategy} instead would gain under half a point."
+        whole = "The plan buys the whole pool, so there is nothing to pick."
+        return whole + instead * (best.strategy != plan.recommended)
     if plan.learns is False:
         return "Buy at random: a model that has not learned anything yet cannot guide a pick."
     return (

@@ -40,7 +40,7 @@ def people_would_pay(plan: PlanFindings) -> str:
     if not found or not found.model_alone or found.people_alone in (None, plan.recommended):
         return ""
     if found.people_alone_cost is None:
-        return "People alone would not reach that score at any price."
+        return "People alone are not forecast to reach that score, even on the whole pool."
     return f"People alone would reach that score for about {rough(found.people_alone_cost)}."
 
 
