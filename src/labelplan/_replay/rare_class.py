@@ -1,14 +1,13 @@
 """The class that matters most, how many of it the pilot holds, and what to say if they are few."""
 
 import math
-import re
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from labelplan._core.arrays import Bools, Floats
+from labelplan._core.shell import as_typed
 from labelplan._kinds import Classes
 from labelplan._replay.settings import Settings
 
@@ -64,13 +63,6 @@ def rare_class_warnings(tasks: Sequence[Labelled], settings: Settings) -> tuple[
     if matters and found.positives < FEWEST_POSITIVES and found.share < 0.5:
         lines.append(_too_few(found))
     return tuple(lines)
-
-
-def as_typed(value: str) -> str:
-    """A flag's value as a shell needs it."""
-    if re.fullmatch(r"[\w:.-]*\w", value):
-        return value
-    return shlex.quote(value) if re.search(r'["$`!\\]', value) else f'"{value}"'
 
 
 def _too_few(found: ClassCount) -> str:
