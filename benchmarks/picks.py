@@ -112,7 +112,7 @@ def gain(seeds):
 
 def estimates(seeds):
     """The truth is that of labelplan's own learner on the test items, against one label each."""
-    from labelplan._learners import Svm
+    from labelplan._learners import Svm, TrainingSchedule
     from labelplan._metrics import make_metric
 
     for name, (positive, total) in CORPORA.items():
@@ -124,8 +124,11 @@ def estimates(seeds):
             y = (own.answers == positive).to_numpy(int)
             rows, files = with_labelplan(world, own, total, seed, most_rounds=3)
             plan = labelplan.plan(files, budget=1, metric=f"f1:{positive}", seed=seed, jobs=1)
-            margins = learner.margins(x, rows, y[rows], own.test, ["no", "yes"])
-            score = f1_score(y[own.test], margins[:, 1] > 0)
+            picked = np.concatenate([batch["picked"] != "random" for batch in files[1:]])
+            stops = np.array([len(rows)])
+            schedule = TrainingSchedule(rows, y[rows], stops, rows[PILOT_ITEMS:][picked])
+            predicted = learner.predict(x, [schedule], own.test, classes=["no", "yes"]).classes
+            score = f1_score(y[own.test], predicted[0, 0])
             share = plan.rare_class.share.value
             found.append([plan.pilot_score.value, score, share, y.mean(), y[rows].mean()])
         said_score, score, said_share, share, naive = 100 * np.transpose(found)

@@ -78,11 +78,12 @@ def _bought(trial, pick, n_pilot, bought):
     """The pilot with its merged labels, and then rounds with one real label an item."""
     hidden, rng = trial.hidden, np.random.default_rng(trial.index)
     labels = np.append(trial.merged[:n_pilot], hidden.supplies[0].labels[n_pilot:, 0])
-    have, left = np.arange(n_pilot), np.arange(n_pilot, len(hidden))
+    have, left, picked = np.arange(n_pilot), np.arange(n_pilot, len(hidden)), np.empty(0, int)
     while count := round_size(len(have), n_pilot + bought - len(have)):
         answers = Answers.one_each(have, labels[have])
         state = State(len(hidden), hidden.classes, answers, hidden.model)
-        new = choose_round(pick, state, left, count, hidden.groups_of, rng).items
+        new, at_random = choose_round(pick, state, left, count, hidden.groups_of, rng)
+        picked = np.append(picked, new[~at_random])
         have, left = np.append(have, new), np.setdiff1d(left, new)
     one_each = np.ones((len(have), 1), int)
-    return Ledger(have, labels[have], have >= 0, one_each, one_each, len(have))
+    return Ledger(have, labels[have], have >= 0, one_each, one_each, len(have), picked)

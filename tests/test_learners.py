@@ -161,6 +161,20 @@ def test_a_threshold_comes_close_to_the_best_in_hindsight():
     assert ours > best - 0.06
 
 
+def test_picked_rows_train_but_leave_the_flagged_share_as_the_random_rows_set_it():
+    x, y = rare_problem(0)
+    learner, first, pool = Svm(metric=make_metric("f1:c1")), np.arange(300), np.arange(300, 1500)
+    x, test, classes = learner.prepare(x), np.arange(1500, 2500), ["c0", "c1"]
+    picked = pool[np.argsort(-learner.margins(x, first, y[first], pool, classes)[:, 1])[:150]]
+    rows = np.append(first, picked)
+    schedules = [TrainingSchedule(rows, y[rows], np.array([450]), own) for own in (picked, [])]
+    found = learner.predict(x, schedules, test, classes=classes, margins=True)
+    apart, counted = found.margins[:, 0, :, 1]
+    assert np.ptp(apart - counted) < 1e-4
+    assert np.mean(counted > 0) < np.mean(apart > 0)
+    assert 0.8 < np.mean(apart > 0) / y[first].mean() < 2.2
+
+
 @pytest.mark.parametrize("metric", ["f1:c1", "macro-f1", "balanced-accuracy"])
 def test_a_threshold_depends_on_its_own_training_rows_alone(metric):
     x, y = rare_problem(0)

@@ -1,6 +1,7 @@
 """Picks in `next` and replay, and the random sample that they leave."""
 
 from importlib.util import find_spec
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -204,6 +205,18 @@ def test_replay_picks_in_rounds_with_the_same_random_share():
     assert sorted(bought) == list(range(300))
     assert set(bought[:40]) == set(range(40))
     assert set(bought[40:80]) == {*range(40, 44), *range(264, 300)}
+
+
+def test_a_trial_tells_the_learner_which_rows_were_picked(picked):
+    settings = Settings(pick=Backwards(), test_share=0.5)
+    data = prepare(read(picked), settings).tasks[0]
+    trial, spy = draw_trial(data, settings, 0, 1), mock.Mock(wraps=Svm())
+    ledger = trial.buy(Single(), 0.0)
+    trial.score(spy, [ledger], np.array([[80]]))
+    (schedule,) = spy.predict.call_args.args[1]
+    at_random = np.setdiff1d(schedule.rows[:80], schedule.picked)
+    assert set(at_random) == {row for row in trial.train[:44] if data.measures[row]}
+    assert 0 < len(at_random) < 44
 
 
 @pytest.mark.parametrize("strategy", ["adjudicate", "vote-3", "selective"])

@@ -1,7 +1,7 @@
 """What a learner is given, and what it returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -13,12 +13,14 @@ from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 class TrainingSchedule:
     """A training set that grows: at step s, `rows[s]` takes `labels[s]` or, if NO_LABEL, none.
 
-    The learner fits once for each of `stops`, which never fall, on the steps before it.
+    The learner fits once for each of `stops`, which never fall, on the steps before it. Rows
+    that are `picked` are no random sample, so they should train but not set a threshold.
     """
 
     rows: Ints
     labels: Ints
     stops: Ints
+    picked: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     def training_set(self, stop: int) -> tuple[Ints, Ints]:
         """The rows that have a label after `stop` steps, in the order bought, and their labels."""

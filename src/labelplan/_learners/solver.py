@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from labelplan._core.arrays import Floats, Ints
+from labelplan._core.arrays import Bools, Floats, Ints
 from labelplan._learners.compiling import compiled
 from labelplan._learners.lanes import LANES, larger, load, prefetch, spread, store
 
@@ -48,6 +48,7 @@ class LaneSchedule(NamedTuple):
 
     rows: Ints
     labels: Ints
+    picked: Bools  # [step] whether its row stays out of the tallies
     first: Ints  # [lane] its first step
     stops: Ints  # [lane, fit] the step before which it fits
     positive: Ints  # [lane] the class that it tells from the rest
@@ -55,7 +56,7 @@ class LaneSchedule(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """Histograms of the training rows' leave-one-out margins. With no fits, none are made."""
+    """Histograms of the random rows' leave-one-out margins. With no fits, none are made."""
 
     counts: Floats  # [fit, lane, is positive, bin]
     ranges: Floats  # [fit, lane, 2] where the first bin starts and the last ends
@@ -214,7 +215,7 @@ def fit_along(
     signs, duals = np.zeros((n_rows, LANES), np.float32), np.zeros((n_rows, LANES), np.float32)
     model = _Model(signs, duals, weights, np.ones((2, LANES), np.float32))
     model.ridges[1] = 0
-    left_out = np.empty_like(duals)
+    left_out, tallied = np.empty_like(duals), np.zeros_like(signs)
     order, seen, n_seen = np.empty(n_rows, np.uint32), np.zeros(n_rows, np.bool_), 0
     step, state, unconverged = schedule.first.copy(), np.uint64(1), 0
     for fit in range(len(margins)):
@@ -223,6 +224,7 @@ def fit_along(
             for s in range(step[lane], schedule.stops[lane, fit]):
                 row, label, changed = schedule.rows[s], schedule.labels[s], True
                 signs[row, lane] = 0 if label < 0 else 1 if label == schedule.positive[lane] else -1
+                tallied[row, lane] = 0 if schedule.picked[s] else signs[row, lane]
                 if label >= 0 and not seen[row]:
                     seen[row], order[n_seen] = True, row
                     n_seen += 1
@@ -242,7 +244,7 @@ def fit_along(
         if len(tallies.counts):
             if changed:
                 _leave_one_out(x, order[:n_seen], model, left_out)
-            _tally(order[:n_seen], signs, left_out, tallies.counts[fit], tallies.ranges[fit])
+            _tally(order[:n_seen], tallied, left_out, tallies.counts[fit], tallies.ranges[fit])
         for i in range(len(test)):
             store(margins[fit], i, _dot(x, test[i], weights) + load(weights, x.n_columns))
     return unconverged

@@ -1,4 +1,7 @@
-"""Where to cut each class's margins, judged on the training rows' leave-one-out margins."""
+"""Where to cut each class's margins, judged on the random training rows' leave-one-out margins.
+
+Picked rows crowd the top of the ranking, so a cut that counted them would flag far too few items.
+"""
 
 import numpy as np
 from scipy.special import expit

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from labelplan._annotators import settled_classes
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._core.pilot import Pilot
-from labelplan._core.sampling import measuring_items
+from labelplan._core.sampling import measuring_items, picked_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, text_groups
 from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learner
@@ -60,7 +60,7 @@ def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settin
     folds, ids = _folds(groups, test_rows, n_folds, settings.seed), pilot.items["item"]
     merged = [merge(part_of(pilot, ids[folds != fold])) for fold in range(n_folds)]
     names = np.array([ids.map(own.set_index("item")["label"]) for own in merged], object)
-    scores = []
+    picked, scores = picked_items(pilot) & ~measures, []
     for task, own in tested.items():
         others = np.setdiff1d(np.flatnonzero(pilot.items["task"] == task.name), task.rows)
         rows = np.append(task.rows, others)
@@ -69,7 +69,9 @@ def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settin
             task = replace(task, classes=(*task.classes, *sorted(further)))
         labels = np.array([pd.Index(task.classes).get_indexer(one) for one in names[:, rows]])
         inputs = _inputs(pilot, rows, learner, settings.features)
-        predicted = _out_of_fold(learner, inputs, labels, folds[rows], own, task, settings.metric)
+        predicted = _out_of_fold(
+            learner, inputs, labels, folds[rows], picked[rows], own, task, settings.metric
+        )
         scores.append(settings.metric.score(predicted, Reference(_credit(task)[own], task.classes)))
     return float(np.mean(scores))
 
@@ -94,6 +96,7 @@ def _out_of_fold(
     inputs: object,
     labels: Ints,
     folds: Ints,
+    picked: Bools,
     tested: Ints,
     task: Task,
     metric: Metric,
@@ -103,7 +106,8 @@ def _out_of_fold(
     margins = np.zeros((len(folds), task.n_classes), np.float32)
     for fold in np.unique(folds[tested]):
         train, test = np.flatnonzero(labels[fold] >= 0), tested[folds[tested] == fold]
-        schedule = TrainingSchedule(train, labels[fold, train], np.array([len(train)]))
+        stops = np.array([len(train)])
+        schedule = TrainingSchedule(train, labels[fold, train], stops, np.flatnonzero(picked))
         found = learner.predict(
             inputs, [schedule], test, classes=task.classes, margins=metric.needs_margins
         )

@@ -104,7 +104,8 @@ def _picked_rounds(buyer: "_Buyer", pick: Pick, rng: np.random.Generator) -> Ite
     hidden, left = buyer.hidden, np.arange(len(buyer.hidden))
     while len(left):
         count = round_size(len(hidden) - len(left), len(left))
-        items = choose_round(pick, buyer.state, left, count, hidden.groups_of, rng).items
+        items, at_random = choose_round(pick, buyer.state, left, count, hidden.groups_of, rng)
+        buyer.picked = np.append(buyer.picked, items[~at_random])
         left = np.setdiff1d(left, items)
         yield rng.permutation(items)  # so that a budget which ends within it gets a fair part
 
@@ -136,6 +137,7 @@ class _Buyer:
         self.labels = np.full(n_items, NO_LABEL)
         self.steps: list[tuple[Any, ...]] = []
         self.n_steps = 0
+        self.picked = _NO_ITEMS
 
     def has_passed(self, money: float, prices: PriceList | float) -> bool:
         if money == math.inf or not isinstance(prices, PriceList):
@@ -163,7 +165,7 @@ class _Buyer:
             else map(np.concatenate, zip(*self.steps, strict=True))
         )
         item, label, new, answers, most_answers = columns
-        return Ledger(item, label, new, answers, most_answers, planned)
+        return Ledger(item, label, new, answers, most_answers, planned, self.picked)
 
     def _ask(self, new_items: Ints) -> list[Request]:
         return [own for own in self.strategy.request(self.state, new_items) if len(own.items)]

@@ -24,6 +24,7 @@ class Ledger:
     answers: Ints  # [step, source] bought
     most_answers: Ints  # [step, source] that it might have taken, as far as was known beforehand
     planned: int  # the steps before those that only spend what is left once items run out
+    picked: Ints  # the items that a pick chose
 
     def items_after(self, steps: Ints) -> Ints:
         """How many items have been bought after this many steps."""

@@ -52,7 +52,12 @@ class Trial:
     def score(self, learner: Learner, ledgers: Sequence[Ledger], stops: Ints) -> Scores:
         """Train on each ledger's first `stops[ledger, i]` steps, and score on the test set."""
         schedules = [
-            TrainingSchedule(self.train[ledger.item], ledger.label, own)
+            TrainingSchedule(
+                self.train[ledger.item],
+                ledger.label,
+                own,
+                picked=np.append(np.flatnonzero(~self.data.measures), self.train[ledger.picked]),
+            )
             for ledger, own in zip(ledgers, stops, strict=True)
         ]
         rng = task_rng(self.settings.seed, self.data.task, Stream.GUESSES, self.index)
