@@ -47,6 +47,7 @@ def test_a_pick_gains_with_the_choice_that_the_pool_offers(plan):
     gains = [own.picks["uncertain"].gain.value for own in (plan, small, used_up)]
     assert gains[0] > 2 * gains[1] > gains[2] == pytest.approx(0)
     assert used_up.recommended_pick == "random"
+    assert ["Gain (90% range)" in str(own) for own in (small, used_up)] == [True, False]
 
 
 def test_without_a_pool_no_pick_is_compared():

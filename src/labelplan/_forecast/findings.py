@@ -11,6 +11,8 @@ from labelplan._forecast.scenario_findings import Scenarios
 from labelplan._forecast.sources.findings import Audit, SourceComparison
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
+LEAST_GAIN = 0.005  # in score; less is not worth more money or more rounds
+
 
 @dataclass(frozen=True)
 class ForecastPoint:

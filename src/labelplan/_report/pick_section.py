@@ -4,9 +4,8 @@ import math
 
 from labelplan._core.sampling import RANDOM
 from labelplan._core.shell import as_typed
-from labelplan._forecast.findings import PlanFindings
+from labelplan._forecast.findings import LEAST_GAIN, PlanFindings
 from labelplan._forecast.picks.findings import PickPlan
-from labelplan._forecast.returns import LEAST_GAIN
 from labelplan._report.page import Block, Section, Table
 from labelplan._report.wording import chance, count, percent, points, points_range, rough
 

@@ -10,7 +10,7 @@ from labelplan._agreement.intervals import share_bounds
 from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
 from labelplan._forecast.curves.posterior import interval
-from labelplan._forecast.findings import PlanFindings
+from labelplan._forecast.findings import LEAST_GAIN, PlanFindings
 from labelplan._forecast.measure.evidence import Evidence
 from labelplan._forecast.measure.signal import learns
 from labelplan._forecast.picks.evidence import PickEvidence, measure_picks, picked_share
@@ -25,7 +25,7 @@ from labelplan._forecast.picks.worth import (
     with_pick,
 )
 from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.returns import LEAST_GAIN, least_budget
+from labelplan._forecast.returns import least_budget
 from labelplan._forecast.spending.pricing import PricedForecast, items_for_precision
 from labelplan._learners import Svm
 from labelplan._picks import RANDOM_SHARE, Likely, Random, Uncertain, round_size
