@@ -2,12 +2,15 @@
 
 import inspect
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from kind_support import ratings_table
-from support import rare_table
+from kind_support import ratings_table, sets_table
+from llm_mock import MockServer
+from source_support import PRICES, World
+from support import rare_table, require
 
 import labelplan
 from labelplan import extend
@@ -17,6 +20,14 @@ from labelplan._features.registry import FEATURE_SETS
 from labelplan._learners.finetuning import features_with
 
 STORED = Path(__file__).parent / "stored"
+PILOT, POOL = STORED / "pilot-1", World(pilot=60, pool=200).pool
+QUICK = {"trials": 2, "strategies": "single,adjudicate"}
+MIXED = {
+    "budget": 200,
+    "pool": POOL,
+    "trials": 2,
+    "strategies": "single@crowd,single@llm:m,correct@llm:m+expert",
+}
 RELEASED = [
     pytest.param(part, names, id=f"{path.stem}-{part}")
     for path in sorted(STORED.glob("interface*.json"))
@@ -32,6 +43,7 @@ def interface():
     commands = app.commands
     return {
         "names": labelplan.__all__,
+        "extend": extend.__all__,
         **{f"{name}()": keywords(getattr(labelplan, name)) for name in [*commands, "Prices"]},
         **{
             name: [flag for parameter in command.params for flag in parameter.opts if "--" in flag]
@@ -40,17 +52,37 @@ def interface():
     }
 
 
-def results(pilot):
-    """A result of each kind, with as many parts filled in as can be."""
-    quick = {"trials": 2, "strategies": "single,adjudicate"}
-    return {
-        "plan": labelplan.plan(pilot, budget=9, target=0.7, compare_features="chars", **quick),
-        "replay": labelplan.replay(pilot, budgets=[1], **quick),
-        "agreement": labelplan.agreement(pilot),
-        "next": labelplan.next(pilot, budget=0.5, strategy="single"),
-        "merge": labelplan.merge(pilot),
-        "convert": labelplan.convert(pilot),
-    }
+def with_sources(command, **options):
+    world = World(pilot=60, pool=200)
+    return command(world.pilot, **PRICES, **options)
+
+
+def autolabelled():
+    require(find_spec("openai"), "the extra llm")
+    with MockServer(lambda text: "c1") as server:
+        asking = {"model": "m", "base_url": server.url, "input_price": 1, "output_price": 2}
+        return labelplan.autolabel(POOL[:3], classes="c0,c1,c2", **asking)
+
+
+# What made each file of stored/results-1, with as many parts filled in as can be.
+RESULTS = {
+    "plan": lambda: labelplan.plan(PILOT, budget=9, target=0.7, compare_features="chars", **QUICK),
+    "replay": lambda: labelplan.replay(PILOT, budgets=[1], **QUICK),
+    "agreement": lambda: labelplan.agreement(PILOT),
+    "next": lambda: labelplan.next(PILOT, budget=0.5, strategy="single"),
+    "merge": lambda: labelplan.merge(PILOT),
+    "convert": lambda: labelplan.convert(PILOT),
+    "plan-picks": lambda: labelplan.plan(rare_table(), budget=9, pool=900, metric="f1:c1", **QUICK),
+    "plan-anchors": lambda: labelplan.plan(PILOT, budget=9, anchor={40: 0.8}, **QUICK),
+    "plan-sources": lambda: with_sources(labelplan.plan, goal="labels", target=0.8, **MIXED),
+    "next-sources": lambda: with_sources(labelplan.next, strategy="single@llm:m", **MIXED),
+    "agreement-sources": lambda: with_sources(labelplan.agreement),
+    "merge-sources": lambda: with_sources(labelplan.merge),
+    "agreement-ordinal": lambda: labelplan.agreement(ratings_table(20), kind="ordinal"),
+    "merge-ordinal": lambda: labelplan.merge(ratings_table(20), kind="ordinal"),
+    "agreement-multi-label": lambda: labelplan.agreement(sets_table(20), kind="multi-label"),
+    "autolabel": autolabelled,
+}
 
 
 def leaves(value, path=""):
@@ -60,11 +92,6 @@ def leaves(value, path=""):
     if isinstance(value, list):
         return [(path, len(value))] + [leaf for own in value for leaf in leaves(own, path)]
     return [(path, value)]
-
-
-@pytest.fixture(scope="module")
-def fresh():
-    return results(STORED / "pilot-1")
 
 
 @pytest.mark.parametrize(("part", "names"), RELEASED)
@@ -79,26 +106,15 @@ def test_every_flag_is_a_keyword():
         assert flags <= set(found[f"{command}()"])
 
 
-@pytest.mark.parametrize("command", ["plan", "replay", "agreement", "next", "merge", "convert"])
-def test_a_stored_result_opens_whole_and_its_keys_remain(command, fresh):
-    path = STORED / "results-1" / f"{command}.json"
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_stored_result_opens_whole_and_its_keys_remain(name):
+    path = STORED / "results-1" / f"{name}.json"
     stored, loaded = leaves(json.loads(path.read_text())), labelplan.load(path)
     assert set(stored) <= set(leaves(loaded.to_dict()))
     assert "<h1>" in loaded._repr_html_()
     # Which flips exist depends on the forecast, which may improve.
     kept = {key for key, _ in stored if not key.startswith(".flips.")}
-    assert kept <= {key for key, _ in leaves(fresh[command].to_dict())}
-
-
-def test_the_keys_of_picks_and_a_rare_class_remain():
-    plan = labelplan.plan(rare_table(), budget=9, pool=900, metric="f1:c1", trials=2).to_dict()
-    assert {"pick", "recommended_pick"} <= plan.keys()
-    assert "metric_wording" in plan["setup"]
-    assert plan["picks"].keys() == {"random", "uncertain", "likely:c1"}
-    of_pick = "strategy items rounds score low high gain chance_better saves positives"
-    assert set(of_pick.split()) <= plan["picks"]["uncertain"].keys()
-    of_class = "label share pilot_positives expected_positives test_positives test_items"
-    assert {*of_class.split(), "test_precision"} <= plan["rare_class"].keys()
+    assert kept <= {key for key, _ in leaves(RESULTS[name]().to_dict())}
 
 
 def test_the_names_of_finetune_and_its_parameters_remain():
@@ -109,26 +125,17 @@ def test_the_names_of_finetune_and_its_parameters_remain():
     assert params.items() <= vars(recipe_of("some/model", params)).items()
 
 
-def test_the_names_of_anchors_and_a_stand_in_remain():
-    found = interface()
-    assert all("--anchor" in found[command] for command in ("plan", "next", "demo", "start"))
-    plan = labelplan.plan(STORED / "pilot-1", budget=9, anchor={40: 0.8}, trials=2).to_dict()
-    assert plan["setup"]["anchored"]
-    assert {"learner", "features", "scores", "finetunes", "noise_harm"} <= plan["stand_in"].keys()
-    assert {"items", "noisy_labels", "measured", "stand_in"} <= plan["stand_in"]["scores"][0].keys()
-
-
-def test_the_names_flags_and_keys_of_kinds_remain():
-    assert {"Kind", "Classes", "Ordinal", "MultiLabel", "Average"} <= set(extend.__all__)
-    for command in "plan", "replay", "agreement", "next", "merge", "convert", "start":
-        assert {"--kind", "--order", "--tolerance"} <= set(interface()[command])
-    ratings = ratings_table(20)
-    found = labelplan.agreement(ratings, kind="ordinal").to_dict()
-    keys = "kind nominal_alpha ordinal_alpha weighted_kappa tolerance within_tolerance"
-    assert None not in [found[key] for key in keys.split()]
-    assert None not in (found["by_annotator"][0]["lean"], found["by_pair"][0]["weighted_kappa"])
-    assert "mean" in labelplan.merge(ratings, kind="ordinal").columns
+def test_a_result_from_before_kinds_is_of_classes():
     assert labelplan.load(STORED / "results-1" / "plan.json").setup.kind == "classes"
+
+
+@pytest.mark.parametrize("name", ["batch.csv", "prodigy.jsonl"])
+def test_a_stored_batch_comes_back_whole(name, tmp_path):
+    labelplan.convert([PILOT, STORED / "batch-1" / name], out=tmp_path)
+    paths = STORED / "batch-1" / "batch.csv", tmp_path / "labels.csv", tmp_path / "items.csv"
+    dealt, labels, items = (pd.read_csv(path, dtype=str) for path in paths)
+    columns = ["item", "annotator", "label", "task", "text", "target_start", "target_end"]
+    assert len(dealt[columns].merge(labels.merge(items))) == len(dealt) == 8
 
 
 def test_a_stored_pilot_opens_whole(tmp_path):
