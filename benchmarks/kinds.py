@@ -71,7 +71,7 @@ def judged(name):
 def main(names):
     results = pd.concat(map(judged, names))
     groups = [*results.groupby("kind", sort=False), *results.groupby("corpus", sort=False)]
-    tables._show("Kind or corpus", groups)
+    tables.show("Kind or corpus", groups, tables.POINTS)
 
 
 if __name__ == "__main__":

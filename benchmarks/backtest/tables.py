@@ -10,10 +10,7 @@ POINTS = {  # heading: column and format
     "Bias": ("bias", "+z.1f"),
     "Width": ("width", ".1f"),
 }
-RATES = {  # heading: the column that is counted, and the one that it is out of
-    "Scores covered": ("scores covered", "scores"),
-    "Gaps covered": ("gaps covered", "gaps"),
-}
+BRIEF = ("Regret", "Score error", "Bias")
 RULES = {
     "labelplan": "",
     "the winner inside the pilot": "inside ",
@@ -27,7 +24,7 @@ def report(results):
     far = results.query("size == 500 and multiple >= 4")
     main = both.query("size == 500 and multiple >= 4")
     _rules(main)
-    _show(
+    show(
         "500 items, 4 times and beyond",
         [
             ("accuracy and macro-F1", main),
@@ -35,17 +32,20 @@ def report(results):
             *far.query("condition != 'whole'").groupby("condition", sort=False),
             ("first release's corpora, 4 times", main.query("first_release and multiple == 4")),
         ],
+        POINTS,
     )
-    _show("Corpus", main.groupby("corpus"))
+    show("Corpus", main.groupby("corpus"))
     by_size = both.groupby(["size", "multiple"])
-    _show("Pilot, budget", [(f"{n:,}, {m} times", own) for (n, m), own in by_size])
+    show("Pilot, budget", [(f"{n:,}, {m} times", own) for (n, m), own in by_size])
     small = both[~both["corpus"].isin(main["corpus"])]
-    _show("Corpus too small for 4 times 500", small.groupby("corpus"))
+    show("Corpus too small for 4 times 500", small.groupby("corpus"))
     rare = real.query("metric == 'f1'")
     by_corpus = rare.groupby(["corpus", "size"])
-    _show(
+    show(
         "F1 of a rare class", [("all", rare), *((f"{c}, {n:,}", own) for (c, n), own in by_corpus)]
     )
+    print("Gaps covered:", _rate(main, "gaps covered", "gaps"))
+    print("Gaps covered under f1:CLASS:", _rate(rare, "gaps covered", "gaps"))
     print("Clear winners that were truly best:", _rate(main, "clear and right", "clear"))
     print("Leads over 2 points called clear:", _rate(main, "wide leads called", "wide leads"), "\n")
     _learns(results)
@@ -60,17 +60,17 @@ def _rate(rows, counted, among):
     return f"{rows[counted].sum() / total:.0%} of {total:,}" if total else "-"
 
 
-def _show(title, groups):
+def show(title, groups, headings=BRIEF):
     rows = [
         [
             name,
             own["pilot"].nunique(),
-            *(_points(own, *cell) for cell in POINTS.values()),
-            *(_rate(own, *cell) for cell in RATES.values()),
+            *(_points(own, *POINTS[heading]) for heading in headings),
+            _rate(own, "scores covered", "scores"),
         ]
         for name, own in groups
     ]
-    print_table([title, "Pilots", *POINTS, *RATES], rows)
+    print_table([title, "Pilots", *headings, "Scores covered"], rows)
 
 
 def _rules(main):
