@@ -1,7 +1,7 @@
 """The present score of a pilot that holds picked items.
 
 Its random items guided the picks, so testing on them is not quite fair. At first the picks are
-mostly look-alikes of the pilot's few positives, which flatters the score by up to ten points of F1.
+mostly look-alikes of the pilot's few positives, which flatters the score by a few points of F1.
 That fades as the picks come to guide each other. So the score is drawn toward one without the leak:
 that of the random items alone, carried along their curve by what the picked ones are worth.
 """

@@ -48,10 +48,10 @@ PAST_SHARE = 0.15  # of their pool, that the pilot's picked items are taken to h
 
 @dataclass(frozen=True)
 class PickPriors:
-    base: float = 0.02
-    per_error: float = 2.18
-    weighted_base: float = -0.12
-    per_rarity: float = 0.55
+    base: float = 0.01
+    per_error: float = 2.19
+    weighted_base: float = -0.03
+    per_rarity: float = 0.49
     direct: float = 0.08
     most: float = 1.5  # for accuracy, since an easy task shows ratios beyond those tested
     passing_over: float = 0.4  # assumed: taken off log2 e by picking the surest items
