@@ -11,8 +11,16 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that allocates nothing, and so needs no counts of references.
+
+    numba would update those atomically for every row, which takes longer than the arithmetic.
+    """
+    return compiled(function, _nrt=False)
+
+
+def compiled(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
     with suppress(RuntimeError):  # no folder is writable, so compile on every run
         dispatcher._cache = _Cache(function)  # as cache=True does with numba's own
     return dispatcher

@@ -20,7 +20,7 @@ import numba
 import numpy as np
 
 from labelplan._core.arrays import Bools, Floats, Ints
-from labelplan._learners.compiling import compiled
+from labelplan._learners.compiling import compiled, kernel
 from labelplan._learners.lanes import LANES, larger, load, prefetch, spread, store
 
 # On the projected gradient. It is tight for few rows, whose margins are close to tied, and loosens
@@ -65,7 +65,7 @@ class Tallies(NamedTuple):
 class _Model(NamedTuple):
     signs: Floats  # [row, lane] y
     duals: Floats  # [row, lane] a
-    weights: Floats  # [column, lane] w, then b, then scratch space
+    weights: Floats  # [column, lane] w, then b, then the last sweep's largest projected gradient
     ridges: Floats  # [2, lane] the mean of the two signs' ridges, and half their difference
 
 
@@ -120,9 +120,9 @@ def _look_ahead(x: Rows, order: Ints, place: int, model: _Model) -> None:
         prefetch(x.columns, entry)
 
 
-@compiled
-def _sweep(x: Rows, order: Ints, model: _Model) -> float:
-    """Update each row in `order` once, and return the largest projected gradient met."""
+@kernel
+def _sweep(x: Rows, order: Ints, model: _Model) -> None:
+    """Update each row in `order` once, and store each lane's largest projected gradient."""
     signs, duals, weights, ridges = model
     zero = spread(0.0)
     bias, worst = load(weights, x.n_columns), zero
@@ -140,10 +140,9 @@ def _sweep(x: Rows, order: Ints, model: _Model) -> float:
         worst = larger(worst, larger(change, zero - change) * curvature)
     store(weights, x.n_columns, bias)
     store(weights, x.n_columns + 1, worst)
-    return weights[x.n_columns + 1].max()  # type: ignore[no-any-return]
 
 
-@compiled
+@kernel
 def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
     """Fisher-Yates on a private generator (Knuth's MMIX constants), so threads cannot interfere."""
     for i in range(1, len(order)):
@@ -153,8 +152,10 @@ def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
     return state
 
 
-@compiled
-def _leave_one_out(x: Rows, order: Ints, model: _Model, left_out: Floats) -> None:
+@kernel
+def _leave_one_out(
+    x: Rows, order: Ints, model: _Model, precision: Floats, pulls: Floats, left_out: Floats
+) -> None:
     """Estimate the margin that each row would have had if it had not been trained on.
 
     That is its margin less a * span, where the span is the variance that the other support vectors
@@ -166,7 +167,6 @@ def _leave_one_out(x: Rows, order: Ints, model: _Model, left_out: Floats) -> Non
     """
     signs, duals, weights, ridges = model
     one, dense = spread(1.0), len(x.columns) == 0
-    precision, pulls = np.ones_like(weights), np.zeros_like(duals)
     for _ in range(SPAN_PASSES):
         for row in order:
             y, a, pull = load(signs, row), load(duals, row), load(pulls, row)
@@ -188,7 +188,7 @@ def _leave_one_out(x: Rows, order: Ints, model: _Model, left_out: Floats) -> Non
         store(left_out, row, load(left_out, row) + margin)
 
 
-@compiled
+@kernel
 def _tally(order: Ints, signs: Floats, left_out: Floats, counts: Floats, ranges: Floats) -> None:
     """Count each lane's margins in `counts[lane, is positive, bin]`, over `ranges[lane]`."""
     n_bins = counts.shape[2]
@@ -203,6 +203,12 @@ def _tally(order: Ints, signs: Floats, left_out: Floats, counts: Floats, ranges:
                 if signs[row, lane]:
                     position = int((left_out[row, lane] - low) / (high - low) * n_bins)
                     counts[lane, int(signs[row, lane] > 0), min(position, n_bins - 1)] += 1
+
+
+@kernel
+def _predict(x: Rows, test: Ints, weights: Floats, margins: Floats) -> None:
+    for i in range(len(test)):
+        store(margins, i, _dot(x, test[i], weights) + load(weights, x.n_columns))
 
 
 @compiled
@@ -237,14 +243,15 @@ def fit_along(
             tolerance = min(TOLERANCE * np.sqrt(n_seen + 1), LOOSEST)
             for _ in range(MAX_PASSES):
                 state = _shuffle(order[:n_seen], state)
-                if _sweep(x, order[:n_seen], model) < tolerance:
+                _sweep(x, order[:n_seen], model)
+                if weights[-1].max() < tolerance:
                     break
             else:
                 unconverged += 1
         if len(tallies.counts):
             if changed:
-                _leave_one_out(x, order[:n_seen], model, left_out)
+                precision, pulls = np.ones_like(weights), np.zeros_like(duals)
+                _leave_one_out(x, order[:n_seen], model, precision, pulls, left_out)
             _tally(order[:n_seen], tallied, left_out, tallies.counts[fit], tallies.ranges[fit])
-        for i in range(len(test)):
-            store(margins[fit], i, _dot(x, test[i], weights) + load(weights, x.n_columns))
+        _predict(x, test, weights, margins[fit])
     return unconverged
