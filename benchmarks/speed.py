@@ -4,6 +4,7 @@ Every command starts with an empty cache. Training needs the `embeddings` extra.
 """
 
 import argparse
+import compileall
 import tempfile
 import time
 import warnings
@@ -151,6 +152,8 @@ def main():
         ["Command, on all cores", "Seconds", "CPU, s", "Peak GB"],
     )
     warnings.simplefilter("ignore")  # scikit-learn remarks on every tiny training set
+    for checkout in filter(None, [Path(__file__).resolve().parents[1], arguments.against]):
+        compileall.compile_dir(checkout / "src", quiet=1)  # as installing does
     # First, because a child's peak memory starts from its parent's.
     if "commands" in parts:
         print_table(header, time_commands(arguments.quick))

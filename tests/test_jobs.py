@@ -10,6 +10,7 @@ import pytest
 from support import require
 
 import labelplan
+from labelplan._replay import jobs, spending
 
 LEARNERS = ["svm", "sklearn.tree.DecisionTreeClassifier"]
 
@@ -22,6 +23,14 @@ def results(table, **options):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_one_job_and_two_agree(table, learner):
     assert results(table, learner=learner, jobs=1) == results(table, learner=learner, jobs=2)
+
+
+def test_many_trials_run_in_processes_and_agree(table, monkeypatch):
+    asking = {"trials": 4, "budgets": [2, 9], "jobs": 2}
+    in_threads = labelplan.replay(table, **asking).to_dict()
+    monkeypatch.setattr(jobs, "MANY_TRIALS", 4)
+    monkeypatch.setattr(spending, "draw_trial", None)  # in this process alone
+    assert labelplan.replay(table, **asking).to_dict() == in_threads
 
 
 def test_a_dask_cluster_agrees(table):

@@ -1,5 +1,7 @@
 """The command line: it parses, calls the function of the same name, and prints."""
 
+import gc
+
 import click
 
 import labelplan
@@ -18,4 +20,5 @@ def app() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at the default, imports and reading are scanned over and over
     app(prog_name="labelplan")

@@ -17,6 +17,9 @@ from labelplan._replay.settings import Workers
 
 Outcome = TypeVar("Outcome")
 CONNECT_SECONDS = 10
+# A trial spends some milliseconds in Python, where threads take turns. From this many trials, that
+# outweighs the two seconds that it takes to start processes.
+MANY_TRIALS = 1_000
 
 
 def run_trials(
@@ -27,7 +30,8 @@ def run_trials(
     if workers.scheduler:
         running = _on_cluster(workers.scheduler, job, tasks, trials)
     else:
-        backend = "threading" if experiment.learner.releases_gil else "loky"
+        in_threads = experiment.learner.releases_gil and len(tasks) * trials < MANY_TRIALS
+        backend = "threading" if in_threads else "loky"
         calls = (delayed(job)(data, index) for data in tasks for index in range(trials))
         running = Parallel(workers.jobs, backend=backend, return_as="generator")(calls)
     outcomes: list[Outcome] = []

@@ -24,7 +24,6 @@ The other names are priors (priors.py). posterior.py adds each strategy's lead a
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import ndtr
 
 from labelplan._core.arrays import Floats
@@ -120,6 +119,8 @@ class Curve:
 
 def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     """`noise` holds standard normal draws as [draw, CURVE_NOISES]."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
     # One draw moves the score, the separation and the signal: a lucky pilot flatters all three.
     luck, for_rate, for_carry, for_retention, for_lag = noise.T[:, :, None]
     each = _trial_separations(evidence)[:, -1]

@@ -15,7 +15,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from labelplan._core.arrays import Floats
 from labelplan._forecast.curves.curve import ERROR_FLOOR, score_of, strength
@@ -86,6 +85,8 @@ class CalibratedPosterior(ScorePosterior):
     @cached_property
     def _curve(self) -> Floats:
         """As [draw, knot]: the nearest curve that rises, where the measurements count most."""
+        from scipy.optimize import isotonic_regression  # slow to import
+
         assert self.calibration
         stand_in = _stand_in_curve(self, self.calibration.knots)
         least = LEAST_RISE * np.maximum.accumulate(stand_in, axis=1)
