@@ -16,9 +16,9 @@ def default_model_note(plan: PlanFindings) -> str:
     can_tune = plan.setup.kind == Classes.name and plan.setup.tasks == 1
     flag = "--learner finetune" if can_tune else "--features embeddings"
     return (
-        "These scores are for a simple model. A pretrained one usually scores from a few points to "
-        f"18 higher on the same labels: to plan for one, add {flag}, or give your own model's "
-        "scores with --anchor."
+        "These scores are for a simple model. On three public corpora, a fine-tuned encoder scored "
+        f"8 to 17 points higher on the same labels: to plan for a pretrained model, add {flag}, or "
+        "give your own model's scores with --anchor."
     )
 
 
