@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DATA, measured_run, print_table
+from model_corpora import load, models_of
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
@@ -110,6 +111,13 @@ def time_commands(quick):
         small = labels.merge(items[["item", "text", "gold"]].sample(500, random_state=0))
         small.to_csv(Path(folder) / "pilot.csv", index=False)
         add("`plan` on 500 items", *command, "plan", Path(folder) / "pilot.csv", "--budget", 200)
+        table, path = load("media_bias", every_source=True), Path(folder) / "sources.csv"
+        table[table["item"].isin(table["item"].unique()[:300])].to_csv(path, index=False)
+        asking = *command, "plan", path, "--budget", 200, "--pool", 5000
+        add("`plan` on 300 items of `media_bias`, with a pool", *asking)
+        prices = ["--source=crowd=0.04", "--source=expert=0.5"]
+        prices += [f"--llm={model}=0.001" for model in models_of(table)]
+        add("the same with its five sources", *asking, *prices)
     add("`replay` on a tenth of `sitent`", *command, "replay", DATA / "sitent", "--max-items", 3850)
     study = f"--simulate 0.93 --features tfidf --step 1 --strategies {','.join(STUDY)}".split()
     ours = add("the study on `semcor_verbs`", *command, "replay", DATA / "semcor_verbs", *study)
