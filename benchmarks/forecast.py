@@ -1,6 +1,6 @@
 """Back-test the forecast, leaving one family of corpora out of each fit of its priors.
 
-Needs the `embeddings` extra. The replays take about 30 minutes of one core and are kept in
+Needs the `embeddings` extra. The replays take about 25 minutes of one core and are kept in
 out/backtest; delete that folder after changing how trials, strategies or learners work.
 """
 
