@@ -19,9 +19,10 @@ def corpus(name):
 
 
 def require(present, what):
-    """Skip where an optional tool is absent, except in CI, which installs them all."""
+    """Skip where an optional tool is absent, unless `.ci/run` has installed them all."""
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+        stop = pytest.fail if os.environ.get("LABELPLAN_TEST_EVERYTHING") else pytest.skip
+        stop(f"{what} is not installed")
 
 
 def make_pilot(labels=(), items=None, numbers=None):
