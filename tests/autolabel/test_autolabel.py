@@ -388,7 +388,7 @@ def test_texts_go_only_to_the_address_given(monkeypatch):
         ({"classes": "positive"}, "two or more"),
         ({"classes": "Yes,no,yes"}, '"Yes" and "yes"'),
         ({"max_cost": 5}, "needs the model's prices"),
-        ({"max_cost": 1e-9, **PRICES}, "too low"),
+        ({"max_cost": 1e-9, **PRICES}, "too little of"),
         ({"input_price": 1}, "or neither"),
         ({"concurrency": 0}, "from 1 to"),
         ({"guidelines": "absent.md"}, "Cannot open the guidelines"),

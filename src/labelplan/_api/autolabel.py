@@ -10,7 +10,7 @@ import pandas as pd
 from labelplan._api.io import read_options, write_out_file
 from labelplan._api.option import subset
 from labelplan._api.results import Autolabel, as_rows
-from labelplan._autolabel import AutolabelFindings, Labeller, ask_model, estimate
+from labelplan._autolabel import AutolabelFindings, Labeller, Payer, ask_model, estimate
 from labelplan._core.errors import InputError
 from labelplan._core.files import csv_bytes
 from labelplan._core.pilot import Reading
@@ -27,7 +27,7 @@ def autolabel(items: PilotInput, options: dict[str, Any]) -> Autolabel:
     if options.get("dry_run"):
         no_answers = pd.DataFrame(columns=COLUMNS)
         return result_of(no_answers, estimate(found.items, labeller), found.reading)
-    answers, findings = ask_model(found.items, labeller, options.get("progress"))
+    answers, findings = ask_model(found.items, labeller, Payer(), options.get("progress"))
     result = result_of(answers, findings, found.reading)
     write_out_file("autolabel", lambda: csv_bytes(result.table), options)
     return result

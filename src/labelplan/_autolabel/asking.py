@@ -7,7 +7,7 @@ from contextlib import closing
 import pandas as pd
 
 from labelplan._autolabel.cache import AnswerCache, digest, open_cache
-from labelplan._autolabel.cap import Cap
+from labelplan._autolabel.cap import Cap, Payer
 from labelplan._autolabel.findings import AutolabelFindings
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.prompt import questions
@@ -18,7 +18,10 @@ from labelplan._core.errors import InputError
 
 
 def ask_model(
-    items: pd.DataFrame, labeller: Labeller, progress: Callable[[int, int], None] | None = None
+    items: pd.DataFrame,
+    labeller: Labeller,
+    payer: Payer,
+    progress: Callable[[int, int], None] | None = None,
 ) -> tuple[pd.DataFrame, AutolabelFindings]:
     """The model's answer to each row of `items`, which has the columns `item` and `text`.
 
@@ -33,11 +36,11 @@ def ask_model(
         order = sorted(before.to_ask, key=lambda one: (len(before.history[one]), digest(one)))
         total = len(before.history)
         done = itertools.count(total - len(order) + 1)
-        run = Run(labeller, server, cache, Cap(labeller, before.history))
+        run = Run(labeller, server, cache, Cap(labeller, before.history, payer))
         run.ask_all(order, lambda: progress(next(done), total) if progress else None)
         now = _progress(labeller, asked, cache)
     if not any(attempt.is_reply for attempt in now.attempts):
-        raise InputError(_no_reply(now, run.stopped))
+        raise InputError(_no_reply(now, run.stopped, payer.limit))
     return answers_table(items, now), summarise(before, now, stopped=run.stopped)
 
 
@@ -60,9 +63,9 @@ def _progress(labeller: Labeller, asked: Sequence[str], cache: AnswerCache) -> P
     return Progress(labeller, asked, {one: cache.attempts(one) for one in asked if one})
 
 
-def _no_reply(now: Progress, stopped: str) -> str:
+def _no_reply(now: Progress, stopped: str, limit: str) -> str:
     said = next((attempt.said for attempt in now.latest if attempt.said), "")
-    if stopped == CAP_REACHED:
-        return f"--max-cost is too low to be sure of even one answer. Raise it. {said}".strip()
+    if stopped == CAP_REACHED.format(limit):
+        return f"There is too little of {limit} to be sure of one answer. Raise it. {said}".strip()
     reason = stopped if said in stopped else f"{stopped} {said}".strip()
     return f'The server at "{now.labeller.address}" gave no answer. {reason}'

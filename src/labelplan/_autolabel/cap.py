@@ -3,20 +3,35 @@
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
 
 from labelplan._autolabel.attempt import Attempt
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.tokens import most_tokens
 
+History: TypeAlias = Mapping[str, Sequence[Attempt]]  # the saved attempts at each question
+
+
+class Payer:
+    """Who pays for a run. A project has a record and a budget, and so has its own."""
+
+    limit = "--max-cost"  # what a message calls the limit
+
+    def room(self, labeller: Labeller, saved: History) -> float:
+        """What the run may spend. Earlier runs count toward `max_cost` too."""
+        billed = sum(labeller.cost(*old.at_most) for own in saved.values() for old in own)
+        return (math.inf if labeller.max_cost is None else labeller.max_cost) - billed
+
+    def pay(self, question: str, attempt: Attempt) -> None:
+        """Called as each request ends, from its thread, and before the attempt is saved."""
+
 
 class Cap:
-    def __init__(self, labeller: Labeller, history: Mapping[str, Sequence[Attempt]]) -> None:
-        """`history` holds the earlier runs' attempts at each question, which count too."""
-        bills = [(one, labeller.cost(*old.at_most)) for one, own in history.items() for old in own]
+    def __init__(self, labeller: Labeller, saved: History, payer: Payer) -> None:
+        bills = [(one, labeller.cost(*old.at_most)) for one, own in saved.items() for old in own]
         excesses = (bill - labeller.cost(*most_tokens(labeller, one)) for one, bill in bills)
-        self._labeller = labeller
-        self._left = math.inf if labeller.max_cost is None else labeller.max_cost
-        self._left -= sum(bill for _, bill in bills)
+        self.payer, self._labeller = payer, labeller
+        self._left = payer.room(labeller, saved)
         self._in_flight: list[float] = []
         # The most by which a bill has passed its bound, as where a server adds its own prompt.
         self._surcharge = max([0.0, *excesses])

@@ -20,7 +20,7 @@ FIRST_CONNECTION_RETRIES = 1
 # Items in a row without a label, after which the rest are not worth the time or the money.
 GIVE_UP_AFTER = 25
 GIVE_UP_AFTER_FAULTS = 5
-CAP_REACHED = "The next answer could have passed --max-cost. Raise it to go on."
+CAP_REACHED = "The next answer could have passed {}. Raise it to go on."
 
 
 class Run:
@@ -91,12 +91,13 @@ class Run:
         most = most_tokens(self._labeller, question)
         reserved = self._cap.reserve(most, given_up=self._halt.is_set)
         if reserved is None:
-            self._stop(CAP_REACHED)
+            self._stop(CAP_REACHED.format(self._cap.payer.limit))
             return None
         attempt = Attempt(problem=Problem.FAILED, at_most=most)
         try:
             outcome = self._server.send(question, extras)
             attempt = outcome.attempt
+            self._cap.payer.pay(question, attempt)
             self._cache.add(question, attempt)
         finally:
             self._cap.settle(reserved, attempt)

@@ -11,7 +11,7 @@ from labelplan._api.autolabel import COLUMNS, labeller_of, result_of
 from labelplan._api.io import write_out_file
 from labelplan._api.project.options import options_for
 from labelplan._api.results import Autolabel
-from labelplan._autolabel import AutolabelFindings, Labeller, ask_model, estimate
+from labelplan._autolabel import AutolabelFindings, Labeller, Payer, ask_model, estimate
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.files import csv_bytes, for_excel
@@ -38,7 +38,7 @@ def autolabel(project: Project, flags: Mapping[str, Any]) -> Autolabel:
         labeller = replace(labeller, max_cost=max(project.left, 0) + float(rows["cost"].sum()))
     if options.get("dry_run"):
         return result_of(_NO_ANSWERS, estimate(items, labeller), reading)
-    answers, findings = ask_model(items, labeller, options.get("progress"))
+    answers, findings = ask_model(items, labeller, Payer(), options.get("progress"))
     # A refusal settles its row. A row that another run may yet fill stays out.
     settled = answers.loc[~answers["retry"], [*COLUMNS, "problem"]]
     if len(settled):
