@@ -452,8 +452,9 @@ def autolabel(
     """Ask a language model to label texts.
 
     The texts go only to `base_url`. A key, if the server needs one, is read from the environment
-    variable LABELPLAN_API_KEY, or else OPENAI_API_KEY. Answers are saved as they arrive, so a
-    second call pays only for what the first did not finish. The labels are in the result's `table`.
+    variable LABELPLAN_API_KEY. OPENAI_API_KEY is sent to OpenAI alone. Answers are saved as they
+    arrive, so a second call pays only for what the first did not finish. The labels are in the
+    result's `table`.
 
     Examples
     --------

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 _THINKING = re.compile(r"\A.*</think>", re.S)
 _FENCE = re.compile(r"\A```(?:\w*\n|json)?(.*)```\Z", re.S)
-_HEADING = re.compile(r"\A[\s*]*(?:label|class|answer|category)[\s*]*:", re.I)
+_KEYS = ("label", "class", "answer", "category")  # {"error": "billing"} gives no class
+_HEADING = re.compile(rf"\A[\s*]*(?:{'|'.join(_KEYS)})[\s*]*:", re.I)
 _WRAPPING = " \t\r\n\"'`*“”‘’«»「」"
 _STOPS = ".!。"
 
@@ -29,10 +30,12 @@ def class_in(reply: str, classes: Sequence[str]) -> str:
 def confidence_in(label: str, tokens: Sequence[tuple[str, float]]) -> float | None:
     """The product of the probabilities of the tokens that spell the label, where it last occurs."""
     spelt = "".join(token for token, _ in tokens)
-    places = list(re.finditer(re.escape(label), spelt, re.I))
+    # In an object, the label's letters may recur in a reason that follows it.
+    patterns = (f'"label"\\s*:\\s*"?({re.escape(label)})', f"({re.escape(label)})")
+    places = next(filter(None, (list(re.finditer(one, spelt, re.I)) for one in patterns)), [])
     if not (label and places):
         return None
-    (first, last), start, total = places[-1].span(), 0, 0.0
+    (first, last), start, total = places[-1].span(1), 0, 0.0
     for token, log_probability in tokens:
         if start < last and start + len(token) > first:
             total += log_probability
@@ -47,7 +50,8 @@ def _unwrapped(reply: str) -> str:
     except (ValueError, RecursionError):
         return text
     if isinstance(value, dict):
-        value = next(iter(value.values())) if len(value) == 1 else value.get("label")
+        named = {key.casefold(): one for key, one in value.items()}
+        value = next((named[key] for key in _KEYS if key in named), None)
     if isinstance(value, bool):
         return str(value)
     return value if isinstance(value, str) else text

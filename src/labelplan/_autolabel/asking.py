@@ -26,7 +26,7 @@ def ask_model(
     """The model's answer to each row of `items`, which has the columns `item` and `text`.
 
     The table has `item`, `annotator`, `label` ("" if there is none), `confidence`, `problem` (why
-    there is none) and `retry` (whether another run would ask again).
+    there is none) and `retry` (False once the row is settled, with a label or without).
     """
     asked = _questions(items)
     with open_cache(labeller) as cache, closing(Server(labeller)) as server:
@@ -39,7 +39,7 @@ def ask_model(
         run = Run(labeller, server, cache, Cap(labeller, before.history, payer))
         run.ask_all(order, lambda: progress(next(done), total) if progress else None)
         now = _progress(labeller, asked, cache)
-    if not any(attempt.is_reply for attempt in now.attempts):
+    if not any(one.is_reply or one.is_final(labeller.max_tokens) for one in now.attempts):
         raise InputError(_no_reply(now, run.stopped, payer.limit))
     return answers_table(items, now), summarise(before, now, stopped=run.stopped)
 

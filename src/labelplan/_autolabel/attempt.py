@@ -10,6 +10,10 @@ class Problem(StrEnum):
     NONE = ""
     NO_CLASS = "the answer is not one of the classes"
     CUT_SHORT = "the answer was cut short"
+    FILTERED = "the server's content filter blocked the item"
+    TOO_LONG = "the item is too long for the server"
+    GIVEN_UP = "the server would not answer the item in two runs"
+    EMPTY = "the reply was empty"
     REFUSED = "the server refused the item"
     FAILED = "the server failed or timed out"
     NO_TEXT = "the item has no text"
@@ -33,6 +37,13 @@ class Attempt:
         return self.problem in (Problem.NONE, Problem.NO_CLASS, Problem.CUT_SHORT)
 
     def is_final(self, max_tokens: int) -> bool:
-        """Whether asking again would only buy the same reply."""
-        has_more_room = self.problem is Problem.CUT_SHORT and max_tokens > self.max_tokens
-        return self.is_reply and not has_more_room
+        """Whether the item is settled: asking again as things stand would end the same way."""
+        if self.problem is Problem.CUT_SHORT:
+            return max_tokens <= self.max_tokens
+        declined = (Problem.FILTERED, Problem.TOO_LONG, Problem.GIVEN_UP)
+        return self.is_reply or self.problem in declined
+
+    def is_reused(self, max_tokens: int) -> bool:
+        """Whether a later run takes it as it is. The server's limits may have been raised since."""
+        may_pass = self.problem in (Problem.TOO_LONG, Problem.GIVEN_UP)
+        return self.is_final(max_tokens) and not may_pass

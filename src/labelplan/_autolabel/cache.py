@@ -11,11 +11,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from labelplan._autolabel.attempt import Attempt
+from labelplan._autolabel.attempt import Attempt, Problem
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.prompt import instructions
 from labelplan._core.cache import cache_folder
@@ -36,7 +37,13 @@ class AnswerCache:
         self._attempts: dict[str, list[Attempt]] = defaultdict(list)
         for key, stored in database.execute("SELECT * FROM attempts ORDER BY rowid"):
             with suppress(ValidationError):
-                self._attempts[key].append(_ATTEMPT.validate_json(stored))
+                self._attempts[key].append(_read(stored))
+
+    @property
+    def has_reply(self) -> bool:
+        """Whether the server has ever answered this prompt, for any item."""
+        with self._lock:
+            return any(one.is_reply for own in self._attempts.values() for one in own)
 
     def attempts(self, question: str) -> list[Attempt]:
         return list(self._attempts.get(digest(question), ()))
@@ -68,6 +75,13 @@ def open_cache(labeller: Labeller) -> Iterator[AnswerCache]:
             f'Cannot keep the answers in "{path}" ({error}), so they could be paid for twice. '
             "Set LABELPLAN_CACHE to a folder that you can write to."
         ) from error
+
+
+def _read(stored: bytes) -> Attempt:
+    attempt = _ATTEMPT.validate_json(stored)
+    # Version 0.1 saved an empty reply, and so an error inside a 200, as a wrong answer.
+    is_blank = attempt.problem is Problem.NO_CLASS and not attempt.said
+    return replace(attempt, problem=Problem.EMPTY) if is_blank else attempt
 
 
 def _connect_or_start_afresh(path: Path) -> sqlite3.Connection:

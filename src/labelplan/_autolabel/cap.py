@@ -28,8 +28,12 @@ class Payer:
 
 class Cap:
     def __init__(self, labeller: Labeller, saved: History, payer: Payer) -> None:
-        bills = [(one, labeller.cost(*old.at_most)) for one, own in saved.items() for old in own]
-        excesses = (bill - labeller.cost(*most_tokens(labeller, one)) for one, bill in bills)
+        excesses = (
+            labeller.cost(*old.at_most)
+            - labeller.cost(*most_tokens(labeller, one, old.max_tokens or labeller.max_tokens))
+            for one, own in saved.items()
+            for old in own
+        )
         self.payer, self._labeller = payer, labeller
         self._left = payer.room(labeller, saved)
         self._in_flight: list[float] = []

@@ -1,6 +1,8 @@
 """Which model is asked, where, about what, and at what price."""
 
+import socket
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -33,7 +35,7 @@ class Labeller:
     input_price: float | None = None
     output_price: float | None = None
     max_cost: float | None = None
-    max_tokens: int = 100
+    max_tokens: int = 2000
     concurrency: int = 4
     retries: int = 5
     timeout: float = 120
@@ -68,11 +70,14 @@ class Labeller:
 
     @property
     def is_local(self) -> bool:
-        host = urlsplit(self.address).hostname or ""
+        """Servers print 0.0.0.0 or :: as their address, and both mean this machine."""
+        host = (urlsplit(self.address).hostname or "").rstrip(".")
+        with suppress(OSError, ValueError):  # short forms, such as 127.1
+            host = socket.inet_ntoa(socket.inet_aton(host.removeprefix("::ffff:")))
         try:
-            return ip_address(host).is_loopback
+            return ip_address(host).is_loopback or ip_address(host).is_unspecified
         except ValueError:
-            return host == "localhost"
+            return host.split(".")[-1] == "localhost"
 
     @property
     def is_priced(self) -> bool:

@@ -1,13 +1,16 @@
-"""A chat completion as an attempt. Servers leave out or garble every part but the message."""
+"""The body of a response. Servers leave out or garble any part of it."""
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
-
-from labelplan._autolabel.answer import class_in, confidence_in
-from labelplan._autolabel.attempt import Attempt, Problem
-from labelplan._autolabel.labeller import Labeller
-from labelplan._autolabel.tokens import likely_tokens, most_tokens
+from pydantic import (
+    AliasPath,
+    BaseModel,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 
 def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -36,6 +39,7 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: Annotated[str | list[_Part] | None, _IF_SOUND] = None
+    refusal: Annotated[str | None, _IF_SOUND] = None
 
     @property
     def text(self) -> str:
@@ -44,16 +48,61 @@ class _Message(BaseModel):
         return self.content or ""
 
 
-class _Choice(BaseModel):
-    message: _Message
+class Error(BaseModel):
+    message: Any = ""
+    code: Any = ""
+    type: Any = ""
+    # What the provider behind a gateway said.
+    raw: Any = Field(default="", validation_alias=AliasPath("metadata", "raw"))
+
+    @property
+    def status(self) -> int:
+        return int(self.code) if str(self.code).isdecimal() else 0
+
+    @property
+    def words(self) -> str:
+        """The other parts may quote the item, whose words must decide nothing."""
+        return f"{self.message}\n{self.code}\n{self.type}\n{self.raw}"
+
+
+class Choice(BaseModel):
+    message: Annotated[_Message | None, _IF_SOUND] = None
     finish_reason: Annotated[str | None, _IF_SOUND] = None
     logprobs: Annotated[_Logprobs | None, _IF_SOUND] = None
+    error: Annotated[Error | str | None, _IF_SOUND] = None
+
+    @property
+    def text(self) -> str:
+        return self.message.text if self.message else ""
+
+    @property
+    def refusal(self) -> str | None:
+        return self.message.refusal if self.message else None
+
+    @property
+    def tokens(self) -> list[tuple[str, float]]:
+        """Each with its log-probability, less markers such as <|im_end|> that end the reply."""
+        tokens = list(self.logprobs.content) if self.logprobs else []
+        while tokens and (last := tokens[-1].token.strip())[:1] in "<[":
+            if last and last in self.text:
+                break
+            tokens.pop()
+        return [(one.token, one.logprob) for one in tokens]
 
 
 class _Usage(BaseModel):
     prompt_tokens: int = Field(gt=0)  # a server that does not count says 0
-    completion_tokens: int = Field(ge=0)
+    completion_tokens: int = Field(0, ge=0)
     total_tokens: Annotated[int | None, _IF_SOUND] = None
+    cached: Annotated[int | None, _IF_SOUND] = Field(
+        None, validation_alias=AliasPath("prompt_tokens_details", "cached_tokens")
+    )
+
+    @property
+    def read(self) -> int:
+        """Most servers count cached tokens among the prompt's, but some leave them out."""
+        cached = self.cached or 0
+        return self.prompt_tokens + (cached if cached > self.prompt_tokens else 0)
 
     @property
     def tokens(self) -> tuple[int, int]:
@@ -62,32 +111,26 @@ class _Usage(BaseModel):
         return self.prompt_tokens, max(self.completion_tokens, rest)
 
 
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
+class Reply(BaseModel):
+    choices: Annotated[list[Choice] | None, _IF_SOUND] = None
     usage: Annotated[_Usage | None, _IF_SOUND] = None
+    error: Annotated[Error | str | None, _IF_SOUND] = None
+
+    @property
+    def failure(self) -> Error | None:
+        choice = self.choices[0] if self.choices else Choice()
+        ended_badly = "the model failed" if choice.finish_reason == "error" else None
+        errors = (self.error, choice.error, ended_badly)
+        found = (Error(message=one) if isinstance(one, str) else one for one in errors)
+        return next((one for one in found if one and (one.message or one.code)), None)
 
 
-def read_reply(body: str, question: str, labeller: Labeller) -> Attempt | None:
-    """The attempt, or None if the body is not a chat completion."""
+_BODY: TypeAdapter[Reply | tuple[Reply]] = TypeAdapter(Reply | tuple[Reply])  # Gemini's is a list
+
+
+def read_reply(body: str) -> Reply:
     try:
-        completion = _Completion.model_validate_json(body)
+        reply = _BODY.validate_json(body)
     except ValidationError:
-        return None
-    choice, usage = completion.choices[0], completion.usage
-    text = choice.message.text
-    label, problem = class_in(text, labeller.classes), Problem.NONE
-    if not label:
-        problem = Problem.CUT_SHORT if choice.finish_reason == "length" else Problem.NO_CLASS
-    tokens = (
-        [(one.token, one.logprob) for one in choice.logprobs.content] if choice.logprobs else []
-    )
-    return Attempt(
-        problem=problem,
-        label=label,
-        confidence=confidence_in(label, tokens),
-        said="" if label else text,
-        max_tokens=labeller.max_tokens,
-        used=usage.tokens if usage else likely_tokens(labeller, question, text),
-        measured=usage is not None,
-        at_most=usage.tokens if usage else most_tokens(labeller, question),
-    )
+        return Reply()
+    return reply if isinstance(reply, Reply) else reply[0]

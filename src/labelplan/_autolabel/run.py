@@ -5,22 +5,25 @@ import random
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
 from labelplan._autolabel.attempt import Attempt, Problem
 from labelplan._autolabel.cache import AnswerCache
 from labelplan._autolabel.cap import Cap
 from labelplan._autolabel.labeller import Labeller
-from labelplan._autolabel.request import ALL_EXTRAS, Extras, next_to_try
-from labelplan._autolabel.server import Outcome, Server, Then
-from labelplan._autolabel.tokens import most_tokens
+from labelplan._autolabel.outcome import Outcome, Then
+from labelplan._autolabel.request import ALL_EXTRAS, Extras, Request, next_to_try
+from labelplan._autolabel.server import Server
 
 FIRST_PAUSE_SECONDS = 0.5  # it doubles with each retry
 LONGEST_PAUSE_SECONDS = 60
 FIRST_CONNECTION_RETRIES = 1
+FIRST_MAX_TOKENS = 100  # enough for a model that does not think, and little to set aside
 # Items in a row without a label, after which the rest are not worth the time or the money.
 GIVE_UP_AFTER = 25
 GIVE_UP_AFTER_FAULTS = 5
 CAP_REACHED = "The next answer could have passed {}. Raise it to go on."
+_UNANSWERED = (Problem.REFUSED, Problem.EMPTY, Problem.GIVEN_UP)
 
 
 class Run:
@@ -29,6 +32,7 @@ class Run:
     def __init__(self, labeller: Labeller, server: Server, cache: AnswerCache, cap: Cap) -> None:
         self._labeller, self._server, self._cache, self._cap = labeller, server, cache, cap
         self._extras: Extras | None = None  # what the server accepts, once it has replied
+        self._max_tokens = min(FIRST_MAX_TOKENS, labeller.max_tokens)  # until a label needs more
         self._halt = threading.Event()
         self._unlabelled: list[Attempt] = []  # the last attempts at items since the last label
         self.stopped = ""
@@ -58,22 +62,43 @@ class Run:
 
     def _ask(self, question: str) -> Attempt | None:
         """The last attempt at a question, or None if the run ended before it had an outcome."""
-        refusals: dict[Extras, str] = {}
+        before = next(reversed(self._cache.attempts(question)), Attempt()).problem
+        limit = self._labeller.max_tokens if before is Problem.CUT_SHORT else self._max_tokens
         extras = ALL_EXTRAS if self._extras is None else self._extras
-        while outcome := self._send_with_retries(question, extras):
+        attempt = self._adapt(Request(self._labeller, question, extras, limit))
+        # One refusal may be about the server's state. A second run's, from a server that has
+        # answered other items, is about the item, which must not keep a round open.
+        is_repeated = attempt and attempt.problem in _UNANSWERED and before in _UNANSWERED
+        if attempt and is_repeated and self._cache.has_reply:
+            attempt = Attempt(problem=Problem.GIVEN_UP, said=attempt.said)
+            self._save(question, attempt)
+        return attempt
+
+    def _adapt(self, request: Request) -> Attempt | None:
+        """Sends the request, and changes it for as long as that could help."""
+        refusals: dict[Extras, str] = {}
+        while outcome := self._send_with_retries(request):
+            attempt = outcome.attempt
             if outcome.then is Then.KEEP:
-                self._extras = extras
-            if outcome.then is not Then.SIMPLIFY or self._extras is not None:
-                return outcome.attempt
-            refusals[extras] = outcome.attempt.said
-            if (simpler := next_to_try(refusals)) is None:
-                return outcome.attempt
-            extras = simpler
+                self._extras = request.extras
+            if attempt.label:
+                self._max_tokens = max(self._max_tokens, request.max_tokens)
+            if outcome.then is Then.RECOUNT:
+                request = replace(request, counted=attempt.used[0])
+            elif attempt.is_reply and not attempt.is_final(self._labeller.max_tokens):
+                request = replace(request, max_tokens=self._labeller.max_tokens)
+            elif outcome.then is Then.SIMPLIFY and self._extras is None:
+                refusals[request.extras] = attempt.said
+                if (simpler := next_to_try(refusals)) is None:
+                    return attempt
+                request = replace(request, extras=simpler)
+            else:
+                return attempt
         return None
 
-    def _send_with_retries(self, question: str, extras: Extras) -> Outcome | None:
+    def _send_with_retries(self, request: Request) -> Outcome | None:
         retries = 0
-        while outcome := self._send(question, extras):
+        while outcome := self._send(request):
             allowed = self._labeller.retries
             is_unknown_address = outcome.then is Then.RECONNECT and self._extras is None
             if is_unknown_address:
@@ -83,29 +108,35 @@ class Run:
             if outcome.then not in (Then.RETRY, Then.RECONNECT) or retries == allowed:
                 return outcome
             pause = FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.75, 1)  # out of step
-            self._halt.wait(min(max(pause, outcome.wait), LONGEST_PAUSE_SECONDS))
+            self._halt.wait(max(min(pause, LONGEST_PAUSE_SECONDS), outcome.wait))
             retries += 1
         return None
 
-    def _send(self, question: str, extras: Extras) -> Outcome | None:
-        most = most_tokens(self._labeller, question)
+    def _send(self, request: Request) -> Outcome | None:
+        most = request.most_tokens
         reserved = self._cap.reserve(most, given_up=self._halt.is_set)
         if reserved is None:
             self._stop(CAP_REACHED.format(self._cap.payer.limit))
             return None
         attempt = Attempt(problem=Problem.FAILED, at_most=most)
         try:
-            outcome = self._server.send(question, extras)
+            outcome = self._server.send(request)
             attempt = outcome.attempt
-            self._cap.payer.pay(question, attempt)
-            self._cache.add(question, attempt)
+            self._save(request.question, attempt)
         finally:
             self._cap.settle(reserved, attempt)
         return outcome
 
+    def _save(self, question: str, attempt: Attempt) -> None:
+        self._cap.payer.pay(question, attempt)
+        self._cache.add(question, attempt)
+
     def _watch(self, attempt: Attempt, is_last: bool) -> None:
         self._unlabelled = [] if attempt.label else [*self._unlabelled, attempt]
-        faults = sum(one.problem is Problem.FAILED for one in self._unlabelled)
+        kinds = {Problem.FAILED, Problem.EMPTY}
+        if self._extras is None:  # a server that has only refused is unlikely to do otherwise
+            kinds.add(Problem.REFUSED)
+        faults = sum(one.problem in kinds for one in self._unlabelled)
         is_hopeless = len(self._unlabelled) >= GIVE_UP_AFTER or faults >= GIVE_UP_AFTER_FAULTS
         if is_hopeless and not is_last:
             self._stop(f"{len(self._unlabelled)} items in a row got no label.")

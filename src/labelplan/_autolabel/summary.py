@@ -16,11 +16,16 @@ from labelplan._autolabel.tokens import BYTES_PER_TOKEN, likely_tokens, most_tok
 from labelplan._core.basis import Basis
 
 CONFIDENCE_DIGITS = 6
+_ASK_AGAIN = "The same command asks again for just these."
 _REMEDIES = {
     Problem.NO_CLASS: "Clearer guidelines or a larger model may help.",
-    Problem.CUT_SHORT: "A model that thinks before it answers needs a higher --max-tokens.",
-    Problem.REFUSED: "",
-    Problem.FAILED: "The same command asks again for just these.",
+    Problem.CUT_SHORT: "The model used all of --max-tokens, which limits what a reply may cost.",
+    Problem.FILTERED: "",
+    Problem.TOO_LONG: "Shorten these texts, or give the server a longer context.",
+    Problem.GIVEN_UP: "",
+    Problem.EMPTY: _ASK_AGAIN,
+    Problem.REFUSED: _ASK_AGAIN,
+    Problem.FAILED: _ASK_AGAIN,
 }
 
 
@@ -44,7 +49,7 @@ class Progress:
     @cached_property
     def to_ask(self) -> list[str]:
         limit = self.labeller.max_tokens
-        return [one for one in self.history if not self._latest(one).is_final(limit)]
+        return [one for one in self.history if not self._latest(one).is_reused(limit)]
 
     @property
     def used(self) -> tuple[int, int]:
@@ -62,7 +67,7 @@ class Progress:
 
 
 def answers_table(items: pd.DataFrame, now: Progress) -> pd.DataFrame:
-    to_ask = set(now.to_ask)
+    limit = now.labeller.max_tokens
     confidence = pd.Series([attempt.confidence for attempt in now.latest], dtype=float)
     return pd.DataFrame(
         {
@@ -71,7 +76,9 @@ def answers_table(items: pd.DataFrame, now: Progress) -> pd.DataFrame:
             "label": [attempt.label for attempt in now.latest],
             "confidence": confidence.round(CONFIDENCE_DIGITS),
             "problem": [attempt.problem.value for attempt in now.latest],
-            "retry": [question in to_ask for question in now.questions],
+            "retry": [
+                one.problem is not Problem.NO_TEXT and not one.is_final(limit) for one in now.latest
+            ],
         }
     )
 
@@ -123,14 +130,14 @@ def _cost_to_finish(now: Progress) -> tuple[float, float]:
     labeller = now.labeller
     reply = json.dumps({"label": max(labeller.classes, key=len)}, ensure_ascii=False)
     likely = _total(likely_tokens(labeller, question, reply) for question in now.to_ask)
-    most = _total(most_tokens(labeller, question) for question in now.to_ask)
+    most = _total(most_tokens(labeller, one, labeller.max_tokens) for one in now.to_ask)
     return labeller.cost(*likely), labeller.cost(*most)
 
 
 def _token_basis(now: Progress, dry_run: bool) -> Basis:
-    replies = [attempt for attempt in now.attempts if attempt.is_reply]
+    replies = [attempt for attempt in now.attempts if any(attempt.used)]
     counted = sum(attempt.measured for attempt in replies)
-    lost = sum(any(one.at_most) for one in now.attempts if not one.is_reply)
+    lost = sum(any(one.at_most) for one in now.attempts if not any(one.used))
     rule = f"a token is taken as {BYTES_PER_TOKEN} bytes, which is rough outside English"
     measured = {f"The server counted the tokens of {counted:,} of the replies.": counted}
     assumed = {
@@ -152,9 +159,9 @@ def _warnings(now: Progress, stopped: str, dry_run: bool) -> tuple[str, ...]:
     for problem, remedy in _REMEDIES.items():
         if own := [attempt for attempt in now.latest if attempt.problem is problem]:
             example = f'"{own[0].said}"' if own[0].is_reply else own[0].said
+            count = f"No label for {len(own):,} of the items, as {problem.value}."
             lines.append(
-                f"No label for {len(own):,} of the items, as {problem.value}. "
-                f"For example: {example} {remedy}".strip()
+                " ".join(filter(None, [count, example and f"For example: {example}", remedy]))
             )
     cap = now.labeller.max_cost
     if dry_run and cap is not None and now.cost_at_most + _cost_to_finish(now)[0] > cap:

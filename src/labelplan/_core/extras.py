@@ -8,7 +8,7 @@ MODULES = {
     "dask": ("distributed",),
     "embeddings": ("fastembed",),
     "finetune": ("torch", "transformers"),
-    "llm": ("openai",),
+    "llm": ("httpx2", "socksio"),
     "wsd": ("spacy",),
 }
 _CPU_BUILD = (
