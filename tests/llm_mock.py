@@ -29,21 +29,29 @@ def error(status, message="mock error", **headers):
     return Raw(status, json.dumps({"error": {"message": message}}), headers)
 
 
+def completion(words, finish="stop", usage=(100, 5), **parts):
+    """A 200 with one choice, which has no message if `words` is None."""
+    choice = {"finish_reason": finish} | ({} if words is None else {"message": {"content": words}})
+    counts = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+    return Raw(200, json.dumps({"choices": [choice | parts], "usage": counts}))
+
+
 class MockServer:
     """`answer` takes an item's text, and gives the model's words or a `Raw` response.
 
     `usage` is the (input, output) tokens billed for each reply, or None to report none. `refuse`
-    takes a request's body, and gives a `Raw` response or None.
+    takes a request's body, and gives a `Raw` response or None. With `socks`, it is also the SOCKS
+    proxy through which it must be reached.
     """
 
-    def __init__(self, answer, *, usage=(100, 5), logprobs=True, refuse=None, delay=0):
+    def __init__(self, answer, *, usage=(100, 5), logprobs=True, refuse=None, delay=0, socks=False):
         self.answer, self.usage, self.logprobs = answer, usage, logprobs
         self.refuse, self.delay = refuse or (lambda body: None), delay
         self.bodies, self.headers = [], []  # of every request
         self.texts = []  # one for each reply that was billed
         self.most_at_once = self._at_once = 0
         self._lock = threading.Lock()
-        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http = _Http(("127.0.0.1", 0), _SocksHandler if socks else _Handler)
         self._http.mock = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
@@ -83,13 +91,13 @@ class MockServer:
         if self.logprobs and body.get("logprobs"):
             each = [{"token": token, "logprob": math.log(TOKEN_PROBABILITY)} for token in kept]
             choice["logprobs"] = {"content": each}
-        completion = {"choices": [choice]}
+        found = {"choices": [choice]}
         if self.usage:
-            completion["usage"] = {
+            found["usage"] = {
                 "prompt_tokens": self.usage[0],
                 "completion_tokens": self.usage[1],
             }
-        return completion
+        return found
 
 
 class _Http(ThreadingHTTPServer):
@@ -112,3 +120,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *parts):
         pass
+
+
+class _SocksHandler(_Handler):
+    def handle(self):
+        """Grants a request for an IPv4 address (RFC 1928), and then answers in its place."""
+        self.rfile.read(self.rfile.read(2)[1])
+        self.wfile.write(b"\x05\x00")
+        self.rfile.read(10)
+        self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+        super().handle()

@@ -3,7 +3,6 @@ import math
 
 import pytest
 
-from labelplan._autolabel import Labeller
 from labelplan._autolabel.answer import class_in, confidence_in
 from labelplan._autolabel.reply import read_reply
 
@@ -40,6 +39,8 @@ CLASSES = ("positive", "neutral", "not positive", "C", "C++", "1", "-1", "1.0", 
                 "<think>neutral",
                 '["neutral", "positive"]',
                 '{"label": null}',
+                '{"error": "neutral"}',
+                '{"not": "positive"}',
                 '{"label": "CLASS"}',
             ]
         ],
@@ -54,6 +55,8 @@ def test_confidence_is_the_probability_of_the_labels_own_tokens():
     tokens = [(token, math.log(chance)) for token, chance in [*chances, ("}", 0.3)]]
     assert confidence_in("neutral", tokens) == pytest.approx(0.4)
     assert confidence_in("positive", tokens) is None
+    explained = [('{"label": "', 0), ("C", math.log(0.5)), ('", "why": "', 0), ("code", -9)]
+    assert confidence_in("C", explained) == pytest.approx(0.5)
     assert confidence_in("a", [("a", math.nan)]) is None
 
 
@@ -66,8 +69,7 @@ def test_confidence_is_the_probability_of_the_labels_own_tokens():
     ],
 )
 def test_a_garbled_extra_does_not_lose_the_label(usage, counted):
-    labeller = Labeller(model="m", base_url="http://localhost", classes=("a", "b"))
     choice = {"message": {"content": [{"type": "text", "text": "a"}]}, "logprobs": {"content": 3}}
-    attempt = read_reply(json.dumps({"choices": [choice], "usage": usage}), "{}", labeller)
-    assert (attempt.label, attempt.confidence) == ("a", None)
-    assert (attempt.used if attempt.measured else None) == counted
+    reply = read_reply(json.dumps({"choices": [choice], "usage": usage, "error": {}}))
+    assert (reply.choices[0].text, reply.choices[0].tokens, reply.failure) == ("a", [], None)
+    assert (reply.usage and reply.usage.tokens) == counted

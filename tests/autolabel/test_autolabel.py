@@ -7,58 +7,23 @@ import sys
 import threading
 import time
 from collections import Counter
-from importlib.util import find_spec
 
 import pandas as pd
 import pytest
+from autolabel.asking import CLASSES, EACH, KEY, PRICES, ask, is_right, texts, truth
 from click.testing import CliRunner
 from llm_mock import MockServer, Raw, error
-from support import require
 
 import labelplan
-from labelplan._autolabel import run
 from labelplan._cli import app
 
-CLASSES = ["positive", "neutral"]
-PRICES = {"input_price": 2, "output_price": 10}
-EACH = (100 * 2 + 5 * 10) / 1e6  # the cost of one of the mock's replies
-KEY = "sk-synthetic-0123456789"
-
-
-@pytest.fixture(autouse=True)
-def surroundings(tmp_path, monkeypatch):
-    require(find_spec("openai"), "the extra llm")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LABELPLAN_CACHE", str(tmp_path / "cache"))
-    for name in "LABELPLAN_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL":
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(run, "FIRST_PAUSE_SECONDS", 0.001)
-
-
-def texts(n):
-    return pd.DataFrame(
-        {"item": [f"{i:03}" for i in range(n)], "text": [*map("t {}".format, range(n))]}
-    )
-
-
-def truth(text):
-    return CLASSES[int(text.split()[-1]) % 2]
-
-
-def ask(server, items=6, **options):
-    items = texts(items) if isinstance(items, int) else items
-    settings = {"model": "mock", "base_url": server.url, "classes": CLASSES} | options
-    return labelplan.autolabel(items, **settings)
+pytestmark = pytest.mark.usefixtures("surroundings")
 
 
 def command(server, *flags, items=6):
     texts(items).to_csv("items.csv", index=False)
     named = ["--model", "mock", "--base-url", server.url, "--classes", ",".join(CLASSES)]
     return ["autolabel", "items.csv", *named, "--out", "labels.csv", *flags]
-
-
-def is_right(result, n):
-    return result.table["label"].tolist() == [*map(truth, texts(n)["text"])]
 
 
 def test_the_command_writes_labels_and_the_price_for_llm(tmp_path):
@@ -131,18 +96,6 @@ def test_a_passing_fault_is_retried(fault):
     assert (result.spent, result.with_confidence) == (pytest.approx(6 * EACH), 6)
 
 
-def test_the_pause_that_a_server_asks_for_is_kept(monkeypatch):
-    replies, pauses, wait = [error(429, retry_after=7), "positive"], [], threading.Event.wait
-
-    def noting(event, timeout=None):
-        return pauses.append(timeout) if timeout == 7 else wait(event, timeout)
-
-    monkeypatch.setattr(threading.Event, "wait", noting)
-    with MockServer(lambda text: replies.pop(0)) as server:
-        assert ask(server, 1).labelled == 1
-    assert pauses == [7]
-
-
 def test_a_time_out_is_missing_until_the_next_run():
     release = threading.Event()
 
@@ -183,9 +136,16 @@ def test_more_room_buys_only_the_answers_that_were_cut_short():
         return "<think>" + "hm " * (200 if text == "t 1" else 0) + "</think>" + truth(text)
 
     with MockServer(answer) as server:
-        assert "--max-tokens" in ask(server).basis.warnings[0]
+        assert "--max-tokens" in ask(server, max_tokens=100).basis.warnings[0]
+        assert ask(server, max_tokens=100).to_ask == 0
         assert is_right(ask(server, max_tokens=500), 6)
     assert len(server.texts) == 7
+
+
+def test_a_model_that_thinks_gets_room_with_no_flag_and_wastes_one_reply():
+    with MockServer(lambda text: f"<think>{'hm ' * 200}</think>{truth(text)}") as server:
+        assert is_right(ask(server), 6)
+    assert [body["max_tokens"] for body in server.bodies] == [100] + [2000] * 6
 
 
 def test_without_usage_figures_the_cost_is_called_an_estimate():
@@ -224,10 +184,10 @@ def test_a_server_without_a_system_role_gets_one_message():
 
 @pytest.mark.parametrize("refused", ["t 0", "t 1", "t 2"])  # one of them is asked first
 def test_one_refused_item_costs_the_others_nothing(refused):
-    with MockServer(lambda t: error(400, "too long") if t == refused else truth(t)) as server:
+    with MockServer(lambda t: error(400, "bad text") if t == refused else truth(t)) as server:
         result = ask(server, 3)
     assert (result.with_confidence, result.missing) == (2, {"the server refused the item": 1})
-    assert "too long" in result.basis.warnings[0]
+    assert "bad text" in result.basis.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -285,7 +245,7 @@ def test_the_cap_holds_under_concurrency_and_over_runs(usage):
 @pytest.mark.parametrize("reply", ["positive", Raw(504)])
 def test_the_cap_counts_the_worst_where_the_bill_is_unknown(reply):
     with MockServer(lambda t: reply if server.texts else "positive", usage=None) as server:
-        worst = ask(server, 1, dry_run=True, **PRICES).cost_to_finish_at_most
+        worst = ask(server, 1, dry_run=True, max_tokens=100, **PRICES).cost_to_finish_at_most
         ask(server, 9, max_cost=4.5 * worst, **PRICES)
     assert len(server.bodies) == 4
 
@@ -346,7 +306,7 @@ def test_a_damaged_cache_is_kept_and_an_unwritable_one_stops_the_run(tmp_path, m
 
 
 def test_the_key_is_sent_and_never_written(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    monkeypatch.setenv("LABELPLAN_API_KEY", f"{KEY}\n")
     echoes = {"t 0": f"Your key is {KEY}", "t 1": error(400, f"Bad header: Bearer {KEY}")}
     with MockServer(lambda text: echoes.get(text) or truth(text)) as server:
         shown = CliRunner().invoke(app, command(server, "--json"))
@@ -355,14 +315,6 @@ def test_the_key_is_sent_and_never_written(tmp_path, monkeypatch):
     assert "[the key]" in shown.stderr
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in content for content in [*written, shown.output.encode()])
-
-
-def test_an_empty_key_of_our_own_holds_back_the_other(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("LABELPLAN_API_KEY", "")
-    with MockServer(truth) as server:
-        ask(server, 1)
-    assert "authorization" not in server.headers[0]
 
 
 def test_texts_go_only_to_the_address_given(monkeypatch):
