@@ -1,5 +1,6 @@
 """A small synthetic project, and simulated people who fill in its workbooks."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +73,11 @@ def edit_settings(old, new, folder="p"):
 
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def labels_of(folder="p", **flags):
+    """The labels in use, by item and annotator."""
+    with tempfile.TemporaryDirectory() as out:
+        labelplan.convert(folder, out=out, **flags)
+        table = pd.read_csv(Path(out, "labels.csv"), dtype=str, keep_default_na=False)
+    return {(item, who): label for item, who, label in table.iloc[:, :3].to_numpy()}

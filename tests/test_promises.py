@@ -2,7 +2,6 @@
 
 import inspect
 import json
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +14,7 @@ from support import rare_table, require
 import labelplan
 from labelplan import extend
 from labelplan._cli import app
+from labelplan._core.extras import is_installed
 from labelplan._encoder.recipe import recipe_of
 from labelplan._features.registry import FEATURE_SETS
 from labelplan._learners.finetuning import features_with
@@ -58,7 +58,7 @@ def with_sources(command, **options):
 
 
 def autolabelled():
-    require(find_spec("openai"), "the extra llm")
+    require(is_installed("llm"), "the extra llm")
     with MockServer(lambda text: "c1") as server:
         asking = {"model": "m", "base_url": server.url, "input_price": 1, "output_price": 2}
         return labelplan.autolabel(POOL[:3], classes="c0,c1,c2", **asking)

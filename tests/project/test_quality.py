@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from labelplan._project.drift import drift_warnings
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import LinearSVC
 from support import make_pilot, synthetic_table
 
 from labelplan._features import build_features
 from labelplan._project import measuring
-from labelplan._project.drift import drift_warnings
 from labelplan._project.project import project_of
 from labelplan._project.rounds import Round, Row
 from labelplan._readers import ReadOptions
@@ -21,24 +21,25 @@ WORLD = synthetic_table(items=600, annotators=1, accuracy=1)
 CLASSES = ["c0", "c1", "c2"]
 
 
-def two_rounds(care, seed=0, overlap=False, picked="random", texts=True):
+def two_rounds(care, seed=0, overlap=False, picked="random", texts=True, check=drift_warnings):
     """300 items a round. In the second, each person knows an item's class with their `care`."""
-    rng, rounds = np.random.default_rng(seed), []
+    rng, record = np.random.default_rng(seed), Record(Path("record.jsonl"))
+    before = 0.85 if check is drift_warnings else None
     for number, items in enumerate([WORLD[:300], WORLD[300:]], 1):
         rows = pd.concat([items.assign(annotator=name) for name in care])
         if not overlap:
             rows = items.assign(annotator=np.resize(list(care), len(items)))
-        knows = rng.random(len(rows)) < (rows["annotator"].map(care) if number == 2 else 0.85)
+        knows = rng.random(len(rows)) < ((number == 1 and before) or rows["annotator"].map(care))
         rows["label"] = np.where(knows, rows["gold"], rng.choice(CLASSES, len(rows)))
         Path(f"rounds/{number}").mkdir(parents=True, exist_ok=True)
         rows[["item", "annotator", "label"]].to_csv(f"rounds/{number}/batch.csv", index=False)
         how = picked if number == 2 else "random"
         pairs = zip(rows["item"], rows["annotator"], strict=True)
         dealt = tuple(Row(*pair, "new", "people", how, 0.1, False) for pair in pairs)
-        rounds.append(Round(strategy="single", rows=dealt))
+        record.add_round(Round(number=number, strategy="single", rows=dealt))
     given = make_pilot(items=WORLD[["item", "text"] if texts else ["item"]])
-    project = project_of(Path(), {"classes": CLASSES}, given, rounds, ReadOptions())
-    return drift_warnings(project, "tfidf")
+    project = project_of(Path(), {"classes": CLASSES, "budget": 999}, given, record, ReadOptions())
+    return check(project, "tfidf")
 
 
 def test_one_careless_person_is_named_with_no_overlap_at_all():
@@ -57,6 +58,24 @@ def test_steady_work_raises_no_alarm():
 
 def test_picked_items_are_hard_and_prove_nothing():
     assert not two_rounds({"ana": 0.3, "ben": 0.3}, picked="uncertain")
+
+
+@pytest.mark.parametrize(
+    ("care", "how"),
+    [
+        ({"ana": 0.85, "ben": 0}, {}),
+        ({"ana": 0.85, "ben": 0}, {"overlap": True}),  # their disagreement alone blames neither
+        ({"ana": 0.85, "ben": 0, "cy": 0.85}, {"overlap": True, "texts": False}),
+    ],
+)
+def test_someone_who_guesses_is_named_with_the_way_to_exclude_them(care, how):
+    (warning,) = two_rounds(care, check=chance_warnings, **how)
+    assert '"ben" are no better than chance' in warning and 'exclude = ["ben"]' in warning
+
+
+@pytest.mark.parametrize("care", [{"ana": 0.9, "ben": 0.4}, {"ana": 0, "ben": 0}])
+def test_nobody_is_named_for_being_weak_or_for_a_task_that_nobody_can_do(care):
+    assert not any(two_rounds(care, seed, seed > 0, check=chance_warnings) for seed in range(2))
 
 
 def test_the_measured_score_is_scikit_learns_cross_validation():

@@ -154,12 +154,14 @@ def test_another_word_counts_once_the_settings_have_it(old, new, labelled, first
 def test_two_copies_that_differ_are_queried(first):
     fill(first / "ana.xlsx")
     shutil.copy(first / "ana.xlsx", first / "ana v2.xlsx")
-    assert labelplan.status("p").spent == 4.5
     was = read_sheet(first / "ana.xlsx")["label"][0]
     set_cell(first / "ana v2.xlsx", "C2", "neutral" if was == "positive" else "positive")
     owed, (query,) = standing()
     assert owed["ana"] == 1
     assert "ana v2.xlsx, row 2" in query and "ana.xlsx, row 2" in query
+    assert standing()[1] == [query] and labelplan.status("p").spent == 4.5
+    (first / "ana v2.xlsx").unlink()
+    assert_ana_is_read()
 
 
 def test_one_persons_work_under_anothers_name_is_not_a_second_opinion(first):

@@ -48,7 +48,7 @@ def planned(piloted):
 
 @pytest.fixture(scope="module")
 def real_plan(piloted):
-    return propose(opened(piloted), {}).plan
+    return propose(opened(piloted, {}), {}).plan
 
 
 @pytest.fixture
@@ -95,13 +95,6 @@ def test_cancelling_frees_the_money_and_a_late_label_is_still_paid_for(first):
     fill(first / "ana.xlsx", rows=12)
     found = labelplan.status("p")
     assert (found.spent, found.history[0].cancelled, found.history[0].outstanding) == (1.2, 78, 0)
-
-
-def test_labels_that_vanish_are_missed_and_not_bought_again(first):
-    fill(first / "ana.xlsx", rows=10)
-    labelplan.next("p", cancel=True)
-    (first / "ana.xlsx").unlink()
-    assert "10 labels of round 1 had come back" in run("status p").stderr
 
 
 def test_items_and_set_up_are_paid_for_once():

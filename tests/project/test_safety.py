@@ -13,6 +13,7 @@ from project_support import ITEMS, contents, fill, read_batch, run, start
 import labelplan
 from labelplan._api.project import next as project_next
 from labelplan._project import folder
+from labelplan._project.record import FIRST_LINE
 
 
 def states_during(command, monkeypatch):
@@ -40,7 +41,7 @@ def test_a_start_that_is_killed_can_be_finished(monkeypatch):
     for copy in copies:
         if Path(copy, "labelplan.toml").exists():
             assert labelplan.status(copy).next_step == f"labelplan next {copy}"
-        if copy == copies[-1]:
+        if copy == copies[-2] or Path(copy, "rounds/1").exists():
             labelplan.next(copy)
         else:
             start(copy, items=ITEMS[:30])
@@ -52,19 +53,35 @@ def test_a_round_is_dealt_whole_or_not_at_all(first, monkeypatch):
     fill(first / "ana.xlsx", rows=5)
     filled = (first / "ana.xlsx").read_bytes()
     copies = states_during(lambda: labelplan.next("p", cancel=True), monkeypatch)
-    outstanding = set()
+    stages = set()
     for copy in copies:
         found = labelplan.status(copy)
-        outstanding.add(found.outstanding)
-        assert (found.spent, len(found.history)) == (0.5, 1)
+        stages.add((len(found.history), found.outstanding))
+        assert found.spent == 0.5
         assert Path(copy, "rounds/1/ana.xlsx").read_bytes() == filled
-    assert outstanding == {85, 0}
-    labelplan.next(copies[-1])
-    assert read_batch(2, copies[-1]).equals(read_batch(2))
+        labelplan.next(copy)
+        assert read_batch(2, copy).equals(read_batch(2))
+        assert labelplan.status(copy).left == labelplan.status("p").left
+    assert stages == {(1, 0), (2, len(read_batch(2)))}
+
+
+def test_a_record_that_is_cut_anywhere_is_made_whole_from_the_rounds_files(first):
+    fill(first / "ana.xlsx", rows=5)
+    before, path = labelplan.status("p").to_dict(), Path("p/record.jsonl")
+    whole = path.read_bytes()
+    for end in len(FIRST_LINE), 500, whole.index(b'"round"'), len(whole) - 9, len(whole) - 1:
+        path.write_bytes(whole[:end])
+        fill(first / "ana.xlsx", rows=5)
+        assert labelplan.status("p").to_dict() == before
+        (first / "ana.xlsx").rename("ana.xlsx")
+        assert labelplan.status("p").to_dict() == before
+        Path("ana.xlsx").rename(first / "ana.xlsx")
+        assert labelplan.status("p").to_dict() == before
 
 
 def test_two_commands_at_once_deal_one_round(first, monkeypatch, caplog):
     shutil.rmtree(first)
+    Path("p/record.jsonl").write_bytes(FIRST_LINE)
     deal, is_dealing, may_finish = project_next.deal, threading.Event(), threading.Event()
 
     def slow_deal(*args):
@@ -85,19 +102,21 @@ def test_two_commands_at_once_deal_one_round(first, monkeypatch, caplog):
 def test_a_busy_project_can_be_read_and_not_changed(first, monkeypatch):
     monkeypatch.setattr(folder, "WAIT_SECONDS", 0)
     with folder.locked(Path("p")):
+        fill(first / "ana.xlsx", rows=5)
         before = contents("p")
         assert "still working" in run("next p --cancel", 2).stderr
-        assert labelplan.status("p").outstanding == 90
+        assert "not in the record yet" in run("status p").stderr
+        assert labelplan.status("p").outstanding == 85
         assert contents("p") == before
 
 
 @pytest.mark.parametrize(
     ("path", "content", "message"),
     [
-        ("rounds/1/round.json", None, "Restore it"),
-        ("rounds/1/round.json", '<<<<<<< HEAD\n{"schema": 1}', "damaged or was edited"),
-        ("rounds/1/round.json", '{"schema": 2}', "later labelplan"),
-        ("rounds/2/ana.csv", "item,label", "if you made that folder yourself"),
+        ("record.jsonl", None, "Restore it"),
+        ("record.jsonl", '{"schema": 2}\n<<<<<<< HEAD\n', "line 2 is damaged or was edited"),
+        ("record.jsonl", '{"schema": 3}\n', "later labelplan"),
+        ("rounds/2/notes.txt", "to do", "If you made that folder yourself"),
         ("inputs/items.csv", "item,text\n1,one\n", "no longer has 60 of the items"),
         ("inputs/items.csv", None, "does not exist"),
     ],
@@ -106,7 +125,7 @@ def test_a_damaged_record_is_named_and_never_guessed(path, content, message, fir
     file = Path("p", path)
     file.parent.mkdir(exist_ok=True)
     file.unlink() if content is None else file.write_text(content)
-    assert message in run("next p", 2).stderr
+    assert message in run("next p --cancel", 2).stderr
 
 
 def test_other_commands_never_replace_a_projects_files(first):

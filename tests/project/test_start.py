@@ -65,7 +65,7 @@ def test_texts_and_a_budget_are_enough():
     assert found["pool"] == 400
     assert "The pilot has 200 items, since" in found["basis"]["assumed"][0]
     assert found["basis"]["assumed"][-1].startswith("Repeated texts (1)")
-    assert (settings()["version"], settings()["label_price"]) == (1, 0.0833)
+    assert (settings()["version"], settings()["label_price"]) == (2, 0.0833)
 
 
 def test_one_person_gets_no_item_twice():
@@ -148,7 +148,7 @@ def test_the_folder_may_hold_the_users_own_files():
 def test_start_takes_and_stores_every_option_of_the_other_commands():
     taken = inspect.signature(labelplan.start).parameters.keys()
     for command in labelplan.plan, labelplan.next, labelplan.autolabel:
-        assert KEYS.keys() & inspect.signature(command).parameters.keys() <= taken
+        assert KEYS.keys() & inspect.signature(command).parameters.keys() <= {*taken, "redo"}
     stored = {
         "budget": 1500.5,
         "classes": ('say "hi"', "a,b", "ü\\"),
@@ -158,7 +158,7 @@ def test_start_takes_and_stores_every_option_of_the_other_commands():
         "seed": 3,
     }
     Path("labelplan.toml").write_bytes(settings_bytes(stored, {}))
-    assert read_settings(Path()) == stored
+    assert read_settings(Path()) == stored | {"version": 2}
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_start_takes_and_stores_every_option_of_the_other_commands():
         ("budget = 18", "", "There is no budget"),
         ("trials = 2", "trials = 2.5", '`trials` is "2.5"'),
         ("trials = 2", 'from_scratch = "no"', "true or false"),
-        ("version = 1", "version = 2", "Upgrade"),
+        ("version = 2", "version = 3", "Upgrade"),
     ],
 )
 def test_a_slip_in_the_settings_is_named(old, new, message, first):
@@ -221,6 +221,8 @@ def test_a_clone_stands_where_the_original_does():
         ("next p --pool 5", "takes no --pool"),
         ("next p/inputs --out o", "Missing option '--budget'"),
         ("next p/inputs --budget 1 --out o --cancel", "is for a project"),
+        ("next p/inputs --budget 1 --out o --redo neutral", "--redo is for a project"),
+        ("merge p --out p/record.jsonl", "the project's own"),
     ],
 )
 def test_a_wrong_command_says_what_to_do(line, message, first):

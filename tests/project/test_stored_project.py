@@ -10,7 +10,7 @@ from project_support import fill_round
 import labelplan
 
 STORED = Path(__file__).parents[1] / "stored"
-STANDING = ("budget", "spent", "committed", "left", "outstanding", "next_step", "currency", "pool")
+STANDING = ("budget", "left", "outstanding", "next_step", "currency", "pool")
 
 
 def test_a_stored_project_stands_where_it_did_and_goes_on():
@@ -20,11 +20,22 @@ def test_a_stored_project_stands_where_it_did_and_goes_on():
     stored, found = json.loads(path.read_text()), labelplan.status("project-1").to_dict()
     assert stored.keys() <= found.keys()
     assert [found[key] for key in STANDING] == [stored[key] for key in STANDING]
+    # The queried label is now spent, where version 1 had it as committed.
+    for part in stored, stored["history"][1], stored["annotators"][0]:
+        part["spent"] = round(part["spent"] + 0.1, 9)
+        part |= {"committed": round(part["committed"] - 0.1, 9)} if "committed" in part else {}
+    assert (found["spent"], found["committed"]) == (stored["spent"], stored["committed"])
     for key in "history", "annotators":
         for before, now in zip(stored[key], found[key], strict=True):
             assert before.items() <= now.items()
     assert [(one["file"], one["row"]) for one in found["queries"]] == [("rounds/2/ana.xlsx", 3)]
     assert "Round 2 is out" in labelplan.load(path)._repr_html_()
+
+    settings = (STORED / "project-1/labelplan.toml").read_text(encoding="utf-8")
+    migrated = Path("project-1/labelplan.toml").read_text(encoding="utf-8")
+    assert migrated == settings.replace("version = 1", "version = 2")
+    shutil.rmtree("project-1/rounds/1")
+    assert labelplan.status("project-1").to_dict() == found
 
     fill_round(2, "project-1")
     assert labelplan.merge("project-1").files.keys() == {

@@ -56,6 +56,10 @@ class Command:
 
                 del checked[self.arguments[0].name]
                 return projects.run(self.function, folder, given(checked))
+            for name, value in checked.items():
+                if options[name].project_only and value:
+                    flag = options[name].flag
+                    raise InputError(f"{flag} is for a project. Make one with `labelplan start`.")
             return self.function(**checked)
 
     def project_in(self, values: Mapping[str, Any]) -> Path | None:

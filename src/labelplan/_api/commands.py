@@ -33,6 +33,7 @@ Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
 Number: TypeAlias = float | str  # or as a person types it: "€1,000" or "90%"
 SourcePrices: TypeAlias = Mapping[str, Number] | Sequence[str] | str  # or NAME=PRICE
 Anchors: TypeAlias = Mapping[int, Number] | Sequence[str] | str  # or ITEMS=SCORE
+NewNames: TypeAlias = Mapping[str, str] | Sequence[str] | str  # or OLD=NEW
 Place: TypeAlias = str | PathLike[str]
 
 
@@ -81,6 +82,8 @@ def plan(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
     strategies: "str | Sequence[str | Strategy] | None" = None,
@@ -154,6 +157,8 @@ def replay(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
     step: Number | None = None,
@@ -215,6 +220,8 @@ def agreement(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
     seed: int | None = None,
@@ -262,6 +269,7 @@ def next(
     strategy: "str | Strategy | None" = None,
     to: str | None = None,
     cancel: bool | None = None,
+    redo: Names | None = None,
     from_scratch: bool | None = None,
     overlap: Number | None = None,
     label_price: Number | None = None,
@@ -293,6 +301,8 @@ def next(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
     strategies: "str | Sequence[str | Strategy] | None" = None,
@@ -324,8 +334,6 @@ def next(
     >>> rows = batch.table
     """
     options = given(locals())
-    if cancel:
-        raise InputError("--cancel is for a project. Make one with `labelplan start`.")
     from labelplan._api import experiments
 
     return experiments.next(pilot, options)
@@ -365,6 +373,8 @@ def merge(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
     seed: int | None = None,
@@ -403,6 +413,8 @@ def convert(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
 ) -> "Conversion":
@@ -476,7 +488,7 @@ def autolabel(
     "guidelines",
     Option("pilot", "FILE", "Labels that you have already, if any.", is_input=True),
 )
-@with_options_of("plan", "next", "autolabel", but=("pool", "out", "cancel", "dry_run"))
+@with_options_of("plan", "next", "autolabel", but=("pool", "out", "cancel", "redo", "dry_run"))
 def start(
     folder: Place,
     *,
@@ -506,6 +518,8 @@ def status(
     pilot: Place,
     *,
     out: Place | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> "Status":
@@ -567,6 +581,8 @@ def demo(
     counts: Names | None = None,
     transpose: bool | None = None,
     missing: Names | None = None,
+    rename: NewNames | None = None,
+    exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
     strategies: "str | Sequence[str | Strategy] | None" = None,

@@ -19,7 +19,7 @@ from labelplan._api.setup import (
     settings_of,
     workers_of,
 )
-from labelplan._api.sources import check_pool
+from labelplan._api.sources import check_pool, without_excluded
 from labelplan._batch.batch_request import BatchRequest
 from labelplan._batch.building import build_batch
 from labelplan._batch.candidates import Candidates, paid_for
@@ -58,6 +58,7 @@ _FILL_IN = (
 
 
 def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
+    options = without_excluded(options)
     settings, workers = settings_of(options), workers_of(options)
     grid = Grid(**subset(options, ["step", "budgets"]))
     given = priced_pilot(pilot, options)
@@ -70,6 +71,7 @@ def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
 
 
 def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
+    options = without_excluded(options)
     result = _reported_plan(pilot, options)
     write_out("plan", result._files, options)
     return result
@@ -93,6 +95,7 @@ def demo(options: dict[str, Any]) -> Plan:
 
 
 def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
+    options = without_excluded(options)
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
     given, request, candidates = _question(pilot, options)

@@ -10,7 +10,13 @@ from labelplan._agreement.sources import source_table
 from labelplan._api.io import read_options, seed_of, write_out, write_out_file
 from labelplan._api.option import subset
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
-from labelplan._api.sources import every_source, features_for_goal, pilot_and_pool, with_pool_items
+from labelplan._api.sources import (
+    every_source,
+    features_for_goal,
+    pilot_and_pool,
+    with_pool_items,
+    without_excluded,
+)
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.files import csv_bytes
 from labelplan._core.model_labels import keeping_models
@@ -31,6 +37,7 @@ from labelplan._writers import two_file_layout
 
 
 def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
+    options = without_excluded(options)
     check_range("alpha_width", options.get("alpha_width"), 0.001, 1)
     found, _ = pilot_and_pool(pilot, options)
     findings = measure_agreement(found, seed=seed_of(options), **subset(options, ["alpha_width"]))
@@ -49,6 +56,7 @@ def agreement(pilot: PilotInput, options: dict[str, Any]) -> Agreement:
 
 
 def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
+    options = without_excluded(options)
     check_choice("goal", options.get("goal", MODEL), GOALS)
     found, pool = pilot_and_pool(pilot, options)
     found, merged = _merged(with_scale_warning(found), pool, options)

@@ -55,6 +55,7 @@ class Option:
     within: tuple[float, float] | None = None  # the range of each number in it
     is_input: bool = False  # it can name files, which must then never be written over
     python_only: bool = False
+    project_only: bool = False
     required_flag: bool = False  # Python or a project may leave it out; the command line may not
 
     @property

@@ -85,7 +85,16 @@ _HANDING_OUT = (
     Option("round_budget", "AMOUNT", "The most to spend now. Default: all that is due.", AMOUNT),
     Option("assign", "A,B,C", "The annotators who get the work.", many=True),
     Option("to", "TOOL", "Also write import files for `label-studio`, `prodigy` or `argilla`."),
-    Option("cancel", "", "In a project, give up on the labels that are still out."),
+    Option(
+        "cancel", "", "In a project, give up on the labels that are still out.", project_only=True
+    ),
+    Option(
+        "redo",
+        "CLASS",
+        "In a project, deal this class's labels again, as after a split.",
+        many=True,
+        project_only=True,
+    ),
 )
 _ASKING = (
     Option("classes", "A,B", "The classes that a label can be.", many=True),
@@ -96,7 +105,7 @@ _ASKING = (
     Option("input_price", "PRICE", "The price of a million tokens sent.", PRICE),
     Option("output_price", "PRICE", "The price of a million tokens received.", PRICE),
     Option("max_cost", "AMOUNT", "The most that these items may cost, over all runs.", AMOUNT),
-    Option("max_tokens", "N", "The longest reply, with any thinking. Default: 100.", INTEGER),
+    Option("max_tokens", "N", "The longest reply, with any thinking. Default: 2000.", INTEGER),
     Option("concurrency", "N", "Requests at once. Default: 4.", INTEGER),
     Option("retries", "N", "Further tries after a request fails. Default: 5.", INTEGER),
     Option("timeout", "SECONDS", "How long to wait for a reply. Default: 120.", NUMBER),
@@ -200,6 +209,15 @@ _READING = (
     Option("format", "NAME", "The format, such as `table`, if it is not recognised."),
     Option("encoding", "NAME", "For text other than UTF-8, UTF-16 or Windows-1252."),
 )
+_CHANGES = (
+    Option("rename", "OLD=NEW", "Read one class as another, which can merge two.", keys=TEXT),
+    Option(
+        "exclude",
+        "A,B",
+        "Leave these annotators' labels out, and deal them nothing. They are still paid.",
+        many=True,
+    ),
+)
 _SIMULATION = (
     Option("simulate", "ACCURACY", "Replace the labels with ones simulated from gold.", SHARE),
     Option(
@@ -229,6 +247,7 @@ TOPICS: Mapping[str, Sequence[Option]] = {
     "Agreement and merging": _LABELS,
     "The model": _MODEL,
     "Reading the pilot": _READING,
+    "Changes of mind": _CHANGES,
     "The experiment": _EXPERIMENT,
     "Simulated annotators": _SIMULATION,
     "Running": _RUNNING,

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from labelplan._api.io import read_options
+from labelplan._api.option import subset
+from labelplan._core.amendments import is_excluded
 from labelplan._core.errors import InputError
 from labelplan._core.model_labels import models_apart, with_pool_labels
 from labelplan._core.pilot import Pilot
@@ -36,6 +38,17 @@ def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot
         return found, None
     offered = read_pool(pool, read_options(options))
     return with_pool_labels(found, offered, declared), offered
+
+
+def without_excluded(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options less the people and the sources that are to be dealt nothing."""
+    kept, exclude = dict(options), options.get("exclude", ())
+    for key in ("assign", "source", "llm") if exclude else ():
+        if names := [name for name in kept.pop(key, ()) if not is_excluded(name, exclude)]:
+            kept[key] = tuple(names) if key == "assign" else subset(options[key], names)
+        elif key == "assign" and key in options:
+            raise InputError("--exclude leaves nobody in --assign. Name someone else there.")
+    return kept
 
 
 def roster_of(options: Mapping[str, Any], pilot: Pilot) -> Roster:

@@ -17,9 +17,9 @@ def tidy(label: str) -> str:
 
 
 def class_key(label: str) -> str:
-    """The same for labels that differ only in case, spaces, a full stop or a trailing ".0"."""
+    """The same for labels that differ only in case, spaces, a full stop, a "+" or a ".0"."""
     key = " ".join(unicodedata.normalize("NFKC", tidy(label)).casefold().split())
-    key = re.sub(r"(?<=\w)\.$", "", key)
+    key = re.sub(r"(?<=\w)\.$|^\+(?=[\d.,]+$)", "", key)
     return match[1] if (match := WHOLE_NUMBER.fullmatch(key)) else key
 
 

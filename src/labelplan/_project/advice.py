@@ -2,7 +2,8 @@
 
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._project.folder import round_folder
-from labelplan._project.project import Project, is_model
+from labelplan._project.ledger import is_model
+from labelplan._project.project import Project
 from labelplan._writers.sheets import sheet_names
 
 FILES_NAMED = 5
@@ -18,7 +19,7 @@ def waiting_steps(project: Project) -> tuple[str, ...]:
     steps, out = [], project.out
     folder = round_folder(project.folder, int(out["round"].max()))
     if project.queries:
-        steps.append("Correct what is queried, since those labels count as not yet returned.")
+        steps.append("Correct what is queried, since those labels cannot be used as they stand.")
     for model in sorted(set(out.loc[is_model(out), "annotator"])):
         if model in _models_to_run(project):
             steps.append(f"Run `{project.command('autolabel')}` to ask {model}.")

@@ -1,74 +1,21 @@
-"""Returned files as answers: a known item, an annotator and a class, or else a query."""
+"""Returned files as answers, each with a known item and an annotator, or else a query."""
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
-from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import MODEL_PREFIX
-from labelplan._kinds import UNSTATED, Kind, MultiLabel
-from labelplan._kinds.multi_label import answer_of
+from labelplan._project.classes import ClassList
 from labelplan._project.findings import Query
 from labelplan._project.identify import ItemFinder, named_in, owner_of
+from labelplan._project.record import Answer, Giver
 from labelplan._project.returned_files import ReturnedFile
-from labelplan._readers.cells import listed
-from labelplan._readers.guess.class_sets import split_answers
 from labelplan._writers.sheets import sheet_names
-
-DECLINED = ""  # the label of an answer that gives no class, and is paid for all the same
-
-
-class Answer(NamedTuple):
-    round: int  # in whose folder it lies
-    file: str
-    row: int
-    item: str
-    annotator: str
-    written: str
-    label: str | None  # None if what is written is no class
-    gold: bool
-    seconds: float
-    confidence: float
-    cost: float  # as a model's run measured it
-
-
-class Classes:
-    """The project's classes, however they are spelled, and its codes for no answer."""
-
-    def __init__(
-        self, names: Sequence[str], missing: Collection[str], kind: Kind = UNSTATED
-    ) -> None:
-        self._takes_several = isinstance(kind, MultiLabel)
-        self.names = tuple(names)
-        self._by_key = dict.fromkeys(map(class_key, missing), DECLINED)
-        self._by_key |= {class_key(name): name for name in names}
-
-    def meant_by(self, written: str) -> str | None:
-        if not self._takes_several:
-            return self._by_key.get(class_key(written))
-        meant = [self._by_key.get(class_key(name)) for name in self._named_in(written)]
-        if None in meant:
-            return None
-        return DECLINED if meant and not any(meant) else answer_of(filter(None, meant))
-
-    def _named_in(self, written: str) -> list[str]:
-        try:
-            return split_answers([written], self._by_key)[written]
-        except InputError:  # such as a span, which is then queried like any other stranger
-            return [written]
-
-    def complaint(self, written: str) -> str:
-        if self._takes_several:
-            written = next(n for n in self._named_in(written) if class_key(n) not in self._by_key)
-        if nearest := nearest_name(written, self.names):
-            return f'"{written}" is not a class. Did you mean "{nearest}"? Correct it there.'
-        return (
-            f'"{written}" is not one of the classes: {listed(self.names)}. Correct it there, or '
-            'add it to "classes" or "missing" in labelplan.toml.'
-        )
 
 
 @dataclass
@@ -77,8 +24,8 @@ class AnswerReader:
 
     dealt: pd.DataFrame
     texts: Mapping[str, str]
-    classes: Classes
-    answers: list[Answer] = field(default_factory=list)
+    classes: ClassList
+    answers: list[tuple[int, Answer]] = field(default_factory=list)  # after their file's round
     queries: list[Query] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -87,32 +34,59 @@ class AnswerReader:
         names = self.dealt["annotator"].unique()
         self._known = {name.casefold().removeprefix(MODEL_PREFIX): name for name in names}
         self._known |= {name.casefold(): name for name in names}
+        self._rounds: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        for item, annotator, number in self.dealt[["item", "annotator", "round"]].to_numpy():
+            self._rounds[item, annotator].append(number)
 
     def add(self, number: int, file: ReturnedFile) -> None:
-        rows = file.rows
+        """`number` is that of the folder in which the file lies."""
+        rows = file.rows.assign(beside=[self._beside(row) for row in file.rows.itertuples()])
         by_model = rows["annotator"].str.startswith(MODEL_PREFIX)
-        answered = (rows["label"] != "") | (by_model & (rows["problem"] != ""))
+        answered = (rows["label"] + rows["beside"] != "") | (by_model & (rows["problem"] != ""))
         if not answered.any():
             return
-        rows = rows.assign(item=self._items(file, answered.tolist()))
+        rows[["item", "query"]] = [
+            self._item(file, row, has_answer)
+            for row, has_answer in zip(rows.itertuples(), answered, strict=True)
+        ]
         try:
-            rows = rows.assign(annotator=self._annotators(number, file, rows, answered))
+            rows["annotator"] = self._annotators(number, file, rows, answered)
         except InputError as error:
             self.queries.append(Query(file.name, None, str(error)))
             return
+        given: dict[Giver, Answer] = {}
         for row in rows[answered & (rows["item"] != "")].itertuples():
-            self.answers.append(self._answer(number, file.name, row))
+            answer = _answer(file, row)
+            given[answer.giver] = self._one_of(given.get(answer.giver, answer), answer)
+        number = self._round_of(number, rows)
+        self.answers += [(number, answer) for answer in given.values()]
 
-    def _items(self, file: ReturnedFile, answered: Sequence[bool]) -> list[str]:
-        items = []
-        columns = (file.rows[name].tolist() for name in ("row", "item", "text"))
-        for row, item, text, has_answer in zip(*columns, answered, strict=True):
-            try:
-                items.append(self._finder.find(item, text, is_export=not row))
-            except InputError as error:
-                items.append("")
-                self.queries += [Query(file.name, row or None, str(error))] * has_answer
-        return items
+    def _beside(self, row: Any) -> str:
+        """A class in another column, where the label's own cell is empty."""
+        if row.label:
+            return ""
+        cells = (row.text,) * (row.text != self.texts.get(row.item, row.text)) + row.spare
+        return next((cell for cell in cells if cell and self.classes.meant_by(cell)), "")
+
+    def _item(self, file: ReturnedFile, row: Any, has_answer: bool) -> tuple[str, str]:
+        try:
+            return self._finder.find(row.item, row.text, is_export=not row.row)
+        except InputError as error:
+            self.queries += [Query(file.name, row.row or None, str(error))] * has_answer
+            return "", ""
+
+    def _one_of(self, first: Answer, second: Answer) -> Answer:
+        """Where a file has two rows for one person's item."""
+        labels = [self.classes.meant_by(one.written) for one in (first, second)]
+        if None in labels or labels[0] == labels[1]:
+            return second if labels[0] is None else first
+        return first._replace(query=f'Another row gives its item "{second.written}". Remove one.')
+
+    def _round_of(self, number: int, rows: pd.DataFrame) -> int:
+        """The round that dealt most of the file's rows, since it may lie in another's folder."""
+        keys = zip(rows["item"], rows["annotator"], strict=True)
+        counts = Counter(own for key in keys for own in self._rounds.get(key, ()))
+        return max(counts, key=lambda own: (counts[own], -abs(own - number)), default=number)
 
     def _annotators(
         self, number: int, file: ReturnedFile, rows: pd.DataFrame, answered: "pd.Series[bool]"
@@ -141,7 +115,26 @@ class AnswerReader:
     def _sheets(rows: pd.DataFrame) -> dict[str, str]:
         return sheet_names(rows["annotator"].unique())
 
-    def _answer(self, number: int, file: str, row: Any) -> Answer:
-        label = self.classes.meant_by(row.label) if row.label else DECLINED
-        measures = row.gold, row.seconds, row.confidence, row.cost
-        return Answer(number, file, row.row, row.item, row.annotator, row.label, label, *measures)
+
+def _answer(file: ReturnedFile, row: Any) -> Answer:
+    misplaced = row.beside and f'"{row.beside}" is not in the label column. Move it there.'
+    seconds, confidence, cost = (
+        float(number) if 0 <= number < math.inf else None
+        for number in (row.seconds, row.confidence, row.cost)
+    )
+    return Answer(
+        row="",
+        item=row.item,
+        annotator=row.annotator,
+        written=row.label or row.beside,
+        file=file.name,
+        line=int(row.row),
+        digest=file.digest,
+        account=row.account,
+        gold=bool(row.gold),
+        query=row.query or misplaced,
+        problem=row.problem,
+        seconds=seconds,
+        confidence=confidence,
+        cost=cost,
+    )

@@ -10,11 +10,13 @@ from typing import Any
 
 from labelplan._core.errors import InputError
 
+VERSION = 2  # of the format. Version 1 had no record.
 SETTINGS = "labelplan.toml"
+RECORD = "record.jsonl"
 INPUTS = "inputs"  # the items and any pilot, in the two-file layout
 GUIDELINES = f"{INPUTS}/guidelines.txt"
 ROUNDS = "rounds"
-ROUND_RECORD = "round.json"
+ROUND_FILE = "round.json"
 BATCH = "batch.csv"
 LOCK = ".labelplan.lock"
 WAIT_SECONDS = 60.0
@@ -43,7 +45,7 @@ def _as_project(path: Path) -> Path | None:
     folder = path.parent if path.name == SETTINGS else path
     if os.path.isfile(folder / SETTINGS):  # noqa: PTH113 (Path's own raises on a long name)
         return folder
-    if os.path.isfile(folder / ROUNDS / "1" / ROUND_RECORD):  # noqa: PTH113
+    if os.path.isfile(folder / ROUNDS / "1" / ROUND_FILE):  # noqa: PTH113
         raise InputError(
             f'"{folder}" has a project\'s rounds, but no {SETTINGS}. Restore that file, or run the '
             "same `labelplan start` into a new folder and copy it from there."
@@ -55,11 +57,17 @@ def round_folder(folder: Path, number: int) -> Path:
     return folder / ROUNDS / str(number)
 
 
+def round_numbers(folder: Path) -> list[int]:
+    """Those of the rounds' folders that hold anything."""
+    numbered = [path for path in folder.glob(f"{ROUNDS}/[1-9]*") if path.name.isdecimal()]
+    return sorted(int(path.name) for path in numbered if any(path.glob("*")))
+
+
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """Be the only command that changes the project. The system frees the lock after a crash.
 
-    Reading needs no lock, since every change is a single rename.
+    Reading needs no lock, since a folder appears whole and the record only grows.
     """
     from filelock import FileLock, Timeout
 
@@ -68,6 +76,8 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             lock.acquire(timeout=0)
         except Timeout:
+            if not wait:
+                raise
             logging.getLogger("labelplan").warning('Waiting for another command on "%s".', folder)
             lock.acquire(timeout=WAIT_SECONDS)
     except Timeout:

@@ -25,12 +25,12 @@ def new_test_rows(project: Project, team: Team, count: int, seed: int) -> pd.Dat
 
 def verdict_rows(project: Project, team: Team, money: float) -> pd.DataFrame:
     """A row for each open dispute in the test set, as far as the money goes."""
-    items, labels = project.test_set.items, project.test_set.labels
+    items, labels, work = project.test_set.items, project.test_set.labels, project.work
     differing = labels.groupby("item")["label"].nunique()
     if isinstance(kind := project.test_set.kind, Ordinal):  # near misses need no verdict
         spans = [np.ptp(kind.places(list(own))) for _, own in labels.groupby("item")["label"]]
         differing = differing.mask(kind.tolerates(np.array(spans)), 1)
-    judged = project.work.loc[project.work["step"] == "adjudicate", "item"]
+    judged = work.loc[(work["step"] == "adjudicate") & ~project.by_excluded(work), "item"]
     is_open = (items["item"].map(differing) > 1) & ~items["item"].isin(judged)
     rows = rows_for(team.adjudicator, items.loc[is_open, "item"].tolist(), labels[:0], "adjudicate")
     return rows[rows["price"].cumsum() <= money].assign(test=True)

@@ -27,8 +27,11 @@ class ItemFinder:
         uses = Counter(numbers.values())
         self._by_number = {key: item for item, key in numbers.items() if uses[key] == 1}
 
-    def find(self, item: str, text: str, is_export: bool) -> str:
-        """A tool may have ids of its own, and does not change texts as people and Excel do."""
+    def find(self, item: str, text: str, is_export: bool) -> tuple[str, str]:
+        """The item, and any reason to query its label.
+
+        A tool may have ids of its own, and does not change texts as people and Excel do.
+        """
         by_text = self._by_text.get(key := _text_key(text))
         if by_text is None:
             found = item if item in self._dealt else self._by_number.get(item, item)
@@ -37,15 +40,13 @@ class ItemFinder:
             must_match = key and (is_export or found not in self._dealt)
             if must_match and key != _text_key(self._texts[found]):
                 raise InputError(f'The project\'s item "{found}" has another text. Check the file.')
-            return found
-        if is_export:
-            return by_text
-        if item != by_text and item in self._dealt and not _is_rewritten(item, by_text):
-            raise InputError(
-                f'The id "{item}" stands beside the text of "{by_text}", as when one column is '
-                "sorted without the others. If the label is for that text, empty the id's cell."
-            )
-        return by_text
+            return found, ""
+        is_another = item != by_text and item in self._dealt and not _is_rewritten(item, by_text)
+        query = (
+            f'The id "{item}" stands beside the text of "{by_text}", as when one column is '
+            "sorted without the others. If the label is for that text, empty the id's cell."
+        )
+        return by_text, query if is_another and not is_export else ""
 
 
 def _text_key(text: str) -> str:

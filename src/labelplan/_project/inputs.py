@@ -8,7 +8,7 @@ import pandas as pd
 from labelplan._batch.candidates import as_pilot, find_candidates, item_table
 from labelplan._core.model_labels import named_as_models
 from labelplan._core.pilot import Pilot
-from labelplan._project.project import is_model
+from labelplan._project.ledger import is_model
 
 _EMPTY = {"task": "", "text": "", "target_start": -1, "target_end": -1}
 

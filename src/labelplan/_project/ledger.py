@@ -1,146 +1,161 @@
-"""Which of the dealt rows have come back, and what each costs."""
+"""Where each dealt row stands, who is paid for it, and how much."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from labelplan._core.model_names import MODEL_PREFIX
-from labelplan._project.answers import Answer, Classes
-from labelplan._project.findings import Query
-from labelplan._project.rounds import Round, Row
-from labelplan._readers.join.answers import gives_gold
+from labelplan._project.inbox import is_verdict
+from labelplan._project.record import Answer, Record
+from labelplan._project.rounds import Row
 
-BACK, OUT, CANCELLED = "back", "out", "cancelled"
+# A queried row is paid for like one that is back, and waited for like one that is out.
+BACK, QUERIED, OUT, CANCELLED = "back", "queried", "out", "cancelled"
 NOT_DEALT = 0  # the round of an answer that nobody asked for, which is used and not charged
-_ANSWER_COLUMNS = ["label", "seconds", "confidence"]
+DIGITS = 9  # of an amount, beyond which there is only the noise of adding
+_TEXTS, _NUMBERS = ["written", "file", "query", "problem"], ["seconds", "confidence"]
+_COUNTS = ["line", "max_tokens"]
 
-_Key: TypeAlias = tuple[str, str]  # an item, and an annotator without letter case
 
-
-def dealt_rows(rounds: Sequence[Round]) -> pd.DataFrame:
-    """The fields of `Row`, with the `round`, the `place` in it, and `state`: out or cancelled."""
-    records = []
-    for number, dealt in enumerate(rounds, 1):
-        cancelled = set(dealt.cancelled)
-        records += [
-            (*row, number, place, CANCELLED if place in cancelled else OUT, dealt.item_price)
-            for place, row in enumerate(dealt.rows)
-        ]
-    table = pd.DataFrame(records, columns=[*Row._fields, "round", "place", "state", "item_price"])
-    types = {"price": float, "item_price": float, "test": bool, "round": int, "place": int}
-    return table.astype(dict.fromkeys(table.columns, object) | types)
+def dealt_rows(record: Record) -> pd.DataFrame:
+    """The fields of `Row` by its id, with `round`, `item_price` and whether it was `cancelled`."""
+    rounds = record.rounds
+    table = pd.DataFrame(
+        [(*row, dealt.number, dealt.item_price) for dealt in rounds for row in dealt.rows],
+        pd.Index([one.row_id(at) for one in rounds for at in range(len(one.rows))], dtype=object),
+        [*Row._fields, "round", "item_price"],
+    )
+    types = {"price": float, "item_price": float, "test": bool, "round": int}
+    table = table.astype(dict.fromkeys(table.columns, object) | types)
+    return table.assign(cancelled=table.index.isin(record.cancelled))
 
 
 def settle(
-    dealt: pd.DataFrame, answers: Sequence[Answer], classes: Classes, collected: Collection[str]
-) -> tuple[pd.DataFrame, list[Query]]:
-    """The dealt rows and then the undealt answers, with `label`, `seconds`, `confidence`, `cost`.
+    record: Record, dealt: pd.DataFrame, answers: Sequence[Answer], collected: Collection[str]
+) -> pd.DataFrame:
+    """The dealt rows and then the undealt answers, with what came back, `state` and the money.
 
-    An answer that comes after its row was cancelled is used and paid for. `collected` holds the
-    items that cost nothing to collect, as they were labelled before the project.
+    `spent` is what a row has cost, `committed` what it will, `collecting` the part of either that
+    is its item's price, and `metered` the part that comes from a count of tokens. An answer that
+    comes after its row was cancelled is used and paid for.
+    `collected` holds the items that were labelled before the project.
     """
-    by_row, undealt = _match(dealt, answers)
-    queries: list[Query] = []
-    agreed = {row: one for row, own in by_row.items() if (one := _agreed(own, classes, queries))}
-    extra = [one for own in undealt if (one := _agreed(own, classes, queries))]
-
-    back = pd.DataFrame(list(agreed.values()), index=list(agreed), columns=Answer._fields)
-    table = dealt.join(back[_ANSWER_COLUMNS].astype({"seconds": float, "confidence": float}))
+    held, extra = _holders(_credited(answers, dealt["annotator"].unique()), dealt)
+    back = pd.DataFrame(held, [one.row for one in held], list(Answer._fields))
+    table = dealt.join(back[_TEXTS + _NUMBERS + _COUNTS])
+    table["state"] = np.where(table["cancelled"], CANCELLED, OUT)
     table.loc[back.index, "state"] = BACK
     table.loc[back.index, "annotator"] = back["annotator"].where(back["annotator"] != "", "gold")
-    by_model = table["annotator"].str.startswith(MODEL_PREFIX).astype(bool)
-    measured = back["cost"].astype(float).reindex(table.index).where(by_model)
-    table["cost"] = measured.fillna(table["price"]) + _collecting(table, collected)
+    table = table.assign(**_money(record, table, collected))
     if extra:
-        table = pd.concat([table, _undealt_rows(extra)], ignore_index=True)
-    return table.assign(label=table["label"].astype(object).fillna("")), queries
+        table = pd.concat([table, _undealt_rows(extra)])
+    table[_TEXTS] = table[_TEXTS].astype(object).fillna("")
+    table[_COUNTS] = table[_COUNTS].astype(float).fillna(0).astype(int)
+    return table.astype(dict.fromkeys(_NUMBERS, float))
 
 
-def _match(
-    dealt: pd.DataFrame, answers: Iterable[Answer]
-) -> tuple[dict[int, list[Answer]], list[list[Answer]]]:
-    """Each answer goes to its annotator's own row, or else stands in for a colleague's."""
-    own_rows: defaultdict[_Key, dict[int, int]] = defaultdict(dict)
-    for row, (item, person, number) in enumerate(dealt[["item", "annotator", "round"]].to_numpy()):
-        own_rows[item, person.casefold()][number] = row
-    by_row: defaultdict[int, list[Answer]] = defaultdict(list)
-    others: defaultdict[_Key, list[Answer]] = defaultdict(list)
-    for answer in answers:
-        key = answer.item, answer.annotator.casefold()
-        if rows := own_rows.get(key):
-            by_row[rows.get(answer.round, max(rows.values()))].append(answer)
-        else:
-            others[key].append(answer)
-
-    taken, undealt = _stand_ins(dealt.drop(index=list(by_row)), others)
-    return by_row | taken, undealt
+def is_model(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return rows["annotator"].astype(str).str.startswith(MODEL_PREFIX)
 
 
-def _stand_ins(
-    waiting: pd.DataFrame, answers: Mapping[_Key, list[Answer]]
-) -> tuple[dict[int, list[Answer]], list[list[Answer]]]:
-    """Where two people owe an item, it is the row of the one whose other items it covers too."""
-    free: defaultdict[tuple[str, bool], dict[str, int]] = defaultdict(dict)
-    for row, item, person, step in waiting[["item", "annotator", "step"]].itertuples():
-        if not person.startswith(MODEL_PREFIX):
-            free[item, step == "adjudicate"][person] = row
-    spare = {
-        (item, person): {} if person.startswith(MODEL_PREFIX) else free[item, _is_verdict(own[0])]
-        for (item, person), own in answers.items()
-    }
-    covered = Counter((person, absent) for (_, person), rows in spare.items() for absent in rows)
-    taken, undealt = {}, []
-    for (item, person), rows in spare.items():
-        if rows:
-            _, absent = max((covered[person, name], name) for name in rows)
-            taken[rows.pop(absent)] = answers[item, person]
-        else:
-            undealt.append(answers[item, person])
-    return taken, undealt
+def total(amounts: Iterable[float]) -> float:
+    return round(math.fsum(amounts), DIGITS)
 
 
-def _is_verdict(answer: Answer) -> bool:
-    return answer.gold or gives_gold(answer.annotator, None)
+def measured_prices(work: pd.DataFrame) -> dict[str, float]:
+    """What each model's tokens cost for one answer, in the last round that counted them."""
+    counted = work[(work["metered"] > 0) & (work["state"] == BACK)]
+    last = counted[counted["round"] == counted.groupby("annotator")["round"].transform("max")]
+    means = last.groupby("annotator")["metered"].mean()
+    return {str(model): float(f"{mean:.6g}") for model, mean in means.items()}
 
 
-def _agreed(answers: Sequence[Answer], classes: Classes, queries: list[Query]) -> Answer | None:
-    """One person's answer for one item, from however many copies of their file.
+def with_models_repriced(work: pd.DataFrame, money: float) -> pd.DataFrame:
+    """A model's open rows at their real price, but within `money`, where `autolabel` will stop."""
+    is_open = is_model(work) & (work["state"] == OUT)
+    real = work["annotator"].map(measured_prices(work)).astype(float)
+    committed = work["committed"] + (real - work["price"]).where(is_open).fillna(0)
+    room = max(money - total(work["spent"]) - total(committed[~is_open]), 0)
+    if (wanted := total(committed[is_open])) > room:
+        committed = committed.mask(is_open, committed * room / wanted)
+    return work.assign(committed=committed)
 
-    Dates on files do not survive copying or git, so they cannot say which of two is the later.
+
+def _credited(answers: Sequence[Answer], people: Collection[str]) -> Iterator[Answer]:
+    """Each answer under the name of whoever gave it, which in a tool only the account shows.
+
+    An account is a person's if it bears their name, or if it answered most of their tasks.
     """
-    valid = {answer.label: answer for answer in answers if answer.label is not None}
-    if len(valid) == 1:
-        return valid.popitem()[1]
-    if valid:
-        first, second = list(valid.values())[:2]
-        other = f"{second.file}, row {second.row}" if second.row else second.file
-        problem = (
-            f'{first.annotator} gives "{first.item}" the label "{first.written}" here and '
-            f'"{second.written}" in {other}. Remove the older answer, or the older file.'
-        )
-        queries.append(Query(first.file, first.row or None, problem))
-    for answer in () if valid else answers:
-        which = "" if answer.row else f'For the item "{answer.item}", '
-        queries.append(
-            Query(answer.file, answer.row or None, which + classes.complaint(answer.written))
-        )
-    return None
+    uses = Counter((one.annotator, one.account) for one in answers if one.account)
+    main = {person: account for (person, account), _ in reversed(uses.most_common())}
+    owners = {own: who for (who, own), _ in reversed(uses.most_common()) if main[who] == own}
+    named = {person.casefold(): person for person in people}
+    for answer in answers:
+        if account := answer.account:
+            is_own = main[answer.annotator] == account
+            usual = answer.annotator if is_own else owners.get(account, account)
+            name = named.get(account.casefold()) or named.get(account.casefold().split("@")[0])
+            answer = answer._replace(annotator=name or usual)
+        yield answer
 
 
-def _collecting(table: pd.DataFrame, collected: Collection[str]) -> "pd.Series[float]":
-    """An item's price is paid once, with the first of its labels that comes back."""
+def _holders(answers: Iterable[Answer], dealt: pd.DataFrame) -> tuple[list[Answer], list[Answer]]:
+    """The answer that each row pays for, which is its own annotator's if any is, and the rest."""
+    asked = dict(zip(dealt.index, dealt["annotator"].str.casefold(), strict=True))
+    by_row: defaultdict[str, dict[str, Answer]] = defaultdict(dict)
+    held, extra = [], []
+    for answer in answers:
+        if answer.row in asked:
+            by_row[answer.row][answer.annotator.casefold()] = answer
+        else:
+            extra.append(answer)
+    for row, own in by_row.items():
+        held.append(own.pop(asked[row] if asked[row] in own else next(iter(own))))
+        extra += own.values()
+    return held, extra
+
+
+def _money(
+    record: Record, table: pd.DataFrame, collected: Collection[str]
+) -> dict[str, "pd.Series[float]"]:
+    """A row's first answer fixes its cost, so no later edit is paid for or refunded."""
+    first = {answer.row: answer for answer in reversed(record.answers)}
+    in_file = table.index.isin([row for row, answer in first.items() if answer.file])
+    stated = pd.Series({row: one.cost for row, one in first.items() if one.file}, dtype=float)
+    stated = stated.reindex(table.index).where(is_model(table))
+    bills = pd.DataFrame(record.bills, columns=["row", "cost", "at_most", "tokens"])
+    billed, metered = (
+        own.groupby("row")["cost"].sum().astype(float).reindex(table.index, fill_value=0.0)
+        for own in (bills, bills[bills["tokens"].notna()])
+    )
+    # An item's price is paid once, with the first of its labels that comes back.
     live = table[(table["state"] != CANCELLED) & ~table["item"].isin(collected)]
-    first = live.sort_values("state", kind="stable").drop_duplicates("item")
-    return first["item_price"].reindex(table.index, fill_value=0.0)
+    earliest = live.sort_values("state", kind="stable").drop_duplicates("item")
+    collecting = earliest["item_price"].reindex(table.index, fill_value=0.0)
+    is_back, is_out = table["state"] == BACK, table["state"] == OUT
+    return {
+        "spent": stated.fillna(table["price"]) * in_file + billed + collecting * is_back,
+        "committed": (table["price"] + collecting) * is_out,
+        "collecting": collecting,
+        "metered": stated.fillna(0) + metered,
+    }
 
 
 def _undealt_rows(answers: Sequence[Answer]) -> pd.DataFrame:
-    table = pd.DataFrame(answers)[["item", "annotator", *_ANSWER_COLUMNS]]
-    steps = np.where([_is_verdict(answer) for answer in answers], "adjudicate", "")
-    amounts = dict.fromkeys(["price", "item_price", "cost"], 0.0)
+    ids = [f"{NOT_DEALT}-{place}" for place in range(len(answers))]
+    table = pd.DataFrame(answers, ids)[["item", "annotator", *_TEXTS, *_NUMBERS, *_COUNTS]]
+    steps = np.where([is_verdict(answer) for answer in answers], "adjudicate", "")
     return table.assign(
-        step=steps, source="", picked="", test=False, round=NOT_DEALT, place=0, state=BACK
-    ).assign(**amounts)
+        **dict.fromkeys(
+            ["price", "item_price", "spent", "committed", "collecting", "metered"], 0.0
+        ),
+        **dict.fromkeys(["source", "picked", "replaces"], ""),
+        step=steps,
+        test=False,
+        round=NOT_DEALT,
+        cancelled=False,
+        state=BACK,
+    )

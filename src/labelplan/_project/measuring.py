@@ -19,7 +19,8 @@ from labelplan._features import build_features, text_groups
 from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learner
 from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Metric, Predicted, Reference
-from labelplan._project.project import is_model, part_of
+from labelplan._project.ledger import is_model
+from labelplan._project.project import part_of
 from labelplan._replay.experiment import RAW_TEXT
 from labelplan._replay.fingerprint import code_digest
 from labelplan._replay.settings import MIN_ITEMS, Settings

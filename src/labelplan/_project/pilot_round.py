@@ -10,7 +10,6 @@ from labelplan._batch.candidates import draw, item_table
 from labelplan._core.errors import InputError
 from labelplan._core.money import money, rough
 from labelplan._core.sampling import measuring_items
-from labelplan._project.ledger import CANCELLED
 from labelplan._project.project import Project
 from labelplan._project.team import Crew, Means, Team, rows_for
 from labelplan._replay.ledger import ROUNDING
@@ -126,7 +125,7 @@ def _cost(team: Team, items: int) -> float:
 
 def _unanswered(project: Project, crew: Crew, ids: list[str]) -> pd.DataFrame:
     """A source is asked once about an item, even where it gave no class."""
-    work = project.work[project.work["state"] != CANCELLED]
+    work = project.live
     asked: set[str] = set()
     for rows in project.everything.labels, work:
         asked |= set(rows.loc[rows["annotator"].isin(crew.known), "item"])

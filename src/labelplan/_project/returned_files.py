@@ -1,19 +1,22 @@
 """The rows of the files in a round's folder, each with the place where it stands."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from labelplan._batch.rows import COLUMNS
 from labelplan._core.class_names import tidy
 from labelplan._core.errors import InputError
 from labelplan._core.files import undo_inert
 from labelplan._core.folders import SET_ASIDE, data_files_in
+from labelplan._core.write_record import file_digest
 from labelplan._project.findings import Query
 from labelplan._readers import ReadOptions, column_names
-from labelplan._readers.cells import each_distinct
+from labelplan._readers.cells import cells_of, each_distinct
 from labelplan._readers.formats import FORMATS, parse_files
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.join.answers import join_answers
@@ -32,15 +35,21 @@ _TEXTS = {
 }
 _NUMBERS = {"seconds": column_names.SECONDS, "confidence": ("confidence",), "cost": ("cost",)}
 _OTHER_SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".gsheet")
+_FILLED_IN = re.compile(rf"{'|'.join(COLUMNS)}|target_start|target_end|f\d+")  # by labelplan
+_HEX_DIGITS = 12
 _PLAIN_FORMATS = ("table", "two-file")
 
 
 @dataclass(frozen=True, eq=False)
 class ReturnedFile:
-    """`rows` has the columns above, `gold`, and `row`: its number, or 0 in a tool's export."""
+    """`rows` has the columns above, and `gold`, `account`, `spare` and `row`.
+
+    `spare` holds the cells of columns that people added, and `row` is 0 in a tool's export.
+    """
 
     name: str  # from the project's folder
     sheet: str  # the name of the sheet that was read, in a workbook
+    digest: str
     rows: pd.DataFrame
 
 
@@ -75,12 +84,14 @@ def _read(path: Path, name: str, options: ReadOptions) -> list[ReturnedFile]:
     tools = [one for one in FORMATS if one.name not in _PLAIN_FORMATS]
     is_export = any(tool.select(documents) for tool in tools)
     documents = [one for one in documents if one.content or len(one.frame)]
+    digest = (file_digest(path) or "")[:_HEX_DIGITS]
     if is_export or not all(map(_is_sheet, documents)):
-        return [ReturnedFile(name, "", _export_rows(documents, options))]
+        return [ReturnedFile(name, "", digest, _export_rows(documents, options))]
     return [
         ReturnedFile(
             name if len(documents) == 1 else f"{name} [{document.name}]",
             document.sheet or _first_sheet(path),
+            digest,
             _sheet_rows(document),
         )
         for document in documents
@@ -108,8 +119,10 @@ def _first_sheet(path: Path) -> str:
 
 def _sheet_rows(document: Document) -> pd.DataFrame:
     rows = pd.DataFrame({"row": document.frame.index})
+    spare = [name for name in document.columns[1:] if not _FILLED_IN.fullmatch(name.casefold())]
     for role, names in (_TEXTS | _NUMBERS).items():
         column = next(iter(column_names.named(document.columns, names)), None)
+        spare = [name for name in spare if name != column]
         cells = document.cells(column)
         if role in _NUMBERS:
             rows[role] = each_distinct(cells, to_amount).astype(float)
@@ -117,7 +130,10 @@ def _sheet_rows(document: Document) -> pd.DataFrame:
             rows[role] = each_distinct(cells, undo_inert)
     for role in "annotator", "label", "step":
         rows[role] = rows[role].map(tidy)
-    return rows.assign(gold=rows["step"].str.casefold() == "adjudicate")
+    added = zip(*(each_distinct(document.cells(one), tidy) for one in (None, *spare)), strict=True)
+    return rows.assign(
+        gold=rows["step"].str.casefold() == "adjudicate", account="", spare=cells_of(added)
+    )
 
 
 def _export_rows(documents: list[Document], options: ReadOptions) -> pd.DataFrame:
@@ -130,11 +146,14 @@ def _export_rows(documents: list[Document], options: ReadOptions) -> pd.DataFram
     labels, gold = join_answers(parts, replace(options, missing=None, adjudicator=None), Notes())
     items = pd.concat([part.items for part in parts]).drop_duplicates("item").set_index("item")
     rows = pd.concat([labels, gold], ignore_index=True)
+    is_sent = (rows["meant_for"] != "") & (~rows["gold"] | (rows["step"] == "adjudicate"))
     rows = rows.assign(
         text=rows["item"].map(items["text"]),
-        annotator=rows["annotator"].replace(UNNAMED, ""),
+        annotator=rows["meant_for"].where(is_sent, rows["annotator"].replace(UNNAMED, "")),
+        account=rows["account"].where(is_sent, ""),
+        spare=cells_of([()] * len(rows)),
         problem="",
         cost=float("nan"),
         row=0,
     )
-    return rows[["row", *_TEXTS, *_NUMBERS, "gold"]]
+    return rows[["row", *_TEXTS, *_NUMBERS, "gold", "account", "spare"]]

@@ -1,18 +1,17 @@
-"""The record of what a round dealt. It lies apart from batch.csv, which people sort and edit."""
+"""What a round dealt, and the round.json that says so in its folder."""
 
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
 from labelplan._core.errors import InputError
-from labelplan._core.writing import replace_own_file
-from labelplan._project.folder import ROUND_RECORD, ROUNDS, round_folder
+from labelplan._project.folder import VERSION
 
-SCHEMA = 1
-PILOT, TEST_SET = "pilot", "test set"  # in place of a strategy, for rounds that none chose
+# In place of a strategy, for rounds that none chose.
+UNPLANNED = PILOT, TEST_SET, REDO = "pilot", "test set", "redo"
 
 
 class Row(NamedTuple):
@@ -24,7 +23,8 @@ class Row(NamedTuple):
     source: str
     picked: str
     price: float
-    test: bool  # the item is kept for testing, and never trained on
+    test: bool = False  # the item is kept for testing, and never trained on
+    replaces: str = ""  # in a redo, the annotator whose earlier answer gives way to this one
 
 
 @dataclass(frozen=True)
@@ -36,43 +36,46 @@ class Forecast:
 
 @dataclass(frozen=True, kw_only=True)
 class Round:
+    number: int = 0  # from 1, once it is dealt
+    schema: int = VERSION  # of the project when it was dealt
     strategy: str
     reasons: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # that it offered
+    redo: tuple[str, ...] = ()  # the classes whose labels it asks for again
     item_price: float = 0.0
+    setup_cost: float = 0.0
     reserve: float = 0.0  # for the work that this round leads to
     metric: str | None = None  # of the two scores
     score_before: float | None = None  # measured on the earlier rounds
     forecast: Forecast | None = None  # once this round is back
-    cancelled: tuple[int, ...] = ()  # places in `rows`
     rows: tuple[Row, ...]
+
+    def row_id(self, place: int) -> str:
+        """Such as 2-17, for the seventeenth row of round 2."""
+        return f"{self.number}-{place + 1}"
+
+    def heading(self) -> dict[str, Any]:
+        """All but the rows, as JSON holds it."""
+        fields = asdict(replace(self, rows=()))
+        del fields["rows"]
+        return fields
 
     def to_bytes(self) -> bytes:
         """JSON with a line for each row. Its first keys tell the readers that it is not data."""
-        fields = {"schema": SCHEMA, "command": "round", **asdict(replace(self, rows=()))}
+        fields = {"schema": self.schema, "command": "round", **self.heading()}
         fields |= {"columns": Row._fields}
-        del fields["rows"]
         lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in fields.items()]
         rows = ",\n".join(f"  {json.dumps(row)}" for row in self.rows)
         return "\n".join(["{", *lines, ' "rows": [', rows, " ]", "}", ""]).encode()
 
 
-def read_rounds(folder: Path) -> list[Round]:
-    """Rounds 1, 2 and so on. An empty folder after the last is none."""
-    numbered = [path for path in folder.glob(f"{ROUNDS}/[1-9]*") if path.name.isdecimal()]
-    last = max((int(path.name) for path in numbered if any(path.glob("*"))), default=0)
-    return [_read(round_folder(folder, number) / ROUND_RECORD) for number in range(1, last + 1)]
-
-
-def cancel_rows(folder: Path, number: int, dealt: Round, places: list[int]) -> None:
-    changed = replace(dealt, cancelled=tuple(sorted({*dealt.cancelled, *places})))
-    replace_own_file(round_folder(folder, number) / ROUND_RECORD, changed.to_bytes())
-
-
-def _read(path: Path) -> Round:
+def read_round(path: Path) -> tuple[Round, list[int]]:
+    """The round, and the places of its cancelled rows, which version 1 kept in this file."""
     try:
         stored = json.loads(path.read_bytes())
-        if stored["schema"] <= SCHEMA:
-            return TypeAdapter(Round).validate_python(stored)
+        if stored["schema"] <= VERSION:
+            cancelled = [int(place) for place in stored.get("cancelled", ())]
+            return TypeAdapter(Round).validate_python(stored), cancelled
     except OSError as error:
         raise InputError(
             f'Cannot open "{path}": {error.strerror}. It says what the round dealt, and at what '

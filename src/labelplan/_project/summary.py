@@ -1,8 +1,8 @@
 """A project's work, round by round and annotator by annotator."""
 
 from labelplan._project.findings import RoundSummary, Workload
-from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT
-from labelplan._project.project import Project, cost_of, is_model, median_seconds
+from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT, QUERIED, is_model, total
+from labelplan._project.project import Project, median_seconds
 
 SECONDS_AN_HOUR = 3600
 
@@ -20,9 +20,9 @@ def history(project: Project, score_now: float | None, metric: str | None) -> li
                 round=number,
                 strategy=dealt.strategy,
                 returned=int(states.get(BACK, 0)),
-                outstanding=int(states.get(OUT, 0)),
+                outstanding=int(states.get(OUT, 0) + states.get(QUERIED, 0)),
                 cancelled=int(states.get(CANCELLED, 0)),
-                spent=round(cost_of(work, BACK) + project.setup_paid * (number == 1), 9),
+                spent=total([dealt.setup_cost, *work["spent"]]),
                 forecast=forecast.score if forecast else None,
                 low=forecast.low if forecast else None,
                 high=forecast.high if forecast else None,
@@ -36,8 +36,9 @@ def workloads(project: Project) -> list[Workload]:
     work = project.work[project.work["round"] != NOT_DEALT]
     usual = project.everything.reading.median_seconds
     found = []
-    for name, own in work[work["state"] != CANCELLED].groupby("annotator"):
-        returned, outstanding = (int((own["state"] == state).sum()) for state in (BACK, OUT))
+    for name, own in work[(work["state"] != CANCELLED) | (work["spent"] > 0)].groupby("annotator"):
+        returned = int((own["state"] == BACK).sum())
+        outstanding = int(own["state"].isin([OUT, QUERIED]).sum())
         # Medians, since a task that is left open over lunch is timed as well.
         seconds = None if is_model(own).all() else median_seconds(own) or usual
         found.append(
@@ -45,8 +46,8 @@ def workloads(project: Project) -> list[Workload]:
                 annotator=str(name),
                 returned=returned,
                 outstanding=outstanding,
-                spent=cost_of(own, BACK),
-                committed=cost_of(own, OUT),
+                spent=total(own["spent"]),
+                committed=total(own["committed"]),
                 hours=None if seconds is None else returned * seconds / SECONDS_AN_HOUR,
                 hours_left=None if seconds is None else outstanding * seconds / SECONDS_AN_HOUR,
             )

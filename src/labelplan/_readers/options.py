@@ -1,7 +1,7 @@
 """What the user can tell the readers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from labelplan._core.errors import InputError
@@ -29,6 +29,8 @@ class ReadOptions:
     format: str | None = None
     encoding: str | None = None
     kind: str | None = None  # its name
+    rename: Mapping[str, str] = field(default_factory=dict)
+    exclude: tuple[str, ...] = ()
 
     @property
     def is_multi_label(self) -> bool:

@@ -40,6 +40,8 @@ class Answer(NamedTuple):
     reward: float = float("nan")
     step: str = ""  # why a batch asked for it
     confidence: float = float("nan")
+    meant_for: str = ""  # the person to whom a batch sent it
+    account: str = ""  # who answered, in a tool
 
 
 class Ids(IntEnum):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from labelplan._core.amendments import amended, check_classes, check_excluded, classes_by_answer
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._readers.cells import listed
@@ -28,12 +29,21 @@ def read(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
         return source
     documents = _with_rows(load(source, options.encoding))
     try:
-        return _pilot(documents, options)
+        pilot = _pilot(documents, options)
     except UnclearError as error:
         if not (working := _working(documents, options, error.untried)):
             raise InputError(str(error)) from None
         flags = ", or else ".join(map(as_flags, working))
         raise InputError(f"{error.cause} To read it, add {flags}.", working) from None
+    if options.rename:
+        answers = classes_by_answer(pilot, options.is_multi_label).values()
+        check_classes("--rename", options.rename, {name for own in answers for name in own})
+    if options.exclude:
+        check_excluded(options.exclude, set(pilot.labels["annotator"]))
+    pilot = amended(pilot, options.rename, options.exclude, has_sets=options.is_multi_label)
+    if pilot.labels.empty and (pilot.items["gold"] == "").all():
+        raise InputError("--exclude leaves no labels. Keep at least one annotator.")
+    return pilot
 
 
 def _pilot(documents: Sequence[Document], options: ReadOptions) -> Pilot:
@@ -94,7 +104,8 @@ def read_pool(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
         return source
     documents = _with_rows(load(source, options.encoding, lines=True))
     parts = [_with_lasting_ids(part) for part in parse_pool_files(documents, options)]
-    return join(parts, documents, replace(options, adjudicator=None))
+    pool = join(parts, documents, replace(options, adjudicator=None))
+    return amended(pool, options.rename, options.exclude, has_sets=options.is_multi_label)
 
 
 def _with_rows(documents: Sequence[Document]) -> list[Document]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from labelplan._batch.findings import BatchFindings
 from labelplan._core.pilot import Reading
-from labelplan._project.rounds import PILOT, TEST_SET
+from labelplan._project.rounds import UNPLANNED
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Page, Section, Table
 from labelplan._report.wording import count, joined, money
@@ -26,7 +26,7 @@ def batch_page(batch: BatchFindings, steps: Sequence[str], reading: Reading) -> 
         )
         if n
     ]
-    opening = f"{'For the' if batch.strategy in (PILOT, TEST_SET) else 'Under'} {batch.strategy}"
+    opening = f"{'For the' if batch.strategy in UNPLANNED else 'Under'} {batch.strategy}"
     answer = f"{opening}, buy {joined(parts or ['nothing'])}, for {money(batch.cost)}."
     if batch.done:
         answer = "Done: nothing more is worth buying."

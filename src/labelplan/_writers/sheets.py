@@ -21,7 +21,9 @@ HELP_SHEET = "How to label"
 _WIDTHS = {"item": 20, "text": 90, "label": 24, "note": 50}  # in characters
 _LINE_HEIGHT, _TALLEST_ROW = 15, 409  # in points
 _LONGEST_NAME = 31  # of a sheet, in Excel
-_LONGEST_CELL = 32_767
+_LONGEST_CELL = 32_767  # in UTF-16 units
+_CUT = " [The text is cut here, as a cell holds no more. Ask for the rest.]"
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")  # which Excel would read as a character
 _AS_TEXT = "@"  # the number format under which 007 stays 007
 _NOT_IN_NAMES = re.compile(r"""[<>:"/\\|?*\[\]\x00-\x1f]+""")
 # Windows keeps these names for devices, and Excel the last for a sheet of its own.
@@ -64,7 +66,11 @@ def sheet_names(people: Iterable[str]) -> dict[str, str]:
 
 def as_shown(text: str) -> str:
     """The text as a cell can hold it."""
-    return _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text)[:_LONGEST_CELL]
+    text = _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text)
+    room = _LONGEST_CELL - len("x005F_") * len(_LIKE_AN_ESCAPE.findall(text[:_LONGEST_CELL]))
+    if len(units := text.encode("utf-16-le", "replace")) <= 2 * room:
+        return text
+    return units[: 2 * (room - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
 
 
 def _workbook(
@@ -159,7 +165,7 @@ def _cell(sheet: Any, text: str, heading: bool = False) -> Any:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Font
 
-    cell = WriteOnlyCell(sheet, as_shown(text) or None)
+    cell = WriteOnlyCell(sheet, _LIKE_AN_ESCAPE.sub("_x005F_", as_shown(text)) or None)
     if text:
         cell.data_type = "s"  # or "=1+1" would be a formula, and "#N/A" an error
     cell.number_format = _AS_TEXT

@@ -19,7 +19,7 @@ from labelplan._forecast.request import LABELS
 from labelplan._project.held_out import copies_of_test_items
 from labelplan._project.measuring import measured_score
 from labelplan._project.project import Project, part_of
-from labelplan._project.rounds import PILOT, TEST_SET
+from labelplan._project.rounds import UNPLANNED
 from labelplan._strategies import Discard
 
 TRAIN, TEST = "train.csv", "test.csv"
@@ -74,7 +74,7 @@ def _options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
     options = options_for("merge", project, flags)
     if "strategy" not in flags:
         options.pop("strategy", None)
-        bought = [one.strategy for one in project.rounds if one.strategy not in (PILOT, TEST_SET)]
+        bought = [one.strategy for one in project.rounds if one.strategy not in UNPLANNED]
         if bought and bought[-1].startswith(Discard.name) and "method" not in options:
             options["strategy"] = bought[-1]
     if "pool" not in flags:  # with the repeats of a text, which the pool holds once

@@ -8,25 +8,38 @@ from typing import Any
 import pandas as pd
 
 from labelplan._api.io import read_options
+from labelplan._api.option import subset
 from labelplan._api.options import TAKEN_BY
 from labelplan._api.project.settings import read_settings
 from labelplan._api.setup import prices_of
-from labelplan._api.sources import roster_of, with_sources
+from labelplan._api.sources import roster_of, with_sources, without_excluded
 from labelplan._batch.assign import teams_of
 from labelplan._core.model_names import model_annotator
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
 from labelplan._core.roster import covers, models_named
 from labelplan._core.sources import ADJUDICATOR, price_list
-from labelplan._project.project import Project, is_model, open_project
+from labelplan._project.ledger import is_model, measured_prices
+from labelplan._project.opening import open_project, project_of
+from labelplan._project.project import Project
 from labelplan._project.team import Crew, Team
 
 _BUY_NOTHING = ("agreement", "merge")
+_CHANGES_OF_MIND = ("rename", "exclude", "redo")
 
 
-def opened(folder: Path) -> Project:
-    settings = read_settings(folder)
+def opened(folder: Path, flags: Mapping[str, Any]) -> Project:
+    """A change of mind that is given as a flag outranks its setting."""
+    settings = read_settings(folder) | subset(flags, _CHANGES_OF_MIND)
     return open_project(folder, settings, read_options(settings))
+
+
+def reopened(project: Project) -> Project:
+    """The project with what a command has added to its record."""
+    settings = project.settings
+    return project_of(
+        project.folder, settings, project.given, project.record, read_options(settings)
+    )
 
 
 def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,6 +47,9 @@ def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[s
     options = {"item_price": 0.0, **project.settings, "budget": project.left, "pool": project.pool}
     if project.rounds:
         options["setup_cost"] = 0.0
+    for model, price in measured_prices(project.work).items():
+        if own := [key for key in options.get("llm", ()) if models_named(key, [model])]:
+            options["llm"] = {**options["llm"], own[0]: price}
     if project.test_ids:
         options.pop("test_precision", None)
     if "prices" in flags:  # one object in place of every price
@@ -44,7 +60,8 @@ def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[s
         )
     if name in _BUY_NOTHING:
         options = with_sources_of(project.pilot, options)
-    return {key: value for key, value in {**options, **flags}.items() if key in TAKEN_BY[name]}
+    options = without_excluded({**options, **flags})
+    return {key: value for key, value in options.items() if key in TAKEN_BY[name]}
 
 
 def pilot_for(project: Project, options: Mapping[str, Any]) -> Pilot:

@@ -13,6 +13,7 @@ from labelplan._api.io import seed_of
 from labelplan._api.project.merge import score_of
 from labelplan._api.project.options import options_for, pilot_for, team_of
 from labelplan._api.results import Batch, Plan
+from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.money import money
@@ -22,8 +23,9 @@ from labelplan._kinds import kind_of
 from labelplan._project.held_out import new_test_rows, verdict_rows
 from labelplan._project.pilot_round import needs_pilot, pilot_rows, trial_rows
 from labelplan._project.project import Project, part_of
+from labelplan._project.redo import redo_rows
 from labelplan._project.round_files import as_records
-from labelplan._project.rounds import PILOT, TEST_SET, Forecast, Round
+from labelplan._project.rounds import PILOT, REDO, TEST_SET, Forecast, Round
 from labelplan._project.team import Means, Team
 from labelplan._replay.ledger import ROUNDING
 from labelplan._replay.settings import MIN_ITEMS
@@ -52,13 +54,33 @@ def propose(project: Project, flags: Mapping[str, Any]) -> Proposal:
     team, options = team_of(project, flags), options_for("next", project, flags)
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
-    unplanned = pilot_rows if needs_pilot(project) else trial_rows
-    rows, reasons = unplanned(project, team, _means(team, options), seed_of(options))
+    proposal = _unplanned(project, team, options) or _planned(project, team, flags)
+    if "redo" in flags and proposal.round.strategy != REDO:
+        raise InputError(
+            "--redo finds no label of that class that is still to be redone, and that the money "
+            "covers. Leave it out to go on with the plan."
+        )
+    for person in {row.annotator for row in proposal.round.rows}:
+        if is_excluded(person, options.get("exclude", ())):
+            raise InputError(
+                f'"{person}" is excluded, and nobody else can take their work. Name someone with '
+                "--assign or --adjudicator."
+            )
+    return proposal
+
+
+def _unplanned(project: Project, team: Team, options: Mapping[str, Any]) -> Proposal | None:
+    """The work that no plan can be made without."""
+    means, strategy, redo = _means(team, options), REDO, tuple(options.get("redo", ()))
+    rows, reasons = redo_rows(project, team, means)
     if rows.empty:
-        return _planned(project, team, flags)
-    item_price = team.prices.item_price
-    dealt = Round(strategy=PILOT, reasons=reasons, item_price=item_price, rows=as_records(rows))
-    return Proposal(dealt, basis=Basis(assumed=reasons))
+        first = pilot_rows if needs_pilot(project) else trial_rows
+        (rows, reasons), strategy, redo = first(project, team, means, seed_of(options)), PILOT, ()
+    if rows.empty:
+        return None
+    dealt = Round(strategy=strategy, reasons=reasons, redo=redo, rows=as_records(rows))
+    item_price = 0.0 if redo else team.prices.item_price
+    return Proposal(replace(dealt, item_price=item_price), basis=Basis(assumed=reasons))
 
 
 def _means(team: Team, options: Mapping[str, Any]) -> Means:
@@ -187,7 +209,7 @@ def _choices(project: Project, plan: Plan, options: Mapping[str, Any]) -> list[t
         return [(options["strategy"], "The strategy is the one that you named.")]
     why = f"The plan for the {money(plan.budget)} that is left recommends {plan.recommended}."
     choices = [(name, why) for name in plan.strategies]
-    last = project.rounds[-1] if project.rounds else None
+    last = next((one for one in reversed(project.rounds) if one.strategy != REDO), None)
     if last and last.reserve and last.strategy in plan.too_close_to_call:
         kept = f"The last round began {last.strategy}, and no strategy is now clearly better."
         choices.insert(0, (last.strategy, kept))

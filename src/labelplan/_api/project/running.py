@@ -1,5 +1,6 @@
 """Running a command on a project: the folder supplies its pilot, its pool and its options."""
 
+import logging
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -12,9 +13,10 @@ from labelplan._api.project import merge as project_merge
 from labelplan._api.project import next as project_next
 from labelplan._api.project import status as project_status
 from labelplan._api.project.options import opened, options_for, pilot_for
+from labelplan._api.project.settings import raise_version
 from labelplan._core.errors import InputError
 from labelplan._core.money import current_currency, in_currency
-from labelplan._project.folder import INPUTS, ROUNDS, SETTINGS, locked
+from labelplan._project.folder import INPUTS, RECORD, ROUNDS, SETTINGS, VERSION, locked
 from labelplan._project.project import Project
 
 _OWN_WORK: Mapping[str, Callable[[Project, Mapping[str, Any]], Any]] = {
@@ -32,18 +34,46 @@ def run(function: Callable[..., Any], folder: Path, flags: Mapping[str, Any]) ->
     """`function` is the command's, which serves unless a project needs work of its own."""
     name = function.__name__
     _check_out(folder, flags)
-    with locked(folder) if name in _CHANGE_THE_PROJECT else nullcontext():
-        project = opened(folder)
+    changes = name in _CHANGE_THE_PROJECT
+    with locked(folder) if changes else nullcontext():
+        project = opened(folder, flags)
         if {"learner", "compare_learners"} & project.settings.keys():
             sys.path.append(str(Path.cwd()))  # as for the flags, on the command line
         if name not in _NEED_NO_LABELS:
             _check_has_labels(project)
         with in_currency(current_currency() or project.settings.get("currency")):
-            if name in _OWN_WORK:
-                return _own_work(name, project, flags)
-            options = _options(name, project, flags)
-            pilot = project.everything if name == "convert" else pilot_for(project, options)
-            return function(pilot, **options)
+            result = _result(function, project, flags)
+        # Only now, so that a command that is refused changes nothing.
+        (_save if changes else _save_if_free)(project)
+        return result
+
+
+def _result(function: Callable[..., Any], project: Project, flags: Mapping[str, Any]) -> Any:
+    name = function.__name__
+    if name in _OWN_WORK:
+        return _own_work(name, project, flags)
+    options = _options(name, project, flags)
+    pilot = project.everything if name == "convert" else pilot_for(project, options)
+    return function(pilot, **options)
+
+
+def _save(project: Project) -> None:
+    project.record.save()
+    if project.settings["version"] < VERSION:
+        raise_version(project.folder)
+
+
+def _save_if_free(project: Project) -> None:
+    """A command that only reads must work while another runs, and on a read-only copy."""
+    if project.record.unsaved or project.settings["version"] < VERSION:
+        try:
+            with locked(project.folder, wait=False):
+                if project.record.is_current():  # or else another command has just read the files
+                    _save(project)
+        except InputError as error:
+            logging.getLogger("labelplan").warning(
+                "What has come back is not in the record yet, so keep its files. %s", error
+            )
 
 
 def _own_work(name: str, project: Project, flags: Mapping[str, Any]) -> Any:
@@ -77,7 +107,7 @@ def _check_out(folder: Path, flags: Mapping[str, Any]) -> None:
     """Whatever lies in these places is read as the project's data."""
     if "out" in flags:
         out = Path(flags["out"]).expanduser().resolve()
-        for name in INPUTS, ROUNDS, SETTINGS:
+        for name in INPUTS, ROUNDS, SETTINGS, RECORD:
             if out.is_relative_to((folder / name).resolve()):
                 raise InputError(
                     f'"{folder / name}" is the project\'s own. Choose another place with --out.'

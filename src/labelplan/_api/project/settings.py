@@ -13,13 +13,14 @@ from labelplan._api.typed_numbers import one_currency
 from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.prices import MAX_MONEY
+from labelplan._core.writing import replace_own_file
 from labelplan._kinds import Ordinal, kind_of
-from labelplan._project.folder import SETTINGS
+from labelplan._project.folder import SETTINGS, VERSION
 from labelplan._project.project import LABEL_SECONDS
 from labelplan._readers.join.answers import gives_gold
 from labelplan._readers.load.paths import decode
+from labelplan._strategies import check_suits, make_strategy
 
-VERSION = 1
 # The folder supplies the first few, and the rest are for one run.
 _NOT_SETTINGS = ("folder", "items", "pilot", "pool", "out", "cancel", "dry_run")
 KEYS = {
@@ -35,7 +36,7 @@ _HELP = {"budget": "All the money, with what is spent already."}
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
-    """The options that the file sets, checked as their flags are."""
+    """The options that the file sets, checked as their flags are, and its `version`."""
     path = folder / SETTINGS
     try:
         written = tomllib.loads(decode(path, path.read_bytes(), None))
@@ -46,16 +47,26 @@ def read_settings(folder: Path) -> dict[str, Any]:
             f'"{path}" is not valid TOML: {error}. Put words in straight quotes, as in '
             'assign = ["ana", "ben"], and write amounts as in budget = 1500.50.'
         ) from error
-    version = written.pop("version", VERSION)
-    if str(version) != str(VERSION):
+    version = str(written.pop("version", 1))
+    if version not in map(str, range(1, VERSION + 1)):
         raise InputError(
             f'"{path}" has version {version}, and this labelplan reads version {VERSION}. '
             "Upgrade to open it."
         )
     try:
-        return _checked(written, folder)
+        return _checked(written, folder) | {"version": int(version)}
     except InputError as error:
         raise InputError(f'In "{path}": {with_keywords(str(error))}') from error
+
+
+def raise_version(folder: Path) -> None:
+    """Say that the project has a record, so that an earlier labelplan will not work beside it."""
+    import tomlkit
+
+    path = folder / SETTINGS
+    document = tomlkit.parse(decode(path, path.read_bytes(), None))
+    document["version"] = VERSION
+    replace_own_file(path, document.as_string().encode())
 
 
 def settings_bytes(settings: Mapping[str, Any], notes: Mapping[str, str]) -> bytes:
@@ -95,6 +106,14 @@ def check_settings(settings: Mapping[str, Any]) -> None:
                 f'"{person}" is the adjudicator, whose every answer is gold, and so cannot be in '
                 "--assign. If one person does both, give them another name for each."
             )
+
+
+def check_strategies(settings: Mapping[str, Any]) -> None:
+    """As far as they can be checked before their sources have been seen."""
+    for strategy in settings.get("strategy"), *settings.get("strategies", ()):
+        check_suits(strategy or "", kind_of(settings))
+        if isinstance(strategy, str) and not strategy.strip().lower().startswith("correct"):
+            make_strategy(strategy.partition("@")[0])
 
 
 def _checked(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from labelplan._api.io import input_paths, read_options
 from labelplan._api.option import subset
 from labelplan._api.project.autolabel import check_can_autolabel
 from labelplan._api.project.next import deal
-from labelplan._api.project.options import opened, team_of
+from labelplan._api.project.options import opened, reopened, team_of
 from labelplan._api.project.proposal import propose
-from labelplan._api.project.settings import KEYS, check_settings, settings_bytes
+from labelplan._api.project.settings import KEYS, check_settings, check_strategies, settings_bytes
 from labelplan._api.project.status import status
 from labelplan._api.results import Start
 from labelplan._api.setup import plan_settings_of, prices_of
 from labelplan._autolabel import estimate
+from labelplan._core.amendments import renamed_classes
 from labelplan._core.errors import InputError
 from labelplan._core.extras import is_installed
 from labelplan._core.money import money
@@ -30,11 +31,13 @@ from labelplan._features import choose_features
 from labelplan._forecast.request import PlanRequest
 from labelplan._kinds import Ordinal, kind_of
 from labelplan._kinds.scales import own_places
-from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, ROUNDS, SETTINGS, locked
+from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, RECORD, ROUNDS, SETTINGS, locked
 from labelplan._project.inputs import joined_inputs
-from labelplan._project.project import LABEL_SECONDS, Project, is_model, project_of
+from labelplan._project.ledger import is_model
+from labelplan._project.opening import project_of
+from labelplan._project.project import LABEL_SECONDS, Project
+from labelplan._project.record import FIRST_LINE, Record, read_record
 from labelplan._readers import ReadOptions, read, read_pool
-from labelplan._strategies import check_suits, make_strategy
 from labelplan._writers import two_file_layout
 
 _LATIN_SHARE = 0.9  # of the letters, for the default encoder, which knows no other script
@@ -44,32 +47,38 @@ _SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {
     "missing",
     "adjudicator",
     "kind",
+    "rename",
+    "exclude",
 }
 
 
 def start(place: str | os.PathLike[str], options: dict[str, Any]) -> Start:
     folder, inputs = Path(place).expanduser(), input_paths(options)
     _check_is_new(folder, inputs)
-    pool = read_pool(options["items"], read_options(options))
-    pilot = read(options["pilot"], read_options(options)) if "pilot" in options else None
+    as_written = replace(read_options(options), rename={}, exclude=())  # so they can be undone
+    pool = read_pool(options["items"], as_written)
+    pilot = read(options["pilot"], as_written) if "pilot" in options else None
     given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
     settings, notes = _settings(folder, options, given)
     files = {f"{INPUTS}/{name}": content for name, content in two_file_layout(given).items()}
     if "guidelines" in options:
         files[GUIDELINES] = f"{read_guidelines(Path(options['guidelines']))}\n".encode()
     files |= {name: own for name, own in FOR_GIT.items() if not (folder / name).exists()}
+    files[RECORD] = FIRST_LINE
     files[SETTINGS] = settings_bytes(settings, notes)  # last, as it makes the folder a project
 
     # Whatever can be refused is refused before anything is written.
-    unwritten = project_of(folder, settings, given, [], ReadOptions())
+    unwritten = project_of(folder, settings, given, Record(folder / RECORD), ReadOptions())
     team_of(unwritten, {})
     first = None if pilot else propose(unwritten, {}).round
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         _check_is_new(folder, inputs, files[SETTINGS])
         write_files(folder, files, command="start", inputs=inputs, lasting=True)
-        steps = deal(opened(folder), first, {}) if first else ()
-    found = status(opened(folder), {"progress": options.get("progress")})
+        project = opened(folder, {})
+        steps = deal(project, first, {}) if first else ()
+        project.record.save()
+    found = status(reopened(project), {"progress": options.get("progress")})
     basis = replace(
         found.basis,
         assumed=(*found.basis.assumed, *notes.values(), *_repeats(unwritten)),
@@ -93,7 +102,7 @@ def _check_is_new(folder: Path, inputs: list[Path], settings: bytes | None = Non
     differs = (
         settings and (folder / SETTINGS).exists() and (folder / SETTINGS).read_bytes() != settings
     )
-    if differs or any(folder.glob(f"{ROUNDS}/[1-9]*/*")):
+    if differs or any(folder.glob(f"{ROUNDS}/[1-9]*/*")) or read_record(folder).rounds:
         raise InputError(
             f'"{folder}" holds a project already, and nothing was changed. See where it stands '
             f"with `labelplan status`, edit its {SETTINGS}, or start in another folder."
@@ -117,7 +126,8 @@ def _settings(
     by_people = given.labels.loc[~is_model(given.labels), "label"]
     settings |= _classes(settings, sorted({*by_people, *given.items["gold"]} - {""}))
     check_settings(settings)
-    plan_settings_of(settings, given).metric.check(settings["classes"])
+    classes = renamed_classes(settings["classes"], settings.get("rename", {}))
+    plan_settings_of(settings, given).metric.check(classes)
 
     chosen = (
         _prices(settings, given)
@@ -126,10 +136,7 @@ def _settings(
     )
     settings |= {name: value for name, (value, _) in chosen.items()}
     settings.pop("hourly_rate", None)  # it has become a label's price
-    for strategy in settings.get("strategy"), *settings.get("strategies", ()):
-        check_suits(strategy or "", kind_of(settings))
-        if isinstance(strategy, str) and not strategy.startswith("correct"):
-            make_strategy(strategy.partition("@")[0])  # its sources have yet to be seen
+    check_strategies(settings)
     return settings, {name: why for name, (_, why) in chosen.items()}
 
 

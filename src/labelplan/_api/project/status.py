@@ -1,4 +1,4 @@
-"""Where a project stands. It changes nothing, and opens whatever has gone wrong."""
+"""Where a project stands. It deals nothing, and opens whatever has gone wrong."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,9 +8,9 @@ from labelplan._api.results import Status
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._project.advice import waiting_advice
-from labelplan._project.drift import drift_warnings
 from labelplan._project.findings import RoundSummary
 from labelplan._project.project import Project
+from labelplan._project.quality import chance_warnings, drift_warnings
 from labelplan._project.summary import history, workloads
 from labelplan._report.wording import count, money, points
 
@@ -22,7 +22,7 @@ _SCORES = (
 
 
 def status(project: Project, flags: Mapping[str, Any]) -> Status:
-    proposal, warnings = None, _overspending(project) + _drift(project)
+    proposal, warnings = None, _overspending(project) + _quality(project)
     if len(project.out):
         advice, command = waiting_advice(project)
     else:
@@ -101,9 +101,10 @@ def _overspending(project: Project) -> tuple[str, ...]:
     return (warning,) if round(project.left, 2) < 0 else ()
 
 
-def _drift(project: Project) -> tuple[str, ...]:
+def _quality(project: Project) -> tuple[str, ...]:
     features = project.settings.get("features", "auto")
+    features = "auto" if features == "raw" else features
     try:
-        return tuple(drift_warnings(project, "auto" if features == "raw" else features))
+        return (*chance_warnings(project, features), *drift_warnings(project, features))
     except InputError as error:
-        return (f"Quality was not checked for drift. {error}",)
+        return (f"Quality was not checked. {error}",)

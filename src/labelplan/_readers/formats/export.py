@@ -283,7 +283,9 @@ def _says_none(value: Any, export: Export) -> bool:
 def _answer(item: str, entry: Entry, response: Response) -> Answer:
     step = entry.sent(round_trip_fields.STEP)
     gold = response.gold or step == "adjudicate"
-    return Answer(item, "", "", gold, response.time, response.seconds, response.reward, step)
+    answer = Answer(item, "", "", gold, response.time, response.seconds, response.reward, step)
+    meant_for = entry.sent(round_trip_fields.ANNOTATOR)
+    return answer._replace(meant_for=meant_for, account=response.annotator)
 
 
 def _credited(entry: Entry, response: Response, assigned: set[str]) -> str:

@@ -1,7 +1,9 @@
 """The sheets of an XLSX workbook."""
 
 import io
+import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -11,6 +13,8 @@ from labelplan._readers.cells import as_text, listed
 from labelplan._readers.limits import check_table
 from labelplan._readers.load.document import Document
 from labelplan._readers.load.grid import grid_document, known_names
+
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")  # ECMA-376's ST_Xstring, as in _x000D_
 
 
 def workbook_documents(path: PurePath, content: bytes) -> list[Document]:
@@ -33,16 +37,32 @@ def workbook_documents(path: PurePath, content: bytes) -> list[Document]:
 
 
 def _visible_sheets(path: PurePath, content: bytes) -> list["_Sheet"]:
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return [_filled(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True)
+            reader.read_strings = lambda: reader.shared_strings.extend(_shared_strings(reader))
+            reader.read()
+            return [_filled(one) for one in reader.wb.worksheets if one.sheet_state == "visible"]
     except Exception as error:  # openpyxl has no error class of its own for a damaged file
         raise InputError(
             f"{path.name} cannot be opened as an XLSX workbook. Save it again, or as CSV."
         ) from error
+
+
+def _shared_strings(reader: Any) -> Iterator[str]:
+    """As they are stored. openpyxl would drop the _x005F that marks a literal _x000D_."""
+    from openpyxl.cell.text import Text
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
+
+    if part := reader.package.find(SHARED_STRINGS):
+        with reader.archive.open(part.PartName[1:]) as source:
+            for _, node in iterparse(source):
+                if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                    yield Text.from_tree(node).content
+                    node.clear()
 
 
 @dataclass
@@ -85,7 +105,11 @@ def _shown(cell: Any) -> str:
         return ""
     if type(cell.value) is int and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
-    return as_text(cell.value)
+    text = as_text(cell.value)
+    if "_x" in text:  # two escapes may be the halves of one character
+        units = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+        return as_text(units.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return text
 
 
 def _document(path: PurePath, sheet: _Sheet) -> Document:
