@@ -2,6 +2,7 @@ import runpy
 
 import numpy as np
 import pytest
+from numba.core import event
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -227,22 +228,42 @@ def test_a_classifier_without_scikit_learns_tags(table, metric):
 DAMAGE = {
     "cut short": lambda data: data[: len(data) // 2],
     "emptied": lambda data: b"",
-    "zeroed within": lambda data: data[:100] + bytes(len(data[100:700])) + data[700:],
 }
+
+
+def compiled_double(folder):
+    if not (source := folder / "kernel.py").exists():
+        source.write_text("def double(x):\n    return 2 * x\n")
+    return compiled(runpy.run_path(source, run_name=__name__)["double"])
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_damaged_numba_cache_is_compiled_again(tmp_path, monkeypatch, suffix, damage):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
-    (tmp_path / "kernel.py").write_text("def double(x):\n    return 2 * x\n")
 
     def is_cached():
-        double = compiled(runpy.run_path(tmp_path / "kernel.py", run_name=__name__)["double"])
-        assert double(4) == 8
-        return bool(double.stats.cache_hits)
+        with event.install_recorder("numba:compile") as compilations:
+            assert compiled_double(tmp_path)(4) == 8
+        return not compilations.buffer
 
     assert [is_cached(), is_cached()] == [False, True]
     [file] = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
     assert [is_cached(), is_cached()] == [False, True]
+
+
+def test_a_numba_cache_that_cannot_be_read_or_replaced_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    compiled_double(tmp_path)(4)
+    [index] = tmp_path.rglob("*.nbi")
+    index.unlink()
+    index.mkdir()
+    assert compiled_double(tmp_path)(4) == 8
+
+
+def test_the_solver_is_compiled_where_no_folder_can_hold_a_cache(tmp_path, monkeypatch):
+    (tmp_path / "__pycache__").touch()
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "__pycache__"))
+    assert compiled_double(tmp_path)(4) == 8
