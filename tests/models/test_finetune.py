@@ -160,6 +160,13 @@ def test_a_balanced_metric_weighs_the_classes_alike(model):
     assert chance_of_rare("macro-f1") == pytest.approx(0.5, abs=0.1)
 
 
+def test_a_fine_tune_is_the_same_from_the_cache(tiny, fits):
+    learner = make_learner(f"finetune:{tiny}", {}, 0)
+    first, again = (predict(learner, ["w0x7", "w1x7"], [0, 1], ["w2x7"]).margins for _ in "ab")
+    np.testing.assert_array_equal(again, first, strict=True)
+    assert len(fits) == 1
+
+
 def test_a_folder_that_changes_is_trained_again(tiny, fits, tmp_path):
     learner = make_learner(f"finetune:{shutil.copytree(tiny, tmp_path / 'm')}", {}, 0)
     for touched in False, False, True:

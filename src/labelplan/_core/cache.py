@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import pickle
 import sqlite3
 import stat
 import zlib
@@ -16,6 +15,8 @@ from typing import TypeVar, cast
 
 import diskcache
 import platformdirs
+
+from labelplan._core.packing import pack, unpack
 
 T = TypeVar("T")
 
@@ -48,19 +49,27 @@ def cached(
     return [values[keys[text]] for text in texts]
 
 
-def remembered(key: str, compute: Callable[[], T]) -> T:
+def remembered(key: str, kind: object, compute: Callable[[], T]) -> T:
     """What `compute` gave for this key before, or else what it gives now.
 
-    The key must name all that the result depends on, including the version of the code.
+    The key must name all that the result depends on, including the version of the code. `kind` is
+    the result's type annotation. A result that holds what `pack` cannot keep is not stored.
     """
     store, digest = _Store("results", RESULTS_BYTES), _digest(key)
     if stored := store.read([digest]):
-        with suppress(Exception):  # a pickle of classes that have changed can raise anything
-            return cast(T, pickle.loads(stored[digest]))
+        with suppress(Exception):  # a class may refuse old fields with any error
+            return cast(T, unpack(stored[digest], kind))
     result = compute()
-    with suppress(pickle.PicklingError, AttributeError, TypeError):  # it holds a lambda, say
-        store.write({digest: pickle.dumps(result, pickle.HIGHEST_PROTOCOL)})
+    with suppress(TypeError, ValueError):
+        store.write({digest: pack(result, kind)})
     return result
+
+
+class _AsStored(diskcache.Disk):  # type: ignore[misc]
+    """diskcache's own reader would unpickle any row that is marked as a pickle."""
+
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> object:
+        return value
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,7 @@ class _Store:
         return diskcache.Cache(
             folder,
             timeout=LOCK_WAIT_SECONDS,
+            disk=_AsStored,
             size_limit=self.size_limit,
             disk_min_file_size=self.size_limit,  # so that the database is the only file
         )
@@ -109,7 +119,7 @@ class _Store:
 
 
 def _check_private(folder: Path) -> None:
-    """Loading a pickle runs code, so whoever can write to the cache could act as the user."""
+    """Whoever can write to the cache could forge the results that advice rests on."""
     if os.name == "posix":
         status = folder.stat()
         if status.st_uid != os.getuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):

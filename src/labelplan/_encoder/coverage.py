@@ -50,7 +50,9 @@ class Reader:
 
 def coverage(reader: Reader, texts: Sequence[str]) -> Basis:
     load = cache(reader.load)
-    limit, english, foreign = remembered(f"vocabulary {reader.identity}", lambda: _probe(load()))
+    limit, english, foreign = remembered(
+        f"vocabulary {reader.identity}", tuple[int, bool, bool], lambda: _probe(load())
+    )
 
     def count_new(new: list[str]) -> list[bytes]:
         return [tokens.to_bytes(8) for tokens in load().count(new)]

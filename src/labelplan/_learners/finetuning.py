@@ -88,7 +88,7 @@ class FineTune(Learner):
         found = np.zeros((len(tested), n_classes), np.float32)
         if np.count_nonzero(sizes) > 1:
             fit = self.cache_key, texts, labels.tolist(), tested, n_classes
-            found = remembered(f"finetune {fit}", train)
+            found = remembered(f"finetune {fit}", Floats, train)
         if not np.isfinite(found).all():
             raise InputError(
                 f"Fine-tuning {self.recipe.model} diverged. Lower encoder_rate and head_rate with "

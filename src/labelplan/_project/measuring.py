@@ -46,7 +46,7 @@ def measured_score(pilot: Pilot, merge: Merging, settings: Settings, key: str) -
     model = learner.cache_key, metric.cache_key, settings.features, settings.seed, key
     content = repr([table.to_numpy().tolist() for table in (pilot.items, pilot.labels)])
     digest = joblib.hash((code_digest(), model, content, pilot.numbers))
-    return remembered(f"measured {digest}", compute)
+    return remembered(f"measured {digest}", float | None, compute)
 
 
 def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settings) -> float | None:

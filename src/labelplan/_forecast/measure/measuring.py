@@ -41,7 +41,7 @@ def measure(experiment: Experiment, workers: Workers) -> Evidence:
     """The evidence, from the cache if the same trials have been run before."""
     key = fingerprint(experiment)
     run = partial(_measure, experiment, workers)
-    evidence = remembered(f"evidence {key}", run) if key else run()
+    evidence = remembered(f"evidence {key}", Evidence, run) if key else run()
     if workers.progress:
         workers.progress(*[len(experiment.tasks) * experiment.settings.trials] * 2)
     return evidence

@@ -53,7 +53,7 @@ class PickEvidence:
 
 def measure_picks(experiment: Experiment, workers: Workers) -> PickEvidence:
     key, run = fingerprint(experiment), partial(_measure, experiment, workers)
-    return remembered(f"pick evidence {key}", run) if key else run()
+    return remembered(f"pick evidence {key}", PickEvidence, run) if key else run()
 
 
 def compared_picks(settings: Settings) -> list[Pick]:

@@ -48,7 +48,7 @@ class SourceEvidence:
 
 def measure_sources(experiment: Experiment, workers: Workers) -> SourceEvidence:
     key, run = fingerprint(experiment), partial(_measure, experiment, workers)
-    return remembered(f"source evidence {key}", run) if key else run()
+    return remembered(f"source evidence {key}", SourceEvidence, run) if key else run()
 
 
 def count_by_source(experiment: Experiment, workers: Workers) -> dict[str, PerItemRates]:
