@@ -1,8 +1,11 @@
 import runpy
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numba.core import event
+from packaging.requirements import Requirement
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -267,3 +270,14 @@ def test_the_solver_is_compiled_where_no_folder_can_hold_a_cache(tmp_path, monke
     monkeypatch.setattr("numba.config.CACHE_DIR", "")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "__pycache__"))
     assert compiled_double(tmp_path)(4) == 8
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "arm64"])
+def test_only_an_intel_mac_is_held_to_the_last_numba_with_wheels_for_it(machine):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    mac = {"sys_platform": "darwin", "platform_machine": machine}
+    allowed = ["0.62.1", "0.63.0"]
+    for own in map(Requirement, project["dependencies"]):
+        if own.name == "numba" and (own.marker is None or own.marker.evaluate(mac)):
+            allowed = list(own.specifier.filter(allowed))
+    assert allowed[-1] == ("0.62.1" if machine == "x86_64" else "0.63.0")
