@@ -9,8 +9,9 @@ from support import make_pilot, require
 
 from labelplan._core.cache import cache_folder
 from labelplan._core.errors import InputError
-from labelplan._features import build_features, choose_features
-from labelplan._features.embeddings import DEFAULT_MODEL, MODEL_FILE, load_encoder
+from labelplan._encoder.recipe import prefix_for
+from labelplan._features import build_features, choose_features, feature_reader
+from labelplan._features.embeddings import DEFAULT_MODEL, MODEL_FILE, _load, load_encoder
 
 TEXTS = ["My parcel never came.", "The delivery is missing.", "The soup needs more salt.", " "]
 PILOT = make_pilot(items={"item": list("abcd"), "text": TEXTS})
@@ -43,6 +44,44 @@ def test_a_folder_gives_the_same_vectors_as_the_name(downloaded):
         for model in (DEFAULT_MODEL, downloaded)
     )
     np.testing.assert_allclose(by_folder, by_name, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "prefix"),
+    [
+        ("intfloat/multilingual-e5-large", "query: "),
+        ("nomic-ai/nomic-embed-text-v1.5-Q", "classification: "),
+        ("google/embeddinggemma-300m", "task: classification | query: "),
+        ("intfloat/multilingual-e5-large-instruct", ""),
+        ("e5-small/mine", ""),
+    ],
+)
+def test_a_model_gets_the_prefix_that_it_was_trained_with(model, prefix):
+    assert prefix_for(model) == prefix
+
+
+def test_a_prefix_is_embedded_and_counted_whatever_was_cached_without_it(
+    downloaded, tmp_path, monkeypatch
+):
+    (tmp_path / "e5-small").symlink_to(downloaded)
+    features, rows = f"embeddings:{tmp_path / 'e5-small'}", [np.arange(3)]
+    with monkeypatch.context() as patch:
+        patch.setattr("labelplan._features.embeddings.prefix_for", lambda model: "")
+        build_features(features, PILOT, rows)
+    by_hand = make_pilot(items={"item": list("abcd"), "text": [f"query: {own}" for own in TEXTS]})
+    wanted = build_features("embeddings", by_hand, rows)
+    np.testing.assert_allclose(build_features(features, PILOT, rows), wanted, atol=1e-6)
+    counted, plain = (feature_reader(own).load().count for own in (features, "embeddings"))
+    assert counted(["soup"]) == plain(["query: soup"])
+
+
+def test_a_downloaded_model_loads_offline(downloaded, monkeypatch):
+    attempts = []
+    monkeypatch.setattr("socket.getaddrinfo", lambda *where, **how: attempts.append(where) or [])
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    _load.cache_clear()
+    assert len(next(load_encoder(DEFAULT_MODEL).embed(["soup"]))) == 384
+    assert not attempts
 
 
 def test_a_folder_without_a_model_says_what_it_must_hold(tmp_path):

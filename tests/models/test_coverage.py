@@ -1,13 +1,16 @@
 """Texts that an encoder cuts short, or cannot read."""
 
+from dataclasses import replace
 from importlib.util import find_spec
 
 import pytest
-from support import require, synthetic_table
+from support import make_pilot, require, synthetic_table
 
 import labelplan
 from labelplan._encoder.coverage import Reader, Tokenizer, coverage
-from labelplan._features import feature_reader
+from labelplan._encoder.recipe import MULTILINGUAL_MODEL
+from labelplan._features import build_features, embeddings, feature_reader
+from labelplan._features.registry import FEATURE_SETS, TEXT, FeatureSet
 
 ENGLISH = ["They said that the parcel would come, but it has not, and this is not the first time."]
 TITLES = ["red cotton shirt large", "steel kitchen knife set", "wireless mouse black"]
@@ -52,7 +55,31 @@ def test_texts_over_the_limit_are_counted_and_many_get_a_warning():
 )
 def test_the_default_embeddings_read_english_alone(texts, warns):
     require(find_spec("fastembed"), "fastembed")
-    assert bool(coverage(feature_reader("embeddings"), texts * 40).warnings) == warns
+    named = feature_reader(f"embeddings:{embeddings.DEFAULT_MODEL}")
+    assert bool(coverage(named, texts * 40).warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("features", "texts", "used"),
+    [
+        ("own", ENGLISH, "english"),
+        ("own", SPANISH, MULTILINGUAL_MODEL),
+        ("own:english", SPANISH, "english"),
+    ],
+)
+def test_the_default_encoder_gives_way_to_a_multilingual_one(monkeypatch, features, texts, used):
+    def reader_of(model="english"):
+        known = ENGLISH_WORDS if model == "english" else f"{ENGLISH_WORDS} {OTHER_WORDS}"
+        return replace(reader(known), name=model)
+
+    own = FeatureSet(lambda pilot, rows, model: model, TEXT, reader_of)
+    monkeypatch.setitem(FEATURE_SETS, "own", own)
+    pilot = make_pilot(items={"item": range(20), "text": texts * 20})
+    assert build_features(features, pilot, []) == used
+    notes = coverage(feature_reader(features), texts * 20)
+    assert used in notes.measured[0]
+    assert [used in line for line in notes.assumed] == [True] * (used != "english")
+    assert bool(notes.warnings) == (":" in features)
 
 
 def test_a_replay_on_embeddings_says_how_many_texts_were_cut():

@@ -12,6 +12,8 @@ from support import synthetic_table
 import labelplan
 from labelplan._core.arrays import NO_LABEL
 from labelplan._encoder.files import model_folder
+from labelplan._encoder.recipe import Recipe
+from labelplan._features import feature_reader
 from labelplan._learners import TrainingSchedule, make_learner
 from labelplan._metrics import make_metric
 
@@ -122,7 +124,6 @@ def test_a_project_plans_and_measures_its_rounds_with_it(model, fits, tmp_path):
 
 def test_a_fit_is_seeded_and_leaves_the_pretrained_encoder_alone(tiny):
     from labelplan._encoder.network import finetune, load_encoder
-    from labelplan._encoder.recipe import Recipe
 
     recipe, texts = Recipe(str(tiny), encoder_rate=0.01), ["w0x1", "w1x1", ""]
     before = load_encoder(recipe).embed(texts)
@@ -137,7 +138,6 @@ def test_a_fit_is_seeded_and_leaves_the_pretrained_encoder_alone(tiny):
 
 def test_padding_does_not_change_a_vector(tiny):
     from labelplan._encoder.network import load_encoder
-    from labelplan._encoder.recipe import Recipe
 
     encoder = load_encoder(Recipe(str(tiny)))
     padded = encoder.embed(["w0x1", "w1x2 " * 500])[0]
@@ -185,6 +185,75 @@ def test_a_gpu_is_chosen_where_there_is_one(tiny, monkeypatch, cuda, mps, device
     monkeypatch.setattr("torch.cuda.is_available", lambda: cuda)
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: mps)
     assert best_device() == device
+
+
+def without(weights, tiny, folder):
+    from safetensors.numpy import load_file, save_file
+
+    kept = {k: v for k, v in load_file(tiny / "model.safetensors").items() if weights not in k}
+    save_file(kept, shutil.copytree(tiny, folder) / "model.safetensors")
+    return Recipe(str(folder))
+
+
+def test_only_the_unused_pooler_may_be_missing_from_the_weights(tiny, tmp_path):
+    from labelplan._encoder.network import load_encoder
+
+    whole, no_pooler = Recipe(str(tiny)), without("pooler", tiny, tmp_path / "a")
+    np.testing.assert_array_equal(
+        *(load_encoder(own).embed(["w0x1"]) for own in (whole, no_pooler))
+    )
+    with pytest.raises(
+        labelplan.InputError, match=r"lacks 2 of its weights, such as .*query\.bias"
+    ):
+        load_encoder(without("query", tiny, tmp_path / "b"))
+
+
+@pytest.mark.parametrize("step", ["BertModel.forward", "AutoModel.from_pretrained"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        None,
+        "MPS backend out of memory (MPS allocated: 9 GB)",
+        "DefaultCPUAllocator: not enough memory",
+    ],
+)
+def test_running_out_of_memory_says_what_to_lower(tiny, tmp_path, monkeypatch, step, words):
+    import torch
+
+    def exhaust(*_, **__):
+        raise RuntimeError(words) if words else torch.empty(2**60, dtype=torch.uint8)
+
+    monkeypatch.setattr(f"transformers.{step}", exhaust)
+    learner = make_learner(f"finetune:{shutil.copytree(tiny, tmp_path / 'm')}", {}, 0)
+    with pytest.raises(labelplan.InputError, match=r"^The encoder ran out of memory.*batch_size"):
+        predict(learner, ["w0x1", "w1x1"], [0, 1], ["w2x1"])
+
+
+def test_another_error_is_not_taken_for_a_lack_of_memory(tiny, monkeypatch):
+    import torch
+
+    from labelplan._encoder.network import load_encoder
+
+    monkeypatch.setattr("transformers.BertModel.forward", lambda *_, **__: torch.ones(2).view(3))
+    with pytest.raises(RuntimeError, match="shape"):
+        load_encoder(Recipe(str(tiny))).embed(["w0x1"])
+
+
+def test_an_encoder_reads_its_prefix(tiny, tmp_path):
+    from labelplan._encoder.network import load_encoder
+
+    wanted = load_encoder(Recipe(str(tiny))).embed(["query: w0x1"])
+    e5 = load_encoder(Recipe(str(shutil.copytree(tiny, tmp_path / "e5-small-v2"))))
+    np.testing.assert_array_equal(e5.embed(["w0x1"]), wanted)
+
+
+def test_by_default_an_encoder_reads_all_that_a_bert_can(tiny, tmp_path):
+    from transformers import BertConfig, BertModel
+
+    folder = shutil.copytree(tiny, tmp_path / "m")
+    BertModel(BertConfig.from_pretrained(tiny, max_position_embeddings=512)).save_pretrained(folder)
+    readers = make_learner(f"finetune:{folder}", {}, 0).reader, feature_reader(f"frozen:{folder}")
+    assert [own.load().limit for own in readers] == [510, 510]
 
 
 def test_a_models_own_code_is_not_run(tiny, tmp_path):

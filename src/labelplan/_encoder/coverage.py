@@ -46,35 +46,51 @@ class Reader:
     load: Callable[[], Tokenizer]
     if_too_long: str  # what to do
     if_foreign: str
+    multilingual: "Reader | None" = None  # where the user named no model
 
 
 def coverage(reader: Reader, texts: Sequence[str]) -> Basis:
-    load = cache(reader.load)
-    limit, english, foreign = remembered(
-        f"vocabulary {reader.identity}", tuple[int, bool, bool], lambda: _probe(load())
-    )
+    if (chosen := suited(reader, texts)) is not reader:
+        note = f"The texts do not look like English, so the encoder is {chosen.name}."
+        return Basis(assumed=(note,)) + coverage(chosen, texts)
+    limit = _vocabulary(reader)[0]
+    notes = _cut_short(reader, sum(n > limit for n in _count(reader, texts)), len(texts), limit)
+    return Basis(warnings=_wrong_language(reader, texts)) + notes
 
-    def count_new(new: list[str]) -> list[bytes]:
-        return [tokens.to_bytes(8) for tokens in load().count(new)]
 
-    def count(some: Sequence[str]) -> list[int]:
-        stored = cached(f"tokens {reader.identity}", some, count_new)
-        return [int.from_bytes(value) for value in stored]
+def suited(reader: Reader, texts: Sequence[str]) -> Reader:
+    """The default encoder gives way on texts that it cannot read. One that was named does not."""
+    return reader.multilingual if reader.multilingual and _wrong_language(reader, texts) else reader
 
-    notes = _cut_short(reader, sum(n > limit for n in count(texts)), len(texts), limit)
+
+def _wrong_language(reader: Reader, texts: Sequence[str]) -> tuple[str, ...]:
+    _, english, foreign = _vocabulary(reader)
     sample = texts[:: len(texts) // SAMPLE_TEXTS + 1]
     words = [word for text in sample for word in _WORD.findall(text.lower())]
     if foreign or sum(map(len, words)) < LEAST_LETTERS:
-        return notes
+        return ()
     share = float(np.mean([word in _ENGLISH for word in words]))
-    if english and share < FOREIGN_SHARE and _are_strange(words, count):
+    if english and share < FOREIGN_SHARE and _are_strange(words, reader):
         mismatch = f"The texts do not look like English, and {reader.name} reads only that"
     elif not english and share > ENGLISH_SHARE:
         mismatch = f"The texts look like English, and {reader.name} was not made for that"
     else:
-        return notes
+        return ()
     advice = reader.if_foreign if english else "Name an English model."
-    return Basis(warnings=(f"{mismatch}, so its scores will be low. {advice}",)) + notes
+    return (f"{mismatch}, so its scores will be low. {advice}",)
+
+
+def _vocabulary(reader: Reader) -> tuple[int, bool, bool]:
+    key = f"vocabulary {reader.identity}"
+    return remembered(key, tuple[int, bool, bool], lambda: _probe(reader.load()))
+
+
+def _count(reader: Reader, texts: Sequence[str]) -> list[int]:
+    load = cache(reader.load)
+    stored = cached(
+        f"tokens {reader.identity}", texts, lambda new: [n.to_bytes(8) for n in load().count(new)]
+    )
+    return [int.from_bytes(value) for value in stored]
 
 
 def _cut_short(reader: Reader, cut: int, texts: int, limit: int) -> Basis:
@@ -98,9 +114,9 @@ def _probe(tokenizer: Tokenizer) -> tuple[int, bool, bool]:
     return tokenizer.limit, english, english and knows(_FOREIGN_PROBES)
 
 
-def _are_strange(words: list[str], count: Callable[[Sequence[str]], list[int]]) -> bool:
+def _are_strange(words: list[str], reader: Reader) -> bool:
     """An unknown script can come out as one token a word, so it is counted apart."""
     joined = " ".join(words)
     if len(_NON_LATIN.findall(joined)) > NON_LATIN_SHARE * len(joined):
         return True
-    return count([joined])[0] > BROKEN_WORDS * len(words)
+    return _count(reader, [joined])[0] > BROKEN_WORDS * len(words)

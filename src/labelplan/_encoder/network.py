@@ -1,6 +1,7 @@
 """The encoder in PyTorch: its texts' vectors, and its training under a linear head."""
 
 import copy
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,12 +17,14 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.progress import advance
 from labelplan._encoder.files import cannot_load, model_folder
-from labelplan._encoder.recipe import Recipe, identity
+from labelplan._encoder.recipe import Recipe, identity, prefix_for
 
 Tokens: TypeAlias = Sequence[list[int]]
 
 BATCHES_SORTED_TOGETHER = 20  # more would pad less, but repeat the same batches in every epoch
 RESERVED_POSITIONS = 2  # RoBERTa's first two hold no token
+# PyTorch has an error class for this only on CUDA, so its allocators are known by their words.
+_NO_MEMORY = re.compile("out of memory|not enough memory|can(no|')t allocate memory", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Encoder:
     transformer: Any
     max_tokens: int
     batch_size: int
+    prefix: str
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(own) for own in self.tokenizer(list(texts), verbose=False)["input_ids"]]
+        return [len(own) for own in self.tokenize(texts, cut=False)]
 
-    def tokenize(self, texts: Sequence[str]) -> Tokens:
-        encoded = self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)
+    def tokenize(self, texts: Sequence[str], cut: bool = True) -> Tokens:
+        limit = {"truncation": True, "max_length": self.max_tokens} if cut else {}
+        encoded = self.tokenizer([self.prefix + text for text in texts], verbose=False, **limit)
         return list(encoded["input_ids"])
 
     def vectors(self, tokens: Tokens) -> torch.Tensor:
@@ -76,7 +81,7 @@ def load_encoder(recipe: Recipe) -> Encoder:
     limits = [recipe.max_tokens, tokenizer.model_max_length]
     if positions := getattr(transformer.config, "max_position_embeddings", 0):
         limits.append(positions - RESERVED_POSITIONS)
-    return Encoder(tokenizer, transformer, min(limits), recipe.batch_size)
+    return Encoder(tokenizer, transformer, min(limits), recipe.batch_size, prefix_for(recipe.model))
 
 
 def best_device() -> str:
@@ -131,15 +136,24 @@ def _train(
 def _load(model: str, _identity: str) -> tuple[Any, Any]:
     folder, safely = model_folder(model), {"trust_remote_code": False, "local_files_only": True}
     try:
-        with _quietly():
+        with _quietly(), _within_memory():
             tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
-            transformer = AutoModel.from_pretrained(
-                folder, use_safetensors=True, dtype=torch.float32, **safely
+            transformer, loading = AutoModel.from_pretrained(
+                folder,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+                **safely,
             )
+    except InputError:
+        raise
     except Exception as error:  # transformers, tokenizers and safetensors share no base class
         raise cannot_load(model, error) from error
     if transformer.config.is_encoder_decoder or tokenizer.pad_token is None:
         raise cannot_load(model, "it is not an encoder")
+    # transformers fills these at random. The pooler does no harm, as its output is never used.
+    if lacking := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
+        raise cannot_load(model, f"it lacks {len(lacking):,} of its weights, such as {lacking[0]}")
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise cannot_load(model, "its tokenizer's files are missing")
     with _within_memory():
@@ -164,7 +178,9 @@ def _quietly() -> Iterator[None]:
 def _within_memory() -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
+            raise
         raise InputError(
             "The encoder ran out of memory. Name a smaller one, or lower batch_size or max_tokens "
             "with --learner-params."

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -12,6 +13,13 @@ from labelplan._core.errors import InputError
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# What a family's makers say must start a text that is to be classified. Those whose prefix is only
+# for search queries, such as BGE and Arctic, take none here.
+_PREFIXES = {
+    r"\be5-(small|base|large)\b(?!-instruct)": "query: ",
+    r"\bnomic-embed-text": "classification: ",
+    r"\bembeddinggemma": "task: classification | query: ",
+}
 _RANGES = {
     "max_tokens": (8, 32_768),
     "epochs": (1, 100),
@@ -28,7 +36,7 @@ class Recipe:
     """AdamW, with rates that rise over the `warmup` share of the steps and then fall to zero."""
 
     model: str = DEFAULT_MODEL
-    max_tokens: int = 128
+    max_tokens: int = 512
     epochs: int = 3
     batch_size: int = 16
     encoder_rate: float = 1e-4
@@ -58,6 +66,11 @@ def recipe_of(model: str, params: Mapping[str, Any]) -> Recipe:
     return Recipe(model, **params)
 
 
+def prefix_for(model: str) -> str:
+    name = Path(model).name.lower()
+    return next((prefix for family, prefix in _PREFIXES.items() if re.search(family, name)), "")
+
+
 def identity(model: str) -> str:
     """Text that changes with the code that runs the model, and with a folder's files."""
     folder = Path(model).expanduser()
@@ -69,4 +82,5 @@ def identity(model: str) -> str:
 
 @cache
 def _code() -> str:
-    return hashlib.sha256(Path(__file__).with_name("network.py").read_bytes()).hexdigest()
+    files = Path(__file__), Path(__file__).with_name("network.py")
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

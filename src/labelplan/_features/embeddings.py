@@ -12,12 +12,12 @@ from labelplan._core.cache import cache_folder, cached
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader, Tokenizer
+from labelplan._encoder.recipe import MULTILINGUAL_MODEL, prefix_for
 from labelplan._features.matrices import texts_of, unit_rows
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILE = "onnx/model.onnx"
 BATCH_SIZE = 32
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # fastembed's
 IF_TOO_LONG = "If the rest matters, use --features tfidf, or a model that reads more."
 
 
@@ -26,7 +26,7 @@ def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> lis
 
     Those two must hold `onnx/model.onnx` and a tokenizer, and their token vectors are averaged.
     """
-    return text_vectors(pilot, rows, f"embeddings 1 {_identity(model)}", partial(_embed, model))
+    return text_vectors(pilot, rows, _producer(model), partial(_embed, model))
 
 
 def text_vectors(
@@ -42,8 +42,7 @@ def text_vectors(
 
 def reader(model: str = DEFAULT_MODEL) -> Reader:
     advice = f'For other languages, try --features "embeddings:{MULTILINGUAL_MODEL}".'
-    identity = f"embeddings 1 {_identity(model)}"
-    return Reader(model, identity, partial(_tokenizer, model), IF_TOO_LONG, advice)
+    return Reader(model, _producer(model), partial(_tokenizer, model), IF_TOO_LONG, advice)
 
 
 def _tokenizer(model: str) -> Tokenizer:
@@ -51,8 +50,20 @@ def _tokenizer(model: str) -> Tokenizer:
     whole = cutting.from_str(cutting.to_str())
     whole.no_truncation()
     whole.no_padding()
-    limit = cutting.truncation["max_length"]
-    return Tokenizer(lambda texts: [len(own) for own in whole.encode_batch(texts)], limit)
+    return Tokenizer(
+        lambda texts: [len(own) for own in whole.encode_batch(_prefixed(model, texts))],
+        cutting.truncation["max_length"],
+    )
+
+
+def _prefixed(model: str, texts: list[str]) -> list[str]:
+    """fastembed lists the models that need a prefix, but adds none."""
+    prefix = prefix_for(model)
+    return [prefix + text for text in texts]
+
+
+def _producer(model: str) -> str:
+    return f"embeddings 1 {prefix_for(model)}{_identity(model)}"
 
 
 def _identity(model: str) -> str:
@@ -62,7 +73,7 @@ def _identity(model: str) -> str:
 
 
 def _embed(model: str, texts: list[str]) -> Iterator[bytes]:
-    for vector in load_encoder(model).embed(texts, batch_size=BATCH_SIZE):
+    for vector in load_encoder(model).embed(_prefixed(model, texts), batch_size=BATCH_SIZE):
         yield vector.astype("<f4").tobytes()
 
 

@@ -10,20 +10,19 @@ from labelplan._core.progress import stage
 from labelplan._encoder.coverage import Reader
 from labelplan._encoder.reading import reader_of
 from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity
-from labelplan._features.embeddings import IF_TOO_LONG, text_vectors
+from labelplan._features.embeddings import text_vectors
 
-MAX_TOKENS = 256
+IF_TOO_LONG = "If the rest matters, use --features tfidf."
 
 
 def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> list[Matrix]:
-    recipe = Recipe(model, MAX_TOKENS)
+    recipe = Recipe(model)
     with stage("Embedding", math.ceil(sum(map(len, rows)) / recipe.batch_size)):
-        producer = f"frozen {identity(model)} {MAX_TOKENS}"
-        return text_vectors(pilot, rows, producer, partial(_embed, recipe))
+        return text_vectors(pilot, rows, f"frozen {identity(model)}", partial(_embed, recipe))
 
 
 def reader(model: str = DEFAULT_MODEL) -> Reader:
-    return reader_of(Recipe(model, MAX_TOKENS), "--features", "frozen", IF_TOO_LONG)
+    return reader_of(Recipe(model), "--features", "frozen", IF_TOO_LONG)
 
 
 def _embed(recipe: Recipe, texts: list[str]) -> Iterator[bytes]:

@@ -1,13 +1,14 @@
 """The feature sets by name, what each needs of a pilot, and the choice among them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.extras import check_installed
 from labelplan._core.pilot import Pilot
-from labelplan._encoder.coverage import Reader
+from labelplan._encoder.coverage import Reader, suited
+from labelplan._encoder.recipe import MULTILINGUAL_MODEL
 from labelplan._features import (
     chars,
     embeddings,
@@ -95,7 +96,8 @@ def build_features(name: str, pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix
     unit length, or zero where an item is empty.
     """
     name = choose_features(name, pilot)
-    model = name.split(":", 1)[1:]
+    reader = feature_reader(name)
+    model = [suited(reader, pilot.items["text"].tolist()).name] if reader else []
     return _look_up(name).build(pilot, rows, *model)
 
 
@@ -103,7 +105,10 @@ def feature_reader(name: str) -> Reader | None:
     """The encoder behind the features, if they have one."""
     base, *model = name.split(":", 1)
     found = FEATURE_SETS.get(base)
-    return found.reader(*model) if found and found.reader else None
+    if not (found and found.reader):
+        return None
+    multilingual = None if model else found.reader(MULTILINGUAL_MODEL)
+    return replace(found.reader(*model), multilingual=multilingual)
 
 
 def _look_up(name: str) -> FeatureSet:

@@ -42,7 +42,7 @@ class FineTune(Learner):
 
     @property
     def reader(self) -> Reader:
-        advice = "To read more, raise max_tokens with --learner-params, up to the model's limit."
+        advice = "To read more, raise max_tokens with --learner-params, if the model allows it."
         return reader_of(self.recipe, "--learner", FINETUNE, advice)
 
     def steps(self, sizes: Iterable[int], n_tested: int) -> int:
