@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from labelplan._project.drift import drift_warnings
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import LinearSVC
 from support import make_pilot, synthetic_table
 
 from labelplan._features import build_features
 from labelplan._project import measuring
-from labelplan._project.project import project_of
+from labelplan._project.opening import project_of
+from labelplan._project.quality import chance_warnings, drift_warnings
+from labelplan._project.record import Record
 from labelplan._project.rounds import Round, Row
 from labelplan._readers import ReadOptions
 from labelplan._replay.settings import Settings

@@ -94,7 +94,8 @@ def test_cancelling_frees_the_money_and_a_late_label_is_still_paid_for(first):
     assert amounts()[:2] == (1, pytest.approx(batch.cost))
     fill(first / "ana.xlsx", rows=12)
     found = labelplan.status("p")
-    assert (found.spent, found.history[0].cancelled, found.history[0].outstanding) == (1.2, 78, 0)
+    # The two had been dealt to her again, so they settle those rows and are paid once.
+    assert (found.spent, found.history[1].returned, found.history[0].outstanding) == (1.2, 2, 0)
 
 
 def test_items_and_set_up_are_paid_for_once():

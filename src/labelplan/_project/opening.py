@@ -17,7 +17,7 @@ from labelplan._core.amendments import (
     check_excluded,
     renamed_classes,
 )
-from labelplan._core.class_names import class_key
+from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError
 from labelplan._core.folders import LAYOUT_FILES, data_files_in
 from labelplan._core.pilot import Pilot, Reading
@@ -154,8 +154,11 @@ def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
         if name in settings
     }
     known = {*map(class_key, (*lists["classes"], *map(str, rename))), *missing}
-    if strays := [new for new in rename.values() if class_key(str(new)) not in known]:
-        check_classes("--rename", strays, lists["classes"])
+    for old, new in rename.items():
+        if class_key(str(new)) not in known:  # neither name is a class, so one is misspelt
+            pair = str(new), str(old)
+            near = [name for name in pair if nearest_name(name, lists["classes"])]
+            check_classes("--rename", near or pair, lists["classes"])
     if len(lists["classes"]) < 2:
         raise InputError("--rename leaves only one class, and a project needs two. Keep another.")
     return {**settings, **lists, _LISTED: settings["classes"]}
@@ -193,6 +196,7 @@ def _check_amendments(
     known = {
         *settings[_LISTED],
         *classes.names,
+        *map(str, settings.get("rename", {}).values()),  # which may be renamed again
         *(name for dealt in record.rounds for name in dealt.classes),
     }
     known |= {name for own in answers["written"].unique() for name in classes.named_in(own)}
