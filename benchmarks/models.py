@@ -29,6 +29,7 @@ QUESTION = {
     "budget": truth.BUDGET / PRICE_UNIT,
     "label_price": truth.LABEL_PRICE / PRICE_UNIT,
     "adjudication_price": truth.ADJUDICATION_PRICE / PRICE_UNIT,
+    "adjudicator_accuracy": 1,  # as in the replay that gives the truth
     "strategies": truth.STRATEGIES,
     "from_scratch": True,
     "jobs": 1,

@@ -45,7 +45,7 @@ ALWAYS = {
 
 
 def experiment_of(table, features, copies_apart=True):
-    options = {**options_for(table), "features": features, "pool": 1}
+    options = {**options_for(table), "features": features, "pool": 1, "adjudicator_accuracy": 1}
     given = priced_pilot(table, options)
     settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
     return prepare(given.pilot, replace(settings, copies_apart=copies_apart)), price_list(

@@ -61,6 +61,7 @@ class Split:
         pool = self.items.loc[self.pool, ["text"]].reset_index()
         shared = {"pool": pool, "features": "embeddings", "goal": goal}
         options = {**options_for(self.table), **shared, "jobs": 1, "trials": trials}
+        options["adjudicator_accuracy"] = 1  # its verdicts are read from gold
         left, turns = SHARE * len(pool), pd.Series(0, self.items.index)
         strategy = labelplan.plan(files, budget=left, **options).recommended
         for _ in range(MOST_ROUNDS):

@@ -1,15 +1,19 @@
 """What gold covers, and what it shows about errors that annotators share."""
 
+import re
+
 import numpy as np
 
 from labelplan._agreement.findings import SharedErrors
 from labelplan._agreement.votes import Votes
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.gold_sample import effective_size
+from labelplan._core.pilot import Pilot
 
 DISPUTED_WITH_GOLD = 0.9  # selective gold covers disputes when this share of its items are disputed
 RARELY_OVERRULED = 0.01
 FEWEST_MAJORITIES = 20
+_ANSWER_KEY = re.compile(r"gold|ground.?truth", re.I)  # as an annotator's name
 
 
 def coverage(votes: Votes) -> str:
@@ -21,6 +25,16 @@ def coverage(votes: Votes) -> str:
     with_gold = disputed[(votes.gold != NO_LABEL) & (votes.size > 0)]
     mostly_disputes = with_gold.mean() >= DISPUTED_WITH_GOLD
     return "disputes" if mostly_disputes and votes.gold_is_selective else "some"
+
+
+def shows_an_adjudicator(pilot: Pilot) -> bool:
+    """Whether gold is somebody's verdicts: a named adjudicator's, or bought for the disputes.
+
+    Other gold is an answer key. It shows how annotators err, but not that anyone could do better.
+    """
+    name = pilot.reading.columns.get("adjudicator")
+    is_named = name is not None and not _ANSWER_KEY.fullmatch(name)
+    return is_named or coverage(Votes.of(pilot)) == "disputes"
 
 
 def sample(votes: Votes) -> str:

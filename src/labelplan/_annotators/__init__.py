@@ -3,6 +3,7 @@
 from labelplan._annotators.by_question import fit_with_chances
 from labelplan._annotators.doubt import doubt
 from labelplan._annotators.model import (
+    VERDICT_TURN,
     AnnotatorModel,
     adjudicate,
     disputed,
@@ -16,6 +17,7 @@ from labelplan._annotators.records import Records, fit_records, with_gold
 from labelplan._annotators.simulation import Simulation, relabelled
 
 __all__ = [
+    "VERDICT_TURN",
     "AnnotatorModel",
     "Records",
     "Simulation",

@@ -20,6 +20,7 @@ ASSUMED_SHARED = 0.15
 ASSUMED_KAPPA = 0.6
 TRUE_SHARE_OF_KAPPA = 0.75  # the rest of agreement beyond chance is taken to be shared error
 
+VERDICT_TURN = 2  # an adjudicator like the annotators gives an item's third label
 PRIOR_ITEMS = 10  # the weight of an assumption against measured items
 MIN_GOLD_ITEMS = 20
 MOST_STEPS, TOLERANCE = 100, 1e-4  # of expectation-maximisation
@@ -34,6 +35,18 @@ class AnnotatorModel:
     @property
     def accuracy(self) -> float:
         return float(self.class_shares @ np.diag(self.confusion))
+
+    @property
+    def accuracy_on_disputes(self) -> float:
+        """How often a third label is right where the first two differ, by the urn's rule.
+
+        It is fresh, or repeats one of the two, of which at most one is right.
+        """
+        right, fresh = np.diag(self.confusion), self._fresh_weight
+        differ = 1 - np.square(self.confusion).sum(axis=1)
+        third = (fresh * right * differ + 2 * right * (1 - right)) / (fresh + 2)
+        disputes = float(self.class_shares @ differ)
+        return float(self.class_shares @ third) / disputes if disputes > 1e-9 else self.accuracy
 
     def with_accuracy(self, accuracy: float) -> Self:
         """The same kinds of error, made more or less often."""
@@ -224,8 +237,13 @@ def _fit_to_agreement(counts: Ints) -> AnnotatorModel:
     return AnnotatorModel(shares, confusion, float((kappa - skill**2) / (1 - skill**2)))
 
 
-def adjudicate(truth: Ints, votes: Ints, accuracy: float, rng: np.random.Generator) -> Ints:
-    """An adjudicator's verdicts on the first two votes. A wrong one sides with a wrong vote."""
+def adjudicate(truth: Ints, votes: Ints, accuracy: float | None, rng: np.random.Generator) -> Ints:
+    """An adjudicator's verdicts on the first two votes. A wrong one sides with a wrong vote.
+
+    Without an `accuracy` the verdict is the next vote, and so is as misled by a hard item.
+    """
+    if accuracy is None:
+        return votes[:, VERDICT_TURN]
     if accuracy == 1:
         return truth
     side = rng.integers(2, size=len(truth))

@@ -31,6 +31,7 @@ from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot_kind import classes_in_use
 from labelplan._demo import DEMO_PILOT
 from labelplan._features import repeats_as_often
+from labelplan._forecast.caveats import on_the_adjudicator
 from labelplan._forecast.planning import make_plan
 from labelplan._forecast.request import LABELS, PlanRequest
 from labelplan._kinds import MultiLabel
@@ -104,7 +105,7 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
         strategy = cast_strategy(options["strategy"], given.roster)
     else:
         strategy, advised = _recommended(given, request, options)
-        basis = replace(basis, modelled=advised.modelled, warnings=advised.warnings)
+        basis = replace(basis, warnings=()) + advised
     batch_request = BatchRequest(
         strategy=strategy,
         plan=request,
@@ -173,7 +174,7 @@ def _recommended(
     why = f"{advice.recommended} is what `labelplan plan` recommends for this budget"
     why += f"; {close} cannot be told from it." if close else "."
     return cast_strategy(chosen, given.roster), Basis(
-        modelled=(why,), warnings=advice.basis.warnings
+        modelled=(why,), assumed=on_the_adjudicator(advice), warnings=advice.basis.warnings
     )
 
 

@@ -185,7 +185,8 @@ _EXPERIMENT = (
     Option(
         "adjudicator_accuracy",
         "SHARE",
-        "The share of disputes settled rightly. Default: 1.",
+        "The share of disputes settled rightly. Default: as by one more annotator, but 1 in "
+        "`replay` and where the pilot has an adjudicator.",
         SHARE,
     ),
     Option("keep_order", "", "Take an item's labels in the file's order, not at random."),

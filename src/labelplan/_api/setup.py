@@ -131,7 +131,8 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
 def plan_settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     labelled = pilot.labels["item"].nunique() or len(pilot.items)
     options = {**options, "features": features_for_goal(options, pilot)}
-    settings = settings_of({"test_share": TEST_SHARE, "finite_pool": "pool" in options, **options})
+    usual = {"test_share": TEST_SHARE, "adjudicator_accuracy": None}
+    settings = settings_of({**usual, "finite_pool": "pool" in options, **options})
     learner = make_learner(settings.learner, settings.learner_params, settings.seed)
     fits = None if isinstance(learner, FineTune) else learner.affordable_fits  # it has a stand-in
     trials = default_trials(labelled, fits, pilot.items["task"].nunique())

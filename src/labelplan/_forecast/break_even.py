@@ -1,10 +1,11 @@
 """What would change the answer: the prices and accuracies at which another strategy wins."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from labelplan._annotators import AnnotatorModel
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BreakEven, WinnerMap
@@ -28,11 +29,13 @@ class WhatIf:
         self.forecast = replace(forecast, posterior=forecast.posterior.central())
         self.budget = budget
         evidence, prices = forecast.posterior.evidence, forecast.constraints.prices
+        stated = evidence.adjudicator_accuracy
+        self.is_like_the_others = stated is None
         self.current = {
             "item_price": prices.item_price,
             "adjudication_price": prices.sources[ADJUDICATOR].price,
             "annotator_accuracy": evidence.rates[Single.name].accuracy,
-            "adjudicator_accuracy": evidence.adjudicator_accuracy,
+            "adjudicator_accuracy": _on_disputes(evidence.annotators) if stated is None else stated,
         }
         self.chance = evidence.chance
         self.as_now = self._simulate(self.current)
@@ -128,7 +131,14 @@ class WhatIf:
             accuracies = [1 - (1 - model.accuracy) * (1 - then) / (1 - now) for model in models]
         changed = [m.with_accuracy(max(a, 0.05)) for m, a in zip(models, accuracies, strict=True)]
         strategies = {s.name: s for s in (Single(), Adjudicate(), *self.forecast.strategies)}
-        return simulated_rates(list(strategies.values()), changed, values["adjudicator_accuracy"])
+        verdicts = values["adjudicator_accuracy"]
+        if self.is_like_the_others and then != now:  # it changes with them
+            verdicts = _on_disputes(changed)
+        return simulated_rates(list(strategies.values()), changed, verdicts)
+
+
+def _on_disputes(models: Sequence[AnnotatorModel]) -> float:
+    return float(np.mean([model.accuracy_on_disputes for model in models]))
 
 
 def _at_price(forecast: PricedForecast, factor: str, value: float) -> PricedForecast:

@@ -3,6 +3,7 @@
 from labelplan._core.basis import Basis
 from labelplan._core.money import rough
 from labelplan._forecast.findings import PlanFindings
+from labelplan._replay.provenance import LIKE_THE_OTHERS
 
 # The back-test's range.
 TESTED_REACH = 16
@@ -24,6 +25,11 @@ NOTABLE_CEILING = 0.98
 
 def caveats(plan: PlanFindings) -> Basis:
     return Basis(modelled=_modelled(plan), assumed=_assumed(plan), warnings=_warnings(plan))
+
+
+def on_the_adjudicator(plan: PlanFindings) -> tuple[str, ...]:
+    """The assumption that `next` and `status` repeat, as it can decide what they advise."""
+    return (LIKE_THE_OTHERS,) if LIKE_THE_OTHERS in plan.basis.assumed else ()
 
 
 def is_beyond_testing(reach: float) -> bool:

@@ -27,7 +27,7 @@ from labelplan._metrics import Accuracy
 from labelplan._picks import Random, check_pick
 from labelplan._replay.encoders import check_pilot
 from labelplan._replay.rare_class import Labelled, rare_class_warnings
-from labelplan._replay.selection import select_items, select_strategies
+from labelplan._replay.selection import select_items, select_strategies, with_adjudicator
 from labelplan._replay.settings import Settings
 from labelplan._replay.sourcing import SourceData, source_data, sourced_strategies
 from labelplan._replay.streams import Stream, task_rng
@@ -88,7 +88,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     if isinstance(learner, Svm) and raw:
         raise InputError("--features raw is for a --learner that is a pipeline taking text.")
     features = choose_features("tfidf" if raw else named, pilot)
-    whole_pilot = pilot
+    whole_pilot, settings = pilot, with_adjudicator(pilot, settings)
     pilot, item_warnings = select_items(pilot, settings)
     tasks = split_tasks(pilot)
     if all(task.n_classes < 2 for task in tasks):
@@ -145,6 +145,7 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
     """
     if settings.simulation:
         return prepare(pilot, replace(settings, strategies=[strategy]))
+    settings = with_adjudicator(pilot, settings)
     try:
         pilot, _ = select_items(pilot, settings)
     except InputError:

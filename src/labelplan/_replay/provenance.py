@@ -18,6 +18,10 @@ from labelplan._strategies import adjudicates, most_labels
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
 CIRCULAR_ITEMS = 30
 
+LIKE_THE_OTHERS = (
+    "The pilot shows no adjudicator, so yours is taken to be like the other annotators: a verdict "
+    "is as good as a third label. --adjudicator-accuracy states a better or a worse one."
+)
 _APART = "Each stays on the same side of every split as its original."
 _NOT_APART = "The pool repeats the pilot as often, so splits may part them when labels are scored."
 _FURTHER = "further labels, drawn from annotators who share some errors"
@@ -106,6 +110,8 @@ def _tolerance(experiment: Experiment) -> tuple[str, ...]:
 
 
 def _verdicts(experiment: Experiment) -> tuple[str, ...]:
+    if experiment.settings.adjudicator_accuracy is None:
+        return ()
     is_graded = experiment.tasks[0].likeness is not None
     lacks_gold = any(map(adjudicates, experiment.strategies)) and _gold_share(experiment.tasks) < 1
     note = (
@@ -168,7 +174,9 @@ def _modelled(experiment: Experiment, provenance: Mapping[str, Provenance]) -> t
         lacks = []
         if any(d.n_labels[d.n_labels > 0].min() < most_labels(strategy) for d in experiment.tasks):
             lacks.append(_FURTHER)
-        if adjudicates(strategy) and _gold_share(experiment.tasks) < 1:
+        if adjudicates(strategy) and experiment.settings.adjudicator_accuracy is None:
+            lacks.append("verdicts, drawn as one more annotator's label")
+        elif adjudicates(strategy) and _gold_share(experiment.tasks) < 1:
             lacks.append("verdicts, taken from the item's own majority where it has no gold")
         share = provenance[strategy.name].modelled_share
         lines.append(
@@ -191,6 +199,8 @@ def _assumed(experiment: Experiment) -> tuple[str, ...]:
     if not any(map(adjudicates, experiment.strategies)):
         return ()
     accuracy = experiment.settings.adjudicator_accuracy
+    if accuracy is None:
+        return (LIKE_THE_OTHERS,)
     if accuracy < 1:
         return (f"The adjudicator settles {accuracy:.0%} of disputes rightly.",)
     return (

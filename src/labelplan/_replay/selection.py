@@ -1,10 +1,11 @@
-"""Which of a pilot's tasks, items and strategies an experiment can use."""
+"""Which of a pilot's tasks, items, strategies and adjudicator an experiment can use."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from labelplan._agreement.gold import shows_an_adjudicator
 from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL, Ints
 from labelplan._core.errors import InputError
@@ -87,6 +88,17 @@ def pilot_with(pilot: Pilot, rows: Ints) -> Pilot:
     labels = pilot.labels[pilot.labels["item"].isin(items["item"])].reset_index(drop=True)
     numbers = None if pilot.numbers is None else pilot.numbers[rows]
     return replace(pilot, items=items, labels=labels, numbers=numbers)
+
+
+def with_adjudicator(pilot: Pilot, settings: Settings) -> Settings:
+    """An adjudicator of unstated skill is as good as gold only if the team is known to have one.
+
+    Beside named people, one is on sale only where the user has priced gold as a source of its own.
+    """
+    is_unstated = settings.adjudicator_accuracy is None
+    if is_unstated and (settings.roster.names_people or shows_an_adjudicator(pilot)):
+        return replace(settings, adjudicator_accuracy=1.0)
+    return settings
 
 
 def noise_is_known(tasks: Sequence[Task]) -> bool:

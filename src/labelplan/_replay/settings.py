@@ -38,7 +38,7 @@ class Settings:
     learner_params: Mapping[str, Any] = field(default_factory=dict)
     simulation: Simulation | None = None
     keep_order: bool = False
-    adjudicator_accuracy: float = 1.0
+    adjudicator_accuracy: float | None = 1.0  # on disputes. None: a verdict is one more label
     top_tasks: int | None = None
     max_items: int | None = None
     seed: int = 0

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from labelplan._annotators import adjudicate, draw_classes
+from labelplan._annotators import VERDICT_TURN, adjudicate, draw_classes
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
 from labelplan._learners import Learner, TrainingSchedule
@@ -72,7 +72,10 @@ class Trial:
         if sources := self.data.sources:
             for source in self.settings.roster.people:
                 lacks_label |= bought[:, source] > sources.state.count(source)[self.train]
-        lacks_verdict = (bought[:, ADJUDICATOR] > 0) & (self.data.settled[self.train] == NO_LABEL)
+        lacks_verdict = self.data.settled[self.train] == NO_LABEL
+        if self.settings.adjudicator_accuracy is None:
+            lacks_verdict = self.data.n_labels[self.train] <= VERDICT_TURN
+        lacks_verdict &= bought[:, ADJUDICATOR] > 0
         return float(np.sum(lacks_label | lacks_verdict) / max(ledger.new.sum(), 1))
 
 
@@ -94,7 +97,7 @@ def draw_trial(
         task.label_item,
         task.label_position if settings.keep_order else key,
         [task.label_class, task.label_annotator],
-        (task.n_items, max(depth, 2)),
+        (task.n_items, max(depth, 2 + (settings.adjudicator_accuracy is None))),
     )
     ties = task_rng(settings.seed, data.task, Stream.TIES, index)
     votes = data.annotators.complete(real_votes, truth, rng)

@@ -18,7 +18,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.money import money
 from labelplan._core.prices import MAX_MONEY, MIN_PRICE
-from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH
+from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH, on_the_adjudicator
 from labelplan._kinds import kind_of
 from labelplan._project.held_out import new_test_rows, verdict_rows
 from labelplan._project.pilot_round import needs_pilot, pilot_rows, trial_rows
@@ -197,7 +197,7 @@ def _batch(
         reasons += stages if "round_budget" not in options else ()
         # The batch's own warnings are about money and items left over, which a project keeps.
         cautions = Basis(
-            assumed=plan.basis.warnings, warnings=(NOT_LEARNING,) * (plan.learns is False)
+            assumed=on_the_adjudicator(plan) + plan.basis.warnings, warnings=(NOT_LEARNING,) * (plan.learns is False)
         )
         return batch, Basis(modelled=(*reasons,)) + replace(batch.basis, warnings=()) + cautions
     raise refusals[0]

@@ -7,6 +7,7 @@ from labelplan._api.project.proposal import NOT_LEARNING, Proposal, propose
 from labelplan._api.results import Status
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
+from labelplan._forecast.caveats import on_the_adjudicator
 from labelplan._project.advice import waiting_advice
 from labelplan._project.findings import RoundSummary
 from labelplan._project.project import Project
@@ -37,6 +38,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> Status:
     people = workloads(project)
     hours = [one.hours for one in people if one.hours is not None]
     first_round = project.rounds[0].reasons if len(project.rounds) == 1 and not now else ()
+    assumed = on_the_adjudicator(proposal.plan) if proposal and proposal.plan else first_round
     return Status(
         folder=str(project.folder),
         budget=project.budget,
@@ -55,7 +57,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> Status:
         history=tuple(rounds),
         annotators=tuple(people),
         queries=project.queries,
-        basis=Basis(measured=(_SCORES,) * bool(metrics), assumed=first_round, warnings=warnings),
+        basis=Basis(measured=(_SCORES,) * bool(metrics), assumed=assumed, warnings=warnings),
         reading=project.everything.reading,
     )
 

@@ -29,7 +29,7 @@ class Evidence:
     pilot_items: Ints  # [task]
     annotators: Sequence[AnnotatorModel]
     test_share: float
-    adjudicator_accuracy: float
+    adjudicator_accuracy: float | None  # None: a verdict is one more label
     features: Literal["sparse", "dense", "tabular"]
     floor: float  # the score of the best guess that never looks at an item
     ceiling: float  # the highest score that the test labels allow

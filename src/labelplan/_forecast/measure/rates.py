@@ -60,7 +60,8 @@ def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
     if likeness is not None:  # no verdict is taken to be nearer the truth than a vote of three
         guessed &= trial.data.n_labels[trial.train] < 3
     drawn = labels == trial.truth if likeness is None else likeness[labels, trial.truth]
-    right = np.where(guessed, trial.settings.adjudicator_accuracy, drawn)
+    stated = trial.settings.adjudicator_accuracy
+    right = drawn if stated is None else np.where(guessed, stated, drawn)
     replayed = trial.data.right(trial.train, labels)
     # Without modelled answers the two agree, and the second is free of the draw's noise.
     modelled = trial.modelled_share(ledger)
