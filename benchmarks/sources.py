@@ -73,7 +73,8 @@ def forecast_from(table, whole, trial, size, features):
         experiment, prices = experiment_of(own, features, copies_apart)
         paid = dict.fromkeys(experiment.settings.roster.models, 0)
         request = PlanRequest(budget=1, pool=len(pool), paid=paid)
-        return forecast_by_source(experiment, prices, request, Workers(jobs=1))
+        found = forecast_by_source(experiment, prices, request, Workers(jobs=1))
+        return replace(found, spends_all=True)  # as the replay that gives the truth does
 
     repeats = repeats_as_often(pilot["text"].tolist(), pool["text"].tolist())
     return {goal: forecast(goal != LABELS or not repeats) for goal in GOALS}

@@ -31,7 +31,7 @@ class Forecaster:
     def _buy(self, question):
         if question not in self._bought:
             constraints = Constraints(question.prices, from_scratch=question.from_scratch)
-            forecast = PricedForecast(self._central, self.strategies, constraints)
+            forecast = PricedForecast(self._central, self.strategies, constraints, spends_all=True)
             budget = question.budget(self.case.size)
             self._bought[question] = [forecast.training_set(s, budget) for s in self.strategies]
         return self._bought[question]

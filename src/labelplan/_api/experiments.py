@@ -100,15 +100,16 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     if "to" in options:
         check_choice("to", options["to"], TOOLS)
     given, request, candidates = _question(pilot, options)
-    found, basis = given.pilot, given.basis
+    found, basis, held_back = given.pilot, given.basis, 0.0
     if "strategy" in options:
         strategy = cast_strategy(options["strategy"], given.roster)
     else:
-        strategy, advised = _recommended(given, request, options)
+        strategy, held_back, advised = _recommended(given, request, options)
         basis = replace(basis, warnings=()) + advised
     batch_request = BatchRequest(
         strategy=strategy,
         plan=request,
+        held_back=held_back,
         round_budget=options.get("round_budget"),
         prices=given.prices,
         assign=options.get("assign", ()),
@@ -166,15 +167,18 @@ def _question(
 
 def _recommended(
     given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]
-) -> tuple[Strategy, Basis]:
+) -> tuple[Strategy, float, Basis]:
     advice = _plan(given, replace(request, advice_only=True), options)
     named = [s for own in options.get("strategies", ()) for s in cast_strategies(own, given.roster)]
     chosen = {own.name: own for own in named}.get(advice.recommended, advice.recommended)
     close = ", ".join(advice.too_close_to_call)
     why = f"{advice.recommended} is what `labelplan plan` recommends for this budget"
     why += f"; {close} cannot be told from it." if close else "."
-    return cast_strategy(chosen, given.roster), Basis(
-        modelled=(why,), assumed=on_the_adjudicator(advice), warnings=advice.basis.warnings
+    held_back = advice.strategies[advice.recommended].held_back
+    return (
+        cast_strategy(chosen, given.roster),
+        held_back,
+        Basis(modelled=(why,), assumed=on_the_adjudicator(advice), warnings=advice.basis.warnings),
     )
 
 

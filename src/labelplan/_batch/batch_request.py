@@ -22,6 +22,7 @@ class BatchRequest:
     assign: Sequence[str]
     adjudicator: str
     settings: Settings  # a plan's, so that the two count alike
+    held_back: float = 0.0  # of the budget, by the plan
 
     def __post_init__(self) -> None:
         if len({name.casefold() for name in self.assign}) < len(self.assign):
@@ -48,7 +49,7 @@ class BatchRequest:
 
     @property
     def money_now(self) -> float:
-        most = min(self.budget, self.round_budget or math.inf)
+        most = min(self.budget - self.held_back, self.round_budget or math.inf)
         return (most - self.prices.setup_cost) * (1 + ROUNDING)
 
     @property

@@ -127,7 +127,8 @@ def _allocation(
     backlog = backlog_of(request.strategy, [t.state for t in tasks.values()], len(prices.sources))
     demand = demand_of(backlog, rates)
     constraints = Constraints(prices, on_sale, plan.from_scratch, plan.overlap, plan.paid)
-    allocation = allocate(demand, constraints, request.budget - prices.setup_cost)
+    amount = max(request.budget - prices.setup_cost - request.held_back, 0)
+    allocation = allocate(demand, constraints, amount)
     if allocation.collected * demand.first.sum() > MAX_ROWS and request.round_budget is None:
         raise InputError(
             f"This budget buys {allocation.items:,} items, and a batch holds at most "
@@ -180,6 +181,8 @@ def _warnings(
             if new_items == on_sale or request.model
             else "it buys no more"
         )
+        if request.held_back:
+            cause = "spending it is forecast to lower the score"
         warnings.append(
             f"{money(unspent)} of the budget is unspent: {cause} under {strategy.name}."
         )

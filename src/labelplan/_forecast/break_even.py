@@ -22,11 +22,14 @@ PAIRS = (("item_price", "annotator_accuracy"), ("adjudication_price", "adjudicat
 
 
 class WhatIf:
-    """The central forecast's winner, were a price or an accuracy different."""
+    """The central forecast's winner, were a price or an accuracy different.
+
+    Each strategy spends all that it can, as a search for where to stop would be too slow here.
+    """
 
     def __init__(self, forecast: PricedForecast, budget: float, knows_accuracy: bool) -> None:
         self.knows_accuracy = knows_accuracy
-        self.forecast = replace(forecast, posterior=forecast.posterior.central())
+        self.forecast = replace(forecast.central, spends_all=True)
         self.budget = budget
         evidence, prices = forecast.posterior.evidence, forecast.constraints.prices
         stated = evidence.adjudicator_accuracy

@@ -113,7 +113,7 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
             f"{UNTESTED} {' or '.join(untested)}, so its scores may "
             "be further off than their ranges say."
         )
-    if not (best.labels or best.items) and not (
+    if not (best.labels or best.items or best.held_back) and not (
         plan.target and plan.target.reachable and plan.budget == best.cost
     ):
         cause = "The pool is empty" if plan.pool == 0 else "The budget is too small"

@@ -51,6 +51,7 @@ class StrategyPlan(Provenance):
     measured: tuple[MeasuredPoint, ...]
     curve: tuple[ForecastPoint, ...]
     by_source: dict[str, int] = field(default_factory=dict)  # the answers bought from each
+    held_back: float = 0.0  # of the budget, as spending it would lower the score
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ def make_plan(
     knows_accuracy = knows_noise and is_plain and not _gold_misleads(experiment)
     compares = has_rivals and knows_noise and request.goal == MODEL
     explores = compares and not everything and not request.advice_only
+    explores = explores and not forecast.held_back(winner, budget)
     what_if = WhatIf(forecast, budget, knows_accuracy) if explores else None
     pilot_alone = replace(forecast, constraints=replace(forecast.constraints, from_scratch=False))
     unanchored = replace(request, anchors=())
@@ -220,6 +221,7 @@ def _strategy_plan(
             )
             if round(count)
         },
+        held_back=forecast.held_back(strategy, budget),
     )
 
 

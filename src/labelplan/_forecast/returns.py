@@ -1,7 +1,6 @@
 """How much money is enough: for a target score, and before more stops helping."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +40,7 @@ def cheapest_close(forecast: PricedForecast, budget: float, target: float | None
 
     A target that the best plan meets is not given up for the saving.
     """
-    central = replace(forecast, posterior=forecast.posterior.central())
+    central = forecast.central
     ranking = central.rank(budget)
     best = float(ranking.scores[ranking.order[0], 0])
     wanted = max(best - LEAST_GAIN, target if target and target <= best else 0)
@@ -73,6 +72,7 @@ def cheapest_close(forecast: PricedForecast, budget: float, target: float | None
 def pool_is_limit(forecast: PricedForecast, strategy: Strategy, budget: float) -> bool:
     allocation = forecast.allocation(strategy, budget)
     runs_out = allocation.items >= np.sum(forecast.constraints.pool)
+    runs_out &= not forecast.held_back(strategy, budget)
     return bool(runs_out and forecast.cost(allocation) < (1 - LEFT_OVER) * budget)
 
 
@@ -89,10 +89,9 @@ def least_budget(suffices: Callable[[float], bool], low: float, high: float) -> 
 
 def plateau(forecast: PricedForecast) -> float | None:
     """The budget from which doubling the money never again adds LEAST_GAIN, within the horizon."""
-    central = replace(forecast, posterior=forecast.posterior.central())
     most = min(horizon_budget(forecast, s) for s in forecast.strategies) - forecast.fixed_cost
     budgets = forecast.fixed_cost + most * 2.0 ** np.arange(-12, 1.1, 0.25)
-    best: Floats = np.array([central.rank(budget).scores.max() for budget in budgets])
+    best: Floats = np.array([forecast.central.rank(budget).scores.max() for budget in budgets])
     helps = np.flatnonzero(best[4:] - best[:-4] >= LEAST_GAIN)
     first_idle = helps[-1] + 1 if len(helps) else 0
     return float(budgets[first_idle]) if first_idle < len(budgets) - 4 else None

@@ -31,6 +31,7 @@ class Scenario:
     high: float
     reach: float
     pool_is_limit: bool
+    held_back: float = 0.0
 
 
 @dataclass(frozen=True)

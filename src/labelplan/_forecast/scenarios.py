@@ -110,6 +110,7 @@ class _Grid:
             high=high,
             reach=round(float(trained_on / forecast.posterior.evidence.pilot_items.sum()), 2),
             pool_is_limit=pool_is_limit(forecast, strategy, budget),
+            held_back=forecast.held_back(strategy, budget),
         )
 
     def _own_shape(self, strategy: Strategy) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from labelplan._core.sampling import RANDOM
 from labelplan._core.shell import as_typed
 from labelplan._forecast.caveats import UNTESTED, caveats
 from labelplan._forecast.findings import PlanFindings, StrategyPlan
+from labelplan._forecast.returns import LEFT_OVER
 from labelplan._report.common import score_meaning, score_name
 from labelplan._report.model_name import is_on_words, model_name
 from labelplan._report.model_section import stand_in_headline
@@ -16,6 +17,7 @@ from labelplan._report.wording import chance, count, joined, money, percent, poi
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
 _HAND_OUT = 'To hand out the work, run "labelplan next" with the same pilot and options.'
+_MERGE = 'To write the labels, run "labelplan merge" with the same pilot, pool and goal.'
 
 
 def is_futile(plan: PlanFindings) -> bool:
@@ -36,7 +38,7 @@ def lead(plan: PlanFindings) -> str:
         if target and not target.reachable:
             return f"{percent(target.score)} is out of reach: {buy}, and expect {_expected(plan)}."
         return f"B{buy[1:]}, and expect {_expected(plan)}."
-    reason = "Buy no more labels" if best.items else "This plan buys no label"
+    reason = "Buy no more labels" if best.items or best.held_back else "This plan buys no label"
     if best.cost and (best.items or best.adjudications):
         reason = f"Spend {money(best.cost)} on the labels that you already have"
     elif target and not target.reachable:
@@ -51,8 +53,9 @@ def details(plan: PlanFindings) -> str:
     best = plan.strategies[plan.recommended]
     if is_futile(plan):
         guess = f", where a guess gets {percent(plan.signal.floor)}" if plan.signal else ""
+        way = f"If you spend {money(best.cost)} anyway" if best.cost else "With no more labels"
         return (
-            f"It ranks items no better than a guess could. If you spend {money(best.cost)} anyway, "
+            f"It ranks items no better than a guess could. {way}, "
             f"expect {percent(best.score)} {score_name(plan.setup)} "
             f"(90% range {score_range(best)}){guess}."
         )
@@ -62,6 +65,7 @@ def details(plan: PlanFindings) -> str:
         people_would_pay(plan),
         pick_headline(plan),
         _pool_limit(plan),
+        _held_back(plan),
         _saving(plan),
     ]
     return " ".join(filter(None, sentences))
@@ -73,7 +77,9 @@ def steps(plan: PlanFindings) -> list[str]:
         example = ", such as embeddings" if is_on_words(plan.setup) else ""
         return [f"Try other --features{example}, or a larger pilot.", "Then plan again."]
     work = _by_sources(plan) if uses_sources(plan) else _by_annotators(plan)
-    return [*_first(plan), *work, *_picking(plan), _HAND_OUT] if work else _first(plan)
+    best = plan.strategies[plan.recommended]
+    last = _HAND_OUT if best.items or best.labels or best.adjudications else _MERGE
+    return [*_first(plan), *work, *_picking(plan), last] if work else _first(plan)
 
 
 def undermining(plan: PlanFindings) -> str:
@@ -135,6 +141,16 @@ def _pool_limit(plan: PlanFindings) -> str:
         return ""
     left = plan.budget - plan.strategies[plan.recommended].cost
     return f"The pool is the limit: its items run out with {money(left)} left."
+
+
+def _held_back(plan: PlanFindings) -> str:
+    best = plan.strategies[plan.recommended]
+    if best.held_back <= LEFT_OVER * plan.budget:
+        return ""
+    why = "spending it is forecast to lower the score"
+    if plan.goal == "labels" and best.items < (plan.pool or 0):
+        why += ", as the trained model's guesses are right more often than the labels it would buy"
+    return f"Keep the {money(plan.budget - best.cost)} that is left: {why}."
 
 
 def _saving(plan: PlanFindings) -> str:

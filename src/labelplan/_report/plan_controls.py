@@ -12,6 +12,7 @@ from labelplan._report.wording import money
 
 _TITLES = {"people": "Price of a label", "adjudicator": "Price of settling a disagreement"}
 _SHARED_FIELDS = ("items", "labels", "rechecks", "adjudications", "by_source", "cost", "action")
+_FORECAST = ("score", "low", "high", "held_back")
 _NOTHING_LEFT = Answer("The set-up and any test set would take the whole budget.")
 
 
@@ -55,7 +56,7 @@ def _answer(plan: PlanFindings, outcome: Scenario) -> Answer:
 
 def _as_plan(plan: PlanFindings, outcome: Scenario) -> PlanFindings:
     """The plan with the outcome as its recommendation, less what holds only at its own settings."""
-    changed = {name: getattr(outcome, name) for name in (*_SHARED_FIELDS, "score", "low", "high")}
+    changed = {name: getattr(outcome, name) for name in (*_SHARED_FIELDS, *_FORECAST)}
     return replace(
         plan,
         recommended=outcome.strategy,

@@ -84,10 +84,12 @@ def _sureness(plan: PlanFindings) -> list[Block]:
     if not plan.runner_up or plan_answer.is_futile(plan):
         return []
     second = plan.strategies[plan.runner_up]
-    text = (
-        f"The next best way is to take {count(second.items, 'item')} and {second.action}. "
-        f"It is {points(second.behind.value)} points behind. "
-    )
+    way = f"take {count(second.items, 'item')} and {second.action}"
+    if second.held_back and not (second.items or second.labels or second.adjudications):
+        if not second.behind.value:
+            return ["No way of spending this budget is forecast to raise the score."]
+        way = "buy nothing"
+    text = f"The next best way is to {way}. It is {points(second.behind.value)} points behind. "
     if not plan.too_close_to_call:
         return [text + "The lead is clear: it stays above zero across its 90% range."]
     text += f"Too close to call against {count(len(plan.too_close_to_call), 'other way')}."

@@ -29,7 +29,8 @@ def who_does_what(plan: PlanFindings) -> list[str]:
             if name != model
         ]
     if plan.goal == "labels" and plan.pool and (rest := plan.pool - best.items) > 0:
-        lines.append(f"Let the trained model guess the other {rest:,}.")
+        which = f"the other {rest:,}" if best.items else _items(rest, plan)
+        lines.append(f"Let the trained model guess {which}.")
     if found and found.skipped:
         lines.append(f"Skip {joined(found.skipped)}.")
     return lines

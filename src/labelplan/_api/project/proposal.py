@@ -188,8 +188,10 @@ def _batch(
         options = {"pick": plan.recommended_pick, **options}
     for strategy, why in _choices(project, plan, options):
         limit, stages = _stage(project, plan, getattr(strategy, "name", strategy))
+        own = plan.strategies.get(getattr(strategy, "name", strategy))
+        means = _less(options, 0, own.held_back if own else 0)
         try:
-            batch = experiments.next(pilot, {**limit, **options, "strategy": strategy})
+            batch = experiments.next(pilot, {**limit, **means, "strategy": strategy})
         except InputError as error:
             refusals.append(error)
             continue
@@ -197,7 +199,8 @@ def _batch(
         reasons += stages if "round_budget" not in options else ()
         # The batch's own warnings are about money and items left over, which a project keeps.
         cautions = Basis(
-            assumed=on_the_adjudicator(plan) + plan.basis.warnings, warnings=(NOT_LEARNING,) * (plan.learns is False)
+            assumed=on_the_adjudicator(plan) + plan.basis.warnings,
+            warnings=(NOT_LEARNING,) * (plan.learns is False),
         )
         return batch, Basis(modelled=(*reasons,)) + replace(batch.basis, warnings=()) + cautions
     raise refusals[0]

@@ -154,7 +154,7 @@ def recommend(picks: dict[str, PickPlan], guided: bool) -> str:
 
 
 def _cost_of(forecast: PricedForecast, strategy: Strategy, score: float, most: float) -> float:
-    central = replace(forecast, posterior=forecast.posterior.central())
+    central = forecast.central
     found = least_budget(
         lambda budget: central.scores(strategy, budget)[0] >= score, forecast.fixed_cost, most
     )

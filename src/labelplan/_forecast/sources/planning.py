@@ -118,8 +118,7 @@ def _compare(
     ranking = everything.rank(budget)
     ranked, score = [ranking.strategies[s] for s in ranking.order], ranking.scores[:, 0].max()
     people = _by_people(ranked, roster.models)
-    central = replace(everything, posterior=everything.posterior.central())
-    costs = [target_cost(central, own, score - 1e-9).cost for own in people]
+    costs = [target_cost(everything.central, own, score - 1e-9).cost for own in people]
     alone = next((own for own in ranked if isinstance(own, ModelAlone)), None)
     model_score = _own_score(experiment, alone.model) if alone else None
     bought = everything.allocation(ranked[0], budget).answers

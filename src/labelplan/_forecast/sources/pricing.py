@@ -30,7 +30,7 @@ from labelplan._forecast.sources.evidence import GUESS, SourceEvidence
 from labelplan._forecast.sources.priors import SOURCE_PRIORS, SourcePriors
 from labelplan._forecast.spending.allocation import Allocation
 from labelplan._forecast.spending.pricing import PricedForecast
-from labelplan._forecast.spending.training_set import TrainingSet, spread_evenly, training_set
+from labelplan._forecast.spending.training_set import TrainingSet, spread_evenly
 from labelplan._replay.intervals import overlap_factor
 from labelplan._strategies import Correct, ModelAlone, Single, Strategy, is_cast
 
@@ -42,8 +42,7 @@ class SourceForecast(PricedForecast):
     priors: SourcePriors = SOURCE_PRIORS
     _noise: dict[str, Floats] = field(default_factory=dict)
 
-    def scores(self, strategy: Strategy, budget: float) -> Floats:
-        allocation = self.allocation(strategy, budget)
+    def _scores(self, strategy: Strategy, allocation: Allocation) -> Floats:
         own = self._at_random if isinstance(strategy, ModelAlone | Correct) else self
         learner = own.learner_scores(strategy, allocation)
         if not self.for_labels:
@@ -53,9 +52,6 @@ class SourceForecast(PricedForecast):
         share = allocation.items * self._kept(strategy, allocation) / pool
         guesses = _within_bounds(learner + self.priors.guess_noise * self._standard(GUESS))
         return share * self.label_scores(strategy, allocation) + (1 - share) * guesses
-
-    def training_set(self, strategy: Strategy, budget: float) -> TrainingSet:
-        return self._training_set(strategy, self.allocation(strategy, budget))
 
     def budget_for(self, strategy: Strategy, items: float) -> float:
         """Never less than a person would take, as a model may cost nothing."""
@@ -134,8 +130,7 @@ class SourceForecast(PricedForecast):
 
     def _training_set(self, strategy: Strategy, allocation: Allocation) -> TrainingSet:
         if not is_cast(strategy):  # the learner was trained on its own labels
-            evidence, demand = self.posterior.evidence, self.demand(strategy)
-            return training_set(evidence, demand, allocation, self.constraints)
+            return super()._training_set(strategy, allocation)
         accuracy = float(self._accuracy(strategy, allocation.setting)[0])
         return self._with_new(allocation.items * self._kept(strategy, allocation), accuracy)
 

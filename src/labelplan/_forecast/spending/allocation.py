@@ -123,6 +123,15 @@ def allocate(demand: Demand, constraints: Constraints, money: float) -> Allocati
     )
 
 
+def most_cost(demand: Demand, constraints: Constraints) -> float:
+    """Money that covers all that there is to buy."""
+    items = float(np.sum(constraints.pool)) + max(demand.pilot_items.max(), 0)
+    if items == np.inf:
+        return np.inf
+    each = demand.per_item.max(axis=0) + constraints.overlap * demand.first
+    return float(constraints.prices.cost(items, items * each + demand.backlog.open_answers))
+
+
 @dataclass(frozen=True, eq=False)
 class _Costs:
     """What n new items cost at each setting. The first `paid_items` have a model's answer."""

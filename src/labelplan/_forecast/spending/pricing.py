@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,9 +24,11 @@ from labelplan._forecast.spending.allocation import (
     Demand,
     allocate,
     demand_of,
+    most_cost,
 )
 from labelplan._forecast.spending.backlog import Backlog, backlog_of
 from labelplan._forecast.spending.ranking import Ranking
+from labelplan._forecast.spending.stopping import Stops
 from labelplan._forecast.spending.training_set import TrainingSet, training_set
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.intervals import LEVEL
@@ -41,11 +44,21 @@ class PricedForecast:
     constraints: Constraints
     backlogs: Mapping[str, Backlog] = field(default_factory=dict)  # by strategy; none by default
     test_items: int = 0  # set aside first, labelled twice and adjudicated
+    spends_all: bool = False  # even where less would score more, as a replay does
     _demands: dict[str, Demand] = field(default_factory=dict, init=False)
+    _stops: dict[str, Stops] = field(default_factory=dict, init=False)
+    _best: dict[tuple[str, float], float] = field(default_factory=dict, init=False)
 
     def at_prices(self, prices: PriceList) -> Self:
         other = replace(self, constraints=replace(self.constraints, prices=prices))
         other._demands.update({s.name: self.demand(s) for s in self.strategies})
+        return other
+
+    @cached_property
+    def central(self) -> Self:
+        """The central forecast alone, which is quick enough to sweep."""
+        other = replace(self, posterior=self.posterior.central())
+        vars(other).update(_demands=self._demands, _stops=self._stops, _best=self._best)
         return other
 
     @property
@@ -67,14 +80,45 @@ class PricedForecast:
         return self._demands[strategy.name]
 
     def allocation(self, strategy: Strategy, budget: float) -> Allocation:
-        return allocate(self.demand(strategy), self.constraints, max(budget - self.fixed_cost, 0))
+        """The best that the strategy can buy within the budget, which may be nothing."""
+        return self._bought(strategy, self._worth_spending(strategy, budget))
+
+    def held_back(self, strategy: Strategy, budget: float) -> float:
+        """The part of the budget that is left because spending it would lower the score."""
+        return max(budget - self.fixed_cost, 0) - self._worth_spending(strategy, budget)
 
     def training_set(self, strategy: Strategy, budget: float) -> TrainingSet:
-        evidence, allocation = self.posterior.evidence, self.allocation(strategy, budget)
-        return training_set(evidence, self.demand(strategy), allocation, self.constraints)
+        return self._training_set(strategy, self.allocation(strategy, budget))
 
     def scores(self, strategy: Strategy, budget: float) -> Floats:
-        return self.posterior.scores(self.training_set(strategy, budget))
+        return self._scores(strategy, self.allocation(strategy, budget))
+
+    def _bought(self, strategy: Strategy, money: float) -> Allocation:
+        return allocate(self.demand(strategy), self.constraints, money)
+
+    def _training_set(self, strategy: Strategy, allocation: Allocation) -> TrainingSet:
+        evidence = self.posterior.evidence
+        return training_set(evidence, self.demand(strategy), allocation, self.constraints)
+
+    def _scores(self, strategy: Strategy, allocation: Allocation) -> Floats:
+        return self.posterior.scores(self._training_set(strategy, allocation))
+
+    def _worth_spending(self, strategy: Strategy, budget: float) -> float:
+        key = strategy.name, max(budget - self.fixed_cost, 0)
+        if not self.spends_all and key not in self._best:
+            self._best[key] = self._stops_of(strategy).best_within(key[1])
+        return self._best.get(key, key[1])
+
+    def _stops_of(self, strategy: Strategy) -> Stops:
+        if strategy.name not in self._stops:
+            demand, prices = self.demand(strategy), self.constraints.prices
+            paid = prices.answer_prices[list(strategy.most_per_item)]
+            self._stops[strategy.name] = Stops(
+                lambda money: self.central._scores(strategy, self._bought(strategy, money))[0],
+                lowest=min((own for own in (*paid, prices.item_price) if own), default=1.0),
+                highest=most_cost(demand, self.constraints),
+            )
+        return self._stops[strategy.name]
 
     def rank(self, budget: float) -> Ranking:
         return Ranking(self.strategies, np.array([self.scores(s, budget) for s in self.strategies]))
