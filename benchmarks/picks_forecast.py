@@ -61,7 +61,8 @@ class Priced:
         self.key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
         request = PlanRequest(budget=case.bought, pool=case.pool)
         prices = price_list(Prices(label_price=1))
-        self.forecast = price_forecast(experiment, evidence, prices, request)
+        found = price_forecast(experiment, evidence, prices, request)
+        self.forecast = replace(found, spends_all=True)  # as the replay that gives the truth does
         share = case.bought / case.pool
         units = [PickPriors(*unit, most=np.inf, passing_over=0) for unit in np.eye(FITTED - 1)]
         self.terms = [log_efficiency(self.picks, "uncertain", share, unit) for unit in units]
@@ -70,7 +71,7 @@ class Priced:
         self.gains = np.array([np.subtract(along, self._central(0, 0)), np.subtract(lifted, along)])
 
     def _central(self, log_e, direct):
-        central = replace(self.forecast, posterior=self.forecast.posterior.central())
+        central = self.forecast.central
         plain = replace(self.picks, weighs_classes=False)
         picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, direct=direct, most=9))
         return picked.scores(Single(), self.case.bought)[0]

@@ -98,6 +98,16 @@ class OverusedClass:
 
 
 @dataclass(frozen=True)
+class MissedClass:
+    """Counts are fractions where an item has several labels, or several judges."""
+
+    task: str
+    label: str
+    items: float  # that gold, or other people, give this class
+    found: float  # of those, the ones that the source gives it too
+
+
+@dataclass(frozen=True)
 class SourceAgreement:
     source: str
     is_model: bool
@@ -110,6 +120,8 @@ class SourceAgreement:
     high: float | None
     overused: tuple[OverusedClass, ...]
     price: float | None
+    baseline: float | None = None  # the accuracy of each task's best constant answer, judged alike
+    missed: MissedClass | None = None  # the class that it most surely misses most often
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,17 +1,25 @@
 """Each source's record, as a reader can check it: against gold, or else against other people."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from labelplan._agreement.findings import AgreementFindings, OverusedClass, SourceAgreement
+from labelplan._agreement.findings import (
+    AgreementFindings,
+    MissedClass,
+    OverusedClass,
+    SourceAgreement,
+)
+from labelplan._agreement.intervals import share_bounds
 from labelplan._core.arrays import Floats
 from labelplan._core.pilot import Pilot
 from labelplan._core.roster import Member, Roster
 from labelplan._core.sampling import measured_part
 from labelplan._core.sources import PEOPLE
+from labelplan._kinds import Kind
 
 Z = float(ndtri(0.95))  # for 90% intervals
 MIN_GOLD_ITEMS = 20
@@ -37,9 +45,10 @@ def source_table(
         ]
         by_gold = gold_is_fair and gold["item"].isin(own["item"]).sum() >= MIN_GOLD_ITEMS
         pairs = _pairs(own, gold if by_gold else pilot.labels)
+        pairs = pairs.merge(pilot.items[["item", "task"]], on="item")
         against = "gold" if by_gold else "other people"
         price = prices.get(member.name) if member.for_sale else None
-        found.append(_record(member, len(own), pairs, against, price))
+        found.append(_record(member, len(own), pairs, against, price, pilot.kind))
     return tuple(found)
 
 
@@ -56,12 +65,13 @@ def _pairs(own: pd.DataFrame, judges: pd.DataFrame) -> pd.DataFrame:
 
 
 def _record(
-    member: Member, labels: int, pairs: pd.DataFrame, against: str, price: float | None
+    member: Member, labels: int, pairs: pd.DataFrame, against: str, price: float | None, kind: Kind
 ) -> SourceAgreement:
     right = (
         (pairs["weight"] * (pairs["label"] == pairs["label_judge"])).groupby(pairs["item"]).sum()
     )
     accuracy, low, high = _wilson(right.to_numpy()) if len(right) else (None, None, None)
+    constant = pairs.groupby(["task", "label_judge"])["weight"].sum().groupby("task").max()
     return SourceAgreement(
         source=member.name,
         is_model=member.is_model,
@@ -74,6 +84,23 @@ def _record(
         high=high,
         overused=_overused(pairs, len(right)),
         price=price,
+        baseline=float(constant.sum()) / len(right) if len(right) else None,
+        missed=_missed(pairs, kind),
+    )
+
+
+def _missed(pairs: pd.DataFrame, kind: Kind) -> MissedClass | None:
+    """By the top of each recall's interval, so that one stray item does not hide a real gap."""
+    answers = pairs.groupby(["task", "label_judge", "label"], as_index=False)["weight"].sum()
+    tallies: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(2))
+    for task, due, given, weight in answers.itertuples(index=False):
+        for name in kind.named_in(due):
+            tallies[task, name] += weight, weight * (name in kind.named_in(given))
+    each = (MissedClass(*key, *own.round(6).tolist()) for key, own in tallies.items())
+    return min(
+        (own for own in each if own.found < own.items),
+        key=lambda own: float(share_bounds(own.found / own.items, own.items)[1]),
+        default=None,
     )
 
 

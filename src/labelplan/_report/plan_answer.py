@@ -12,7 +12,12 @@ from labelplan._report.model_name import is_on_words, model_name
 from labelplan._report.model_section import stand_in_headline
 from labelplan._report.page import Fact
 from labelplan._report.pick_section import pick_headline
-from labelplan._report.sources_page import people_would_pay, uses_sources, who_does_what
+from labelplan._report.sources_page import (
+    blind_spots,
+    people_would_pay,
+    uses_sources,
+    who_does_what,
+)
 from labelplan._report.wording import chance, count, joined, money, percent, points
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
@@ -61,6 +66,7 @@ def details(plan: PlanFindings) -> str:
         )
     sentences = [
         f"The 90% range is {score_range(best)}.",
+        blind_spots(plan),
         stand_in_headline(plan),
         people_would_pay(plan),
         pick_headline(plan),
@@ -103,6 +109,8 @@ def facts(plan: PlanFindings) -> list[Fact]:
     if best.adjudications:
         bought += f" and about {count(best.adjudications, 'settled disagreement')}"
     meaning = "The share of the pool's labels that are right."
+    if plan.goal == "labels" and plan.signal:
+        meaning += f" A constant answer gets {percent(plan.signal.floor, 0)}."
     if plan.goal == "model":
         alone = percent(plan.pilot_score.value, 0)
         meaning = f"{score_meaning(plan.setup)}. The pilot alone gives {alone}."

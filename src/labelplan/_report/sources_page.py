@@ -1,9 +1,13 @@
 """What a report says about who labels: the plan in words, beside the plain choices."""
 
+from labelplan._core.sources import PEOPLE
 from labelplan._forecast.findings import PlanFindings, StrategyPlan
 from labelplan._report.page import Block, Section
-from labelplan._report.sources_table import sources_table
+from labelplan._report.sources_table import missed_class, sources_table
 from labelplan._report.wording import chance, count, joined, money, percent, rough
+
+BLIND = 0.5  # the share of a class's items below which missing it belongs in the headline
+FEWEST_MISSED = 5  # items of that class
 
 
 def uses_sources(plan: PlanFindings) -> bool:
@@ -45,11 +49,29 @@ def people_would_pay(plan: PlanFindings) -> str:
     return f"People alone would reach that score for about {rough(found.people_alone_cost)}."
 
 
+def blind_spots(plan: PlanFindings) -> str:
+    """Of the sources that the plan relies on, whose accuracy alone would hide them."""
+    cast = plan.recommended.partition("@")[2] or PEOPLE
+    return " ".join(
+        f"In the pilot, {own.source} is {percent(own.accuracy, 0)} right"
+        f"{_constant(own.baseline, 0)}, and {missed_class(missed)}."
+        for own in plan.agreement.by_source
+        if f"+{own.source}+" in f"+{cast}+" and plan.strategies[plan.recommended].items
+        if (missed := own.missed) and missed.items >= FEWEST_MISSED
+        if missed.found < BLIND * missed.items
+    )
+
+
 def source_sections(plan: PlanFindings) -> list[Section]:
     if not uses_sources(plan):
         return []
     blocks = [*_beside_the_plain_choices(plan), *sources_table(plan.agreement.by_source)]
     return [Section("Who should label", blocks), Section("Confirming the target", _audit(plan))]
+
+
+def _constant(baseline: float | None, digits: int) -> str:
+    """Results of earlier releases have none."""
+    return "" if baseline is None else f" (a constant answer gets {percent(baseline, digits)})"
 
 
 def _items(n: int, plan: PlanFindings) -> str:
@@ -73,9 +95,10 @@ def _beside_the_plain_choices(plan: PlanFindings) -> list[Block]:
             lines.append(f"{who} ({name}) would reach {percent(own.score)}, for {money(own.cost)}.")
     if found.model_beats_learner:
         lines.append(
-            f"The model's own answers score {percent(found.model_score)} on the pilot, above the "
-            "trained learner's forecast. If you can afford to call the model on every item that "
-            "you will need to classify, you may not need to train anything."
+            f"The model's own answers score {percent(found.model_score)} on the pilot"
+            f"{_constant(found.model_baseline, 1)}, which is above the trained learner's forecast. "
+            "If you can afford to call the model on every item that you will need to classify, "
+            "you may not need to train anything."
         )
     if found.compared > len(plan.strategies):
         lines.append(f"Of {found.compared} strategies compared, {len(plan.strategies)} are shown.")

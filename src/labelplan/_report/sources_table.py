@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from labelplan._agreement.findings import SourceAgreement
+from labelplan._agreement.findings import MissedClass, SourceAgreement
+from labelplan._agreement.wording import name_class
 from labelplan._report.page import Block, Table
 from labelplan._report.wording import UNDEFINED, joined, money, percent
 
@@ -11,11 +12,8 @@ def sources_table(sources: Sequence[SourceAgreement]) -> list[Block]:
     rows = [
         [
             own.source,
-            "; ".join(
-                f"{c.label} ({percent(c.share, 0)} for {percent(c.expected, 0)})"
-                for c in own.overused
-            ),
             percent(own.accuracy, 0),
+            percent(own.baseline, 0),
             UNDEFINED if own.low is None else f"{percent(own.low, 0)} to {percent(own.high, 0)}",
             f"{own.items_judged:,}",
             "not given" if own.price is None else money(own.price),
@@ -30,5 +28,23 @@ def sources_table(sources: Sequence[SourceAgreement]) -> list[Block]:
             f"{who} is scored against other people's labels, for want of a fair sample of gold. "
             "Their errors count against it, so its true accuracy is probably higher."
         )
-    header = ["Source", "Over-uses", "Right", "90% range", "Items judged", "Price"]
-    return [Table(header, rows, text_columns=2, note=note)] if rows else []
+    note += ' "Constant" is what the best answer that ignores the item would get.'
+    header = ["Source", "Right", "Constant", "90% range", "Items judged", "Price"]
+    habits = [f"{own.source} {joined(found)}." for own in sources if (found := _habits(own))]
+    return [Table(header, rows, note=note), habits] if rows else []
+
+
+def missed_class(missed: MissedClass) -> str:
+    name = name_class(missed.task, missed.label)
+    if missed.items < 2:  # a few judges' stray labels
+        return f"finds {name} {percent(missed.found / missed.items, 0)} of the time"
+    return f"finds {missed.found:,.0f} of the {missed.items:,.0f} items of {name}"
+
+
+def _habits(source: SourceAgreement) -> list[str]:
+    overused = [
+        f'"{c.label}" ({percent(c.share, 0)} of its labels, where {percent(c.expected, 0)} are due)'
+        for c in source.overused
+    ]
+    found = [missed_class(source.missed)] if source.missed else []
+    return [*found, f"over-uses {joined(overused)}"] if overused else found

@@ -65,7 +65,8 @@ def status(project: Project, flags: Mapping[str, Any]) -> Status:
 def _advice(project: Project, proposal: Proposal) -> tuple[str, str]:
     """A sentence, and the name of the command to run."""
     dealt, plan = proposal.round, proposal.plan
-    if not dealt.rows:
+    is_stuck = plan and plan.learns is False and plan.strategies[plan.recommended].held_back
+    if not dealt.rows and not is_stuck:
         return f"Stop here, and write the file to train on. {dealt.reasons[0]}", "merge"
     if plan and plan.learns is False:
         return f"Look at the plan before you spend more. {NOT_LEARNING}", "plan"

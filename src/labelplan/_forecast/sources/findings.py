@@ -15,6 +15,7 @@ class SourceComparison:
     free_labels: dict[str, int]  # that each model has given the pool already
     skipped: tuple[str, ...]  # the sources on offer that the recommendation does not use
     compared: int  # strategies, of which the best few are shown
+    model_baseline: float | None = None  # the best constant answer's, beside `model_score`
 
 
 @dataclass(frozen=True)

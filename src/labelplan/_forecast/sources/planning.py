@@ -23,6 +23,7 @@ from labelplan._forecast.spending.pricing import PricedForecast, price_forecast
 from labelplan._metrics import Accuracy, Predicted, Reference
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.intervals import LEVEL
+from labelplan._replay.ledger import ROUNDING
 from labelplan._replay.settings import Workers
 from labelplan._strategies import Correct, Discard, ModelAlone, Strategy, is_cast
 
@@ -93,7 +94,8 @@ def with_source_findings(
         target = replace(target, strategies={name: target.strategies[name] for name in strategies})
         if everything.for_labels and target.reachable:
             scores = everything.scores(shown[plan.recommended], plan.budget)
-            audit = audit_of(everything, scores, target.score)
+            pool, sources = everything.constraints.pool, everything.constraints.prices.sources
+            audit = audit_of(scores, target.score, int(np.sum(pool)), sources[ADJUDICATOR].price)
     roster = experiment.settings.roster
     prices = {own.name: own.price for own in everything.constraints.prices.sources}
     table = source_table(experiment.pilot, roster, prices, plan.agreement)
@@ -120,7 +122,8 @@ def _compare(
     people = _by_people(ranked, roster.models)
     costs = [target_cost(everything.central, own, score - 1e-9).cost for own in people]
     alone = next((own for own in ranked if isinstance(own, ModelAlone)), None)
-    model_score = _own_score(experiment, alone.model) if alone else None
+    model_score, baseline = _own_score(experiment, alone.model) if alone else (None, None)
+    to_beat = max(score, baseline or 0)
     bought = everything.allocation(ranked[0], budget).answers
     used = {*np.flatnonzero(bought > 0.5), *(ranked[0].most_per_item.keys() & roster.models)}
     return SourceComparison(
@@ -128,37 +131,51 @@ def _compare(
         people_alone_cost=min((cost for cost in costs if cost is not None), default=None),
         model_alone=alone.name if alone else None,
         model_score=model_score,
-        model_beats_learner=bool(not everything.for_labels and (model_score or 0) > score),
+        model_beats_learner=bool(not everything.for_labels and (model_score or 0) > to_beat),
         free_labels={roster.members[s].name: n for s, n in everything.constraints.paid.items()},
         skipped=tuple(
             roster.members[s].name for s in (*roster.models, *roster.people) if s not in used
         ),
         compared=len(ranked),
+        model_baseline=baseline,
     )
 
 
-def audit_of(forecast: SourceForecast, scores: Floats, target: float) -> Audit:
-    """Enough items to tell the forecast from the target (Fleiss, Levin and Paik 2003, 2.5)."""
-    target = min(target, 0.999)
-    spread, pool = math.sqrt(target * (1 - target)), int(np.sum(forecast.constraints.pool))
-    lead = max(scores[0] - target, FINEST_MARGIN * (1 - target))
-    better = min(target + lead, 1)
-    needed = ndtri(AUDIT_CONFIDENCE) * spread + ndtri(AUDIT_POWER) * math.sqrt(
-        better * (1 - better)
-    )
-    items = min(math.ceil((needed / lead) ** 2), pool)
-    # The exact binomial test, or a plain count where every item is checked.
-    unlikely = bdtr(np.arange(items + 1), items, 1 - target) <= 1 - AUDIT_CONFIDENCE
-    most = int(items * (1 - target)) if items == pool else int(unlikely.sum()) - 1
-    passes = scores >= target if items == pool else bdtr(max(most, 0), items, 1 - scores)
-    unchecked = 1 - items / max(pool, 1)
+def audit_of(scores: Floats, target: float, pool: int, price: float) -> Audit:
+    """A one-sided exact binomial test of the target, or a plain count if every item is checked.
+
+    The binomial errs on the safe side for a sample that is drawn without replacement.
+    """
+    items = min(_audit_items(float(scores[0]), target), pool) if target < 1 else pool
+    if items == pool:
+        most, passes = int(items * (1 - target) + ROUNDING), scores >= target
+    else:
+        unlikely = bdtr(np.arange(items + 1), items, 1 - target) <= 1 - AUDIT_CONFIDENCE
+        most = int(unlikely.sum()) - 1
+        passes = bdtr(most, items, 1 - scores)
+    variance = target * (1 - target) * (1 - items / max(pool, 1)) / max(items, 1)
     return Audit(
         items=items,
-        most_errors=max(most, 0),
-        margin=float(ndtri((1 + LEVEL) / 2) * spread * math.sqrt(unchecked / max(items, 1))),
+        most_errors=most,
+        margin=float(ndtri((1 + LEVEL) / 2) * math.sqrt(variance)),
         chance=float(np.mean(passes)),
-        cost=items * forecast.constraints.prices.sources[ADJUDICATOR].price,
+        cost=items * price,
     )
+
+
+def _audit_items(forecast: float, target: float) -> int:
+    """Enough to tell the forecast from the target (Fleiss, Levin and Paik 2003, 2.5).
+
+    Near 100% that normal approximation asks for so few that even no errors would prove nothing.
+    So target ^ items, the chance of none at the target, must be small enough too.
+    """
+    lead = max(forecast - target, FINEST_MARGIN * (1 - target))
+    spread, better = (math.sqrt(p * (1 - p)) for p in (target, min(target + lead, 1)))
+    by_power = ((ndtri(AUDIT_CONFIDENCE) * spread + ndtri(AUDIT_POWER) * better) / lead) ** 2
+    fewest = (
+        math.floor(math.log(1 - AUDIT_CONFIDENCE) / math.log(max(target, ROUNDING)) + ROUNDING) + 1
+    )
+    return max(math.ceil(by_power), fewest)
 
 
 def _basis(forecast: SourceForecast, experiment: Experiment) -> Basis:
@@ -199,16 +216,18 @@ def _by_people(ranked: list[Strategy], models: tuple[int, ...]) -> list[Strategy
     return [own for own in ranked if not own.most_per_item.keys() & models]
 
 
-def _own_score(experiment: Experiment, model: int) -> float:
-    """The metric of a model's answers on the pilot's random items, as a mean over tasks."""
-    scores = []
+def _own_score(experiment: Experiment, model: int) -> tuple[float, float]:
+    """The metric of a model's answers on the pilot's random items, and of the best constant one.
+
+    Each is a mean over tasks.
+    """
+    metric, scores, baselines = experiment.settings.metric, [], []
     for data in experiment.tasks:
         assert data.sources is not None
         answers = data.sources.state.answer(model)
         used = data.measures & (answers != NO_LABEL)
         one_hot = np.eye(data.task.n_classes)[answers[None, used]]
         reference = Reference(data.credit[used], data.task.classes)
-        scores.append(
-            experiment.settings.metric.score(Predicted(answers[None, used], one_hot), reference)
-        )
-    return float(np.mean(scores))
+        scores.append(metric.score(Predicted(answers[None, used], one_hot), reference))
+        baselines.append(metric.baseline(reference))
+    return float(np.mean(scores)), float(np.mean(baselines))
