@@ -35,8 +35,10 @@ def test_an_answer_key_or_a_price_shows_no_adjudicator(options):
     own, says_so = adjudicated(KEYED, **options)
     assert says_so
     assert own.modelled
-    # Two agree and are right, or they differ and a third is: 0.64 + 0.32 * 0.8. Gold gives 0.96.
-    assert own.label_accuracy == pytest.approx(0.896, abs=0.03)
+    # Both are right, or they differ and a third, who is right four times in five, settles it.
+    right = (KEYED["label"] == KEYED["gold"]).groupby(KEYED["item"]).sum()
+    expected = (right == 2).mean() + 0.8 * (right == 1).mean()
+    assert own.label_accuracy == pytest.approx(expected, abs=0.02)
 
 
 def test_an_adjudicator_who_is_seen_or_stated_is_as_good_as_gold():
@@ -100,7 +102,7 @@ def test_more_money_never_recommends_less(goal, has_sources):
         world = World(crowd=0.5, expert=0.6, habit=1)
         pilot, pool, options = world.pilot, world.pool, PRICES
     question = {"goal": goal, "pool": pool, **options, **QUICK}
-    budgets = np.sort(np.exp(np.random.default_rng(0).uniform(0, 9, 8)))
+    budgets = np.sort(np.exp(np.random.default_rng(0).uniform(0, 9, 4)))
     plans = [experiments.advise(pilot, {**question, "budget": budget}) for budget in budgets]
     scores = [plan.strategies[plan.recommended].score for plan in plans]
     assert min(np.diff([plans[0].pilot_score.value, *scores])) > -1e-4

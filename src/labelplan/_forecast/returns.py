@@ -47,7 +47,7 @@ def cheapest_close(forecast: PricedForecast, budget: float, target: float | None
 
     def needs(strategy: Strategy) -> float | None:
         return least_budget(
-            lambda m: central.scores(strategy, m)[0] >= wanted, central.fixed_cost, budget
+            lambda m: central.score(strategy, m) >= wanted, central.fixed_cost, budget
         )
 
     def cost(strategy: Strategy, money: float) -> float:
@@ -91,7 +91,9 @@ def plateau(forecast: PricedForecast) -> float | None:
     """The budget from which doubling the money never again adds LEAST_GAIN, within the horizon."""
     most = min(horizon_budget(forecast, s) for s in forecast.strategies) - forecast.fixed_cost
     budgets = forecast.fixed_cost + most * 2.0 ** np.arange(-12, 1.1, 0.25)
-    best: Floats = np.array([forecast.central.rank(budget).scores.max() for budget in budgets])
+    best: Floats = np.array(
+        [[forecast.score(s, b) for b in budgets] for s in forecast.strategies]
+    ).max(0)
     helps = np.flatnonzero(best[4:] - best[:-4] >= LEAST_GAIN)
     first_idle = helps[-1] + 1 if len(helps) else 0
     return float(budgets[first_idle]) if first_idle < len(budgets) - 4 else None

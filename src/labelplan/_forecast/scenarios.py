@@ -63,7 +63,6 @@ class _Grid:
     roster: Roster
     axes: Sequence[Axis]  # the budget first
     _priced: dict[Cell, PricedForecast] = field(default_factory=dict)
-    _draws: dict[object, Floats] = field(default_factory=dict)
     _shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     @property
@@ -85,14 +84,13 @@ class _Grid:
         for cell in itertools.product(*map(range, scores.shape)):
             forecast, budget = self._at(self.own_cell(strategy, cell))
             if budget > forecast.fixed_cost:
-                central = float(self._score_draws(forecast, strategy, budget)[0])
-                scores[cell] = round(central, TIE_DIGITS)
+                scores[cell] = round(forecast.score(strategy, budget), TIE_DIGITS)
         return scores
 
     def scenario(self, strategy: Strategy, cell: Cell) -> Scenario:
         forecast, budget = self._at(cell)
         bought = forecast.allocation(strategy, budget)
-        score, low, high = interval(self._score_draws(forecast, strategy, budget))
+        score, low, high = interval(forecast.scores(strategy, budget))
         trained_on = forecast.training_set(strategy, budget).items.sum()
         answers = zip(forecast.constraints.prices.sources, bought.answers, strict=True)
         return Scenario(
@@ -140,14 +138,6 @@ class _Grid:
             each[ADJUDICATOR] if self.roster.has_adjudicator else None,
         )
         return prices.with_price(ANNOTATORS, label).with_price(ADJUDICATOR, verdict)
-
-    def _score_draws(self, forecast: PricedForecast, strategy: Strategy, budget: float) -> Floats:
-        """Many settings buy the same thing, such as twice the budget at twice the price."""
-        bought = forecast.allocation(strategy, budget)
-        key = strategy.name, bought.items, bought.setting, bought.answers.tobytes()
-        if key not in self._draws:
-            self._draws[key] = forecast.scores(strategy, budget)
-        return self._draws[key]
 
 
 def _names(forecast: PricedForecast, sources: Iterable[int]) -> list[str]:

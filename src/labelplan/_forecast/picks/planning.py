@@ -154,9 +154,8 @@ def recommend(picks: dict[str, PickPlan], guided: bool) -> str:
 
 
 def _cost_of(forecast: PricedForecast, strategy: Strategy, score: float, most: float) -> float:
-    central = forecast.central
     found = least_budget(
-        lambda budget: central.scores(strategy, budget)[0] >= score, forecast.fixed_cost, most
+        lambda budget: forecast.score(strategy, budget) >= score, forecast.fixed_cost, most
     )
     return most if found is None else found
 

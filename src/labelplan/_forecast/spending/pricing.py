@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -28,7 +28,7 @@ from labelplan._forecast.spending.allocation import (
 )
 from labelplan._forecast.spending.backlog import Backlog, backlog_of
 from labelplan._forecast.spending.ranking import Ranking
-from labelplan._forecast.spending.stopping import Stops
+from labelplan._forecast.spending.stopping import FIRST_RUNG, Stops
 from labelplan._forecast.spending.training_set import TrainingSet, training_set
 from labelplan._replay.experiment import Experiment
 from labelplan._replay.intervals import LEVEL
@@ -47,18 +47,20 @@ class PricedForecast:
     spends_all: bool = False  # even where less would score more, as a replay does
     _demands: dict[str, Demand] = field(default_factory=dict, init=False)
     _stops: dict[str, Stops] = field(default_factory=dict, init=False)
-    _best: dict[tuple[str, float], float] = field(default_factory=dict, init=False)
+    _known: dict[object, float] = field(default_factory=dict, init=False)  # central scores
 
     def at_prices(self, prices: PriceList) -> Self:
         other = replace(self, constraints=replace(self.constraints, prices=prices))
-        other._demands.update({s.name: self.demand(s) for s in self.strategies})
-        return other
+        return self._sharing(other, "_demands", "_known")
 
     @cached_property
     def central(self) -> Self:
         """The central forecast alone, which is quick enough to sweep."""
         other = replace(self, posterior=self.posterior.central())
-        vars(other).update(_demands=self._demands, _stops=self._stops, _best=self._best)
+        return self._sharing(other, "_demands", "_known", "_stops")
+
+    def _sharing(self, other: Self, *caches: str) -> Self:
+        vars(other).update({name: getattr(self, name) for name in caches})
         return other
 
     @property
@@ -93,8 +95,12 @@ class PricedForecast:
     def scores(self, strategy: Strategy, budget: float) -> Floats:
         return self._scores(strategy, self.allocation(strategy, budget))
 
-    def _bought(self, strategy: Strategy, money: float) -> Allocation:
-        return allocate(self.demand(strategy), self.constraints, money)
+    def score(self, strategy: Strategy, budget: float) -> float:
+        """The first of `scores`, the central one."""
+        return self._central_score(strategy, self._worth_spending(strategy, budget))
+
+    def _bought(self, strategy: Strategy, amount: float) -> Allocation:
+        return allocate(self.demand(strategy), self.constraints, amount)
 
     def _training_set(self, strategy: Strategy, allocation: Allocation) -> TrainingSet:
         evidence = self.posterior.evidence
@@ -104,18 +110,24 @@ class PricedForecast:
         return self.posterior.scores(self._training_set(strategy, allocation))
 
     def _worth_spending(self, strategy: Strategy, budget: float) -> float:
-        key = strategy.name, max(budget - self.fixed_cost, 0)
-        if not self.spends_all and key not in self._best:
-            self._best[key] = self._stops_of(strategy).best_within(key[1])
-        return self._best.get(key, key[1])
+        amount = max(budget - self.fixed_cost, 0)
+        return amount if self.spends_all else self._stops_of(strategy).best_within(amount)
+
+    def _central_score(self, strategy: Strategy, amount: float) -> float:
+        """Many amounts and prices buy the same thing, such as twice as much at twice the price."""
+        bought = self._bought(strategy, amount)
+        key = strategy.name, bought.items, bought.setting, bought.answers.tobytes()
+        if key not in self._known:
+            self._known[key] = float(self.central._scores(strategy, bought)[0])
+        return self._known[key]
 
     def _stops_of(self, strategy: Strategy) -> Stops:
         if strategy.name not in self._stops:
             demand, prices = self.demand(strategy), self.constraints.prices
             paid = prices.answer_prices[list(strategy.most_per_item)]
             self._stops[strategy.name] = Stops(
-                lambda money: self.central._scores(strategy, self._bought(strategy, money))[0],
-                lowest=min((own for own in (*paid, prices.item_price) if own), default=1.0),
+                partial(self._central_score, strategy),
+                lowest=FIRST_RUNG * min(filter(None, (*paid, prices.item_price)), default=1.0),
                 highest=most_cost(demand, self.constraints),
             )
         return self._stops[strategy.name]

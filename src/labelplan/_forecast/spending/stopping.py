@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+FIRST_RUNG = 8  # in the cheapest answers
 STEP = math.sqrt(2)  # between rungs
 GOLDEN = (3 - math.sqrt(5)) / 2
 REFINEMENTS = 14  # which place a peak to about a thousandth of its amount
