@@ -89,7 +89,8 @@ def test_unlabelled_items_are_candidates_but_do_not_cap_a_plan():
     batch = labelplan.next(export, budget=20, strategy="single")
     assert set(batch.table["item"]) == set(POOL["item"][200:210])
     assert any("unspent" in warning for warning in batch.basis.warnings)
-    assert labelplan.plan(export, budget=20, trials=2).strategies["single"].items == 240
+    plan = labelplan.plan(export, budget=20, trials=2, from_scratch=True)
+    assert plan.strategies["single"].items == 240
 
 
 def test_without_named_items_the_rows_are_placeholders():

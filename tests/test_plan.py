@@ -9,6 +9,7 @@ from support import corpus, synthetic_table
 import labelplan
 
 STUDY = "single,adjudicate,discard"
+PERFECT = {"adjudicator_accuracy": 1}  # as in the study
 
 
 def plan(pilot, **options):
@@ -21,7 +22,9 @@ def noisy():
 
 
 def test_the_studys_finding_and_its_reversal():
-    music = labelplan.plan(corpus("music_genre"), budget=100, from_scratch=True, strategies=STUDY)
+    music = labelplan.plan(
+        corpus("music_genre"), budget=100, from_scratch=True, strategies=STUDY, **PERFECT
+    )
     assert music.recommended == "adjudicate"
     assert labelplan.plan(corpus("parlasent_en"), budget=200).recommended == "single"
 
@@ -29,7 +32,7 @@ def test_the_studys_finding_and_its_reversal():
 def test_a_forecast_comes_true_on_fresh_synthetic_items():
     large = synthetic_table(items=2500, accuracy=0.8)
     in_pilot = large["item"] < "i0400"
-    forecast = plan(large[in_pilot], budget=130, from_scratch=True, trials=20)
+    forecast = plan(large[in_pilot], budget=130, from_scratch=True, trials=20, **PERFECT)
     truth = labelplan.replay(large[~in_pilot], budgets=[130], strategies=STUDY)
     for name, own in forecast.strategies.items():
         assert own.low < truth.strategies[name].curve[0].score < own.high
@@ -38,7 +41,7 @@ def test_a_forecast_comes_true_on_fresh_synthetic_items():
 
 def test_clean_labels_favour_single_and_dear_noisy_items_adjudication(noisy):
     assert plan(synthetic_table(accuracy=0.98), budget=60).recommended == "single"
-    assert plan(noisy, budget=900, item_price=1).recommended == "adjudicate"
+    assert plan(noisy, budget=900, item_price=1, **PERFECT).recommended == "adjudicate"
 
 
 @pytest.mark.parametrize("from_scratch", [False, True])
@@ -61,7 +64,7 @@ def test_plans_stay_within_budget_and_pool(table, pool, from_scratch):
 
 
 def test_once_the_pool_is_labelled_the_rest_buys_second_labels(noisy):
-    result = plan(noisy, budget=100, pool=400, strategies="single,selective")
+    result = plan(noisy, budget=100, pool=400, strategies="single,selective", **PERFECT)
     assert result.recommended == "selective"
     assert result.strategies["selective"].items == 400
     assert result.strategies["selective"].rechecks == 400
@@ -151,6 +154,7 @@ def test_modelled_strategies_are_marked_and_less_sure(noisy):
     partial = plan(
         noisy[(noisy["annotator"] == "a0") | (noisy["item"] < "i0080")].drop(columns="gold"),
         budget=100,
+        **PERFECT,
     )
     single, adjudicate = partial.strategies["single"], partial.strategies["adjudicate"]
     assert (single.modelled, adjudicate.modelled) == (False, True)
