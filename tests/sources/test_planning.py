@@ -46,7 +46,9 @@ def test_a_model_no_better_than_chance_is_not_trusted_alone():
     alone, people = (
         found.strategies[n] for n in (found.sources.model_alone, found.sources.people_alone)
     )
-    assert alone.score < found.pilot_score.value < people.score
+    assert (alone.items, alone.held_back) == (0, 400)
+    assert alone.score == found.pilot_score.value < people.score
+    assert "(single@llm:m) would only lower the score" in " ".join(str(found).split())
     assert not found.sources.model_beats_learner
 
 
@@ -101,7 +103,8 @@ def test_a_target_gets_the_cheapest_way_and_an_audit():
     ],
 )
 def test_the_loop_buys_what_plan_says_and_ends(strategy):
-    planned = plan(budget=300, strategies=[strategy]).strategies[strategy]
+    goal = "labels" if strategy == "single@llm:m" else "model"  # a learner is better off without it
+    planned = plan(budget=300, strategies=[strategy], goal=goal).strategies[strategy]
     files, left, rounds = [WORLD.pilot], 300.0, []
     options = {"pool": WORLD.pool, "strategy": strategy, **PRICES, **QUICK}
     while left > 1e-6 and not (batch := labelplan.next(files, budget=left, **options)).done:

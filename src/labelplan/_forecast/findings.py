@@ -53,6 +53,10 @@ class StrategyPlan(Provenance):
     by_source: dict[str, int] = field(default_factory=dict)  # the answers bought from each
     held_back: float = 0.0  # of the budget, as spending it would lower the score
 
+    @property
+    def buys_nothing(self) -> bool:
+        return not (self.items or self.labels or self.adjudications)
+
 
 @dataclass(frozen=True)
 class BudgetLine:

@@ -22,7 +22,7 @@ from labelplan._report.wording import chance, count, joined, money, percent, poi
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
 _HAND_OUT = 'To hand out the work, run "labelplan next" with the same pilot and options.'
-_MERGE = 'To write the labels, run "labelplan merge" with the same pilot, pool and goal.'
+_MERGE = 'To write the labels, run "labelplan merge" with the same pilot and any pool and goal.'
 
 
 def is_futile(plan: PlanFindings) -> bool:
@@ -83,8 +83,7 @@ def steps(plan: PlanFindings) -> list[str]:
         example = ", such as embeddings" if is_on_words(plan.setup) else ""
         return [f"Try other --features{example}, or a larger pilot.", "Then plan again."]
     work = _by_sources(plan) if uses_sources(plan) else _by_annotators(plan)
-    best = plan.strategies[plan.recommended]
-    last = _HAND_OUT if best.items or best.labels or best.adjudications else _MERGE
+    last = _MERGE if plan.strategies[plan.recommended].buys_nothing else _HAND_OUT
     return [*_first(plan), *work, *_picking(plan), last] if work else _first(plan)
 
 

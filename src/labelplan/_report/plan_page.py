@@ -85,7 +85,7 @@ def _sureness(plan: PlanFindings) -> list[Block]:
         return []
     second = plan.strategies[plan.runner_up]
     way = f"take {count(second.items, 'item')} and {second.action}"
-    if second.held_back and not (second.items or second.labels or second.adjudications):
+    if second.held_back and second.buys_nothing:
         if not second.behind.value:
             return ["No way of spending this budget is forecast to raise the score."]
         way = "buy nothing"

@@ -20,7 +20,7 @@ def who_does_what(plan: PlanFindings) -> list[str]:
     kind, _, cast = plan.recommended.partition("@")
     free = found.free_labels if found else {}
     model = next((name for name in free if f"{cast}+".startswith(f"{name}+")), None)
-    if model is None or kind not in ("single", "correct"):
+    if model is None or kind not in ("single", "correct") or not best.items:
         items = _items(best.items, plan)
         lines = [f"Take {items} and {best.action}."] if best.items else []
     else:
@@ -43,6 +43,8 @@ def who_does_what(plan: PlanFindings) -> list[str]:
 def people_would_pay(plan: PlanFindings) -> str:
     found = plan.sources
     if not found or not found.model_alone or found.people_alone in (None, plan.recommended):
+        return ""
+    if not plan.strategies[plan.recommended].items:
         return ""
     if found.people_alone_cost is None:
         return "People alone are not forecast to reach that score, even on the whole pool."
@@ -92,7 +94,10 @@ def _beside_the_plain_choices(plan: PlanFindings) -> list[Block]:
     lines = []
     for who, name in ("People alone", found.people_alone), ("The model alone", found.model_alone):
         if name is not None and (own := plan.strategies.get(name)):
-            lines.append(f"{who} ({name}) would reach {percent(own.score)}, for {money(own.cost)}.")
+            outcome = f"reach {percent(own.score)}, for {money(own.cost)}"
+            if own.held_back and own.buys_nothing:
+                outcome = "only lower the score"
+            lines.append(f"{who} ({name}) would {outcome}.")
     if found.model_beats_learner:
         lines.append(
             f"The model's own answers score {percent(found.model_score)} on the pilot"
