@@ -124,16 +124,28 @@ def test_a_peak_between_rungs_is_found_and_a_later_rise_is_not_missed():
 
 def test_next_leaves_what_the_plan_leaves(tmp_path):
     pilot, pool = easy_world(0)
-    options = {"goal": "labels", "budget": 50, "strategies": "single"}
+    options = {"goal": "labels", "budget": 50, "strategies": "single", "pick": "random"}
     plan = labelplan.plan(pilot, pool=pool, **options, **QUICK)
     best = plan.strategies["single"]
     assert best.held_back > 40
+    assert plan.gain_from_spending_all.high < 0
     assert "forecast to lower the score" in words(plan)
     assert "too small" not in words(plan)
     batch = labelplan.next(pilot, pool=pool, **options, **QUICK)
     assert batch.cost + batch.reserve == pytest.approx(best.cost, abs=0.01)
     labelplan.start(tmp_path / "p", items=pool, pilot=pilot, **options, **QUICK_PROJECT)
     assert labelplan.next(tmp_path / "p").cost <= best.cost + 0.01
+
+
+def test_a_project_stops_where_its_pick_does(tmp_path):
+    pilot, pool = easy_world(0)
+    options = {"goal": "labels", "budget": 150}
+    plan = labelplan.plan(pilot, pool=pool, **options, **QUICK)
+    assert plan.strategies[plan.recommended].buys_nothing
+    labelplan.start(tmp_path / "p", items=pool, pilot=pilot, **options, **QUICK_PROJECT)
+    batch = labelplan.next(tmp_path / "p")
+    planned = 150 - plan.picks[plan.recommended_pick].held_back
+    assert batch.cost + batch.reserve == pytest.approx(planned, rel=0.05)
 
 
 def with_blind_model():
@@ -155,7 +167,7 @@ def test_a_sources_accuracy_stands_beside_a_constant_answer_and_a_missed_class()
         assert (own.missed.label, own.missed.items, own.missed.found) == ("c1", lost + right, right)
     for text in words(found), words(plan), found._repr_html_().replace("&#34;", '"'):
         assert 'llm:m finds 2 of the 18 items of "c1"' in text
-    assert "llm:m 95% 94%" in words(found)
+    assert "llm:m 95% 92% to 96% 94%" in words(found)
     alone = labelplan.plan(pilot, strategies="single@llm:m", **options | {"goal": "model"})
     assert alone.sources.model_baseline == pytest.approx(constant)
 

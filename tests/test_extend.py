@@ -9,6 +9,7 @@ from outside import LikeliestC1, SecondOpinion, WorstRecall
 from support import synthetic_table
 
 import labelplan
+from labelplan._forecast.spending.stopping import Stops
 from labelplan._learners import Svm
 from labelplan._strategies import STRATEGIES
 from labelplan.extend import Selective
@@ -76,7 +77,9 @@ PILOTS = {
 @pytest.mark.parametrize(
     "terms", [{}, {"pool": 150}, {"from_scratch": True, "overlap": 0.1, "setup_cost": 3}], ids=str
 )
-def test_next_buys_what_plan_says(pilot, terms):
+def test_next_buys_what_plan_says(pilot, terms, monkeypatch):
+    # With a strategy named, next makes no forecast, and so holds nothing back.
+    monkeypatch.setattr(Stops, "best_within", lambda _, money: money)
     options = {"budget": 40, "item_price": 0.02, "trials": 2, **terms}
     strategies = [*STRATEGIES, SecondOpinion()]
     plan = labelplan.plan(PILOTS[pilot], strategies=strategies, **options)
@@ -106,7 +109,7 @@ def test_another_budget_or_price_trains_nothing(monkeypatch, tmp_path):
     again = labelplan.plan(PILOT, budget=300, label_price=0.5, item_price=1, trials=2)
     assert len(calls) == trained > 0
     assert "selective" in again.strategies
-    assert again.strategies["single"].items != first.strategies["single"].items
+    assert again.strategies["adjudicate"].items != first.strategies["adjudicate"].items
 
     changed = PILOT.copy()
     changed.iloc[0, changed.columns.get_loc("text")] = "w0x1 w0x2"

@@ -64,6 +64,7 @@ def _assumed(plan: PlanFindings) -> tuple[str, ...]:
             f"The budget is split evenly among the {plan.setup.tasks:,} tasks, "
             "and scores are the mean over them."
         )
+    is_shown = any(own.label_accuracy for own in plan.strategies.values())
     if plan.setup.scored_against == "annotators" and not plan.overlap_advice:
         lines.append(
             "Without gold, label accuracy is inferred from agreement, "
@@ -71,7 +72,7 @@ def _assumed(plan: PlanFindings) -> tuple[str, ...]:
             "If annotators are often wrong together, labels are much worse than that: "
             "have an expert check 100 random items."
         )
-    elif plan.risk and not plan.maps and not plan.sources and plan.setup.kind == "classes":
+    elif plan.risk and not (plan.maps or plan.sources or is_shown) and plan.setup.kind == "classes":
         lines.append(
             "The gold is too little, or too much on disputes, to show how often labels are right, "
             "so no label accuracy is given. Have an expert check 100 random items."

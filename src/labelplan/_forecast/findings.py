@@ -206,3 +206,5 @@ class PlanFindings:
     sources: SourceComparison | None = None
     audit: Audit | None = None
     scenarios: Scenarios | None = None
+    # Where the recommendation holds money back: what the best way to spend it all would add.
+    gain_from_spending_all: Estimate | None = None

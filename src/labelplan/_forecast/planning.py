@@ -30,6 +30,7 @@ from labelplan._forecast.picks.planning import as_picked, with_pick_findings
 from labelplan._forecast.request import MODEL, PlanRequest
 from labelplan._forecast.returns import (
     cheapest_close,
+    gain_from_spending_all,
     horizon_budget,
     plateau,
     pool_is_limit,
@@ -132,6 +133,7 @@ def make_plan(
         signal=signal_of(evidence),
         cheapest_close=cheapest_close(forecast, budget, request.target),
         pool_is_limit=pool_is_limit(forecast, winner, budget),
+        gain_from_spending_all=gain_from_spending_all(forecast, budget),
     )
     if request.with_scenarios:
         scenarios = scenarios_of(everything or forecast, experiment.settings.roster, budget)

@@ -1,6 +1,7 @@
 """How much money is enough: for a target score, and before more stops helping."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -74,6 +75,16 @@ def pool_is_limit(forecast: PricedForecast, strategy: Strategy, budget: float) -
     runs_out = allocation.items >= np.sum(forecast.constraints.pool)
     runs_out &= not forecast.held_back(strategy, budget)
     return bool(runs_out and forecast.cost(allocation) < (1 - LEFT_OVER) * budget)
+
+
+def gain_from_spending_all(forecast: PricedForecast, budget: float) -> Estimate | None:
+    """Its interval says how sure a plan is that it should hold money back."""
+    best = forecast.rank(budget).winner
+    if forecast.held_back(best, budget) <= LEFT_OVER * budget:
+        return None
+    rivals = [own for own in forecast.strategies if forecast.held_back(own, budget)]
+    ranking = replace(forecast, strategies=rivals, spends_all=True).rank(budget)
+    return Estimate(*interval(ranking.scores[ranking.order[0]] - forecast.scores(best, budget)))
 
 
 def least_budget(suffices: Callable[[float], bool], low: float, high: float) -> float | None:

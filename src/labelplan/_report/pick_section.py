@@ -19,14 +19,15 @@ def pick_headline(plan: PlanFindings) -> str:
     if not advised or advised == RANDOM:
         return ""
     found = plan.picks[advised]
+    saving = f"; or stop at the first score, and save about {rough(found.saves)}"
     return (
         f"That is with random items. Pick them instead ({advised}), and expect "
-        f"{percent(found.score)}; or stop at the first score, and save about {rough(found.saves)}."
+        f"{percent(found.score)}{saving * bool(found.saves)}."
     )
 
 
 def pick_sections(plan: PlanFindings) -> list[Section]:
-    compared = bool(plan.picks and plan.picks[RANDOM].items)
+    compared = bool(plan.picks and any(own.items for own in plan.picks.values()))
     blocks: list[Block] = [_advice(plan)] if compared else []
     if compared and any(own.items < (plan.pool or math.inf) for own in plan.picks.values()):
         blocks.append(_picks(plan))

@@ -18,7 +18,7 @@ from labelplan._report.sources_page import (
     uses_sources,
     who_does_what,
 )
-from labelplan._report.wording import chance, count, joined, money, percent, points
+from labelplan._report.wording import chance, count, joined, money, percent, points, points_range
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
 _HAND_OUT = 'To hand out the work, run "labelplan next" with the same pilot and options.'
@@ -69,9 +69,9 @@ def details(plan: PlanFindings) -> str:
         blind_spots(plan),
         stand_in_headline(plan),
         people_would_pay(plan),
+        _held_back(plan),
         pick_headline(plan),
         _pool_limit(plan),
-        _held_back(plan),
         _saving(plan),
     ]
     return " ".join(filter(None, sentences))
@@ -84,7 +84,7 @@ def steps(plan: PlanFindings) -> list[str]:
         return [f"Try other --features{example}, or a larger pilot.", "Then plan again."]
     work = _by_sources(plan) if uses_sources(plan) else _by_annotators(plan)
     last = _MERGE if plan.strategies[plan.recommended].buys_nothing else _HAND_OUT
-    return [*_first(plan), *work, *_picking(plan), last] if work else _first(plan)
+    return [*_first(plan), *work, *_picking(plan), *[last] * bool(work)]
 
 
 def undermining(plan: PlanFindings) -> str:
@@ -126,6 +126,9 @@ def facts(plan: PlanFindings) -> list[Fact]:
 def how_sure(plan: PlanFindings) -> Fact:
     if is_futile(plan):
         return Fact("How sure", "No sign of learning", "So no way of spending can be called best.")
+    if (gain := plan.gain_from_spending_all) and plan.strategies[plan.recommended].buys_nothing:
+        verdict = "Clear winner" if (gain.high or 0) < 0 else "Close call"
+        return Fact("How sure", verdict, f"Spending it all adds {points_range(gain, '+')} points.")
     if not plan.runner_up:
         return Fact("How sure", "Not compared", "No other way of spending was assessed.")
     return Fact(
@@ -200,7 +203,8 @@ def _picking(plan: PlanFindings) -> list[str]:
         f"in rounds, and let the trained model pick the items {which.get(kind, 'to label')} "
         f"(--pick {as_typed(pick)})."
     )
-    if pick != plan.pick and (found := plan.picks[pick]).strategy != plan.recommended:
+    found = plan.picks[pick] if pick != plan.pick else None
+    if found and (found.strategy != plan.recommended or best.held_back):
         other = plan.strategies.get(found.strategy)
         work = f" and {other.action}" if other else ""
         return [f"Or, for a higher score, take {count(found.items, 'item')}{work}. Buy {advice}"]

@@ -56,7 +56,9 @@ def _sections(plan: PlanFindings) -> list[Section]:
     changes = [*_flips(plan), *_other_models(plan), *map_charts(plan)]
     return [
         Section(
-            "How sure is this?", [*_sureness(plan), default_model_note(plan)], names_flags=True
+            "How sure is this?",
+            [*_sureness(plan), *_spending_all(plan), default_model_note(plan)],
+            names_flags=True,
         ),
         Section(title, [meanings, _strategies(plan)], in_html=False),
         Section(
@@ -86,8 +88,8 @@ def _sureness(plan: PlanFindings) -> list[Block]:
     second = plan.strategies[plan.runner_up]
     way = f"take {count(second.items, 'item')} and {second.action}"
     if second.held_back and second.buys_nothing:
-        if not second.behind.value:
-            return ["No way of spending this budget is forecast to raise the score."]
+        if plan.strategies[plan.recommended].buys_nothing:
+            return []
         way = "buy nothing"
     text = f"The next best way is to {way}. It is {points(second.behind.value)} points behind. "
     if not plan.too_close_to_call:
@@ -105,6 +107,12 @@ def _sureness(plan: PlanFindings) -> list[Block]:
             )
         )
     return [text]
+
+
+def _spending_all(plan: PlanFindings) -> list[Block]:
+    if not (gain := plan.gain_from_spending_all):
+        return []
+    return [f"Spending all the money would change the score by {points_range(gain, '+')} points."]
 
 
 def _strategies(plan: PlanFindings) -> Table:
@@ -174,6 +182,8 @@ def _returns(plan: PlanFindings) -> str:
     text = f"Twice the budget would add {gain} points. "
     if plan.pool_is_limit and (returns.gain_from_doubling.value or 0) < returns.least_gain:
         return text + "The pool runs out first, so look for more items before more money."
+    if returns.stops_helping_at is None and plan.gain_from_spending_all:
+        return text + "A far larger budget would help, once more labels outweigh their errors."
     if returns.stops_helping_at is None:
         return text + "More money keeps helping as far as the forecast can see."
     return text + (

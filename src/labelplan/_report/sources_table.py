@@ -13,8 +13,8 @@ def sources_table(sources: Sequence[SourceAgreement]) -> list[Block]:
         [
             own.source,
             percent(own.accuracy, 0),
-            percent(own.baseline, 0),
             UNDEFINED if own.low is None else f"{percent(own.low, 0)} to {percent(own.high, 0)}",
+            percent(own.baseline, 0),
             f"{own.items_judged:,}",
             "not given" if own.price is None else money(own.price),
         ]
@@ -29,7 +29,7 @@ def sources_table(sources: Sequence[SourceAgreement]) -> list[Block]:
             "Their errors count against it, so its true accuracy is probably higher."
         )
     note += ' "Constant" is what the best answer that ignores the item would get.'
-    header = ["Source", "Right", "Constant", "90% range", "Items judged", "Price"]
+    header = ["Source", "Right", "90% range", "Constant", "Items judged", "Price"]
     habits = [f"{own.source} {joined(found)}." for own in sources if (found := _habits(own))]
     return [Table(header, rows, note=note), habits] if rows else []
 

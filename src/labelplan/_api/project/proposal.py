@@ -111,6 +111,10 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
 
     planning = options_for("plan", project, {**flags, "budget": options["budget"]})
     plan = experiments.advise(pilot_for(project, planning), planning)
+    pick = "pick" not in planning and plan.recommended_pick
+    if pick and pick != plan.pick and plan.picks[pick].held_back + plan.picks[plan.pick].held_back:
+        # The round will pick its items, and where to stop depends on that.
+        plan = experiments.advise(pilot_for(project, planning), {**planning, "pick": pick})
     if line := {line.name: line for line in plan.budget_lines}.get(TEST_SET):
         for_test = new_test_rows(project, team, line.quantity or 0, seed_of(options))
         cost = cost_of_rows(project, for_test, team.prices.item_price)

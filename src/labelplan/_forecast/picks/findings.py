@@ -19,6 +19,7 @@ class PickPlan:
     chance_better: float  # than random
     saves: float  # money, in reaching the score that random items reach with the whole budget
     positives: int | None  # to expect among the new items, where there is a `rare_class`
+    held_back: float = 0.0  # of the budget, as spending it would lower the score
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,7 @@ def _pick_plan(
         chance_better=float(ahead.mean()),
         saves=random.cost - needed,
         positives=key and round(items * _positive_rate(evidence, used, share, key)),
+        held_back=forecast.held_back(strategy, budget),
     )
 
 
