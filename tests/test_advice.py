@@ -14,7 +14,7 @@ from labelplan._annotators import AnnotatorModel, draw_classes
 from labelplan._api import experiments
 from labelplan._forecast.sources.planning import audit_of
 from labelplan._forecast.spending.stopping import Stops
-from labelplan._replay.provenance import LIKE_THE_OTHERS
+from labelplan._replay.findings import LIKE_THE_OTHERS
 
 QUICK = {"trials": 5, "jobs": 1, "features": "tfidf"}
 QUICK_PROJECT = {"trials": 5, "features": "tfidf"}
@@ -102,15 +102,15 @@ def test_more_money_never_recommends_less(goal, has_sources):
         world = World(crowd=0.5, expert=0.6, habit=1)
         pilot, pool, options = world.pilot, world.pool, PRICES
     question = {"goal": goal, "pool": pool, **options, **QUICK}
-    budgets = np.sort(np.exp(np.random.default_rng(0).uniform(0, 9, 4)))
+    budgets = np.sort(np.exp(np.random.default_rng(0).uniform([0, 3, 5, 7], [3, 5, 7, 9])))
     plans = [experiments.advise(pilot, {**question, "budget": budget}) for budget in budgets]
     scores = [plan.strategies[plan.recommended].score for plan in plans]
     assert min(np.diff([plans[0].pilot_score.value, *scores])) > -1e-4
-    assert any(own.held_back for own in plans[-1].strategies.values())
     for name in set.intersection(*(set(plan.strategies) for plan in plans)):
         curve = sorted((p.budget, p.score) for plan in plans for p in plan.strategies[name].curve)
         scores = np.array(curve)[:, 1]
         assert (np.maximum.accumulate(scores) - scores).max() < 1e-4
+    assert any(own.held_back for own in plans[-1].strategies.values())
 
 
 def test_a_peak_between_rungs_is_found_and_a_later_rise_is_not_missed():

@@ -3,7 +3,7 @@
 from labelplan._core.basis import Basis
 from labelplan._core.money import rough
 from labelplan._forecast.findings import PlanFindings
-from labelplan._replay.provenance import LIKE_THE_OTHERS
+from labelplan._replay.findings import LIKE_THE_OTHERS
 
 # The back-test's range.
 TESTED_REACH = 16

@@ -12,6 +12,7 @@ from labelplan._forecast.sources.findings import Audit, SourceComparison
 from labelplan._replay.findings import Estimate, Provenance, Setup
 
 LEAST_GAIN = 0.005  # in score; less is not worth more money or more rounds
+LEFT_OVER = 0.01  # of the budget; less is only the rounding to whole items
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._forecast.curves.posterior import interval
-from labelplan._forecast.findings import LEAST_GAIN, CheapestClose, Returns, TargetCost
+from labelplan._forecast.findings import LEAST_GAIN, LEFT_OVER, CheapestClose, Returns, TargetCost
 from labelplan._forecast.spending.pricing import PricedForecast
 from labelplan._replay.findings import Estimate
 from labelplan._strategies import Strategy
 
 HORIZON = 64  # times the pilot's items; what needs more is called out of reach
-LEFT_OVER = 0.01  # of the budget; less is only the rounding to whole items
 BISECTIONS = 24
 
 

@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from labelplan._core.basis import Basis
 from labelplan._core.prices import Prices
 
+LIKE_THE_OTHERS = (
+    "The pilot shows no adjudicator, so yours is taken to be like the other annotators: a verdict "
+    "is as good as a third label. --adjudicator-accuracy states a better or a worse one."
+)
+
 
 @dataclass(frozen=True)
 class Setup:

@@ -12,16 +12,12 @@ from labelplan._kinds import Classes, Ordinal
 from labelplan._learners.finetuning import FineTune
 from labelplan._replay.encoders import encoder_notes
 from labelplan._replay.experiment import Experiment, TaskData
-from labelplan._replay.findings import Provenance, Setup
+from labelplan._replay.findings import LIKE_THE_OTHERS, Provenance, Setup
 from labelplan._strategies import adjudicates, most_labels
 
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
 CIRCULAR_ITEMS = 30
 
-LIKE_THE_OTHERS = (
-    "The pilot shows no adjudicator, so yours is taken to be like the other annotators: a verdict "
-    "is as good as a third label. --adjudicator-accuracy states a better or a worse one."
-)
 _APART = "Each stays on the same side of every split as its original."
 _NOT_APART = "The pool repeats the pilot as often, so splits may part them when labels are scored."
 _FURTHER = "further labels, drawn from annotators who share some errors"

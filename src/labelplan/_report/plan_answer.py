@@ -5,8 +5,7 @@ import math
 from labelplan._core.sampling import RANDOM
 from labelplan._core.shell import as_typed
 from labelplan._forecast.caveats import UNTESTED, caveats
-from labelplan._forecast.findings import PlanFindings, StrategyPlan
-from labelplan._forecast.returns import LEFT_OVER
+from labelplan._forecast.findings import LEFT_OVER, PlanFindings, StrategyPlan
 from labelplan._report.common import score_meaning, score_name
 from labelplan._report.model_name import is_on_words, model_name
 from labelplan._report.model_section import stand_in_headline
