@@ -115,7 +115,7 @@ def test_a_model_may_give_a_set_that_no_person_gave(sets):
     pilot = pd.concat([people, model, extra.set_axis(model.columns, axis=1)])
     merged = labelplan.merge(pilot, llm={"llm:m": 0}, **KIND).table.set_index("item")
     assert merged.loc["new", "label"] == answer_of(TOPICS)
-    asked = {"llm": {"llm:m": 0.001}, "strategies": "single", "pool": 2000}
+    asked = {"llm": {"llm:m": 0.001}, "strategies": "single", "pool": 2000, "from_scratch": True}
     plan = labelplan.plan(pilot, budget=5, **asked, **KIND, **QUICK)
     assert "llm:m" in plan.recommended
     assert "not back-tested with multi-label tasks from several sources" in str(plan.basis.warnings)
