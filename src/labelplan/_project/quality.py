@@ -5,6 +5,7 @@ and a model that was trained on other labels. Only randomly drawn items are comp
 """
 
 import json
+import math
 from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any
@@ -94,7 +95,8 @@ def _z(values: "pd.Series[float]", others: "pd.Series[float] | None" = None) -> 
     if min(own.count() for own in samples) < FEWEST_LABELS:
         return 0.0
     lead = values.mean() - (0 if others is None else others.mean())
-    return float(lead / max(np.linalg.norm([own.sem() for own in samples]), 1e-9))
+    error = math.hypot(*(own.std() / math.sqrt(own.count()) for own in samples))
+    return float(lead / max(error, 1e-9))
 
 
 def drift_warnings(project: Project, features: str) -> list[str]:
