@@ -16,6 +16,7 @@ def temporary_cache(tmp_path_factory):
         (folder / "models").symlink_to(models, target_is_directory=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LABELPLAN_CACHE", str(folder))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("consent")))
         yield
 
 

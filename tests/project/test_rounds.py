@@ -27,6 +27,7 @@ import labelplan
 from labelplan._api import experiments
 from labelplan._api.project.options import opened
 from labelplan._api.project.proposal import propose
+from labelplan._api.project.settings import read_settings
 
 TWICE = synthetic_table(items=600, accuracy=0.9)
 TEXTS = TWICE[["item", "text"]].drop_duplicates()
@@ -48,7 +49,7 @@ def planned(piloted):
 
 @pytest.fixture(scope="module")
 def real_plan(piloted):
-    return propose(opened(piloted, {}), {}).plan
+    return propose(opened(piloted, read_settings(piloted), {}), {}).plan
 
 
 @pytest.fixture

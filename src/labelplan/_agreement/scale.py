@@ -9,7 +9,7 @@ from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.pilot import Pilot, with_warning
 from labelplan._kinds import UNSTATED, Ordinal
-from labelplan._kinds.scales import looks_like_a_scale
+from labelplan._kinds.scales import FEWEST_NUMBERS, looks_like_a_scale
 
 ORDER_SHOWS = 0.05  # the ordinal alpha's lead, from which disputes are plainly near misses
 _SAY_WHICH = "Add --kind ordinal if they are ratings, or --kind classes if they are not."
@@ -35,12 +35,16 @@ def with_ordinal_view(found: AgreementFindings, pilot: Pilot, seed: int) -> Agre
     )
 
 
-def with_scale_warning(pilot: Pilot) -> Pilot:
-    """Numbers are often mere codes, so it is silent if disputes show no sign of an order."""
+def may_be_ordered(pilot: Pilot) -> bool:
+    """Numbers are often mere codes, as they are if disputes show no sign of an order."""
     if (votes := _as_ratings(pilot)) is None:
-        return pilot
+        return pilot.labels["label"].nunique() < FEWEST_NUMBERS  # too few labels to tell
     ordinal, nominal = coefficients.alpha(votes).pooled(), coefficients.krippendorff(votes).pooled()
-    if ordinal is not None and nominal is not None and ordinal < nominal + ORDER_SHOWS:
+    return ordinal is None or nominal is None or ordinal >= nominal + ORDER_SHOWS
+
+
+def with_scale_warning(pilot: Pilot) -> Pilot:
+    if _as_ratings(pilot) is None or not may_be_ordered(pilot):
         return pilot
     return with_warning(
         pilot,

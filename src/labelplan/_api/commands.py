@@ -103,6 +103,7 @@ def plan(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    trust: bool | None = None,
 ) -> "Plan":
     """Say what to buy, what it will score, and how sure that is.
 
@@ -181,6 +182,7 @@ def replay(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    trust: bool | None = None,
 ) -> "Replay":
     """Measure each strategy's score against money, inside the pilot.
 
@@ -225,6 +227,7 @@ def agreement(
     format: str | None = None,
     encoding: str | None = None,
     seed: int | None = None,
+    trust: bool | None = None,
 ) -> "Agreement":
     """Say whether labelling is good enough to scale up.
 
@@ -322,6 +325,7 @@ def next(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    trust: bool | None = None,
 ) -> "Batch":
     """Spend a budget: say which items go to whom next.
 
@@ -340,7 +344,7 @@ def next(
 
 
 @command(
-    Option("out", "FILE", "Write the labels to this CSV file.", required_flag=True),
+    Option("out", "FILE", "Write the labels to this .jsonl or .csv file.", required_flag=True),
     "method",
     Option("strategy", "NAME", "Resolve the labels as this strategy does, and not by a method."),
     Option("pool", "FILE", "More items to label, with any model's answers.", is_input=True),
@@ -378,6 +382,7 @@ def merge(
     format: str | None = None,
     encoding: str | None = None,
     seed: int | None = None,
+    trust: bool | None = None,
 ) -> "Merge":
     """Choose one label to train on for each item.
 
@@ -385,7 +390,7 @@ def merge(
 
     Examples
     --------
-    >>> labels = labelplan.merge("pilot.csv", out="train.csv").table
+    >>> labels = labelplan.merge("pilot.csv", out="train.jsonl").table
     """
     options = given(locals())
     from labelplan._api import labels
@@ -417,6 +422,7 @@ def convert(
     exclude: Names | None = None,
     format: str | None = None,
     encoding: str | None = None,
+    trust: bool | None = None,
 ) -> "Conversion":
     """Count what was read, and write it as items.csv and labels.csv.
 
@@ -460,6 +466,7 @@ def autolabel(
     format: str | None = None,
     encoding: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    trust: bool | None = None,
 ) -> "Autolabel":
     """Ask a language model to label texts.
 
@@ -488,7 +495,9 @@ def autolabel(
     "guidelines",
     Option("pilot", "FILE", "Labels that you have already, if any.", is_input=True),
 )
-@with_options_of("plan", "next", "autolabel", but=("pool", "out", "cancel", "redo", "dry_run"))
+@with_options_of(
+    "plan", "next", "autolabel", but=("pool", "out", "cancel", "redo", "dry_run", "trust")
+)
 def start(
     folder: Place,
     *,
@@ -522,6 +531,7 @@ def status(
     exclude: Names | None = None,
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    trust: bool | None = None,
 ) -> "Status":
     """Say where a project stands, and what to do next.
 

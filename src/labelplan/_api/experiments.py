@@ -60,12 +60,12 @@ _FILL_IN = (
 
 def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
     options = without_excluded(options)
-    settings, workers = settings_of(options), workers_of(options)
     grid = Grid(**subset(options, ["step", "budgets"]))
     given = priced_pilot(pilot, options)
+    settings, workers = settings_of(given.options), workers_of(options)
     experiment = prepare(given.pilot, replace(settings, roster=given.roster))
     findings = run_replay(experiment, given.prices, grid, workers, options.get("example_task"))
-    findings = replace(findings, basis=findings.basis + given.basis)
+    findings = replace(findings, basis=given.basis + findings.basis)
     result = Replay(**given.result_fields(findings))
     write_out("replay", result._files, options)
     return result
@@ -114,7 +114,7 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
         prices=given.prices,
         assign=options.get("assign", ()),
         adjudicator=options.get("adjudicator", "adjudicator"),
-        settings=replace(plan_settings_of(options, found), roster=given.roster),
+        settings=replace(plan_settings_of(given.options, found), roster=given.roster),
     )
     table, findings = build_batch(found, candidates, batch_request, workers_of(options))
     by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
@@ -189,7 +189,7 @@ def _reported_plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 
 def _plan(given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]) -> Plan:
     check_model_options(options)
-    settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
+    settings = replace(plan_settings_of(given.options, given.pilot), roster=given.roster)
     settings = replace(settings, copies_apart=not request.pool_repeats_pilot)
     models = [
         settings,
@@ -201,5 +201,5 @@ def _plan(given: PricedPilot, request: PlanRequest, options: Mapping[str, Any]) 
     ]
     experiments = [prepare(given.pilot, model) for model in models]
     findings = make_plan(experiments, given.prices, request, workers_of(options))
-    findings = replace(findings, basis=findings.basis + given.basis)
+    findings = replace(findings, basis=given.basis + findings.basis)
     return Plan(**given.result_fields(findings))

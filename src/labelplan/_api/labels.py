@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from labelplan._agreement import measure_agreement
 from labelplan._agreement.scale import with_scale_warning
 from labelplan._agreement.sources import source_table
+from labelplan._api.defaults import with_defaults
 from labelplan._api.io import read_options, seed_of, write_out, write_out_file
 from labelplan._api.option import subset
 from labelplan._api.results import Agreement, Conversion, Merge, as_rows
@@ -18,11 +22,12 @@ from labelplan._api.sources import (
     without_excluded,
 )
 from labelplan._core.errors import InputError, check_choice, check_range
-from labelplan._core.files import csv_bytes
+from labelplan._core.files import csv_bytes, jsonl_bytes
 from labelplan._core.model_labels import keeping_models
 from labelplan._core.pilot import Pilot, with_warning
 from labelplan._core.roster import Roster
 from labelplan._forecast.request import GOALS, LABELS, MODEL
+from labelplan._kinds import Kind, MultiLabel
 from labelplan._merging import Merged, merge_labels
 from labelplan._merging.across_sources import (
     MergeRequest,
@@ -59,9 +64,9 @@ def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
     options = without_excluded(options)
     check_choice("goal", options.get("goal", MODEL), GOALS)
     found, pool = pilot_and_pool(pilot, options)
-    found, merged = _merged(with_scale_warning(found), pool, options)
+    found, merged = _merged(with_scale_warning(found), pool, with_defaults(options, found)[0])
     merged = with_mean_ratings(merged, found)
-    write_out_file("merge", lambda: csv_bytes(merged.table), options)
+    write_out_file("merge", lambda: labels_file(merged.table, found.kind, options["out"]), options)
     return Merge(
         reading=found.reading,
         **as_rows(merged.table),
@@ -72,6 +77,15 @@ def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
         ties=int(merged.table["tie"].sum()),
         warnings=merged.warnings,
     )
+
+
+def labels_file(table: pd.DataFrame, kind: Kind, name: str | Path) -> bytes:
+    """JSON Lines is exact, and CSV is safe to open in a spreadsheet."""
+    if Path(name).suffix.lower() != ".jsonl":
+        return csv_bytes(table)
+    if isinstance(kind, MultiLabel):
+        table = table.assign(label=table["label"].map(kind.named_in))
+    return jsonl_bytes(table)
 
 
 def _merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tuple[Pilot, Merged]:

@@ -145,7 +145,8 @@ _MODEL = (
     Option(
         "metric",
         "NAME",
-        "The score: `accuracy` (default), `balanced-accuracy`, `macro-f1`, `f1:CLASS`, "
+        "The score: `accuracy` (default, unless a class is rare), `balanced-accuracy`, "
+        "`macro-f1`, `f1:CLASS`, "
         "`average-precision:CLASS` or `recall:CLASS`. Ratings have `weighted-kappa` (their "
         "default) and `closeness` too, and multi-label tasks `micro-f1` (theirs).",
     ),
@@ -231,6 +232,12 @@ _SIMULATION = (
 )
 _RUNNING = (
     Option("out", "DIR", "Write the report, result.json and any curves and figures here."),
+    Option(
+        "trust",
+        "",
+        "Accept a project's settings that load code, name a server or reach outside its folder.",
+        project_only=True,
+    ),
     Option("seed", "N", "Fixes every random draw. Default: 0.", INTEGER),
     Option("jobs", "N", "Trials at once. Default: all cores.", INTEGER),
     Option("scheduler", "ADDRESS", "Run the trials on this Dask cluster."),

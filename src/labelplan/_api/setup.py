@@ -7,6 +7,7 @@ from typing import Any
 
 from labelplan._agreement.scale import with_scale_warning
 from labelplan._annotators import Simulation
+from labelplan._api.defaults import with_defaults
 from labelplan._api.io import seed_of
 from labelplan._api.option import subset
 from labelplan._api.sources import features_for_goal, pilot_and_pool, roster_of, with_sources
@@ -48,7 +49,8 @@ class PricedPilot:
     pool: Pilot | None
     roster: Roster
     prices: NamedPrices
-    basis: Basis  # the prices that were measured or assumed
+    options: Mapping[str, Any]  # with the defaults that depend on the pilot
+    basis: Basis  # those, and the prices that were measured or assumed
 
     def result_fields(self, findings: Any) -> dict[str, Any]:
         """The findings' fields, with what was read and what the prices were."""
@@ -70,9 +72,9 @@ def priced_pilot(pilot: PilotInput, options: Mapping[str, Any]) -> PricedPilot:
         "belong to no --source. Their labels count, but none is bought. --label-price prices them."
         for own in idle
     )
-    return PricedPilot(
-        found, pool, roster, with_sources(prices, roster, options), basis + Basis(assumed=notes)
-    )
+    options, chosen = with_defaults(options, found)
+    named = with_sources(prices, roster, options)
+    return PricedPilot(found, pool, roster, named, options, chosen + basis + Basis(assumed=notes))
 
 
 def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Basis]:
@@ -122,7 +124,6 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
         )
     usual = "accuracy" if options.get("goal") == LABELS else kind.default_metric
     chosen["metric"] = make_metric(options.get("metric", usual), options.get("min_precision"), kind)
-    chosen["metric_is_named"] = "metric" in options
     if "pick" in chosen:
         chosen["pick"] = make_pick(chosen["pick"], chosen["metric"].positive)
     return Settings(**chosen)

@@ -5,7 +5,6 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
@@ -26,8 +25,6 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
         if isinstance(stream, io.TextIOWrapper):  # a class may lie outside its code page
             stream.reconfigure(errors="backslashreplace")
     errors = Console(stderr=True)
-    if options.get("learner") or options.get("compare_learners"):
-        sys.path.append(str(Path.cwd()))  # so that a dotted path can name the user's own module
     steps = "Texts" if command.function.__name__ == "autolabel" else "Trials"
     try:
         with _progress_bar(errors, steps) as progress, _showing_log(errors):

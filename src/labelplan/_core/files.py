@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import json
 import re
 
 import pandas as pd
@@ -49,6 +50,12 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     writer.writerow(make_inert(str(name)) for name in table.columns)
     writer.writerows(zip(*columns, strict=True))
     return text.getvalue().encode("utf-8")
+
+
+def jsonl_bytes(table: pd.DataFrame) -> bytes:
+    """Every value as it is. It is ASCII, so that no reader splits a line or guesses an encoding."""
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
 
 
 def for_excel(content: bytes) -> bytes:

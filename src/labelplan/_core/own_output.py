@@ -29,7 +29,8 @@ def is_own_output(file: IO[bytes]) -> bool:
     """
     head = _head(file)
     if head.lstrip().startswith(("{", "[", "<")):
-        return result_command(file) is not None or is_import_file(file)
+        is_merged = set(re.findall(r'"(\w+)":', head.partition("\n")[0])) >= _HEADERS[0]
+        return is_merged or result_command(file) is not None or is_import_file(file)
     is_archive = head.startswith("PK\x03\x04")
     line = _first_row(file) if is_archive else re.split(r"[\r\n]", head, maxsplit=1)[0]
     header = set(re.findall(r"\w+", line.lower()))

@@ -2,7 +2,11 @@
 
 import math
 import pkgutil
+import re
+import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from labelplan._core.errors import InputError
@@ -44,7 +48,7 @@ def make_learner(
     if model := finetuned_model(choice):
         return make_finetune(model, params, seed, bool(metric and metric.balanced))
     try:
-        found = pkgutil.resolve_name(choice) if isinstance(choice, str) else choice
+        found = _imported(choice) if isinstance(choice, str) else choice
         if isinstance(found, type) or (callable(found) and not hasattr(found, "predict")):
             found = found()
         if not isinstance(found, Learner):
@@ -54,6 +58,13 @@ def make_learner(
     except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot make the learner {choice}: {error} {_EXAMPLE}") from error
     return found
+
+
+def _imported(path: str) -> Any:
+    """A module that is not installed may be the user's own, in the working folder."""
+    if find_spec(re.split("[.:]", path)[0]) is None:
+        sys.path.append(str(Path.cwd()))
+    return pkgutil.resolve_name(path)
 
 
 def _classifier(estimator: Any, params: Mapping[str, Any], seed: int) -> Learner:

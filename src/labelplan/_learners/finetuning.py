@@ -115,7 +115,9 @@ def features_with(choice: Any, features: str) -> str:
     return f"frozen:{model}" if model else features
 
 
-def make_finetune(model: str, params: Mapping[str, Any], seed: int, balanced: bool) -> FineTune:
+def make_finetune(
+    model: str, params: Mapping[str, Any], seed: int = 0, balanced: bool = False
+) -> FineTune:
     recipe = recipe_of(model, params)
     check_installed("finetune", f"--learner {FINETUNE}")
     return FineTune(recipe, seed, balanced)

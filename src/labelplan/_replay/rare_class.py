@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from labelplan._annotators import with_gold
 from labelplan._core.arrays import Bools, Floats
+from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.pilot import Pilot
+from labelplan._core.sampling import measured_part
 from labelplan._core.shell import as_typed
+from labelplan._core.task import split_tasks
 from labelplan._kinds import Classes
 from labelplan._replay.settings import Settings
 
@@ -20,6 +26,7 @@ class ClassCount(NamedTuple):
     positives: float  # among the random items; a tied vote counts in part
     items: int  # random
     picked_positives: float
+    n_classes: int
 
     @property
     def share(self) -> float:
@@ -45,24 +52,30 @@ def key_class(tasks: Sequence[Labelled], settings: Settings) -> ClassCount | Non
         sum(own.positives for own in each),
         sum(own.items for own in each),
         sum(own.picked_positives for own in each),
+        each[0].n_classes,
     )
 
 
+def rare_class_of(pilot: Pilot) -> ClassCount | None:
+    """The rarest class by people's random labels, if it is rare and every task has its classes."""
+    by_model = pilot.labels["annotator"].str.startswith(MODEL_PREFIX)
+    tasks = split_tasks(measured_part(replace(pilot, labels=pilot.labels[~by_model])))
+    if len({frozenset(task.classes) for task in tasks}) != 1:
+        return None
+    classes, credits = tasks[0].classes, []
+    for task in tasks:
+        order = [task.classes.index(name) for name in classes]
+        credits.append(with_gold(task.merged_shares(), task.gold)[:, order])
+    credit = np.concatenate(credits)
+    return _rarest(Labelled(classes, credit, np.ones(len(credit), bool)))
+
+
 def rare_class_warnings(tasks: Sequence[Labelled], settings: Settings) -> tuple[str, ...]:
-    found, lines = key_class(tasks, settings), []
-    if found is None:
-        return ()
-    if not settings.metric_is_named:
-        others = " (or --metric macro-f1 if all classes do)" * (len(tasks[0].classes) > 2)
-        lines.append(
-            f'Accuracy misleads here: "{found.label}" is only {found.share:.1%} of the items, so a '
-            f"model that never finds it loses at most {100 * found.share:.1f} points. If that "
-            f"class matters, add --metric {as_typed(f'f1:{found.label}')}{others}."
-        )
+    found = key_class(tasks, settings)
     matters = settings.metric.positive is not None or len(tasks[0].classes) == 2
-    if matters and found.positives < FEWEST_POSITIVES and found.share < 0.5:
-        lines.append(_too_few(found))
-    return tuple(lines)
+    if found and matters and found.positives < FEWEST_POSITIVES and found.share < 0.5:
+        return (_too_few(found),)
+    return ()
 
 
 def _too_few(found: ClassCount) -> str:
@@ -87,4 +100,6 @@ def _rarest(task: Labelled) -> ClassCount | None:
 def _count(task: Labelled, code: int) -> ClassCount:
     credit = task.credit[:, code].astype(np.float64)
     random, picked = float(credit[task.measures].sum()), float(credit[~task.measures].sum())
-    return ClassCount(task.classes[code], random, int(task.measures.sum()), picked)
+    return ClassCount(
+        task.classes[code], random, int(task.measures.sum()), picked, len(task.classes)
+    )

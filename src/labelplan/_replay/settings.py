@@ -27,7 +27,6 @@ class Settings:
     trials: int = 10
     test_share: float = 0.1
     metric: Metric = field(default_factory=Accuracy)
-    metric_is_named: bool = True  # if not, a rare class gets a warning against accuracy
     pick: Pick = field(default_factory=Random)
     roster: Roster = field(default_factory=Roster)
     copies_apart: bool = True  # whether near-copies stay on one side of a split

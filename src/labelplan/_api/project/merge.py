@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from labelplan._api import labels
+from labelplan._api.defaults import with_defaults
 from labelplan._api.option import subset
 from labelplan._api.project.options import options_for, pilot_for, with_sources_of
 from labelplan._api.results import Merge, as_rows
 from labelplan._api.setup import settings_of
 from labelplan._batch.candidates import item_table
-from labelplan._core.files import csv_bytes
 from labelplan._core.writing import write_files
 from labelplan._forecast.request import LABELS
 from labelplan._project.held_out import copies_of_test_items
@@ -22,24 +22,26 @@ from labelplan._project.project import Project, part_of
 from labelplan._project.rounds import UNPLANNED
 from labelplan._strategies import Discard
 
-TRAIN, TEST = "train.csv", "test.csv"
+TRAIN, TEST = "train", "test"
+ENDINGS = ".jsonl", ".csv"  # exact, and safe to open in a spreadsheet
 
 
 def merge(project: Project, flags: Mapping[str, Any]) -> Merge:
-    out = Path(flags.get("out", project.folder / TRAIN))
     options = _options(project, {key: flags[key] for key in flags.keys() - {"out"}})
     result = labels.merge(pilot_for(project, options), options)
     is_for_training = options.get("goal") != LABELS
     copies = result.table["item"].isin(copies_of_test_items(project) if is_for_training else ())
-    tables = {out.name: _with_content(project, result.table[~copies])}
+    train = _with_content(project, result.table[~copies])
+    out = Path(flags.get("out", project.folder / TRAIN))
+    parts, endings = {out.stem: train}, (out.suffix,) if "out" in flags else ENDINGS
     if len(project.test_set.items):
         how = {"method": "majority", "kind": project.test_set.kind, **subset(options, ["seed"])}
-        test = labels.merge(project.test_set, how)
-        name = f"{out.stem}-{TEST}" if "out" in flags else TEST
-        tables[name] = _with_content(project, test.table)
-    files = {name: csv_bytes(table) for name, table in tables.items()}
+        test = labels.merge(project.test_set, how).table
+        parts[f"{out.stem}-{TEST}" if "out" in flags else TEST] = _with_content(project, test)
+    tables = {stem + ending: table for ending in endings for stem, table in parts.items()}
+    kind = project.everything.kind
+    files = {name: labels.labels_file(table, kind, name) for name, table in tables.items()}
     written = write_files(out.parent, files, command="merge")
-    train = tables[out.name]
     return replace(
         result,
         **as_rows(train),
@@ -64,7 +66,7 @@ def score_of(project: Project, flags: Mapping[str, Any]) -> float | None:
     return measured_score(
         pilot_for(project, merging),
         lambda part: labels.merge(part, with_sources_of(part, merging)).table,
-        settings_of(options),
+        settings_of(with_defaults(options, project.pilot)[0]),
         key=repr(sorted(merging.items())),
     )
 

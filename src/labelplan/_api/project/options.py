@@ -10,15 +10,16 @@ import pandas as pd
 from labelplan._api.io import read_options
 from labelplan._api.option import subset
 from labelplan._api.options import TAKEN_BY
-from labelplan._api.project.settings import read_settings
 from labelplan._api.setup import prices_of
 from labelplan._api.sources import roster_of, with_sources, without_excluded
 from labelplan._batch.assign import teams_of
+from labelplan._core.amendments import is_excluded
 from labelplan._core.model_names import model_annotator
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
 from labelplan._core.roster import covers, models_named
 from labelplan._core.sources import ADJUDICATOR, price_list
+from labelplan._project.folder import SETTINGS
 from labelplan._project.ledger import is_model, measured_prices
 from labelplan._project.opening import open_project, project_of
 from labelplan._project.project import Project
@@ -28,9 +29,9 @@ _BUY_NOTHING = ("agreement", "merge")
 _CHANGES_OF_MIND = ("rename", "exclude", "redo")
 
 
-def opened(folder: Path, flags: Mapping[str, Any]) -> Project:
+def opened(folder: Path, settings: Mapping[str, Any], flags: Mapping[str, Any]) -> Project:
     """A change of mind that is given as a flag outranks its setting."""
-    settings = read_settings(folder) | subset(flags, _CHANGES_OF_MIND)
+    settings = {**settings, **subset(flags, _CHANGES_OF_MIND)}
     return open_project(folder, settings, read_options(settings))
 
 
@@ -48,8 +49,9 @@ def options_for(name: str, project: Project, flags: Mapping[str, Any]) -> dict[s
     if project.rounds:
         options["setup_cost"] = 0.0
     for model, price in measured_prices(project.work).items():
-        if own := [key for key in options.get("llm", ()) if models_named(key, [model])]:
-            options["llm"] = {**options["llm"], own[0]: price}
+        names = *options.get("llm", ()), model_annotator(options.get("model", ""))
+        if own := [key for key in names if models_named(key, [model])]:
+            options["llm"] = {**options.get("llm", {}), own[0]: price}
     if project.test_ids:
         options.pop("test_precision", None)
     if "prices" in flags:  # one object in place of every price
@@ -74,6 +76,8 @@ def pilot_for(project: Project, options: Mapping[str, Any]) -> Pilot:
 
 def team_of(project: Project, flags: Mapping[str, Any]) -> Team:
     options = options_for("next", project, flags)
+    if model := unpriced_model(project, options):  # it labels the pilot, and no more
+        options["llm"] = {**options.get("llm", {}), model: 0.0}
     roster = roster_of(options, _with_everyone(project, options))
     prices = with_sources(prices_of(options, project.everything.reading)[0], roster, options)
     sources, crews = price_list(prices).sources, {}
@@ -92,6 +96,22 @@ def team_of(project: Project, flags: Mapping[str, Any]) -> Team:
         models=[crews[source] for source in roster.models],
         adjudicator=Crew(judge.name, judge.price, (options.get("adjudicator", judge.name),)),
         prices=Prices(**{field.name: getattr(prices, field.name) for field in fields(Prices)}),
+    )
+
+
+def unpriced_model(project: Project, options: Mapping[str, Any]) -> str | None:
+    """The model that the settings would ask, if it is in use and nothing gives its price."""
+    if "model" not in project.settings:
+        return None
+    model, priced = model_annotator(project.settings["model"]), options.get("llm", ())
+    is_idle = model in project.dropped_models or is_excluded(model, options.get("exclude", ()))
+    return None if is_idle or any(models_named(name, [model]) for name in priced) else model
+
+
+def ask_for_price(model: str) -> str:
+    return (
+        f"{model} has no price, so it is dealt nothing beyond the pilot. In {SETTINGS}, give what "
+        f'one of its labels costs, as in llm = {{"{model}" = 0.002}}, or 0 if it is free.'
     )
 
 

@@ -9,9 +9,16 @@ import numpy as np
 import pandas as pd
 
 from labelplan._api import experiments
+from labelplan._api.defaults import with_defaults
 from labelplan._api.io import seed_of
 from labelplan._api.project.merge import score_of
-from labelplan._api.project.options import options_for, pilot_for, team_of
+from labelplan._api.project.options import (
+    ask_for_price,
+    options_for,
+    pilot_for,
+    team_of,
+    unpriced_model,
+)
 from labelplan._api.results import Batch, Plan
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
@@ -97,17 +104,20 @@ def cost_of_rows(project: Project, rows: pd.DataFrame, item_price: float) -> flo
 def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal:
     """The test set comes first, and the plan has the rest of the money."""
     options = options_for("next", project, flags)
+    if model := unpriced_model(project, options):
+        raise InputError(ask_for_price(model))
+    settled, chosen = with_defaults(options, project.pilot)
     for_test = verdict_rows(project, team, _means(team, options).now)
     dealt = Round(
         strategy=TEST_SET,
         item_price=team.prices.item_price,
-        metric=_metric_name(options),
+        metric=_metric_name(settled),
         score_before=score_of(project, flags),
         rows=as_records(for_test),
     )
     options = _less(options, math.fsum(for_test["price"]))
     if why := _why_buy_nothing(project, dealt.score_before, options["budget"], team):
-        return Proposal(replace(dealt, reasons=(why,)))
+        return Proposal(replace(dealt, reasons=(why,)), basis=chosen)
 
     planning = options_for("plan", project, {**flags, "budget": options["budget"]})
     plan = experiments.advise(pilot_for(project, planning), planning)

@@ -1,19 +1,20 @@
 """Running a command on a project: the folder supplies its pilot, its pool and its options."""
 
 import logging
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from labelplan._api.io import write_out
+from labelplan._api.options import TAKEN_BY
 from labelplan._api.project import autolabel as project_autolabel
 from labelplan._api.project import merge as project_merge
 from labelplan._api.project import next as project_next
 from labelplan._api.project import status as project_status
 from labelplan._api.project.options import opened, options_for, pilot_for
-from labelplan._api.project.settings import raise_version
+from labelplan._api.project.settings import raise_version, read_settings
+from labelplan._api.project.trust import check_trust, trust, with_own_files
 from labelplan._core.errors import InputError
 from labelplan._core.money import current_currency, in_currency
 from labelplan._project.folder import INPUTS, RECORD, ROUNDS, SETTINGS, VERSION, locked
@@ -35,10 +36,16 @@ def run(function: Callable[..., Any], folder: Path, flags: Mapping[str, Any]) ->
     name = function.__name__
     _check_out(folder, flags)
     changes = name in _CHANGE_THE_PROJECT
+    accepts, flags = flags.get("trust"), {key: flags[key] for key in flags.keys() - {"trust"}}
     with locked(folder) if changes else nullcontext():
-        project = opened(folder, flags)
-        if {"learner", "compare_learners"} & project.settings.keys():
-            sys.path.append(str(Path.cwd()))  # as for the flags, on the command line
+        settings = read_settings(folder)
+        reaching = with_own_files(folder, settings)
+        if accepts:
+            trust(folder, reaching)
+        else:
+            check_trust(folder, reaching, _used_by(name) - flags.keys())
+        trust(folder, {key: value for key, value in flags.items() if key in settings})
+        project = opened(folder, settings, flags)
         if name not in _NEED_NO_LABELS:
             _check_has_labels(project)
         with in_currency(current_currency() or project.settings.get("currency")):
@@ -46,6 +53,13 @@ def run(function: Callable[..., Any], folder: Path, flags: Mapping[str, Any]) ->
         # Only now, so that a command that is refused changes nothing.
         (_save if changes else _save_if_free)(project)
         return result
+
+
+def _used_by(name: str) -> set[str]:
+    used = {"items", "pilot", *TAKEN_BY[name]}
+    if name in ("next", "status"):  # they plan the next round, whose workbooks hold the guidelines
+        used |= TAKEN_BY["plan"] | ({"guidelines"} if name == "next" else set())
+    return used
 
 
 def _result(function: Callable[..., Any], project: Project, flags: Mapping[str, Any]) -> Any:

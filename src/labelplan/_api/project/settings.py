@@ -22,7 +22,7 @@ from labelplan._readers.load.paths import decode
 from labelplan._strategies import check_suits, make_strategy
 
 # The folder supplies the first few, and the rest are for one run.
-_NOT_SETTINGS = ("folder", "items", "pilot", "pool", "out", "cancel", "dry_run")
+_NOT_SETTINGS = ("folder", "items", "pilot", "pool", "out", "cancel", "dry_run", "trust")
 KEYS = {
     name: option
     for name, option in OPTIONS.items()

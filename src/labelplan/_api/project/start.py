@@ -7,6 +7,7 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
+from labelplan._agreement.scale import may_be_ordered
 from labelplan._api.autolabel import labeller_of, read_guidelines
 from labelplan._api.io import input_paths, read_options
 from labelplan._api.option import subset
@@ -14,8 +15,15 @@ from labelplan._api.project.autolabel import check_can_autolabel
 from labelplan._api.project.next import deal
 from labelplan._api.project.options import opened, reopened, team_of
 from labelplan._api.project.proposal import propose
-from labelplan._api.project.settings import KEYS, check_settings, check_strategies, settings_bytes
+from labelplan._api.project.settings import (
+    KEYS,
+    check_settings,
+    check_strategies,
+    read_settings,
+    settings_bytes,
+)
 from labelplan._api.project.status import status
+from labelplan._api.project.trust import trust
 from labelplan._api.results import Start
 from labelplan._api.setup import plan_settings_of, prices_of
 from labelplan._autolabel import estimate
@@ -29,8 +37,8 @@ from labelplan._core.roster import models_named
 from labelplan._core.writing import check_targets, write_files
 from labelplan._features import choose_features
 from labelplan._forecast.request import PlanRequest
-from labelplan._kinds import Ordinal, kind_of
-from labelplan._kinds.scales import own_places
+from labelplan._kinds import UNSTATED, Classes, Ordinal, kind_of
+from labelplan._kinds.scales import looks_like_a_scale, own_places
 from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, RECORD, ROUNDS, SETTINGS, locked
 from labelplan._project.inputs import joined_inputs
 from labelplan._project.ledger import is_model
@@ -75,7 +83,8 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> Start:
     with locked(folder):
         _check_is_new(folder, inputs, files[SETTINGS])
         write_files(folder, files, command="start", inputs=inputs, lasting=True)
-        project = opened(folder, {})
+        project = opened(folder, stored := read_settings(folder), {})
+        trust(folder, stored)
         steps = deal(project, first, {}) if first else ()
         project.record.save()
     found = status(reopened(project), {"progress": options.get("progress")})
@@ -125,6 +134,9 @@ def _settings(
         settings[LABEL_SECONDS] = given.reading.median_seconds
     by_people = given.labels.loc[~is_model(given.labels), "label"]
     settings |= _classes(settings, sorted({*by_people, *given.items["gold"]} - {""}))
+    if kind_of(settings) == UNSTATED and looks_like_a_scale(settings["classes"]):
+        as_read = replace(given, labels=given.labels[~is_model(given.labels)])
+        settings["kind"] = Ordinal.name if may_be_ordered(as_read) else Classes.name
     check_settings(settings)
     classes = renamed_classes(settings["classes"], settings.get("rename", {}))
     plan_settings_of(settings, given).metric.check(classes)
@@ -176,12 +188,10 @@ def _model(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, st
         return {}
     check_can_autolabel(kind_of(settings))
     labeller, priced = labeller_of(settings), settings.get("llm", {})
-    if any(models_named(name, [labeller.annotator]) for name in priced):
+    if not labeller.is_priced or any(models_named(name, [labeller.annotator]) for name in priced):
         return {}
-    price, why = 0.0, f"{labeller.annotator} is assumed to be free. If not, set a label's price."
-    if labeller.is_priced:
-        price = float(f"{estimate(given.items[:_SAMPLE_TEXTS], labeller).price or 0:.3g}")
-        why = f"A label from {labeller.annotator} is estimated to cost {money(price)}."
+    price = float(f"{estimate(given.items[:_SAMPLE_TEXTS], labeller).price or 0:.3g}")
+    why = f"A label from {labeller.annotator} is estimated to cost {money(price)}."
     return {"llm": ({**priced, labeller.annotator: price}, why)}
 
 

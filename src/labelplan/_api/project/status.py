@@ -3,13 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from labelplan._api.defaults import with_defaults
+from labelplan._api.project.options import ask_for_price, options_for, unpriced_model
 from labelplan._api.project.proposal import NOT_LEARNING, Proposal, propose
 from labelplan._api.results import Status
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._forecast.caveats import on_the_adjudicator
+from labelplan._kinds import Classes, Ordinal
+from labelplan._kinds.scales import looks_like_a_scale
 from labelplan._project.advice import waiting_advice
 from labelplan._project.findings import RoundSummary
+from labelplan._project.folder import SETTINGS
 from labelplan._project.project import Project
 from labelplan._project.quality import chance_warnings, drift_warnings
 from labelplan._project.summary import history, workloads
@@ -39,6 +44,10 @@ def status(project: Project, flags: Mapping[str, Any]) -> Status:
     hours = [one.hours for one in people if one.hours is not None]
     first_round = project.rounds[0].reasons if len(project.rounds) == 1 and not now else ()
     assumed = on_the_adjudicator(proposal.plan) if proposal and proposal.plan else first_round
+    options, chosen = with_defaults(options_for("next", project, flags), project.pilot)
+    assumed = (*_scale(project), *chosen.assumed, *assumed)
+    if len(project.out) and (model := unpriced_model(project, options)):
+        warnings += (ask_for_price(model),)
     return Status(
         folder=str(project.folder),
         budget=project.budget,
@@ -94,6 +103,19 @@ def _shortfall(rounds: Sequence[RoundSummary]) -> str:
         if last.measured is not None and last.measured < (last.low or 0) and not last.cancelled:
             return f"Round {last.round} scored below the range that was forecast. "
     return ""
+
+
+def _scale(project: Project) -> tuple[str, ...]:
+    """How classes that look like ratings are read, while there is money left to save."""
+    if not looks_like_a_scale(project.settings["classes"]):
+        return ()
+    how, other = "unordered classes", Ordinal.name
+    if isinstance(project.everything.kind, Ordinal):
+        how, other = "ordinal ratings, so that a near miss counts less", Classes.name
+    return (
+        f"The classes look like a scale, and are read as {how}. If that is wrong, set "
+        f'kind = "{other}" in {SETTINGS}.',
+    )
 
 
 def _overspending(project: Project) -> tuple[str, ...]:
