@@ -139,16 +139,22 @@ def test_a_test_set_for_one_class_is_sized_by_its_positives():
     assert 400 < plan.budget_lines[0].quantity <= 680
 
 
-@pytest.mark.parametrize(
-    ("label", "flag"), [("c1", "--metric f1:c1."), ("hate speech", '--metric "f1:hate speech".')]
-)
-def test_accuracy_is_said_to_mislead_unless_it_was_asked_for(label, flag):
+@pytest.mark.parametrize("label", ["c1", "hate speech"])
+def test_the_default_metric_sees_a_rare_class_and_says_why(label):
     pilot, quick = RARE.replace({"label": {"c1": label}}), {"trials": 2, "budgets": [5]}
-    first = labelplan.replay(pilot, **quick).basis.warnings[0]
-    assert first.startswith("Accuracy misleads")
-    assert first.endswith(flag)
+    found = labelplan.replay(pilot, **quick)
+    assert found.setup.metric == f"f1:{label}"
+    assert f'because "{label}" is rare' in found.basis.assumed[0]
     for own in labelplan.replay(pilot, metric="accuracy", **quick), replay_even(quick):
-        assert not any("misleads" in line for line in own.basis.warnings)
+        assert own.setup.metric == "accuracy"
+
+
+def test_among_several_classes_or_tasks_a_rare_one_is_seen_too():
+    table, quick = synthetic_table(items=300), {"trials": 2, "budgets": [5]}
+    table = table[(table["gold"] != "c2") | (table["item"] < "i0040")]
+    assert labelplan.replay(table, **quick).setup.metric == "macro-f1"
+    in_tasks = RARE.assign(task=RARE["item"].str[-1].astype(int) % 2)
+    assert labelplan.replay(in_tasks, task="task", **quick).setup.metric == "f1:c1"
 
 
 def replay_even(options):

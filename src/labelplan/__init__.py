@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from labelplan._core.errors import InputError
     from labelplan._core.prices import Prices
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Agreement",
     "Autolabel",

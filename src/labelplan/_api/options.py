@@ -58,7 +58,13 @@ _PRICES = (
         "The price of one label. A flag also takes EXPENSES/COUNT. Default: 0.0833.",
         PRICE,
     ),
-    Option("adjudication_price", "PRICE", "The price of settling a dispute. Default: 0.10.", PRICE),
+    Option(
+        "adjudication_price",
+        "PRICE",
+        "The price of settling a dispute. Default: 0.10 if that is the price of 1 to 5 labels, "
+        "or else that of 1.2.",
+        PRICE,
+    ),
     Option(
         "source",
         "NAME=PRICE",

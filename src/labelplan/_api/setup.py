@@ -97,19 +97,23 @@ def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Bas
     unstated = [] if "prices" in options else [name for name in _UNITS if name not in chosen]
     if options.get("source"):  # they take the place of both
         unstated = [name for name in unstated if name == "item_price"]
-    return prices, Basis(measured=tuple(measured)) + _assumed_prices(prices, unstated)
+    assumed = []
+    if "adjudication_price" in unstated and not _is_in_proportion(prices):
+        study = Prices()
+        price = float(f"{study.adjudication_price / study.label_price * prices.label_price:.2g}")
+        prices = replace(prices, adjudication_price=price)
+        unstated.remove("adjudication_price")
+        assumed.append(
+            f"An adjudication is assumed to cost {money(price)}, in the study's proportion to a "
+            "label. Give your own with --adjudication-price."
+        )
+    if parts := [f"{getattr(prices, n):g} {_UNITS[n]} (--{n.replace('_', '-')})" for n in unstated]:
+        assumed.append(f"Prices not given are the study's, in dollars: {', '.join(parts)}.")
+    return prices, Basis(measured=tuple(measured), assumed=tuple(assumed))
 
 
-def _assumed_prices(prices: Prices, names: list[str]) -> Basis:
-    parts = [f"{getattr(prices, n):g} {_UNITS[n]} (--{n.replace('_', '-')})" for n in names]
-    note = f"Prices not given are the study's, in dollars: {', '.join(parts)}."
-    ratio = prices.adjudication_price / prices.label_price
-    warning = (
-        f"An adjudication is assumed to cost {money(prices.adjudication_price)}, which at your "
-        f"label price is {ratio:.2g} labels. Give your own with --adjudication-price."
-    )
-    implausible = "adjudication_price" in names and not 1 <= ratio <= 5
-    return Basis(assumed=(note,) if parts else (), warnings=(warning,) if implausible else ())
+def _is_in_proportion(prices: Prices) -> bool:
+    return 1 <= prices.adjudication_price / prices.label_price <= 5
 
 
 def settings_of(options: Mapping[str, Any]) -> Settings:

@@ -32,7 +32,6 @@ from labelplan._core.errors import InputError
 from labelplan._core.extras import is_installed
 from labelplan._core.money import money
 from labelplan._core.pilot import Pilot
-from labelplan._core.prices import Prices
 from labelplan._core.roster import models_named
 from labelplan._core.writing import check_targets, write_files
 from labelplan._features import choose_features
@@ -163,7 +162,7 @@ def _classes(settings: Mapping[str, Any], answers: list[str]) -> dict[str, tuple
 def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
     """Prices are written out, so that they can be seen and corrected. Sources have their own."""
     prices, basis = prices_of(settings, given.reading)
-    chosen, study = {}, Prices()
+    chosen = {}
     if "hourly_rate" in settings:
         chosen["label_price"] = prices.label_price, basis.measured[0]
     if "source" in settings:
@@ -173,10 +172,6 @@ def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, s
         chosen.setdefault("label_price", (prices.label_price, why))
     if "adjudication_price" not in settings:
         price = prices.adjudication_price
-        if basis.warnings:  # that the study's price is out of proportion to a label's
-            price = float(
-                f"{study.adjudication_price / study.label_price * prices.label_price:.2g}"
-            )
         why = f"An adjudication is assumed to cost {money(price)}. Set your own price."
         chosen["adjudication_price"] = price, why
     return chosen
