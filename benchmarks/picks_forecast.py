@@ -14,8 +14,8 @@ from common import print_table
 from picks_truth import METRICS, cases_of, load
 from scipy.optimize import least_squares
 
+from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
-from labelplan._core.sources import price_list
 from labelplan._forecast.measure.measuring import TEST_SHARE, measure
 from labelplan._forecast.picks.evidence import measure_picks
 from labelplan._forecast.picks.planning import compare_picks, may_learn, recommend

@@ -15,13 +15,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DATA, points, print_table
+from labelplan._api.setup import plan_settings_of, priced_pilot
 from model_corpora import CORPORA, MODEL_PRICE, load, options_for
 
-from labelplan._api.setup import plan_settings_of, priced_pilot
 from labelplan._core.arrays import NO_LABEL
-from labelplan._core.sources import price_list
+from labelplan._core.intervals import interval
+from labelplan._core.price_list import price_list
 from labelplan._features import repeats_as_often
-from labelplan._forecast.curves.posterior import fit_posterior, interval
+from labelplan._forecast.curves.posterior import fit_posterior
 from labelplan._forecast.request import GOALS, LABELS, PlanRequest
 from labelplan._forecast.sources.planning import forecast_by_source
 from labelplan._forecast.sources.priors import SOURCE_PRIORS

@@ -18,8 +18,8 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from labelplan._annotators import Simulation
+from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
-from labelplan._core.sources import price_list
 from labelplan._features import build_features
 from labelplan._learners import Svm, TrainingSchedule
 from labelplan._readers import read

@@ -10,7 +10,7 @@ from source_support import PRICES, World
 from support import rare_table, synthetic_table
 
 import labelplan
-from labelplan._annotators import AnnotatorModel, draw_classes
+from labelplan._annotators import ErrorModel, draw_classes
 from labelplan._api import experiments
 from labelplan._forecast.sources.planning import audit_of
 from labelplan._forecast.spending.stopping import Stops
@@ -78,7 +78,7 @@ def test_next_and_status_say_what_they_assume_and_replay_keeps_its_own(tmp_path)
 
 def test_accuracy_on_disputes_is_that_of_a_simulated_third_label():
     confusion = np.array([[0.9, 0.06, 0.04], [0.3, 0.6, 0.1], [0.1, 0.2, 0.7]])
-    model, rng = AnnotatorModel(np.array([0.6, 0.3, 0.1]), confusion, 0.3), np.random.default_rng(0)
+    model, rng = ErrorModel(np.array([0.6, 0.3, 0.1]), confusion, 0.3), np.random.default_rng(0)
     truth = draw_classes(np.tile(model.class_shares, (200_000, 1)), rng)
     votes = model.complete(np.full((len(truth), 3), -1), truth, rng)
     simulated = (votes[:, 2] == truth)[votes[:, 0] != votes[:, 1]].mean()

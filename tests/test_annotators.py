@@ -5,13 +5,13 @@ from support import corpus, synthetic_table
 
 import labelplan
 from labelplan._annotators import (
-    AnnotatorModel,
+    ErrorModel,
     Simulation,
     adjudicate,
     doubt,
     fit_annotators,
 )
-from labelplan._annotators.model import even_errors
+from labelplan._annotators.errors import even_errors
 from labelplan._core.task import split_tasks
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
@@ -39,7 +39,7 @@ def test_the_model_recovers_simulated_annotators(gold_only, shared):
 
 
 def test_the_posterior_is_dirichlet_multinomial():
-    model = AnnotatorModel(np.array([0.5, 0.3, 0.2]), even_errors(0.7, 3), shared=0.25)
+    model = ErrorModel(np.array([0.5, 0.3, 0.2]), even_errors(0.7, 3), shared=0.25)
     counts = np.array([[2, 1, 0], [0, 0, 4]])
     expected = model.class_shares * [
         [dirichlet_multinomial.pmf(own, 3 * row, own.sum()) for row in model.confusion]

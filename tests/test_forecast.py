@@ -9,11 +9,12 @@ from scipy.integrate import quad
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from labelplan._annotators import AnnotatorModel
+from labelplan._annotators import ErrorModel
+from labelplan._core.intervals import interval
+from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
-from labelplan._core.sources import price_list
 from labelplan._forecast.curves.curve import fading_sum, measured_rate, score_of, strength
-from labelplan._forecast.curves.posterior import fit_posterior, interval
+from labelplan._forecast.curves.posterior import fit_posterior
 from labelplan._forecast.curves.priors import PRIORS
 from labelplan._forecast.curves.separation import SEPARATIONS, best_scores
 from labelplan._forecast.measure.evidence import RANKED_SIZES, SIZES, Evidence
@@ -22,7 +23,7 @@ from labelplan._forecast.measure.signal import learns, rank_sums, signal_of
 from labelplan._forecast.returns import cheapest_close, pool_is_limit, returns_at
 from labelplan._forecast.risk import risk_of
 from labelplan._forecast.spending.allocation import Constraints
-from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._forecast.spending.ranking import Ranking
 from labelplan._forecast.spending.training_set import TrainingSet
 from labelplan._kinds import Classes
@@ -68,7 +69,7 @@ def evidence_of(separation=0.8, rate=0.13, lead=0.03, accuracy=0.85, noise=0.002
         scored_as={name: name for name in by_name},
         train_items=np.array([400.0]),
         pilot_items=np.array([500]),
-        annotators=[AnnotatorModel(np.full(2, 0.5), confusion, 0.0)],
+        annotators=[ErrorModel(np.full(2, 0.5), confusion, 0.0)],
         test_share=0.2,
         adjudicator_accuracy=1.0,
         features="sparse",
@@ -94,7 +95,7 @@ def lead_at(evidence, doublings):
 
 def priced(evidence, **constraints):
     prices = price_list(Prices(label_price=1, adjudication_price=1))
-    return PricedForecast(
+    return Forecast(
         fit_posterior(evidence), [SINGLE, ADJUDICATE], Constraints(prices, **constraints)
     )
 

@@ -13,11 +13,11 @@ from click.testing import CliRunner
 
 import labelplan
 from labelplan._api.command import COMMANDS, Command
-from labelplan._api.keywords import with_keywords
-from labelplan._api.option import INTEGER, NUMBER, PRICE, TEXT, Option
-from labelplan._api.options import OPTIONS, TOPICS
 from labelplan._cli import app
 from labelplan._cli.parsing import Subcommand
+from labelplan._options.keywords import with_keywords
+from labelplan._options.option import INTEGER, NUMBER, PRICE, TEXT, Option
+from labelplan._options.options import OPTIONS, TOPICS
 
 REFERENCE = Path(__file__).parents[1] / "docs" / "reference.md"
 TABLES = re.compile(r"(?<=test_options.py -->\n).*(?=<!-- End of options)", re.S)

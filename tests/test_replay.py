@@ -7,7 +7,7 @@ from sklearn.svm import LinearSVC
 from support import corpus, rare_table, synthetic_table
 
 import labelplan
-from labelplan._core.sources import price_list
+from labelplan._core.price_list import price_list
 from labelplan._metrics import make_metric
 from labelplan._picks import make_pick
 from labelplan._readers import read

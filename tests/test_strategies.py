@@ -11,7 +11,8 @@ from scipy.stats import binom
 from support import synthetic_table
 
 import labelplan
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, price_list
+from labelplan._core.price_list import price_list
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._readers import read
 from labelplan._replay.buying import HiddenAnswers, Supply, buy, people_and_adjudicator
 from labelplan._replay.experiment import prepare

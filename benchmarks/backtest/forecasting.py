@@ -6,7 +6,7 @@ import numpy as np
 
 from labelplan._forecast.curves.posterior import fit_posterior
 from labelplan._forecast.spending.allocation import Constraints
-from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._strategies import make_strategy
 
 
@@ -31,7 +31,7 @@ class Forecaster:
     def _buy(self, question):
         if question not in self._bought:
             constraints = Constraints(question.prices, from_scratch=question.from_scratch)
-            forecast = PricedForecast(self._central, self.strategies, constraints, spends_all=True)
+            forecast = Forecast(self._central, self.strategies, constraints, spends_all=True)
             budget = question.budget(self.case.size)
             self._bought[question] = [forecast.training_set(s, budget) for s in self.strategies]
         return self._bought[question]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from backtest.corpora import FIRST_CORPORA
-from labelplan._forecast.curves.posterior import DRAWS, interval
+from labelplan._core.intervals import interval
+from labelplan._forecast.curves.posterior import DRAWS
 from labelplan._forecast.measure.evidence import SIZES
 from labelplan._forecast.measure.signal import learns
 from labelplan._forecast.spending.ranking import Ranking

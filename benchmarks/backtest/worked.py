@@ -4,8 +4,9 @@ import numpy as np
 from common import points, print_table
 
 from backtest.cases import Question
+from labelplan._core.intervals import interval
 from labelplan._forecast.curves.curve import fading_sum, measured_rate
-from labelplan._forecast.curves.posterior import DRAWS, fit_posterior, interval
+from labelplan._forecast.curves.posterior import DRAWS, fit_posterior
 from labelplan._forecast.curves.priors import PRIORS
 from labelplan._forecast.curves.separation import SEPARATIONS
 from labelplan._forecast.measure.signal import signal_of, standard_score

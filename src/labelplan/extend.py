@@ -4,13 +4,15 @@ Pass such an object wherever a name is taken. docs/extending.md has an example o
 """
 
 from labelplan._core.arrays import NO_LABEL
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, LabelSource, PriceList
+from labelplan._core.intervals import Estimate
+from labelplan._core.price_list import LabelSource, PriceList
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BudgetLine, ForecastPoint, MeasuredPoint, StrategyPlan
 from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal
 from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Confusion, Metric, Predicted, Reference
 from labelplan._picks import Pick
-from labelplan._replay.findings import CurvePoint, Estimate, StrategyReplay
+from labelplan._replay.findings import CurvePoint, StrategyReplay
 from labelplan._state import Answers, State
 from labelplan._strategies import (
     Adjudicate,

@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 import labelplan
-from labelplan._api.anchors import anchors_of
-from labelplan._api.options import OPTIONS
-from labelplan._api.project.settings import read_settings, settings_bytes
 from labelplan._core.anchor import Anchor
-from labelplan._forecast.curves.posterior import fit_posterior, interval
+from labelplan._core.intervals import interval
+from labelplan._forecast.curves.posterior import fit_posterior
 from labelplan._forecast.measure.evidence import MERGED, PROBE
 from labelplan._forecast.measure.measuring import measure
 from labelplan._forecast.models.anchors import measurements_of
 from labelplan._forecast.models.calibration import Measurements, calibrated, like_the_pilot
 from labelplan._forecast.spending.training_set import TrainingSet
+from labelplan._options.anchors import anchors_of
+from labelplan._options.options import OPTIONS
+from labelplan._project.settings import read_settings, settings_bytes
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings, Workers

@@ -10,13 +10,14 @@ from sklearn.svm import LinearSVC
 from support import make_pilot, synthetic_table
 
 from labelplan._features import build_features
+from labelplan._jobs.team import Row
 from labelplan._project import measuring
 from labelplan._project.opening import project_of
 from labelplan._project.quality import chance_warnings, drift_warnings
 from labelplan._project.record import Record
-from labelplan._project.rounds import Round, Row
 from labelplan._readers import ReadOptions
 from labelplan._replay.settings import Settings
+from labelplan._rounds.round import Round
 
 WORLD = synthetic_table(items=600, annotators=1, accuracy=1)
 CLASSES = ["c0", "c1", "c2"]

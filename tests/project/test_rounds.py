@@ -25,9 +25,9 @@ from support import synthetic_table
 
 import labelplan
 from labelplan._api import experiments
-from labelplan._api.project.options import opened
-from labelplan._api.project.proposal import propose
-from labelplan._api.project.settings import read_settings
+from labelplan._project.jobs import opened
+from labelplan._project.proposal import propose
+from labelplan._project.settings import read_settings
 
 TWICE = synthetic_table(items=600, accuracy=0.9)
 TEXTS = TWICE[["item", "text"]].drop_duplicates()

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from labelplan._api.project import start as project_start
+from labelplan._project.team import Crew, Means, Team
 from project_support import (
     CLASSES,
     ITEMS,
@@ -23,12 +25,10 @@ from project_support import (
 from support import require
 
 import labelplan
-from labelplan._api.project import start as project_start
-from labelplan._api.project.settings import KEYS, read_settings, settings_bytes
 from labelplan._core.prices import Prices
 from labelplan._features import embeddings
 from labelplan._project.pilot_round import size_pilot
-from labelplan._project.team import Crew, Means, Team
+from labelplan._project.settings import KEYS, read_settings, settings_bytes
 
 
 def settings():

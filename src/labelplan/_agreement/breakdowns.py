@@ -12,9 +12,9 @@ from labelplan._agreement.findings import (
     TaskAgreement,
     TaskMeans,
 )
-from labelplan._agreement.intervals import share_bounds
 from labelplan._agreement.votes import Votes, defined, ratio, sum_by
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.intervals import share_bounds
 from labelplan._core.pilot import Pilot
 
 MOST_PAIRED = 200  # annotators: the work grows with the square of this

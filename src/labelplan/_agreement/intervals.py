@@ -8,10 +8,9 @@ from labelplan._agreement import coefficients
 from labelplan._agreement.distances import item_disagreement
 from labelplan._agreement.votes import Votes, sum_by
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import TAILS
 from labelplan._kinds import Classes
 
-TAILS = (0.05, 0.95)
-Z = 1.645  # the normal quantile of those tails
 RESAMPLES = 2000
 MOST_BLOCKS = 2000  # more items than this are dealt at random into blocks that share a weight
 
@@ -51,13 +50,6 @@ def extra_items(votes: Votes, interval: tuple[float, float], width: float, seed:
         return 0
     low, high = alpha_interval(_two_labels_each(votes, seed), seed) or interval
     return math.ceil(lacking * int((votes.size >= 2).sum()) * (high - low) ** 2)
-
-
-def share_bounds(share: Floats | float, n: Floats | float) -> tuple[Floats, Floats]:
-    """Wilson's (1927) 90% interval for a share of n."""
-    centre = np.asarray(n * share + Z**2 / 2)
-    spread = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4)
-    return (centre - spread) / (n + Z**2), (centre + spread) / (n + Z**2)
 
 
 def _item_parts(votes: Votes) -> tuple[Floats, Floats]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from labelplan._agreement.findings import (
     AgreementFindings,
@@ -13,15 +12,13 @@ from labelplan._agreement.findings import (
     OverusedClass,
     SourceAgreement,
 )
-from labelplan._agreement.intervals import share_bounds
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import share_bounds
 from labelplan._core.pilot import Pilot
-from labelplan._core.roster import Member, Roster
 from labelplan._core.sampling import measured_part
-from labelplan._core.sources import PEOPLE
+from labelplan._core.sources import PEOPLE, Source, Sources
 from labelplan._kinds import Kind
 
-Z = float(ndtri(0.95))  # for 90% intervals
 MIN_GOLD_ITEMS = 20
 LEAST_EXCESS = 0.02  # of a class's share, to be worth a mention
 CLEAR = 2.5  # standard errors, since every class of every source is looked at
@@ -29,15 +26,15 @@ MOST_CLASSES = 3
 
 
 def source_table(
-    pilot: Pilot, roster: Roster, prices: Mapping[str, float], agreement: AgreementFindings
+    pilot: Pilot, roster: Sources, prices: Mapping[str, float], agreement: AgreementFindings
 ) -> tuple[SourceAgreement, ...]:
     pilot, gold_is_fair = measured_part(pilot), agreement.gold_sample == "fair"
     gold = pilot.items.loc[pilot.items["gold"] != "", ["item", "gold"]]
     gold = gold.rename(columns={"gold": "label"}).assign(annotator="")
     found = []
     members = list(roster.named)
-    if members and not roster.names_people:
-        members.insert(0, Member(PEOPLE, tuple(pilot.labels["annotator"].unique())))
+    if members and not roster.splits_people:
+        members.insert(0, Source(PEOPLE, tuple(pilot.labels["annotator"].unique())))
     for member in members:
         labels = pilot.model_labels if member.is_model else pilot.labels
         own = labels.loc[
@@ -65,7 +62,7 @@ def _pairs(own: pd.DataFrame, judges: pd.DataFrame) -> pd.DataFrame:
 
 
 def _record(
-    member: Member, labels: int, pairs: pd.DataFrame, against: str, price: float | None, kind: Kind
+    member: Source, labels: int, pairs: pd.DataFrame, against: str, price: float | None, kind: Kind
 ) -> SourceAgreement:
     right = (
         (pairs["weight"] * (pairs["label"] == pairs["label_judge"])).groupby(pairs["item"]).sum()
@@ -109,9 +106,8 @@ def _wilson(right: Floats) -> tuple[float, float, float]:
     mean, n = float(right.mean()), float(len(right))
     if right.var() > 0:
         n *= mean * (1 - mean) / right.var()
-    centre = (mean + Z**2 / (2 * n)) / (1 + Z**2 / n)
-    half = Z * np.sqrt(max(mean * (1 - mean), 0) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-    return mean, max(float(centre - half), 0.0), min(float(centre + half), 1.0)
+    low, high = np.clip(share_bounds(mean, n), 0, 1).tolist()
+    return mean, low, high
 
 
 def _overused(pairs: pd.DataFrame, n_items: int) -> tuple[OverusedClass, ...]:

@@ -1,7 +1,7 @@
 """Whether labelling is good enough to scale up."""
 
 from labelplan._agreement.findings import AgreementFindings
-from labelplan._agreement.intervals import share_bounds
+from labelplan._core.intervals import share_bounds
 
 # Krippendorff (2004): rely on data from 0.8, and draw only tentative conclusions from 0.667.
 GOOD_ALPHA = 0.8

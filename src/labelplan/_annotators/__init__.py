@@ -2,32 +2,40 @@
 
 from labelplan._annotators.by_question import fit_with_chances
 from labelplan._annotators.doubt import doubt
-from labelplan._annotators.model import (
+from labelplan._annotators.errors import (
     VERDICT_TURN,
-    AnnotatorModel,
+    ErrorModel,
     adjudicate,
     disputed,
     draw_classes,
-    fit_annotators,
-    gold_measures_accuracy,
     settled_classes,
     unanimous,
 )
-from labelplan._annotators.records import Records, fit_records, with_gold
+from labelplan._annotators.model import (
+    AnnotatorModel,
+    Said,
+    fit_annotators,
+    fit_model,
+    fits_in_memory,
+    gold_measures_accuracy,
+    with_gold,
+)
 from labelplan._annotators.simulation import Simulation, relabelled
 
 __all__ = [
     "VERDICT_TURN",
     "AnnotatorModel",
-    "Records",
+    "ErrorModel",
+    "Said",
     "Simulation",
     "adjudicate",
     "disputed",
     "doubt",
     "draw_classes",
     "fit_annotators",
-    "fit_records",
+    "fit_model",
     "fit_with_chances",
+    "fits_in_memory",
     "gold_measures_accuracy",
     "relabelled",
     "settled_classes",

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelplan._annotators.model import AnnotatorModel, fit_annotators
+from labelplan._annotators.errors import ErrorModel
+from labelplan._annotators.model import fit_annotators
 from labelplan._core.arrays import NO_LABEL, Floats
 from labelplan._core.task import Task
 from labelplan._kinds.questions import joint_chances
@@ -12,7 +13,7 @@ from labelplan._kinds.questions import joint_chances
 PRIOR_ITEMS = 2  # in each row of the confusion matrix, that err on each question independently
 
 
-def fit_with_chances(task: Task, measured: Task) -> tuple[AnnotatorModel, Floats]:
+def fit_with_chances(task: Task, measured: Task) -> tuple[ErrorModel, Floats]:
     """The model of the `measured` labels, and each item's chances of each true answer.
 
     Taken whole, a near miss would look like a random guess, and rare answers have no record.

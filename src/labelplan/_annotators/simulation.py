@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from labelplan._annotators.model import AnnotatorModel, even_errors, fit_annotators
+from labelplan._annotators.errors import ErrorModel, even_errors
+from labelplan._annotators.model import fit_annotators
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
@@ -66,11 +67,11 @@ class Simulation:
         votes[hard] = np.where(takes_favoured == gold_is_favoured, gold, rival)
         return votes
 
-    def _model(self, task: Task) -> AnnotatorModel:
+    def _model(self, task: Task) -> ErrorModel:
         shares = np.bincount(task.gold) / task.n_items
         if not self.like:
             accuracy = 1.0 if self.accuracy is None else self.accuracy
-            return AnnotatorModel(shares, even_errors(accuracy, task.n_classes), self.shared or 0.0)
+            return ErrorModel(shares, even_errors(accuracy, task.n_classes), self.shared or 0.0)
         source = next((t for t in self.like if t.name == task.name or len(self.like) == 1), None)
         if source is None or not set(task.classes) <= set(source.classes):
             raise InputError(
@@ -80,7 +81,7 @@ class Simulation:
         fitted, codes = fit_annotators(source), [source.classes.index(c) for c in task.classes]
         confusion = fitted.confusion[np.ix_(codes, codes)]
         shared = fitted.shared if self.shared is None else self.shared
-        model = AnnotatorModel(shares, confusion / confusion.sum(axis=1, keepdims=True), shared)
+        model = ErrorModel(shares, confusion / confusion.sum(axis=1, keepdims=True), shared)
         return model if self.accuracy is None else model.with_accuracy(self.accuracy)
 
 

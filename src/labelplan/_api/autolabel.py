@@ -1,62 +1,73 @@
 """The work of autolabel: read the items and guidelines, ask, and write the labels."""
 
 from collections.abc import Mapping
-from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from labelplan._api.io import read_options, write_out_file
-from labelplan._api.option import subset
+from labelplan._api.io import write_out_file
 from labelplan._api.results import Autolabel, as_rows
 from labelplan._autolabel import AutolabelFindings, Labeller, Payer, ask_model, estimate
-from labelplan._core.errors import InputError
+from labelplan._core.basis import Basis
 from labelplan._core.files import csv_bytes
 from labelplan._core.pilot import Reading
+from labelplan._jobs.parsing import labeller_of, read_options
+from labelplan._project.billing import ProjectPayer
+from labelplan._project.folder import INPUTS
+from labelplan._project.project import Project
 from labelplan._readers import PilotInput, read_pool
-from labelplan._readers.load.paths import decode
 
 COLUMNS = ["item", "annotator", "label", "confidence"]
-_DOCUMENTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf")  # how Word's and PDFs start
+_NO_ANSWERS = pd.DataFrame(columns=COLUMNS)
 
 
 def autolabel(items: PilotInput, options: dict[str, Any]) -> Autolabel:
     labeller = labeller_of(options)
     found = read_pool(items, read_options(options))
     if options.get("dry_run"):
-        no_answers = pd.DataFrame(columns=COLUMNS)
-        return result_of(no_answers, estimate(found.items, labeller), found.reading)
+        return result_of(_NO_ANSWERS, estimate(found.items, labeller), found.reading)
     answers, findings = ask_model(found.items, labeller, Payer(), options.get("progress"))
     result = result_of(answers, findings, found.reading)
     write_out_file("autolabel", lambda: csv_bytes(result.table), options)
     return result
 
 
-def labeller_of(options: Mapping[str, Any]) -> Labeller:
-    chosen = subset(options, (field.name for field in fields(Labeller)))
-    chosen["classes"] = tuple(map(str, chosen.get("classes", ())))
-    if "guidelines" in chosen:
-        chosen["guidelines"] = read_guidelines(Path(chosen["guidelines"]))
-    return Labeller(**chosen)
+def in_project(project: Project, options: Mapping[str, Any]) -> Autolabel:
+    """The caller holds the project's lock, so that two runs cannot pay for the same answers."""
+    labeller = labeller_of(options)
+    payer = ProjectPayer(project, labeller)
+    unpaid = f"The project's budget does not cover {payer.unaffordable:,} of the model's rows."
+    warnings = (f"{unpaid} Raise it, or cancel them.",) * bool(payer.unaffordable)
+    reading = Reading((f"{INPUTS}/items.csv",), "a project", warnings=warnings)
+    if payer.items.empty:
+        return result_of(_NO_ANSWERS, _nothing_asked(labeller), reading)
+    if options.get("dry_run"):
+        return result_of(_NO_ANSWERS, estimate(payer.items, labeller), reading)
+    answers, findings = ask_model(payer.items, labeller, payer, options.get("progress"))
+    payer.settle_the_rest(answers)
+    result = result_of(answers, findings, reading)
+    write_out_file("autolabel", lambda: csv_bytes(result.table), options)
+    return result
+
+
+def _nothing_asked(labeller: Labeller) -> AutolabelFindings:
+    counts = ("items", "labelled", "reused", "to_ask", "with_confidence")
+    amounts = ("cost", "spent", "price", "cost_to_finish", "cost_to_finish_at_most")
+    nothing: dict[str, Any] = dict.fromkeys(counts, 0) | dict.fromkeys(amounts)
+    return AutolabelFindings(
+        **nothing,
+        annotator=labeller.annotator,
+        base_url=labeller.address,
+        dry_run=False,
+        by_class={},
+        missing={},
+        input_tokens=0,
+        output_tokens=0,
+        prompt=(),
+        basis=Basis(measured=("No row for this model is out, so nothing was sent.",)),
+    )
 
 
 def result_of(answers: pd.DataFrame, findings: AutolabelFindings, reading: Reading) -> Autolabel:
-    labelled = answers.loc[answers["label"] != "", COLUMNS].astype(object)
-    rows = as_rows(labelled.where(labelled.notna(), None))
+    rows = as_rows(answers.loc[answers["label"] != "", COLUMNS])
     return Autolabel(**vars(findings), **rows, reading=reading)
-
-
-def read_guidelines(path: Path) -> str:
-    try:
-        content = path.expanduser().read_bytes()
-    except OSError as error:
-        raise InputError(
-            f'Cannot open the guidelines "{path}": {error.strerror}. Name a text file.'
-        ) from error
-    text = "" if content.startswith(_DOCUMENTS) else decode(path, content, None)
-    if not text.strip():
-        raise InputError(
-            f'The guidelines "{path}" are empty or not plain text. Save them as .txt or .md.'
-        )
-    return "\n".join(text.splitlines())

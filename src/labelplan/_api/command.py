@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from labelplan._api.keywords import with_keywords
-from labelplan._api.option import Option
-from labelplan._api.options import OPTIONS, TAKEN_BY, TOPICS
-from labelplan._api.typed_numbers import one_currency
 from labelplan._core.errors import InputError
 from labelplan._core.money import in_currency
+from labelplan._options.keywords import with_keywords
+from labelplan._options.option import Option
+from labelplan._options.options import OPTIONS, TOPICS
+from labelplan._options.typed_numbers import one_currency
 from labelplan._project.folder import project_folder
 
 Parameters = ParamSpec("Parameters")
@@ -52,15 +52,24 @@ class Command:
             checked["currency"] = currency
         with in_currency(currency):
             if folder := self.project_in(checked):
-                from labelplan._api.project import running as projects
+                from labelplan._api import projects
 
                 del checked[self.arguments[0].name]
-                return projects.run(self.function, folder, given(checked))
+                return projects.run(self.function, self._heeds(), folder, given(checked))
             for name, value in checked.items():
                 if options[name].project_only and value:
                     flag = options[name].flag
                     raise InputError(f"{flag} is for a project. Make one with `labelplan start`.")
+            from labelplan._jobs.combinations import check_combination
+
+            check_combination(self.function.__name__, given(checked))
             return self.function(**checked)
+
+    def _heeds(self) -> set[str]:
+        """In a project, next and status plan the next round, whose workbooks hold guidelines."""
+        name, planning = self.function.__name__, COMMANDS["plan"].options
+        more = {"status": planning, "next": {*planning, "guidelines"}}.get(name, ())
+        return {*self.options, *more}
 
     def project_in(self, values: Mapping[str, Any]) -> Path | None:
         """The project that the command was given in place of its input, if it was."""
@@ -82,7 +91,6 @@ def command(
 
     def declare(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
         declared = COMMANDS[function.__name__] = _declared(function, main)
-        TAKEN_BY[function.__name__] = frozenset(declared.options)
         signature = inspect.signature(function)
 
         @functools.wraps(function)

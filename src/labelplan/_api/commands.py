@@ -8,9 +8,10 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from labelplan._api.command import command, given, with_options_of
-from labelplan._api.option import AMOUNT, Option
 from labelplan._core.errors import InputError
 from labelplan._core.prices import Prices
+from labelplan._options.option import AMOUNT, Option
+from labelplan._options.options import OPTIONS
 
 if TYPE_CHECKING:
     from labelplan._api.results import (
@@ -35,6 +36,9 @@ SourcePrices: TypeAlias = Mapping[str, Number] | Sequence[str] | str  # or NAME=
 Anchors: TypeAlias = Mapping[int, Number] | Sequence[str] | str  # or ITEMS=SCORE
 NewNames: TypeAlias = Mapping[str, str] | Sequence[str] | str  # or OLD=NEW
 Place: TypeAlias = str | PathLike[str]
+
+_FOR_ONE_RUN = ("pool", "out", "cancel", "redo", "dry_run", "trust")
+_NOT_FOR_START = (*_FOR_ONE_RUN, *(name for name in OPTIONS if name.startswith("simulate")))
 
 
 @command("budget", "target", "label_price", "adjudication_price", "source", "llm", "pool", "out")
@@ -245,13 +249,7 @@ def agreement(
 
 
 @command(
-    Option(
-        "budget",
-        "AMOUNT",
-        "All the money that is left.",
-        AMOUNT,
-        required_flag=True,
-    ),
+    Option("budget", "AMOUNT", "All the money that is left.", AMOUNT),
     Option("out", "DIR", "Write batch.csv and the report here.", required_flag=True),
     "pool",
     "assign",
@@ -266,6 +264,8 @@ def next(
     source: SourcePrices | None = None,
     llm: SourcePrices | None = None,
     goal: str | None = None,
+    target: Number | None = None,
+    test_precision: Number | None = None,
     round_budget: Number | None = None,
     pool: "int | PilotInput | None" = None,
     assign: Names | None = None,
@@ -315,12 +315,6 @@ def next(
     keep_order: bool | None = None,
     top_tasks: int | None = None,
     max_items: int | None = None,
-    simulate: Number | None = None,
-    simulate_like: "PilotInput | None" = None,
-    simulate_shared: Number | None = None,
-    simulate_hard: Number | None = None,
-    simulate_bias: Number | None = None,
-    simulate_opposed: bool | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -360,6 +354,7 @@ def merge(
     features: str | None = None,
     learner: Any = None,
     learner_params: Mapping[str, Any] | None = None,
+    metric: "str | Metric | None" = None,
     method: str | None = None,
     strategy: "str | Strategy | None" = None,
     kind: "str | Kind | None" = None,
@@ -450,6 +445,7 @@ def autolabel(
     model: str | None = None,
     base_url: str | None = None,
     classes: Names | None = None,
+    kind: "str | Kind | None" = None,
     guidelines: Place | None = None,
     out: Place | None = None,
     dry_run: bool | None = None,
@@ -516,10 +512,12 @@ def start(
     >>> team = {"classes": ["spam", "ham"], "assign": ["ana", "ben"], "label_price": 0.08}
     >>> owed = labelplan.start("mail", items="pool.csv", budget=500, **team).outstanding
     """
-    from labelplan._api.project import start as project_start
+    from labelplan._api.results import Start
+    from labelplan._project import start as starting
 
     named = {"items": items, "budget": budget, "pilot": pilot}
-    return project_start.start(folder, given(named | options))
+    found, reading = starting.start(folder, given(named | options))
+    return Start(**vars(found), reading=reading)
 
 
 @command(Option("pilot", "DIR", "The project's folder.", is_input=True), "out")

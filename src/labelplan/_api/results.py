@@ -12,14 +12,14 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from labelplan._agreement import AgreementFindings
-from labelplan._api.keywords import with_keywords
 from labelplan._autolabel import AutolabelFindings
-from labelplan._batch.findings import BatchFindings
 from labelplan._core.basis import Basis
 from labelplan._core.files import write_files
 from labelplan._core.money import current_currency, in_currency
 from labelplan._core.pilot import Reading
+from labelplan._core.wording import count
 from labelplan._forecast.findings import PlanFindings
+from labelplan._options.keywords import with_keywords
 from labelplan._project.findings import StatusFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
@@ -29,8 +29,8 @@ from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
 from labelplan._report.status_page import status_page
 from labelplan._report.terminal import page_text
-from labelplan._report.wording import count
 from labelplan._report.work_pages import batch_page, in_project, summary_page
+from labelplan._rounds.round import BatchFindings
 
 SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else needs a migration.
 
@@ -168,7 +168,8 @@ class _WithRows(Result):
 
 
 def as_rows(table: pd.DataFrame) -> dict[str, Any]:
-    return {"columns": tuple(table.columns), "rows": tuple(table.to_dict("records"))}
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return {"columns": tuple(table.columns), "rows": tuple(rows)}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

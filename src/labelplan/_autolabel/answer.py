@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 _THINKING = re.compile(r"\A.*</think>", re.S)
 _FENCE = re.compile(r"\A```(?:\w*\n|json)?(.*)```\Z", re.S)
-_KEYS = ("label", "class", "answer", "category")  # {"error": "billing"} gives no class
+_KEYS = ("label", "class", "labels", "answer", "category")  # {"error": "billing"} gives no class
 _HEADING = re.compile(rf"\A[\s*]*(?:{'|'.join(_KEYS)})[\s*]*:", re.I)
 _WRAPPING = " \t\r\n\"'`*“”‘’«»「」"
 _STOPS = ".!。"
@@ -22,8 +22,19 @@ def folded(name: str) -> str:
 
 def class_in(reply: str, classes: Sequence[str]) -> str:
     """The class that is the whole reply, or "". "Not positive" must never count as positive."""
-    by_name = {folded(name): name for name in classes}
     said = _unwrapped(reply)
+    return _named(said, classes) if isinstance(said, str) else ""
+
+
+def classes_in(reply: str, classes: Sequence[str]) -> list[str] | None:
+    """The set that is the whole reply, or None if any part of it is no class."""
+    said = _unwrapped(reply)
+    found = [_named(str(one), classes) for one in ([said] if isinstance(said, str) else said)]
+    return found if all(found) else None
+
+
+def _named(said: str, classes: Sequence[str]) -> str:
+    by_name = {folded(name): name for name in classes}
     return by_name.get(folded(said)) or by_name.get(folded(_HEADING.sub("", said)), "")
 
 
@@ -43,7 +54,7 @@ def confidence_in(label: str, tokens: Sequence[tuple[str, float]]) -> float | No
     return math.exp(min(total, 0)) if math.isfinite(total) else None
 
 
-def _unwrapped(reply: str) -> str:
+def _unwrapped(reply: str) -> str | list[object]:
     text = _FENCE.sub(r"\1", _THINKING.sub("", reply).strip())
     try:
         value = json.loads(text, parse_int=str, parse_float=str)
@@ -54,4 +65,4 @@ def _unwrapped(reply: str) -> str:
         value = next((named[key] for key in _KEYS if key in named), None)
     if isinstance(value, bool):
         return str(value)
-    return value if isinstance(value, str) else text
+    return value if isinstance(value, str | list) else text

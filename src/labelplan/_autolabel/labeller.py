@@ -31,6 +31,7 @@ class Labeller:
     model: str = ""
     base_url: str = ""
     classes: tuple[str, ...] = ()
+    takes_several: bool = False  # whether an answer is a set of the classes
     guidelines: str = ""
     input_price: float | None = None
     output_price: float | None = None

@@ -6,12 +6,13 @@ from enum import Enum, auto
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from labelplan._autolabel.answer import class_in, confidence_in
+from labelplan._autolabel.answer import class_in, classes_in, confidence_in
 from labelplan._autolabel.attempt import Attempt, Problem
 from labelplan._autolabel.credentials import KEY
 from labelplan._autolabel.reply import Choice, Error, Reply, read_reply
 from labelplan._autolabel.request import Request, named_in
 from labelplan._autolabel.tokens import likely_tokens, may_be_cut
+from labelplan._kinds.multi_label import answer_of
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -89,6 +90,10 @@ def _answer(request: Request, reply: Reply, choice: Choice) -> Outcome:
             return _no_answer(Problem.FAILED, f"{said} That may not be all.", Then.RECOUNT)
     used = likely_tokens(labeller, request.question, text)
     label, problem = class_in(text, labeller.classes), Problem.NO_CLASS
+    if labeller.takes_several:
+        label = (
+            "" if (several := classes_in(text, labeller.classes)) is None else answer_of(several)
+        )
     # Only a closed object is known to be whole: a bare 1 may be the start of 10.
     if finish == "length" and not (label and text.rstrip("` \t\r\n").endswith("}")):
         label, problem = "", Problem.CUT_SHORT

@@ -14,6 +14,7 @@ from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.prompt import instructions
 from labelplan._autolabel.tokens import BYTES_PER_TOKEN, likely_tokens, most_tokens
 from labelplan._core.basis import Basis
+from labelplan._kinds import Classes, MultiLabel
 
 CONFIDENCE_DIGITS = 6
 _ASK_AGAIN = "The same command asks again for just these."
@@ -87,6 +88,7 @@ def summarise(
     before: Progress, now: Progress, *, dry_run: bool = False, stopped: str = ""
 ) -> AutolabelFindings:
     labeller, unanswered = now.labeller, set(before.to_ask)
+    kind = MultiLabel() if labeller.takes_several else Classes()
     labels = Counter(attempt.label for attempt in now.latest if attempt.label)
     cost = labeller.cost(*now.used)
     likely, at_most = _cost_to_finish(now)
@@ -105,7 +107,10 @@ def summarise(
         labelled=labels.total(),
         reused=sum(bool(question) and question not in unanswered for question in now.questions),
         to_ask=len(now.to_ask),
-        by_class={name: labels[name] for name in labeller.classes},
+        by_class={
+            name: sum(n for label, n in labels.items() if name in kind.named_in(label))
+            for name in labeller.classes
+        },
         missing=dict(Counter(one.problem.value for one in now.latest if one.problem)),
         with_confidence=sum(attempt.confidence is not None for attempt in now.latest),
         stopped=stopped,

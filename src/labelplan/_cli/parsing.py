@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from labelplan._api.command import MAIN, Command
-from labelplan._api.option import Option
 from labelplan._core.errors import InputError
+from labelplan._options.option import Option
 
 _HELP_COLUMN = 28
 

@@ -9,7 +9,7 @@ from labelplan._core.class_names import class_key, nearest_name, quoted_names
 from labelplan._core.errors import InputError
 from labelplan._core.model_names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
-from labelplan._core.roster import covers
+from labelplan._core.sources import covers
 from labelplan._kinds.multi_label import answer_of, classes_in
 
 EXCLUDED = "by an excluded annotator"  # the reason under which such labels are counted

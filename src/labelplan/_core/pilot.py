@@ -1,7 +1,8 @@
 """The pilot: what every reader yields and every later step takes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
@@ -65,6 +66,21 @@ class Pilot:
     outstanding: pd.DataFrame = field(default_factory=_nothing_outstanding)
     model_labels: pd.DataFrame = field(default_factory=_no_labels)
     kind: Kind = UNSTATED
+
+    @property
+    def answered(self) -> set[str]:
+        """The items that a person or a model has labelled."""
+        return {*self.labels["item"], *self.model_labels["item"]}
+
+    def take(self, ids: "Collection[str] | pd.Series[str]") -> Self:
+        """These items alone, with their `labels`. A model's may be for a pool, and all stay."""
+        kept = self.items["item"].isin(ids).to_numpy()
+        return replace(
+            self,
+            items=self.items[kept].reset_index(drop=True),
+            labels=self.labels[self.labels["item"].isin(ids)].reset_index(drop=True),
+            numbers=None if self.numbers is None else self.numbers[kept],
+        )
 
 
 def with_warning(pilot: Pilot, warning: str) -> Pilot:

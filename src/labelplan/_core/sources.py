@@ -1,70 +1,193 @@
-"""Who can be asked for a label, and the one place where counts become money."""
+"""Who can be asked for a label. No price is here, so that none reaches a measurement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from fnmatch import fnmatchcase
 
 import numpy as np
+import pandas as pd
 
-from labelplan._core.arrays import Bools, Floats, Ints
-from labelplan._core.prices import Prices
+from labelplan._core.arrays import Ints
+from labelplan._core.errors import InputError
+from labelplan._core.model_names import MODEL_PREFIX, model_annotator
 
-# The two sources that every price list starts with.
-ANNOTATORS = 0
+ANNOTATORS = 0  # all the people together
 ADJUDICATOR = 1  # whose answer, a verdict, is as good as gold
 PEOPLE = "people"
+MOST_SOURCES = 12
+MOST_NAMED = 10  # annotators, in a message
 
 
 @dataclass(frozen=True)
-class LabelSource:
-    """Annotators who are bought at one price."""
+class Source:
+    """Annotators who are bought at one price: people, a model, or the adjudicator."""
 
     name: str
-    price: float
+    annotators: tuple[str, ...] = ()
+    is_model: bool = False
+    for_sale: bool = True
+    is_the_rest: bool = False  # everyone whom no source names
+
+    @property
+    def most_per_item(self) -> int | None:
+        """One annotator has one answer. More of a crowd can be hired."""
+        return 1 if len(self.annotators) == 1 and not self.is_the_rest else None
+
+    def covers(self, annotator: str) -> bool:
+        return covers(self.name, annotator)
 
 
 @dataclass(frozen=True)
-class PriceList:
-    """What a new item costs, and an answer from each source."""
+class Sources:
+    """Every source, numbered as in a price list and in a strategy's requests.
 
-    sources: tuple[LabelSource, ...]
-    item_price: float = 0.0
-    setup_cost: float = 0.0
+    ANNOTATORS and ADJUDICATOR come first, and the plain case has no others. If one source covers
+    all the people, it is ANNOTATORS under another name. If several do, they follow, and
+    ANNOTATORS is not for sale: the learner's curve is still measured on it.
 
-    @cached_property
-    def answer_prices(self) -> Floats:
-        return np.array([source.price for source in self.sources])
+    With `--source crowd=1 --source expert=6 --llm m=0`, the `members` are people, adjudicator,
+    crowd, expert and llm:m. Then `people` is (2, 3), and `models` is (4,).
+    """
 
-    def counts(self, by_source: Mapping[int, float]) -> Floats:
-        return np.array([by_source.get(source, 0.0) for source in range(len(self.sources))])
+    annotators: Source = Source(PEOPLE, is_the_rest=True)
+    further: tuple[Source, ...] = ()
+    has_adjudicator: bool = True  # whether one is offered unasked
 
-    def with_price(self, source: int, price: float) -> Self:
-        sources = list(self.sources)
-        sources[source] = replace(sources[source], price=price)
-        return replace(self, sources=tuple(sources))
+    @property
+    def splits_people(self) -> bool:
+        return not all(own.is_model for own in self.further)
 
-    def cost(self, items: float | Floats | Bools, answers: Floats | Ints) -> Floats:
-        """The cost of new `items` and of `answers[..., source]`. Both may be expected counts."""
-        return np.asarray(items * self.item_price + answers @ self.answer_prices)
+    @property
+    def members(self) -> tuple[Source, ...]:
+        pooled = replace(self.annotators, for_sale=not self.splits_people)
+        return pooled, Source("adjudicator", for_sale=self.has_adjudicator), *self.further
+
+    @property
+    def named(self) -> tuple[Source, ...]:
+        """Those that a result lists by name."""
+        return self.further if self.annotators.is_the_rest else (self.annotators, *self.further)
+
+    @property
+    def models(self) -> tuple[int, ...]:
+        return tuple(source for source, own in enumerate(self.members) if own.is_model)
+
+    @property
+    def people(self) -> tuple[int, ...]:
+        """The sources of people who can be asked for a label."""
+        return tuple(
+            source
+            for source, own in enumerate(self.members)
+            if own.for_sale and not own.is_model and source != ADJUDICATOR
+        )
+
+    def numbers_of(self, annotators: Sequence[str] | pd.Series) -> Ints:
+        members = enumerate(self.members)
+        known = {name: source for source, own in members for name in own.annotators}
+        return np.array([known.get(name, ANNOTATORS) for name in annotators], np.int64)
+
+    def who(self, source: int) -> str:
+        return "an adjudicator" if source == ADJUDICATOR else self.members[source].name
 
 
-@dataclass(frozen=True, kw_only=True)
-class NamedPrices(Prices):
-    """The user's prices, with those of any named sources."""
+def covers(name: str, annotator: str) -> bool:
+    """Whether a source's name is the annotator's, a glob that fits it, or its group."""
+    name, annotator = name.casefold(), annotator.casefold()
+    return annotator == name or annotator.startswith(f"{name}:") or fnmatchcase(annotator, name)
 
-    named: tuple[LabelSource, ...] = ()
+
+def make_sources(
+    people: Collection[str],
+    models: Collection[str],
+    source_names: Iterable[str],
+    model_names: Iterable[str],
+    *,
+    sells_the_rest: bool,
+    has_adjudicator: bool,
+) -> Sources:
+    """Share the annotators among the sources named. The rest of the `people` are one more."""
+    named = [_people(name, people, models) for name in source_names]
+    named += [_model(name, people, models) for name in model_names]
+    if not named:
+        return Sources()
+    if len(named) > MOST_SOURCES:
+        raise InputError(
+            f"{len(named)} sources are named, and at most {MOST_SOURCES} can be compared. "
+            "Join those of one price with a glob, as in --source 'crowd*=0.04'."
+        )
+    owners = _owners(named)
+    rest = tuple(sorted(set(people) - owners.keys()))
+    if rest and len(rest) < len(people):
+        taken = {own.name.casefold() for own in named}
+        name = f"other {PEOPLE}" if PEOPLE in taken else PEOPLE
+        named.append(Source(name, rest, for_sale=sells_the_rest, is_the_rest=True))
+    of_people = [own for own in named if not own.is_model]
+    if len(of_people) > 1:
+        return Sources(further=tuple(named), has_adjudicator=has_adjudicator)
+    everyone = of_people[0] if of_people else Sources().annotators
+    return Sources(everyone, tuple(own for own in named if own.is_model))
 
 
-def price_list(prices: Prices) -> PriceList:
-    sources = (
-        LabelSource(PEOPLE, prices.label_price),
-        LabelSource("adjudicator", prices.adjudication_price),
-        *(prices.named if isinstance(prices, NamedPrices) else ()),
+def sources_by_group(people: Collection[str], models: Collection[str]) -> Sources:
+    """The sources that the names alone show: each group, as in `crowd:w1`, and each model."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(people):
+        groups.setdefault(name.partition(":")[0] if ":" in name else PEOPLE, []).append(name)
+    if not 1 < len(groups) <= MOST_SOURCES:
+        groups = {}
+    named = [Source(name, tuple(own)) for name, own in groups.items()]
+    named += [Source(name, (name,), is_model=True) for name in sorted(models)]
+    return Sources(further=tuple(named))
+
+
+def _people(name: str, people: Collection[str], models: Collection[str]) -> Source:
+    if own := sorted(annotator for annotator in people if covers(name, annotator)):
+        return Source(name, tuple(own))
+    if models_named(name, models):
+        raise InputError(f'--source "{name}" is a model. Price it with --llm {name}=PRICE.')
+    groups = {who.partition(":")[0] for who in people}
+    raise InputError(
+        f'--source "{name}" matches nobody in the pilot, whose people are {_some(groups)}. '
+        "Name one of those, or have the new source label 100 of the pilot's items first. "
+        "Gold is priced with --adjudication-price."
     )
-    return PriceList(sources, prices.item_price, prices.setup_cost)
 
 
-def pooled_prices(people: Sequence[float], adjudicator: float | None) -> tuple[float, float]:
-    """The prices of a label and of a verdict in work that names no source, such as a test set."""
-    return min(people), max(people) if adjudicator is None else adjudicator
+def _model(name: str, people: Collection[str], models: Collection[str]) -> Source:
+    own = models_named(name, models)
+    if len(own) > 1:
+        raise InputError(
+            f'--llm "{name}" matches {_some(own)}, but a model has one answer an item. '
+            "Give each its own --llm."
+        )
+    if not own:
+        has = f"Its models are {_some(models)}" if models else f"It has {_some(people)}"
+        raise InputError(
+            f'--llm "{name}" matches no labels in the pilot. {has}. Name one of those, or have '
+            "the model label the pilot's items with `labelplan autolabel` and list its file too."
+        )
+    return Source(name, tuple(own), is_model=True)
+
+
+def models_named(name: str, models: Collection[str]) -> list[str]:
+    exact = [own for own in models if own.casefold() == model_annotator(name).casefold()]
+    short = {own: own.removeprefix(MODEL_PREFIX) for own in models}
+    return exact or sorted(own for own in models if covers(name, own) or covers(name, short[own]))
+
+
+def _owners(named: Sequence[Source]) -> Mapping[str, str]:
+    owners: dict[str, str] = {}
+    for member in named:
+        for annotator in member.annotators:
+            if annotator in owners:
+                raise InputError(
+                    f'"{annotator}" belongs to both "{owners[annotator]}" and "{member.name}". '
+                    "Name the sources so that each annotator has one price."
+                )
+            owners[annotator] = member.name
+    return owners
+
+
+def _some(names: Iterable[str]) -> str:
+    names = sorted(names)
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(f'"{name}"' for name in names[:MOST_NAMED]) + more

@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from labelplan._annotators import AnnotatorModel
+from labelplan._annotators import ErrorModel
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BreakEven, WinnerMap
 from labelplan._forecast.measure.rates import PerItemRates
 from labelplan._forecast.measure.simulated import simulated_rates
-from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.scenario_findings import ITEM_PRICE, SOURCE_PRICE
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._strategies import Adjudicate, Single, adjudicates
 
 SIMULATED_TASKS = 4
 PRICE_RATIOS = np.concatenate([[0], np.geomspace(0.1, 40, 22)])  # to the label price
+OWN_PRICE_RATIOS = 2.0 ** np.arange(-5, 6)  # for a named source
 ACCURACY_STEPS = 15
 REFINEMENTS = 5
 PAIRS = (("item_price", "annotator_accuracy"), ("adjudication_price", "adjudicator_accuracy"))
@@ -27,7 +30,7 @@ class WhatIf:
     Each strategy spends all that it can, as a search for where to stop would be too slow here.
     """
 
-    def __init__(self, forecast: PricedForecast, budget: float, knows_accuracy: bool) -> None:
+    def __init__(self, forecast: Forecast, budget: float, knows_accuracy: bool) -> None:
         self.knows_accuracy = knows_accuracy
         self.forecast = replace(forecast.central, spends_all=True)
         self.budget = budget
@@ -40,9 +43,21 @@ class WhatIf:
             "annotator_accuracy": evidence.rates[Single.name].accuracy,
             "adjudicator_accuracy": _on_disputes(evidence.annotators) if stated is None else stated,
         }
+        asked = sorted({source for own in forecast.strategies for source in own.most_per_item})
+        # Only ratios of prices change a winner, so a lone source's own price is not tried.
+        self.sources = {
+            f"{source} {SOURCE_PRICE}": source for source in asked if source > ADJUDICATOR
+        }
+        self.current |= {name: prices.sources[s].price for name, s in self.sources.items()}
         self.chance = evidence.chance
-        self.as_now = self._simulate(self.current)
-        self.without_errors = self._simulate({**self.current, "annotator_accuracy": 1.0})
+
+    @cached_property
+    def as_now(self) -> dict[str, PerItemRates]:
+        return self._simulate(self.current)
+
+    @cached_property
+    def without_errors(self) -> dict[str, PerItemRates]:
+        return self._simulate({**self.current, "annotator_accuracy": 1.0})
 
     def maps(self) -> tuple[WinnerMap, ...]:
         maps = []
@@ -59,14 +74,14 @@ class WhatIf:
     def flips(self) -> tuple[BreakEven, ...]:
         found = []
         pairs = [pair if self.knows_accuracy else pair[:1] for pair in self._pairs()]
-        for factor in (factor for pair in pairs for factor in pair):
+        for factor in (*(factor for pair in pairs for factor in pair), *self.sources):
             now, values = self.current[factor], self._values(factor)
             for side in [v for v in values if v < now][::-1], [v for v in values if v > now]:
                 found.append(self._first_flip(factor, side))
         return tuple(flip for flip in found if flip)
 
     def _first_flip(self, factor: str, values: list[float]) -> BreakEven | None:
-        same, winner = self.current[factor], self.forecast.rank(self.budget).winner.name
+        same, winner = self.current[factor], self.forecast.winner(self.budget).name
         for value in values:
             if self._winner(self.forecast, factor, value) != winner:
                 for _ in range(REFINEMENTS):
@@ -74,7 +89,10 @@ class WhatIf:
                     holds = self._winner(self.forecast, factor, middle) == winner
                     same, value = (middle, value) if holds else (same, middle)
                 rival = self._winner(self.forecast, factor, value)
-                return BreakEven(factor, self.current[factor], value, rival)
+                if factor not in self.sources:
+                    return BreakEven(factor, self.current[factor], value, rival)
+                source = self.forecast.constraints.prices.sources[self.sources[factor]]
+                return BreakEven(SOURCE_PRICE, source.price, value, rival, source.name)
             same = value
         return None
 
@@ -82,7 +100,9 @@ class WhatIf:
         return PAIRS if any(map(adjudicates, self.forecast.strategies)) else PAIRS[:1]
 
     def _values(self, factor: str) -> tuple[float, ...]:
-        if factor.endswith("price"):
+        if factor in self.sources and self.current[factor]:
+            values = OWN_PRICE_RATIOS * self.current[factor]
+        elif factor.endswith("price"):
             values = PRICE_RATIOS * self.forecast.constraints.prices.sources[ANNOTATORS].price
         else:
             least = min(self.chance + 0.2 * (1 - self.chance), 0.99)
@@ -91,14 +111,19 @@ class WhatIf:
             )
         return tuple(np.union1d(values, [self.current[factor]]).tolist())
 
-    def _winner(self, forecast: PricedForecast, factor: str, value: float) -> str:
-        return self._changed(forecast, factor, value).rank(self.budget).winner.name
+    def _winner(self, forecast: Forecast, factor: str, value: float) -> str:
+        return self._changed(forecast, factor, value).winner(self.budget).name
 
-    def _changed(self, forecast: PricedForecast, factor: str, value: float) -> PricedForecast:
+    def _changed(self, forecast: Forecast, factor: str, value: float) -> Forecast:
         if value == self.current[factor]:
             return forecast
+        prices = forecast.constraints.prices
+        if factor == ITEM_PRICE:
+            return forecast.at_prices(replace(prices, item_price=value))
         if factor.endswith("price"):
-            return _at_price(forecast, factor, value)
+            return forecast.at_prices(
+                prices.with_price(self.sources.get(factor, ADJUDICATOR), value)
+            )
         posterior, values = forecast.posterior, {**self.current, factor: value}
         rates = self._rescaled(posterior.evidence.rates, self._simulate(values))
         # A model learns in proportion to how far its labels are above chance.
@@ -133,22 +158,15 @@ class WhatIf:
         if len(models) > 1 and now < 0.99:  # hard tasks stay harder than easy ones
             accuracies = [1 - (1 - model.accuracy) * (1 - then) / (1 - now) for model in models]
         changed = [m.with_accuracy(max(a, 0.05)) for m, a in zip(models, accuracies, strict=True)]
-        strategies = {s.name: s for s in (Single(), Adjudicate(), *self.forecast.strategies)}
+        strategies = {s.key: s for s in (Single(), Adjudicate(), *self.forecast.strategies)}
         verdicts = values["adjudicator_accuracy"]
         if self.is_like_the_others and then != now:  # it changes with them
             verdicts = _on_disputes(changed)
         return simulated_rates(list(strategies.values()), changed, verdicts)
 
 
-def _on_disputes(models: Sequence[AnnotatorModel]) -> float:
+def _on_disputes(models: Sequence[ErrorModel]) -> float:
     return float(np.mean([model.accuracy_on_disputes for model in models]))
-
-
-def _at_price(forecast: PricedForecast, factor: str, value: float) -> PricedForecast:
-    prices = forecast.constraints.prices
-    if factor == "item_price":
-        return forecast.at_prices(replace(prices, item_price=value))
-    return forecast.at_prices(prices.with_price(ADJUDICATOR, value))
 
 
 def _scaled(

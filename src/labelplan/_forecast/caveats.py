@@ -72,7 +72,7 @@ def _assumed(plan: PlanFindings) -> tuple[str, ...]:
             "If annotators are often wrong together, labels are much worse than that: "
             "have an expert check 100 random items."
         )
-    elif plan.risk and not (plan.maps or plan.sources or is_shown) and plan.setup.kind == "classes":
+    elif plan.risk and not (plan.maps or is_shown) and plan.setup.kind == "classes":
         lines.append(
             "The gold is too little, or too much on disputes, to show how often labels are right, "
             "so no label accuracy is given. Have an expert check 100 random items."
@@ -128,6 +128,10 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
     return tuple(lines)
 
 
+def _has_several_sources(plan: PlanFindings) -> bool:
+    return len(plan.source_prices) > 1 or bool(plan.sources and plan.sources.free_labels)
+
+
 def _untested_for_kind(plan: PlanFindings) -> list[str]:
     setup, tasks = plan.setup, f"{plan.setup.kind} tasks"
     if setup.kind not in TESTED_KINDS:
@@ -135,7 +139,7 @@ def _untested_for_kind(plan: PlanFindings) -> list[str]:
     beyond = {
         f"under {setup.metric}": setup.metric != TESTED_KINDS[setup.kind],
         f"on {setup.features} features": setup.features != "tfidf",
-        "from several sources": bool(plan.sources),
+        "from several sources": _has_several_sources(plan),
         "whose items are picked": plan.pick != "random",
         f"past {TESTED_KIND_REACH} times the pilot": plan.reach > TESTED_KIND_REACH * 1.05,
     }
@@ -147,6 +151,8 @@ def _untested(plan: PlanFindings) -> list[str]:
     setup, uses = plan.setup, []
     if setup.anchored:
         uses.append("anchors")
+    if plan.goal == "labels" and setup.metric != "accuracy":
+        uses.append("labels as the goal under a metric other than accuracy")
     if setup.learner != TESTED_LEARNER:
         uses.append("this learner")
     if setup.kind != "classes":
@@ -156,7 +162,7 @@ def _untested(plan: PlanFindings) -> list[str]:
             uses.append(f"{setup.features} features")
     elif setup.metric.partition(":")[0] not in TESTED_METRICS[setup.features]:
         uses.append(f"the metric {setup.metric} on {setup.features} features")
-    if plan.sources:  # their own back-test has pools that run out, but one metric
+    if _has_several_sources(plan):  # their own back-test has pools that run out, but one metric
         if setup.metric != "accuracy":
             uses.append("sources under a metric other than accuracy")
     elif plan.pool and any(own.items >= plan.pool for own in plan.strategies.values()):

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 from labelplan._agreement import AgreementFindings
 from labelplan._core.basis import Basis
+from labelplan._core.intervals import Estimate
 from labelplan._core.prices import Prices
 from labelplan._forecast.models.findings import StandIn
 from labelplan._forecast.picks.findings import PickPlan, RareClass
 from labelplan._forecast.scenario_findings import Scenarios
 from labelplan._forecast.sources.findings import Audit, SourceComparison
-from labelplan._replay.findings import Estimate, Provenance, Setup
+from labelplan._replay.findings import Provenance, Setup
 
 LEAST_GAIN = 0.005  # in score; less is not worth more money or more rounds
 LEFT_OVER = 0.01  # of the budget; less is only the rounding to whole items
@@ -145,6 +146,7 @@ class BreakEven:
     current: float
     value: float
     winner: str
+    source: str | None = None  # whose price it is, where the factor is source_price
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from labelplan._core.anchor import Anchor
-from labelplan._core.errors import InputError, check_choice, check_range
+from labelplan._core.errors import InputError, check_range
 from labelplan._core.prices import MAX_MONEY
-
-GOALS = MODEL, LABELS = "model", "labels"
+from labelplan._forecast.goals import USUAL_GOAL, Goal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,22 +19,15 @@ class PlanRequest:
     overlap: float = 0.0
     advice_only: bool = False  # skip what would change the answer, which takes most of the time
     anchors: tuple[Anchor, ...] = ()  # by rising items
-    goal: str = MODEL
-    with_scenarios: bool = False  # other budgets and prices too, for the report's controls
+    goal: Goal = USUAL_GOAL
     # By source, the items on sale that each model has labelled already.
     paid: Mapping[int, int] = field(default_factory=dict)
     # Then what the learner gains from near-copies is no leak: it will have them for the pool too.
     pool_repeats_pilot: bool = False
 
     def __post_init__(self) -> None:
-        if self.budget is None and self.target is None:
-            raise InputError(
-                "Give the money left to spend, such as --budget 500, "
-                "or a score to reach, such as --target 0.85."
-            )
         if self.budget is not None and not 0 < self.budget <= MAX_MONEY:
             raise InputError(f"--budget is {self.budget}, but must be a finite amount above 0.")
-        check_choice("goal", self.goal, GOALS)
         check_range("target", self.target, 0, 1)
         check_range("test_precision", self.test_precision, 0.001, 0.5)
         check_range("overlap", self.overlap, 0, 1)

@@ -6,23 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import Estimate, interval
 from labelplan._core.sources import ADJUDICATOR
-from labelplan._forecast.curves.posterior import interval
 from labelplan._forecast.findings import LEAST_GAIN, LEFT_OVER, CheapestClose, Returns, TargetCost
-from labelplan._forecast.spending.pricing import PricedForecast
-from labelplan._replay.findings import Estimate
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._strategies import Strategy
 
 HORIZON = 64  # times the pilot's items; what needs more is called out of reach
 BISECTIONS = 24
 
 
-def horizon_budget(forecast: PricedForecast, strategy: Strategy) -> float:
+def horizon_budget(forecast: Forecast, strategy: Strategy) -> float:
     """What buys the strategy at least HORIZON times the pilot's items."""
     return forecast.budget_for(strategy, HORIZON * forecast.posterior.evidence.pilot_items.sum())
 
 
-def target_cost(forecast: PricedForecast, strategy: Strategy, target: float) -> TargetCost:
+def target_cost(forecast: Forecast, strategy: Strategy, target: float) -> TargetCost:
     """The least money with which the central forecast, and each end of its interval, gets there."""
 
     def cost(end: int) -> float | None:
@@ -35,7 +34,7 @@ def target_cost(forecast: PricedForecast, strategy: Strategy, target: float) -> 
     return TargetCost(cost=cost(0), low=cost(2), high=cost(1))
 
 
-def cheapest_close(forecast: PricedForecast, budget: float, target: float | None) -> CheapestClose:
+def cheapest_close(forecast: Forecast, budget: float, target: float | None) -> CheapestClose:
     """The least money that any strategy needs to come within LEAST_GAIN of the best at `budget`.
 
     A target that the best plan meets is not given up for the saving.
@@ -69,14 +68,14 @@ def cheapest_close(forecast: PricedForecast, budget: float, target: float | None
     )
 
 
-def pool_is_limit(forecast: PricedForecast, strategy: Strategy, budget: float) -> bool:
+def pool_is_limit(forecast: Forecast, strategy: Strategy, budget: float) -> bool:
     allocation = forecast.allocation(strategy, budget)
-    runs_out = allocation.items >= np.sum(forecast.constraints.pool)
+    runs_out = allocation.items >= forecast.constraints.pool_size
     runs_out &= not forecast.held_back(strategy, budget)
     return bool(runs_out and forecast.cost(allocation) < (1 - LEFT_OVER) * budget)
 
 
-def gain_from_spending_all(forecast: PricedForecast, budget: float) -> Estimate | None:
+def gain_from_spending_all(forecast: Forecast, budget: float) -> Estimate | None:
     """Its interval says how sure a plan is that it should hold money back."""
     best = forecast.rank(budget).winner
     if forecast.held_back(best, budget) <= LEFT_OVER * budget:
@@ -97,7 +96,7 @@ def least_budget(suffices: Callable[[float], bool], low: float, high: float) -> 
     return high
 
 
-def plateau(forecast: PricedForecast) -> float | None:
+def plateau(forecast: Forecast) -> float | None:
     """The budget from which doubling the money never again adds LEAST_GAIN, within the horizon."""
     most = min(horizon_budget(forecast, s) for s in forecast.strategies) - forecast.fixed_cost
     budgets = forecast.fixed_cost + most * 2.0 ** np.arange(-12, 1.1, 0.25)
@@ -109,7 +108,7 @@ def plateau(forecast: PricedForecast) -> float | None:
     return float(budgets[first_idle]) if first_idle < len(budgets) - 4 else None
 
 
-def returns_at(forecast: PricedForecast, budget: float) -> Returns:
+def returns_at(forecast: Forecast, budget: float) -> Returns:
     now, doubled = (forecast.rank(amount) for amount in (budget, 2 * budget))
     gain = doubled.scores[doubled.order[0]] - now.scores[now.order[0]]
     return Returns(Estimate(*interval(gain)), plateau(forecast), LEAST_GAIN)

@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from labelplan._core.intervals import TAILS
 from labelplan._core.sources import ANNOTATORS
 from labelplan._forecast.findings import OverlapAdvice, Risk
-from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._forecast.spending.ranking import Ranking
-from labelplan._replay.intervals import LEVEL
 from labelplan._strategies import Adjudicate
 
 RESOLVED_BY_DOUBLING = 0.4  # of the variance: under half, as some is the forecast's own
 OVERLAP_ITEMS = 150  # the back-test's overlap, 30% of 500 items
 
 
-def risk_of(forecast: PricedForecast, ranking: Ranking, budget: float) -> Risk:
+def risk_of(forecast: Forecast, ranking: Ranking, budget: float) -> Risk:
     best = ranking.scores[ranking.order[0]]
     loss = ranking.scores.max(axis=0) - best
 
@@ -32,7 +32,7 @@ def risk_of(forecast: PricedForecast, ranking: Ranking, budget: float) -> Risk:
         diverted = min(share, 1) * max(best[0] - forecast.scores(Adjudicate(), budget)[0], 0)
     return Risk(
         expected_loss=float(loss.mean()),
-        worst_loss=float(np.quantile(loss, (1 + LEVEL) / 2)),
+        worst_loss=float(np.quantile(loss, TAILS[1])),
         larger_pilot_items=items,
         larger_pilot_cost=cost,
         larger_pilot_gain=gain * max(1 - share, 0),
@@ -41,6 +41,6 @@ def risk_of(forecast: PricedForecast, ranking: Ranking, budget: float) -> Risk:
     )
 
 
-def overlap_advice(forecast: PricedForecast) -> OverlapAdvice:
+def overlap_advice(forecast: Forecast) -> OverlapAdvice:
     items = int(min(OVERLAP_ITEMS, forecast.posterior.evidence.pilot_items.sum()))
     return OverlapAdvice(items, items * forecast.constraints.prices.sources[ANNOTATORS].price)

@@ -13,9 +13,8 @@ from typing import TypeAlias
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.roster import Roster
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList, pooled_prices
-from labelplan._forecast.curves.posterior import interval
+from labelplan._core.intervals import interval
+from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._forecast.returns import pool_is_limit
 from labelplan._forecast.scenario_findings import (
     BUDGET,
@@ -25,7 +24,7 @@ from labelplan._forecast.scenario_findings import (
     Scenario,
     Scenarios,
 )
-from labelplan._forecast.spending.pricing import PricedForecast
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._forecast.spending.ranking import TIE_DIGITS, tie_order
 from labelplan._strategies import Strategy
 
@@ -40,7 +39,7 @@ MOST_FORECASTS = 1200
 MOST_CELLS = 2000
 
 
-def scenarios_of(forecast: PricedForecast, roster: Roster, budget: float) -> Scenarios | None:
+def scenarios_of(forecast: Forecast, roster: Sources, budget: float) -> Scenarios | None:
     if budget <= forecast.fixed_cost:
         return None
     grids = [_Grid(forecast, roster, axes) for axes in _ever_fewer_axes(forecast, budget)]
@@ -59,10 +58,10 @@ def scenarios_of(forecast: PricedForecast, roster: Roster, budget: float) -> Sce
 
 @dataclass(frozen=True, eq=False)
 class _Grid:
-    forecast: PricedForecast
-    roster: Roster
+    forecast: Forecast
+    roster: Sources
     axes: Sequence[Axis]  # the budget first
-    _priced: dict[Cell, PricedForecast] = field(default_factory=dict)
+    _priced: dict[Cell, Forecast] = field(default_factory=dict)
     _shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     @property
@@ -112,14 +111,14 @@ class _Grid:
         )
 
     def _own_shape(self, strategy: Strategy) -> tuple[int, ...]:
-        if strategy.name not in self._shapes:
+        if strategy.key not in self._shapes:
             for_test_set = (*self.roster.people, ADJUDICATOR) if self.forecast.test_items else ()
             paid = (None, *_names(self.forecast, [*strategy.most_per_item, *for_test_set]))
             sizes = (len(axis.values) if axis.source in paid else 1 for axis in self.axes)
-            self._shapes[strategy.name] = tuple(sizes)
-        return self._shapes[strategy.name]
+            self._shapes[strategy.key] = tuple(sizes)
+        return self._shapes[strategy.key]
 
-    def _at(self, cell: Cell) -> tuple[PricedForecast, float]:
+    def _at(self, cell: Cell) -> tuple[Forecast, float]:
         if cell[1:] not in self._priced:
             prices = self.forecast.constraints.prices
             names = [source.name for source in prices.sources]
@@ -128,23 +127,15 @@ class _Grid:
                     prices = replace(prices, item_price=axis.values[index])
                 else:
                     prices = prices.with_price(names.index(axis.source), axis.values[index])
-            self._priced[cell[1:]] = self.forecast.at_prices(self._with_pooled(prices))
+            self._priced[cell[1:]] = self.forecast.at_prices(prices.pooled(self.roster))
         return self._priced[cell[1:]], self.axes[0].values[cell[0]]
 
-    def _with_pooled(self, prices: PriceList) -> PriceList:
-        each = prices.answer_prices.tolist()
-        label, verdict = pooled_prices(
-            [each[source] for source in self.roster.people],
-            each[ADJUDICATOR] if self.roster.has_adjudicator else None,
-        )
-        return prices.with_price(ANNOTATORS, label).with_price(ADJUDICATOR, verdict)
 
-
-def _names(forecast: PricedForecast, sources: Iterable[int]) -> list[str]:
+def _names(forecast: Forecast, sources: Iterable[int]) -> list[str]:
     return [forecast.constraints.prices.sources[source].name for source in sources]
 
 
-def _ever_fewer_axes(forecast: PricedForecast, budget: float) -> Iterator[list[Axis]]:
+def _ever_fewer_axes(forecast: Forecast, budget: float) -> Iterator[list[Axis]]:
     """A price that the user gave is worth more than a fine scale of budgets."""
     fine, coarse = (
         _axis(BUDGET, None, budget, [budget * factor for factor in factors])
@@ -158,7 +149,7 @@ def _ever_fewer_axes(forecast: PricedForecast, budget: float) -> Iterator[list[A
         yield [coarse, *given[:kept]]
 
 
-def _price_axes(forecast: PricedForecast, budget: float) -> list[Axis]:
+def _price_axes(forecast: Forecast, budget: float) -> list[Axis]:
     """Those that the best strategies pay come first, as the last may be left out."""
     prices, ranking = forecast.constraints.prices, forecast.rank(budget)
     price_of = {source.name: source.price for source in prices.sources}

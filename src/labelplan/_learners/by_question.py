@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
-from labelplan._core.errors import InputError
 from labelplan._kinds import NO_OR_YES, Kind
 from labelplan._kinds.questions import joint_margins, said_to
 from labelplan._learners.finetuning import FineTune
@@ -85,10 +84,7 @@ def for_kind(learner: Learner, kind: Kind, answers: Sequence[Sequence[str]]) -> 
     """The learner as it is trained on the `answers` of each task."""
     widths = [asked.shape[1] for own in answers if (asked := kind.questions(own)) is not None]
     if widths and isinstance(learner, FineTune):
-        raise InputError(
-            f"--learner finetune predicts one class an item, and cannot learn {kind.name} labels. "
-            "Replace it with --features frozen, which uses the same encoder."
-        )
+        return replace(learner, kind=kind)
     return ByQuestion(learner, kind, max(widths)) if widths else learner
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logit, softmax
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.cache import remembered
@@ -15,11 +16,15 @@ from labelplan._core.progress import advance, stage
 from labelplan._encoder.coverage import Reader
 from labelplan._encoder.reading import reader_of
 from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity, recipe_of
+from labelplan._kinds import UNSTATED, Kind
+from labelplan._kinds.questions import joint_margins
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
 
 FINETUNE = "finetune"
 STAGE = "Fine-tuning"
 MOST_FITS = 60
+MOST_TASKS = 20  # in a plan, where each takes nine fits
+SURE = 1e-6  # how near a chance may come to 0 or 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class FineTune(Learner):
     recipe: Recipe
     seed: int = 0
     balanced: bool = False  # whether each class weighs alike in the loss
+    kind: Kind = UNSTATED
     takes_text = True
     affordable_fits = MOST_FITS
 
@@ -38,7 +44,9 @@ class FineTune(Learner):
 
     @property
     def cache_key(self) -> str:
-        return f"{self} {identity(self.recipe.model)}"
+        return (
+            f"{self.recipe} {self.seed} {self.balanced} {self.kind} {identity(self.recipe.model)}"
+        )
 
     @property
     def reader(self) -> Reader:
@@ -70,7 +78,17 @@ class FineTune(Learner):
             }
         found = np.reshape([fits[key] for key in keys], (len(schedules), -1, len(test), n_classes))
         predicted = np.where(found.max(axis=-1) > -np.inf, found.argmax(axis=-1), NO_LABEL)
-        return Predictions(predicted, margins=found if margins else None)
+        if (questions := self.kind.questions(classes)) is None:
+            return Predictions(predicted, margins=found if margins else None)
+        # One fit learns whole answers, and a question's chance is that of those that say yes.
+        chances = softmax(np.maximum(found, np.finfo(np.float32).min), axis=-1) @ questions
+        leans = logit(np.clip(chances, SURE, 1 - SURE)) / 2
+        answers = self.kind.decode(classes, leans.reshape(-1, leans.shape[-1]) > 0)
+        return Predictions(
+            np.where(predicted == NO_LABEL, NO_LABEL, answers.reshape(predicted.shape)),
+            margins=joint_margins(questions, leans) if margins else None,
+            by_question=leans,
+        )
 
     def _margins(self, texts: list[str], labels: Ints, tested: list[str], n_classes: int) -> Floats:
         sizes, trained = np.bincount(labels, minlength=n_classes), False

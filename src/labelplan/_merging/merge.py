@@ -1,38 +1,52 @@
 """Picks each item's label and says where it came from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from labelplan._agreement.votes import Votes
+from labelplan._agreement.votes import Votes, ratio
 from labelplan._agreement.wording import count_items, name_class, name_some
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._core.task import Task
-from labelplan._merging.choice import choose_method, too_little_evidence
+from labelplan._core.sources import Sources, sources_by_group
+from labelplan._kinds import Ordinal
+from labelplan._merging.choice import (
+    BY_RECORDS,
+    DAWID_SKENE,
+    MAJORITY,
+    choose_method,
+    too_little_evidence,
+)
 from labelplan._merging.confidence import label_confidence
-from labelplan._merging.dawid_skene import class_probabilities
-from labelplan._state import ClassShares, ItemModel, has_features, real_state
+from labelplan._state import State, has_features, real_state, weigh
 from labelplan._strategies import Single, Strategy
 
-EQUAL_WITHIN = 1e-9  # rounding in sums must not settle a tie
+
+@dataclass(frozen=True, kw_only=True)
+class MergeRequest:
+    method: str = "auto"
+    strategy: Strategy | None = None  # in place of a method
+    roster: Sources = field(default_factory=Sources)  # as the strategy numbers them
+    features: str = "auto"
+    learner: Any = None  # that guesses the items without a label; None leaves them out
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Merged:
-    """A row for each item with a label or gold, in the pilot's order.
+    """A row for each item that gets a label, in the pilot's order.
 
-    The table's columns are `item`, `label`, `confidence`, `source`, `tie` and, where the pilot has
-    tasks, `task`.
+    The table's columns are `item`, `label`, `confidence`, `source` and `tie`, with `task` where
+    the pilot has tasks, and `mean` for ratings.
 
-    `confidence` is the estimated chance that one more annotator would give that label, under
-    either method; it is not the chance that the label is right. Gold is taken as given and has 1.
-    `source` is `gold`, `agreement` (two or more labels, all equal), `vote` or `single`.
-    `tie` marks items without gold whose leading classes have equally many labels.
+    `confidence` is the estimated chance that one more annotator would give that label; it is not
+    the chance that the label is right. Gold is taken as given and has 1. `source` is `gold`,
+    `agreement` (two or more labels, all equal), `vote`, `single`, `model`, `corrector`, `copy` or
+    `learner`. `tie` marks items without gold whose leading classes have equally many labels.
     """
 
     table: pd.DataFrame
@@ -41,117 +55,229 @@ class Merged:
     warnings: tuple[str, ...]
 
 
-def merge_labels(
-    pilot: Pilot, *, method: str = "auto", strategy: Strategy | None = None, seed: int = 0
-) -> Merged:
-    """Gold where there is any, or else what a method or a strategy makes of the item's labels."""
-    votes = Votes.of(pilot)
-    lots = np.random.default_rng(seed).permutation(len(votes.label_item))
-    if strategy is None:
-        used, reason = choose_method(method, votes.tasks)
-    elif method == "auto":
-        used, reason = strategy.name, f"They were resolved as the strategy {strategy.name} does."
-    else:
-        raise InputError("Give --method or --strategy, not both.")
-    if used == "dawid-skene" and strategy is None and votes.tasks:
-        classes = _by_dawid_skene(votes, lots)
-    else:
-        classes = _by_strategy(pilot, votes, strategy or Single(), lots, seed)
-    confidence = label_confidence(votes, classes)
-    confidence[(votes.gold != NO_LABEL) & (votes.gold == classes)] = 1
-    table = _table(pilot, votes, classes, confidence)
-    return Merged(table, used, reason, tuple(_warnings(votes, classes, used)))
+def merge_labels(pilot: Pilot, request: MergeRequest | None = None) -> Merged:
+    """Gold where there is any, or else what a method or a strategy makes of an item's answers.
+
+    `pilot.items` holds any pool's items too. A method knows sources only by their annotators'
+    names, so that no price or option that names one can change a label.
+    """
+    request, votes, items = request or MergeRequest(), Votes.of(pilot), pilot.items
+    wanted = items["item"].isin(pilot.model_labels["item"]) | (request.learner is not None)
+    rows, states = _states(pilot, votes, items[wanted], request)
+    method, reason = choose_method(request.method, request.strategy, votes.tasks, states)
+    strategy = request.strategy or (Single() if method == MAJORITY else None)
+    rng, parts = np.random.default_rng(request.seed), []
+    for own, state in zip(rows, states, strict=True):
+        parts.append(_merge_task(pilot, own, state, strategy, request, rng))
+    table = _table(pilot, votes, parts)
+    if any(part["corrected"].any() for part in parts):
+        reason += " Held-out labels showed that a corrector improves the model's answers."
+    elif len(pilot.model_labels) and strategy is None:
+        reason += " Held-out labels did not show a corrector to help."
+    due = {*votes.rows.tolist(), *items.index[wanted]}
+    warnings = *_warnings(votes, table, len(due) - len(table), method), *_unread(pilot, request)
+    return Merged(table.reset_index(drop=True), method, reason, warnings)
 
 
-def _by_strategy(pilot: Pilot, votes: Votes, strategy: Strategy, lots: Ints, seed: int) -> Ints:
-    models: list[ItemModel] = [ClassShares()] * len(votes.tasks)
-    if strategy.uses_features and has_features(pilot):
-        from labelplan._features import build_features, text_groups
-        from labelplan._learners import Svm
-        from labelplan._state.svm_model import svm_of
-
-        matrices = build_features("auto", pilot, [task.rows for task in votes.tasks])
-        groups, rng = text_groups(pilot), np.random.default_rng(seed)
-        models = [
-            svm_of(m, groups[t.rows], Svm(), rng)
-            for m, t in zip(matrices, votes.tasks, strict=True)
-        ]
-    classes, first_label, first_class = [votes.gold[:0]], 0, 0
-    for task, model in zip(votes.tasks, models, strict=True):
-        tie_breaks = lots[first_label : first_label + len(task.label_item)] / len(votes.label_item)
-        own = np.asarray(
-            strategy.resolve(replace(real_state(pilot, task, tie_breaks), model=model))
+def _states(
+    pilot: Pilot, votes: Votes, others: pd.DataFrame, request: MergeRequest
+) -> tuple[list[Ints], list[State]]:
+    """For each task, its rows of the items, and its answers. People's items come first."""
+    shown = sources_by_group(set(pilot.labels["annotator"]), set(pilot.model_labels["annotator"]))
+    roster, n_labels = request.roster if request.strategy else shown, len(votes.label_item)
+    lots = np.random.default_rng(request.seed).permutation(n_labels) / max(n_labels, 1)
+    by_task = others.drop(votes.rows, errors="ignore").sort_values("item").groupby("task").groups
+    rows, states = [], []
+    for task in votes.tasks:
+        more, (own, lots) = (
+            by_task.get(task.name, pd.Index([], dtype=int)),
+            np.split(lots, [len(task.label_item)]),
         )
-        classes.append(np.where(own == NO_LABEL, NO_LABEL, own + first_class))
-        first_label += len(task.label_item)
-        first_class += task.n_classes
-    return np.concatenate(classes)
+        rows.append(np.append(task.rows, more))
+        states.append(real_state(pilot, task, own, roster, others["item"][more].tolist()))
+    return rows, states
 
 
-def _by_dawid_skene(votes: Votes, lots: Ints) -> Ints:
-    """The likeliest of each item's labels, drawn by lot where several are equal."""
-    if votes.kind.questions(votes.tasks[0].classes) is not None:
-        firsts = np.searchsorted(votes.class_task, np.arange(len(votes.tasks)))
-        each = [_by_question(t) + first for t, first in zip(votes.tasks, firsts, strict=True)]
-        return np.where(votes.gold == NO_LABEL, np.concatenate(each), votes.gold)
-    chances = np.concatenate(
-        [class_probabilities(task)[task.label_item, task.label_class] for task in votes.tasks]
+def _merge_task(
+    pilot: Pilot,
+    rows: Ints,
+    state: State,
+    strategy: Strategy | None,
+    request: MergeRequest,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """By row of the items. `confidence` is given only where it takes more than people's votes."""
+    consults, matrix = state.models or (strategy and strategy.uses_features), None
+    if request.learner is not None or (consults and has_features(pilot)):
+        state, matrix = _with_features(pilot, rows, state, request, rng)
+    labels = np.asarray(strategy.resolve(state)) if strategy else weigh(state).labels
+    source = _origins(state, labels)
+    if request.learner is not None and (labels == NO_LABEL).any():
+        labels, source = _completed(pilot, rows, matrix, state, labels, source, request)
+    beyond_votes = (state.consensus == NO_LABEL) | state.has_model_answer
+    return pd.DataFrame(
+        {
+            "code": labels,
+            "label": np.array(state.classes, object)[labels],
+            "confidence": np.where(beyond_votes, _confidence(state, labels), np.nan)
+            if beyond_votes.any()
+            else np.nan,
+            "source": source,
+            "corrected": strategy is None and weigh(state).corrected,
+        },
+        rows,
     )
-    lot = np.where(chances >= votes.best_on_item(chances) * (1 - EQUAL_WITHIN), lots, -1)
-    wins = (lot == votes.best_on_item(lot)) & ~votes.has_gold
-    classes = votes.gold.copy()
-    classes[votes.label_item[wins]] = votes.label_class[wins]
-    return classes
 
 
-def _by_question(task: Task) -> Ints:
-    """Each of the kind's questions has a model of its own."""
-    yes = [class_probabilities(part)[:, 1] > 0.5 for part in task.by_question()]
-    return task.kind.decode(task.classes, np.column_stack(yes))
+def _with_features(
+    pilot: Pilot, rows: Ints, state: State, request: MergeRequest, rng: np.random.Generator
+) -> tuple[State, Matrix]:
+    from labelplan._features import build_features
+    from labelplan._learners import Svm
+    from labelplan._state.svm_model import svm_of
+
+    matrix = build_features(request.features, pilot, [rows])[0]
+    texts = pilot.items["text"].iloc[rows]
+    groups = np.where(texts == "", -1 - np.arange(len(rows)), pd.factorize(texts)[0])
+    return replace(state, model=svm_of(matrix, groups, Svm(), rng)), matrix
 
 
-def _table(pilot: Pilot, votes: Votes, classes: Ints, confidence: Floats) -> pd.DataFrame:
-    items = pilot.items.iloc[votes.rows]
-    kinds = [votes.gold != NO_LABEL, votes.size == 1, votes.by_item(votes.dissent) == 0]
-    table = items[["item"]].assign(
-        label=np.array(votes.classes, dtype=object)[classes],
-        confidence=confidence,
-        source=np.select(kinds, ["gold", "single", "agreement"], "vote"),
-        tie=votes.open_ties,
+def _origins(state: State, labels: Ints) -> np.ndarray:
+    from_model = np.zeros(state.n_items, bool)
+    for model in state.models:
+        from_model |= state.answer(model) == labels
+    by_people, differs = state.count() > 0, np.zeros(state.n_items, bool)
+    differs[state.labels.item[state.labels.label != labels[state.labels.item]]] = True
+    kinds = {
+        "gold": state.verdicts != NO_LABEL,
+        "vote": differs,
+        "single": state.count() == 1,
+        "agreement": by_people,
+        "model": from_model,
+    }
+    return np.select(list(kinds.values()), list(kinds), "corrector").astype(object)
+
+
+def _completed(
+    pilot: Pilot,
+    rows: Ints,
+    matrix: Matrix,
+    state: State,
+    labels: Ints,
+    source: np.ndarray,
+    request: MergeRequest,
+) -> tuple[Ints, np.ndarray]:
+    """An item without a label takes that of its exact copy, or else the learner's guess."""
+    from labelplan._learners import TrainingSchedule, for_kind
+
+    content = pilot.items.iloc[rows][["text", "target_start"]].assign(label=labels)
+    copied = content.groupby(["text", "target_start"])["label"].transform("max").to_numpy()
+    is_copy = (labels == NO_LABEL) & (copied != NO_LABEL) & (content["text"] != "").to_numpy()
+    known, rest = (
+        np.flatnonzero(labels != NO_LABEL),
+        np.flatnonzero((labels == NO_LABEL) & ~is_copy),
     )
-    if (items["task"] != "").any():
-        table["task"] = items["task"]
-    return table.iloc[np.flatnonzero(classes != NO_LABEL)].sort_index().reset_index(drop=True)
+    if not len(known):
+        raise InputError("No item has a label to learn from. Leave out --strategy or --goal.")
+    labels, source = np.where(is_copy, copied, labels), source.copy()
+    learner = for_kind(request.learner, state.kind, [state.classes])
+    source[is_copy], source[rest] = "copy", "learner"
+    if len(rest):
+        inputs = learner.prepare(content["text"].to_numpy(object) if learner.takes_text else matrix)
+        schedule = TrainingSchedule(known, labels[known], np.array([len(known)]))
+        labels[rest] = learner.predict(inputs, [schedule], rest, classes=state.classes).classes[
+            0, 0
+        ]
+    return labels, source
 
 
-def _lost_classes(votes: Votes, classes: Ints) -> list[str]:
-    won, names = np.isin(np.arange(len(votes.classes)), classes), []
-    for number, task in enumerate(votes.tasks):
-        winners = list(compress(task.classes, won[votes.class_task == number]))
+def _confidence(state: State, labels: Ints) -> Floats:
+    """The chance that one more person would give the label, by the model of annotators."""
+    weighing = weigh(state)
+    chances = weighing.chances
+    if len(guessed := np.flatnonzero((weighing.labels == NO_LABEL) & (labels != NO_LABEL))):
+        chances = chances.copy()
+        chances[guessed] = state.predict_proba(guessed, weighing.labels)
+    if len(state.labels.source):
+        busiest = int(np.bincount(state.labels.source).argmax())
+        chances = chances @ weighing.records.by_source[busiest].confusion
+    return np.where(state.verdicts == labels, 1.0, chances[np.arange(len(labels)), labels])
+
+
+def _table(pilot: Pilot, votes: Votes, parts: list[pd.DataFrame]) -> pd.DataFrame:
+    found = pd.concat(parts or [pd.DataFrame(columns=["code", "label", "confidence", "source"])])
+    codes = found.loc[votes.rows, "code"].to_numpy(int)
+    classes = np.searchsorted(votes.class_task, votes.item_task) + np.maximum(codes, 0)
+    by_votes = np.where(votes.gold == classes, 1, label_confidence(votes, classes))
+    found = found[found["code"] != NO_LABEL].sort_index()
+    table = pilot.items.loc[found.index, ["item"]].assign(
+        label=found["label"],
+        confidence=found["confidence"].astype(float).fillna(pd.Series(by_votes, votes.rows)),
+        source=found["source"],
+        tie=found.index.isin(votes.rows[votes.open_ties]),
+    )
+    if (pilot.items["task"] != "").any():
+        table["task"] = pilot.items.loc[found.index, "task"]
+    if isinstance(pilot.kind, Ordinal) and len(table):
+        table["mean"] = _mean_ratings(pilot.kind, votes, parts)
+    return table
+
+
+def _mean_ratings(kind: Ordinal, votes: Votes, parts: list[pd.DataFrame]) -> "pd.Series[float]":
+    """For a regression. Where an item has gold, or no rating by a person, its label stands in."""
+    assert votes.places is not None
+    means = ratio(votes.by_item(votes.places[votes.label_class]), votes.size)
+    own = pd.concat(
+        pd.Series(kind.places(task.classes)[part["code"]], part.index)
+        for task, part in zip(votes.tasks, parts, strict=True)
+    )
+    rated: pd.Series[float] = pd.Series(means, votes.rows)[votes.gold == NO_LABEL]
+    return rated.reindex(own.index).fillna(own)
+
+
+def _lost_classes(votes: Votes, table: pd.DataFrame) -> list[str]:
+    tasks, names = table["task"] if "task" in table else np.full(len(table), ""), []
+    winners = table["label"].groupby(tasks).unique()
+    for task in votes.tasks:
         given = dict.fromkeys(name for own in task.classes for name in task.kind.named_in(own))
-        kept = {name for own in winners for name in task.kind.named_in(own)}
+        kept = {name for own in winners.get(task.name, ()) for name in task.kind.named_in(own)}
         names += [name_class(task.name, name) for name in given if name not in kept]
     return names
 
 
-def _warnings(votes: Votes, classes: Ints, method: str) -> Iterator[str]:
-    if names := _lost_classes(votes, classes):
+def _warnings(votes: Votes, table: pd.DataFrame, dropped: int, method: str) -> Iterator[str]:
+    if names := _lost_classes(votes, table):
         yield (
             f"There is no consensus example of {name_some(names)}. A model trained on these labels "
             "will never predict a class that wins no item."
         )
-    if dropped := int(np.count_nonzero(classes == NO_LABEL)):
+    if dropped:
         yield f"{method} gives no label to {count_items(dropped)}, which are not in the table."
-    ties = int(votes.open_ties[classes != NO_LABEL].sum())
+    if guessed := int((table["source"] == "learner").sum()):
+        yield f"Nobody labelled {count_items(guessed)}, so their labels are the learner's guesses."
+    ties = int(table["tie"].sum())
     if ties and votes.places is not None:
         yield f"The median falls between two ratings on {count_items(ties)}, marked as ties."
     elif ties:
-        how = "by lot" if method != "dawid-skene" else "by the annotators' records, or else by lot"
+        how = "by the annotators' records, or else by lot" if method in BY_RECORDS else "by lot"
         yield (
             f"The vote is tied on {count_items(ties)}, settled {how}. Send the rows marked as ties "
             "for re-checking."
         )
     if not votes.has_peers.any() and not votes.has_gold.all():
         yield "No item has two labels, so the confidence of a single label is only a guess."
-    if method == "dawid-skene" and (obstacle := too_little_evidence(votes.tasks)):
+    if method == DAWID_SKENE and (obstacle := too_little_evidence(votes.tasks)):
         yield f"Dawid-Skene may do worse than majority vote here: {obstacle}."
+
+
+def _unread(pilot: Pilot, request: MergeRequest) -> tuple[str, ...]:
+    """What an encoder that guesses labels could not read."""
+    if request.learner is None:
+        return ()
+    from labelplan._encoder.coverage import coverage
+    from labelplan._features import feature_reader
+    from labelplan._learners.finetuning import FineTune
+
+    learner = request.learner
+    reader = learner.reader if isinstance(learner, FineTune) else feature_reader(request.features)
+    return coverage(reader, pilot.items["text"].tolist()).warnings if reader else ()

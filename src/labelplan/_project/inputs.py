@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelplan._batch.candidates import as_pilot, find_candidates, item_table
 from labelplan._core.model_labels import named_as_models
 from labelplan._core.pilot import Pilot
+from labelplan._jobs.candidates import as_pilot, find_candidates, item_table
 from labelplan._project.ledger import is_model
 
 _EMPTY = {"task": "", "text": "", "target_start": -1, "target_end": -1}

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._jobs.team import Row
 from labelplan._project.inbox import is_verdict
 from labelplan._project.record import Answer, Record
-from labelplan._project.rounds import Row
 
 # A queried row is paid for like one that is back, and waited for like one that is out.
 BACK, QUERIED, OUT, CANCELLED = "back", "queried", "out", "cancelled"

@@ -20,7 +20,6 @@ from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learne
 from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Metric, Predicted, Reference
 from labelplan._project.ledger import is_model
-from labelplan._project.project import part_of
 from labelplan._replay.experiment import RAW_TEXT
 from labelplan._replay.fingerprint import code_digest
 from labelplan._replay.settings import MIN_ITEMS, Settings
@@ -59,7 +58,7 @@ def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settin
     n_folds = FOLDS if learner.affordable_fits is None else FOLDS_IF_SLOW
     test_rows = np.concatenate([task.rows[own] for task, own in tested.items()])
     folds, ids = _folds(groups, test_rows, n_folds, settings.seed), pilot.items["item"]
-    merged = [merge(part_of(pilot, ids[folds != fold])) for fold in range(n_folds)]
+    merged = [merge(pilot.take(ids[folds != fold])) for fold in range(n_folds)]
     names = np.array([ids.map(own.set_index("item")["label"]) for own in merged], object)
     picked, scores = picked_items(pilot) & ~measures, []
     for task, own in tested.items():

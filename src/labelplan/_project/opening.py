@@ -52,7 +52,7 @@ from labelplan._project.ledger import (
 from labelplan._project.project import GOLD, LABEL_SECONDS, Project, median_seconds
 from labelplan._project.record import Record, read_record
 from labelplan._project.returned_files import returned_files
-from labelplan._project.rounds import read_round
+from labelplan._project.round_json import read_round
 from labelplan._readers import ReadOptions, read_pool
 
 QUERIES_SHOWN = 10

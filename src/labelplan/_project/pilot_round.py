@@ -2,16 +2,17 @@
 
 import bisect
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from labelplan._batch.candidates import draw, item_table
 from labelplan._core.errors import InputError
 from labelplan._core.money import money, rough
 from labelplan._core.sampling import measuring_items
+from labelplan._jobs.candidates import draw, item_table
+from labelplan._jobs.team import Team, wanted
 from labelplan._project.project import Project
-from labelplan._project.team import Crew, Means, Team, rows_for
 from labelplan._replay.ledger import ROUNDING
 
 FEWEST_ITEMS = 20  # below which no plan is made
@@ -21,6 +22,13 @@ AMPLE_ITEMS = 1000  # beyond which money is better spent under a plan
 TRIAL_ITEMS = 100  # for people who join later
 USUAL_SHARE, LARGEST_SHARE = 0.2, 0.5  # of the money
 FEWEST_SHARED, MOST_SHARED = 30, 150  # items with a second label; half of them in between
+
+
+class Means(NamedTuple):
+    """Money for labels, after any set-up."""
+
+    in_all: float
+    now: float  # for this round
 
 
 @dataclass(frozen=True)
@@ -37,16 +45,16 @@ def pilot_rows(
     project: Project, team: Team, means: Means, seed: int
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The cheapest people label every item, and each source a shared part. Says why, too."""
-    pool, main = item_table(project.pool), team.crews[0]
+    pool, (main, *others) = item_table(project.pool), team.by_price
     sizing = size_pilot(team, means, len(project.settings["classes"]), len(pool))
     ids = draw(pool, sizing.items, np.random.default_rng(seed))["item"].tolist()
-    shared, labels = ids[: _shared(len(ids))], project.everything.labels
-    copies = [2 if main.can_label_twice and at < len(shared) else 1 for at in range(len(ids))]
-    parts = [rows_for(main, np.repeat(np.array(ids, object), copies).tolist(), labels, "new")]
-    parts += [rows_for(crew, shared, labels, "new") for crew in team.crews[1:]]
-    parts += [_unanswered(project, model, ids) for model in team.models]
+    shared = ids[: _shared(len(ids))]
+    copies = [1 + (team.can_label_twice(main) and at < len(shared)) for at in range(len(ids))]
+    parts = [wanted(main, np.repeat(np.array(ids, object), copies).tolist())]
+    parts += [wanted(source, shared) for source in others]
+    parts += [_unanswered(project, team, model, ids) for model in team.sources.models]
     reasons = [sizing.reason, _why_overlap(team, len(shared))]
-    if team.models:
+    if team.sources.models:
         reasons.append("The model labels the same items, so that it can be judged against people.")
     return pd.concat([part for part in parts if len(part)], ignore_index=True), tuple(reasons)
 
@@ -58,19 +66,18 @@ def trial_rows(
     pilot, parts, reasons = project.pilot, [], []
     at_random = set(pilot.items["item"][measuring_items(pilot)]) & project.seen_ids
     sample = np.random.default_rng(seed).permutation(np.array(sorted(at_random), object)).tolist()
-    for crew in (*team.models, *(team.crews if len(team.crews) > 1 else ())):
-        own = set(pilot.labels.loc[pilot.labels["annotator"].isin(crew.known), "item"])
+    for source in *team.sources.models, *(team.by_price if len(team.by_price) > 1 else ()):
+        member = team.sources.members[source]
+        own = set(pilot.labels.loc[pilot.labels["annotator"].isin(member.annotators), "item"])
         if len(own & at_random) < min(FEWEST_ITEMS, len(sample)):
-            most = AMPLE_ITEMS if crew in team.models else TRIAL_ITEMS
-            parts.append(_unanswered(project, crew, sample[:most]))
+            most = AMPLE_ITEMS if member.is_model else TRIAL_ITEMS
+            parts.append(_unanswered(project, team, source, sample[:most]))
             reasons.append(
-                f"{crew.name} labels items that others have, so that it can be judged. To go on "
+                f"{member.name} labels items that others have, so that it can be judged. To go on "
                 "without it, remove it from labelplan.toml."
             )
-    rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"price": []})
-    return rows[rows["price"].cumsum() <= min(LARGEST_SHARE * means.in_all, means.now)], tuple(
-        reasons
-    )
+    rows = pd.concat(parts or [wanted(0, [])], ignore_index=True)
+    return team.within(rows, min(LARGEST_SHARE * means.in_all, means.now)), tuple(reasons)
 
 
 def size_pilot(team: Team, means: Means, n_classes: int, pool: int) -> Sizing:
@@ -117,25 +124,24 @@ def _shared(items: int) -> int:
 
 
 def _cost(team: Team, items: int) -> float:
-    main, *others = team.crews
-    each = team.prices.item_price + main.price + sum(one.price for one in team.models)
-    second = main.price * main.can_label_twice + sum(crew.price for crew in others)
+    main, *others = team.by_price
+    each = team.prices.item_price + sum(map(team.price, (main, *team.sources.models)))
+    second = team.price(main) * team.can_label_twice(main) + sum(map(team.price, others))
     return items * each + _shared(items) * second
 
 
-def _unanswered(project: Project, crew: Crew, ids: list[str]) -> pd.DataFrame:
+def _unanswered(project: Project, team: Team, source: int, ids: list[str]) -> pd.DataFrame:
     """A source is asked once about an item, even where it gave no class."""
-    work = project.live
-    asked: set[str] = set()
-    for rows in project.everything.labels, work:
-        asked |= set(rows.loc[rows["annotator"].isin(crew.known), "item"])
-    return rows_for(crew, [item for item in ids if item not in asked], work[:0], "new")
+    known, asked = team.sources.members[source].annotators, set[str]()
+    for rows in project.everything.labels, project.live:
+        asked |= set(rows.loc[rows["annotator"].isin(known), "item"])
+    return wanted(source, [item for item in ids if item not in asked])
 
 
 def _why_overlap(team: Team, shared: int) -> str:
-    if len(team.crews) > 1:
+    if len(team.by_price) > 1:
         return f"Every source labels {shared:,} of the items, to show how often each errs."
-    if team.crews[0].can_label_twice:
+    if team.can_label_twice(team.by_price[0]):
         return f"Two people label {shared:,} of the items, to show how often people disagree."
     return (
         "With one person, no item gets a second label, so nothing will show how often labels are "

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._project.findings import Query
 from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, is_model, total
 from labelplan._project.record import Record
-from labelplan._project.rounds import UNPLANNED, Round
+from labelplan._rounds.round import UNPLANNED, Round
 
 LABEL_SECONDS = "label_seconds"  # the setting that keeps a pilot's timing
 GOLD = "gold"  # the annotator of the gold that a project was started with
@@ -90,7 +90,7 @@ class Project:
         labelled, answers = self.seen_ids | set(self.everything.labels["item"]), self.answers
         unanswered = self.live[~self.live.index.isin(answers.index[answers["label"] != ""])]
         outstanding = unanswered[["item", "annotator", "step"]].astype(str).reset_index(drop=True)
-        return replace(part_of(self.everything, labelled - self.test_ids), outstanding=outstanding)
+        return replace(self.everything.take(labelled - self.test_ids), outstanding=outstanding)
 
     @cached_property
     def dropped_models(self) -> set[str]:
@@ -114,7 +114,10 @@ class Project:
 
     @cached_property
     def test_set(self) -> Pilot:
-        return part_of(self.everything, self.test_ids & self.seen_ids)
+        """A verdict that was ever asked for is outstanding, so that it is not asked for again."""
+        asked = self.work[(self.work["step"] == "adjudicate") & ~self.by_excluded(self.work)]
+        outstanding = asked[["item", "annotator", "step"]].astype(str)
+        return replace(self.everything.take(self.test_ids & self.seen_ids), outstanding=outstanding)
 
     @cached_property
     def pool(self) -> Pilot:
@@ -123,7 +126,7 @@ class Project:
         is_used = items["item"].isin(self.seen_ids | self.test_ids | set(had))
         used_first = items.loc[is_used.sort_values(ascending=False, kind="stable").index]
         repeats = used_first.duplicated(_CONTENT) & (used_first["text"] != "")
-        pool = part_of(self.everything, items.loc[~is_used & ~repeats.sort_index(), "item"])
+        pool = self.everything.take(items.loc[~is_used & ~repeats.sort_index(), "item"])
         return replace(pool, labels=pool.labels[:0], reading=replace(pool.reading, warnings=()))
 
     def by_excluded(self, rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -139,14 +142,3 @@ def median_seconds(work: pd.DataFrame) -> float | None:
     seconds = work.loc[~is_model(work), "seconds"]
     timed = seconds[(seconds > 0) & (seconds < math.inf)]
     return float(timed.median()) if len(timed) else None
-
-
-def part_of(pilot: Pilot, ids: Collection[str]) -> Pilot:
-    kept = pilot.items["item"].isin(ids).to_numpy()
-    return Pilot(
-        pilot.items[kept].reset_index(drop=True),
-        pilot.labels[pilot.labels["item"].isin(ids)].reset_index(drop=True),
-        pilot.reading,
-        None if pilot.numbers is None else pilot.numbers[kept],
-        kind=pilot.kind,
-    )

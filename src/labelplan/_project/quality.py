@@ -17,7 +17,7 @@ from labelplan._core.sampling import RANDOM, measured_part
 from labelplan._features import build_features, text_groups
 from labelplan._learners import Svm
 from labelplan._project.ledger import NOT_DEALT, is_model
-from labelplan._project.project import Project, part_of
+from labelplan._project.project import Project
 from labelplan._state import has_features
 
 FEWEST_LABELS = 20  # on each side of a comparison
@@ -144,7 +144,7 @@ def _guesses(
     project: Project, labels: pd.DataFrame, teaches: "pd.Series[bool]", features: str
 ) -> "pd.Series[Any]":
     """Each label's item is guessed by a model that saw only the other folds' teaching labels."""
-    part = part_of(project.everything, set(labels["item"]))
+    part = project.everything.take(set(labels["item"]))
     guess = pd.Series("", part.items["item"], dtype=object)
     old = labels[teaches].drop_duplicates("item")
     if not has_features(part) or old["label"].nunique() < 2:

@@ -17,8 +17,9 @@ from typing import Any, NamedTuple, TypeAlias
 from pydantic import TypeAdapter
 
 from labelplan._core.errors import InputError
+from labelplan._jobs.team import Row
 from labelplan._project.folder import RECORD, VERSION
-from labelplan._project.rounds import Round, Row
+from labelplan._rounds.round import Round
 
 FIRST_LINE = f"{json.dumps({'schema': VERSION, 'command': 'record'})}\n".encode()
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from labelplan._batch.rows import COLUMNS
 from labelplan._core.class_names import tidy
 from labelplan._core.errors import InputError
 from labelplan._core.files import undo_inert
@@ -23,6 +22,7 @@ from labelplan._readers.join.answers import join_answers
 from labelplan._readers.load.document import Document
 from labelplan._readers.load.paths import load
 from labelplan._readers.parsed_file import UNNAMED, Notes
+from labelplan._rounds.round import COLUMNS
 
 # The columns of a sheet, a batch or a model's file, with the names that each may have.
 _TEXTS = {

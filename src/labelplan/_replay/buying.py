@@ -9,7 +9,7 @@ import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.errors import InputError
-from labelplan._core.sources import PriceList
+from labelplan._core.price_list import PriceList
 from labelplan._kinds import UNSTATED, Kind
 from labelplan._picks import Pick, Random, choose_round, round_size
 from labelplan._replay.ledger import ROUNDING, Ledger

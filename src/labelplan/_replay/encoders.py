@@ -10,7 +10,7 @@ from labelplan._encoder.coverage import coverage
 from labelplan._encoder.recipe import recipe_of
 from labelplan._features import feature_reader
 from labelplan._learners import Learner
-from labelplan._learners.finetuning import MOST_FITS, FineTune, finetuned_model
+from labelplan._learners.finetuning import MOST_FITS, MOST_TASKS, FineTune, finetuned_model
 from labelplan._replay.settings import Settings, Workers
 
 
@@ -19,10 +19,10 @@ def check_pilot(learner: Learner, pilot: Pilot, settings: Settings) -> None:
         return
     if not any(text.strip() for text in pilot.items["text"]):
         raise InputError("--learner finetune needs each item's text. Name its column with --text.")
-    if (tasks := min(pilot.items["task"].nunique(), settings.top_tasks or math.inf)) > 1:
+    if (tasks := min(pilot.items["task"].nunique(), settings.top_tasks or math.inf)) > MOST_TASKS:
         raise InputError(
-            f"The pilot has {tasks:,} tasks, and each would need fine-tunes of its own. Use "
-            "--top-tasks 1, or replace --learner finetune with --features frozen."
+            f"The pilot has {tasks:,} tasks, and each needs fine-tunes of its own. Use --top-tasks "
+            f"{MOST_TASKS} or fewer, or replace --learner finetune with --features frozen."
         )
 
 

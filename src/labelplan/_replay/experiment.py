@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._annotators import (
-    AnnotatorModel,
+    ErrorModel,
     Simulation,
     fit_with_chances,
     relabelled,
@@ -29,7 +29,7 @@ from labelplan._replay.encoders import check_pilot
 from labelplan._replay.rare_class import Labelled, rare_class_warnings
 from labelplan._replay.selection import select_items, select_strategies, with_adjudicator
 from labelplan._replay.settings import Settings
-from labelplan._replay.sourcing import SourceData, source_data, sourced_strategies
+from labelplan._replay.sourcing import SourceData, source_data
 from labelplan._replay.streams import Stream, task_rng
 from labelplan._state import has_features
 from labelplan._strategies import Strategy, most_labels
@@ -42,7 +42,7 @@ class TaskData:
     """All that the trials of one task need. Arrays have a row for each item."""
 
     task: Task
-    annotators: AnnotatorModel
+    annotators: ErrorModel
     n_labels: Ints
     settled: Ints  # gold, or NO_LABEL
     credit: Floats  # [item, class] gold, or else the majority with a tie's credit split
@@ -100,12 +100,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     settings.metric.check(classes)
     check_pick(settings.pick, classes)
     sources = _sources(pilot, tasks, settings)
-    if settings.roster.named:
-        pooled, _ = select_strategies(tasks, replace(settings, strategies=None))
-        known = [own for own in sources if own]
-        strategies, strategy_warnings = sourced_strategies(known, settings, pooled)
-    else:
-        strategies, strategy_warnings = select_strategies(tasks, settings)
+    strategies, strategy_warnings = select_strategies(tasks, [*filter(None, sources)], settings)
     matrices = build_features(features, pilot, [task.rows for task in tasks])
     svm_inputs = [Svm().prepare(matrix) for matrix in matrices]
     if settings.simulation:
@@ -149,7 +144,7 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
     try:
         pilot, _ = select_items(pilot, settings)
     except InputError:
-        if settings.roster.named:  # nothing can be assumed of a source
+        if settings.roster.further:  # nothing can be assumed of a source
             raise
         return None
     tasks = split_tasks(pilot)
@@ -183,7 +178,7 @@ def _likeness(task: Task) -> Floats:
 
 def _sources(pilot: Pilot, tasks: Sequence[Task], settings: Settings) -> list[SourceData | None]:
     roster = settings.roster
-    return [source_data(pilot, task, roster) if roster.named else None for task in tasks]
+    return [source_data(pilot, task, roster) if roster.further else None for task in tasks]
 
 
 def _inputs(learner: Learner, matrix: Matrix, svm_inputs: Rows) -> Any:

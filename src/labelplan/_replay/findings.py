@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from labelplan._core.basis import Basis
+from labelplan._core.intervals import Estimate
 from labelplan._core.prices import Prices
 
 LIKE_THE_OTHERS = (
@@ -35,13 +36,6 @@ class Provenance:
     modelled: bool
     modelled_share: float  # of items, with an answer that the pilot lacks
     circular: bool  # gold looks like the majority of the labels it buys, which flatters it
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float | None  # None with a single trial
-    high: float | None
 
 
 @dataclass(frozen=True)

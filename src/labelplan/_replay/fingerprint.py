@@ -7,7 +7,6 @@ from pathlib import Path
 import joblib
 
 from labelplan._replay.experiment import Experiment
-from labelplan._strategies import OnSources
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -15,13 +14,14 @@ _PACKAGE = Path(__file__).parents[1]
 def fingerprint(experiment: Experiment) -> str | None:
     """None where the user's own code takes part, as that may change between runs."""
     settings, learner = experiment.settings, experiment.learner.cache_key
-    parts = [*experiment.strategies, settings.pick, settings.metric, settings.kind]
-    parts += [own.strategy for own in experiment.strategies if isinstance(own, OnSources)]
-    if learner is None or not all(type(p).__module__.startswith("labelplan.") for p in parts):
+    parts = [settings.pick, settings.metric, settings.kind]
+    is_built_in = all(type(part).__module__.startswith("labelplan.") for part in parts)
+    if learner is None or not is_built_in or not all(s.is_built_in for s in experiment.strategies):
         return None
+    keys = [strategy.key for strategy in experiment.strategies]
     plain = replace(settings, strategies=None, finite_pool=False, learner="", learner_params={})
     key: str = joblib.hash(
-        (code_digest(), learner, parts, plain, experiment.features, experiment.tasks)
+        (code_digest(), learner, keys, parts, plain, experiment.features, experiment.tasks)
     )
     return key
 

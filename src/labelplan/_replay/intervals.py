@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import TAILS
 
-LEVEL = 0.9
 MODELLED_SD = 0.03  # assumed error of a score whose labels are all modelled
 
 
@@ -29,4 +29,4 @@ def mean_and_margin(values: Floats, test_share: float, modelled_share: float) ->
         return np.array([mean, mean * np.nan])
     variance = np.nansum(values.var(axis=1, ddof=1), axis=0) / tasks**2
     variance = variance * overlap_factor(trials, test_share) + MODELLED_SD**2 * modelled_share
-    return np.array([mean, stdtrit(tasks * (trials - 1), (1 + LEVEL) / 2) * np.sqrt(variance)])
+    return np.array([mean, stdtrit(tasks * (trials - 1), TAILS[1]) * np.sqrt(variance)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
-from labelplan._core.sources import PriceList
+from labelplan._core.price_list import PriceList
 
 ROUNDING = 1e-9  # so that a budget of exactly n prices buys n labels
 

@@ -7,21 +7,24 @@ import numpy as np
 
 from labelplan._agreement.gold import shows_an_adjudicator
 from labelplan._annotators import disputed
-from labelplan._core.arrays import NO_LABEL, Ints
+from labelplan._core.arrays import NO_LABEL
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import checked_items, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import text_groups
 from labelplan._replay.settings import MIN_ITEMS, Settings
-from labelplan._replay.sourcing import answered_by_models
+from labelplan._replay.sourcing import SourceData, answered_by_models, check_people, is_hopeful
 from labelplan._replay.streams import task_rng
 from labelplan._strategies import (
     Single,
     Strategy,
     adjudicates,
-    cast_strategy,
+    cast_strategies,
+    corrections,
+    is_pooled,
     most_labels,
+    on_each_source,
     strategies_for,
 )
 
@@ -42,14 +45,14 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             )
         if lost := pilot.items.loc[~has_gold, "item"].isin(pilot.labels["item"]).sum():
             warnings.append(f"{lost:,} items have no gold to simulate from, and were left out.")
-        pilot = pilot_with(pilot, np.flatnonzero(has_gold))
+        pilot = pilot.take(pilot.items["item"][has_gold])
     elif pilot.labels.empty:
         raise InputError(
             "The pilot has no annotators' labels. If it has gold alone, "
             "add --simulate 0.9 to simulate annotators who are right 90% of the time."
         )
     if (checked := checked_items(pilot)).any():  # without the model's labels they would mislead
-        pilot = pilot_with(pilot, np.flatnonzero(~checked))
+        pilot = pilot.take(pilot.items["item"][~checked])
         if not settings.roster.models:
             warnings.append(
                 f"{checked.sum():,} items were labelled only to check a model, and were left out. "
@@ -57,7 +60,7 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             )
     if settings.roster.models:
         answered, unanswered = answered_by_models(pilot, settings.roster)
-        pilot, warnings = pilot_with(pilot, np.flatnonzero(answered)), [*warnings, *unanswered]
+        pilot, warnings = pilot.take(pilot.items["item"][answered]), [*warnings, *unanswered]
     tasks = sorted(split_tasks(pilot), key=lambda task: -task.n_items)[: settings.top_tasks]
     groups, kept, sizes = text_groups(pilot), [], []
     measures = measuring_items(pilot)
@@ -80,14 +83,7 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
             f"{len(small):,} tasks with under {MIN_ITEMS} {distinct} items "
             f"({sum(small):,} in all) were left out."
         )
-    return pilot_with(pilot, np.sort(np.concatenate(kept))), tuple(warnings)
-
-
-def pilot_with(pilot: Pilot, rows: Ints) -> Pilot:
-    items = pilot.items.iloc[rows].reset_index(drop=True)
-    labels = pilot.labels[pilot.labels["item"].isin(items["item"])].reset_index(drop=True)
-    numbers = None if pilot.numbers is None else pilot.numbers[rows]
-    return replace(pilot, items=items, labels=labels, numbers=numbers)
+    return pilot.take(pilot.items["item"].iloc[np.concatenate(kept)]), tuple(warnings)
 
 
 def with_adjudicator(pilot: Pilot, settings: Settings) -> Settings:
@@ -96,7 +92,7 @@ def with_adjudicator(pilot: Pilot, settings: Settings) -> Settings:
     Beside named people, one is on sale only where the user has priced gold as a source of its own.
     """
     is_unstated = settings.adjudicator_accuracy is None
-    if is_unstated and (settings.roster.names_people or shows_an_adjudicator(pilot)):
+    if is_unstated and (settings.roster.splits_people or shows_an_adjudicator(pilot)):
         return replace(settings, adjudicator_accuracy=1.0)
     return settings
 
@@ -107,28 +103,42 @@ def noise_is_known(tasks: Sequence[Task]) -> bool:
 
 
 def select_strategies(
-    tasks: Sequence[Task], settings: Settings
+    tasks: Sequence[Task], by_source: Sequence[SourceData], settings: Settings
 ) -> tuple[list[Strategy], tuple[str, ...]]:
-    """The strategies to run, and a warning if some cannot be assessed."""
+    """The strategies named, or else all that the pilot can judge, and what cannot be assessed."""
+    roster = settings.roster
+    warnings = check_people(by_source, roster) if by_source else ()
     if settings.strategies is not None:
-        named = [cast_strategy(name, settings.roster) for name in settings.strategies]
-        chosen = list({strategy.name: strategy for strategy in named}.values())
+        named = [own for name in settings.strategies for own in cast_strategies(name, roster)]
+        chosen = list({strategy.key: strategy for strategy in named}.values())
     else:
+        usual = [own for s in strategies_for(settings.kind) for own in on_each_source(s, roster)]
         chosen = [
-            strategy
-            for strategy in strategies_for(settings.kind)
-            if strategy.name in STUDY_STRATEGIES
-            or (strategy.dial and settings.finite_pool)
-            or (not settings.simulation and _has_real_labels(tasks, strategy))
+            own
+            for own in (*usual, *corrections(roster))
+            if (
+                _runs_unasked(own, tasks, settings)
+                if is_pooled(own)
+                else is_hopeful(own, by_source, roster)
+            )
         ]
-    blind = [strategy.name for strategy in chosen if most_labels(strategy) > 1]
+    blind = [own.name for own in chosen if is_pooled(own) and most_labels(own) > 1]
     if settings.simulation or noise_is_known(tasks) or not blind:
-        return chosen, ()
+        return chosen, warnings
     warning = (
         f"Left out {', '.join(blind)}: under {MIN_OVERLAP} items have a second label or gold, so "
         "nothing shows how often annotators err. Have some items labelled twice to assess them."
     )
-    return [s for s in chosen if s.name not in blind] or [Single()], (warning,)
+    kept = [own for own in chosen if own.name not in blind]
+    return kept or cast_strategies(Single.name, roster), warnings or (warning,)
+
+
+def _runs_unasked(strategy: Strategy, tasks: Sequence[Task], settings: Settings) -> bool:
+    return (
+        strategy.key in STUDY_STRATEGIES
+        or bool(strategy.dial and settings.finite_pool)
+        or (not settings.simulation and _has_real_labels(tasks, strategy))
+    )
 
 
 def _has_real_labels(tasks: Sequence[Task], strategy: Strategy) -> bool:

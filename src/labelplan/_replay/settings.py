@@ -6,7 +6,7 @@ from typing import Any
 
 from labelplan._annotators import Simulation
 from labelplan._core.errors import InputError, check_choice, check_range
-from labelplan._core.roster import Roster
+from labelplan._core.sources import Sources
 from labelplan._kinds import UNSTATED, Kind
 from labelplan._learners import Svm
 from labelplan._learners.finetuning import features_with
@@ -28,7 +28,7 @@ class Settings:
     test_share: float = 0.1
     metric: Metric = field(default_factory=Accuracy)
     pick: Pick = field(default_factory=Random)
-    roster: Roster = field(default_factory=Roster)
+    roster: Sources = field(default_factory=Sources)
     copies_apart: bool = True  # whether near-copies stay on one side of a split
     kind: Kind = UNSTATED  # the pilot's
     test_labels: str = "gold"

@@ -1,30 +1,19 @@
 """What named sources add to an experiment: their records, their answers and their strategies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from labelplan._annotators import Records
+from labelplan._annotators import AnnotatorModel
 from labelplan._core.arrays import NO_LABEL, Bools, Floats
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._core.roster import Roster
-from labelplan._core.sources import ADJUDICATOR
+from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._core.task import Task
 from labelplan._kinds.questions import joint_chances
-from labelplan._replay.settings import Settings
-from labelplan._state import State, people_counts, real_state, records_of
-from labelplan._strategies import (
-    CORRECT,
-    OnSources,
-    Strategy,
-    cast_strategies,
-    is_cast,
-    most_labels,
-    on_each_source,
-    strategies_for,
-)
+from labelplan._state import State, real_state, records_of, said_by_people
+from labelplan._strategies import Strategy
 
 MIN_JUDGED = 20  # items on which gold or another person's label shows how a source errs
 SUPPORTED_SHARE = 0.9  # of a source's items with the real labels for a vote, for it to run unasked
@@ -36,12 +25,12 @@ class SourceData:
     """A task's real answers, with the source of each."""
 
     state: State
-    records: Records
+    records: AnnotatorModel
 
     def chances(self) -> Floats:
         """Of each item's true class, by gold or people's labels. No model judges itself."""
         if (questions := self.state.kind.questions(self.state.classes)) is None:
-            return self.records.posterior(people_counts(self.state), self.state.verdicts)
+            return self.records.posterior(said_by_people(self.state), self.state.verdicts)
         parts = (SourceData(part, records_of(part)) for part in self.state.by_question())
         return joint_chances(questions, [part.chances() for part in parts])
 
@@ -52,12 +41,12 @@ class SourceData:
         return int(np.count_nonzero((state.count(source) > 0) & (others > 0)))
 
 
-def source_data(pilot: Pilot, task: Task, roster: Roster) -> SourceData:
+def source_data(pilot: Pilot, task: Task, roster: Sources) -> SourceData:
     state = real_state(pilot, task, np.zeros(len(task.label_item)), roster)
     return SourceData(state, records_of(state))
 
 
-def answered_by_models(pilot: Pilot, roster: Roster) -> tuple[Bools, tuple[str, ...]]:
+def answered_by_models(pilot: Pilot, roster: Sources) -> tuple[Bools, tuple[str, ...]]:
     """Which of the pilot's items to replay. A model's errors are real or absent, never drawn."""
     labelled = pilot.items["item"].isin(pilot.labels["item"]).to_numpy()
     kept = np.ones(len(labelled), bool)
@@ -78,28 +67,7 @@ def answered_by_models(pilot: Pilot, roster: Roster) -> tuple[Bools, tuple[str, 
     return kept, () if kept.all() else (warning,)
 
 
-def sourced_strategies(
-    tasks: Sequence[SourceData], settings: Settings, pooled: Sequence[Strategy]
-) -> tuple[list[Strategy], tuple[str, ...]]:
-    """The strategies named, or else all that the pilot can judge and that are not hopeless.
-
-    `pooled` holds those that would run without sources.
-    """
-    roster = settings.roster
-    warnings = _check_people(tasks, roster)
-    if settings.strategies is not None:
-        named = [own for name in settings.strategies for own in cast_strategies(name, roster)]
-        return list({own.name: own for own in named}.values()), warnings
-    usual = strategies_for(settings.kind)
-    found = [own for strategy in usual for own in on_each_source(strategy, roster)]
-    found = [own for own in found if is_cast(own) or own.name in {s.name for s in pooled}]
-    if roster.models:
-        found += cast_strategies(CORRECT, roster)
-    accuracy = {source: _accuracy(tasks, source) for source in roster.people}
-    return [own for own in found if _is_hopeful(own, tasks, roster, accuracy)], warnings
-
-
-def _check_people(tasks: Sequence[SourceData], roster: Roster) -> tuple[str, ...]:
+def check_people(tasks: Sequence[SourceData], roster: Sources) -> tuple[str, ...]:
     """One source of people can stand on an assumption. A choice between several cannot."""
     if not roster.people:
         raise InputError("No people are for sale. Price some with --source NAME=PRICE.")
@@ -126,9 +94,8 @@ def _accuracy(tasks: Sequence[SourceData], source: int) -> float:
     return float(np.average(each, weights=[data.judged(source) + 1 for data in having]))
 
 
-def _is_hopeful(
-    strategy: Strategy, tasks: Sequence[SourceData], roster: Roster, accuracy: Mapping[int, float]
-) -> bool:
+def is_hopeful(strategy: Strategy, tasks: Sequence[SourceData], roster: Sources) -> bool:
+    """Whether the pilot can judge a strategy on named sources, and its judge is good enough."""
     people = [source for source in strategy.most_per_item if source not in roster.models]
     if not people:
         return True
@@ -136,14 +103,11 @@ def _is_hopeful(
     for judge in judges:
         if judge == ADJUDICATOR and not roster.has_adjudicator:
             return False
-        if judge != ADJUDICATOR and accuracy[judge] < accuracy[first] - JUDGE_SLACK:
+        if judge != ADJUDICATOR and _accuracy(tasks, judge) < _accuracy(tasks, first) - JUDGE_SLACK:
             return False
-    if not isinstance(strategy, OnSources) or most_labels(strategy.strategy) == 1:
+    if (depth := strategy.most_per_item[first]) == 1:
         return True
     if sum(data.judged(first) for data in tasks) < MIN_JUDGED:
         return False
-    depth, labels = (
-        strategy.most_per_item[first],
-        np.concatenate([d.state.count(first) for d in tasks]),
-    )
+    labels = np.concatenate([data.state.count(first) for data in tasks])
     return depth <= 2 or bool(np.mean(labels[labels > 0] >= depth) >= SUPPORTED_SHARE)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.sources import ANNOTATORS, PriceList
+from labelplan._core.price_list import PriceList
+from labelplan._core.sources import ANNOTATORS
 from labelplan._learners import Learner
 from labelplan._replay.budgets import Grid
 from labelplan._replay.encoders import workers_for_replay
@@ -55,13 +56,13 @@ class _Job:
         items = np.array([a.items_after(b) for a, b in zip(ledgers, steps, strict=True)])
         # Single also stops at each rival's last item. The rivals repeat a stop, which is free.
         extra = [
-            items[:, -1] if strategy.name == "single" else np.full(len(ledgers), own[-1])
+            items[:, -1] if strategy.key == "single" else np.full(len(ledgers), own[-1])
             for strategy, own in zip(self.strategies, steps, strict=True)
         ]
         scores = trial.score(self.learner, ledgers, np.hstack([steps, extra]))
         # The SVM stops within a tolerance, so two fits on the same labels may settle a near tie
         # differently. That must not show as a gap between strategies.
-        for s in (s for s, strategy in enumerate(self.strategies) if strategy.name == "single"):
+        for s in (s for s, strategy in enumerate(self.strategies) if strategy.key == "single"):
             for rival, stop in enumerate(steps[:, -1]):
                 if _same_steps(ledgers[s], ledgers[rival], stop) and stop == items[rival, -1]:
                     scores.values[s, len(budgets) + rival] = scores.values[rival, len(budgets) - 1]
@@ -82,9 +83,10 @@ def replay_budgets(
         settings, experiment.learner, strategies, prices, grid.amounts(full), grid.budgets is None
     )
     # Each strategy is fitted at every budget and the full one, and single at each rival's end.
-    n_fits = settings.trials * (len(strategies) * (len(job.budgets(experiment.tasks[0])) + 2) - 1)
+    stops = [len(job.budgets(data)) + 2 for data in experiment.tasks]
+    n_fits = settings.trials * sum(len(strategies) * n - 1 for n in stops)
     workers = workers_for_replay(experiment.learner, workers, n_fits)
-    is_single = np.array([strategy.name == "single" for strategy in strategies])
+    is_single = np.array([strategy.key == "single" for strategy in strategies])
     found = []
     for trials in run_trials(experiment, job, workers):
         fits, bought, shares = zip(*trials, strict=True)

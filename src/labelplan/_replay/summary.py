@@ -8,16 +8,15 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
-from labelplan._core.prices import Prices
+from labelplan._core.intervals import Estimate
+from labelplan._core.price_list import PriceList
 from labelplan._core.sampling import picked_items
-from labelplan._core.sources import price_list
 from labelplan._picks import Random
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import RAW_TEXT, Experiment
 from labelplan._replay.findings import (
     Comparison,
     CurvePoint,
-    Estimate,
     FractionPoint,
     GapCurve,
     GapPoint,
@@ -63,11 +62,16 @@ class _Scale:
 
 
 def run_replay(
-    experiment: Experiment, prices: Prices, grid: Grid, workers: Workers, example_task: str | None
+    experiment: Experiment,
+    prices: PriceList,
+    grid: Grid,
+    workers: Workers,
+    example_task: str | None,
 ) -> ReplayFindings:
     _check_task(experiment, example_task)
-    tasks = replay_budgets(experiment, price_list(prices), grid, workers)
+    tasks = replay_budgets(experiment, prices, grid, workers)
     names = [strategy.name for strategy in experiment.strategies]
+    keys = [strategy.key for strategy in experiment.strategies]
     shares = np.mean([task.modelled_shares for task in tasks], axis=0)
     provenance = provenance_of(experiment, dict(zip(names, shares.tolist(), strict=True)))
     test_share = experiment.settings.test_share
@@ -104,14 +108,15 @@ def run_replay(
         fits=sum(task.scores[:, :, 1:own_end].size for task in tasks),
         strategies=strategies,
         comparisons={
-            name: _compare(tasks, amount, fraction, names.index("single"), s)
+            name: _compare(tasks, amount, fraction, keys.index("single"), s)
             for s, name in enumerate(names)
-            if "single" in names and name != "single"
+            if "single" in keys and keys[s] != "single"
         },
         by_task=tuple(by_task),
         example_task=_typical_task(by_task) if example_task is None else example_task,
         setup=setup_of(experiment),
-        prices=prices,
+        prices=prices.shown(),
+        source_prices=prices.by_name(experiment.settings.roster),
         basis=basis + _budget_notes(tasks, prices) + _pick_notes(experiment),
     )
 
@@ -149,7 +154,7 @@ def _pick_notes(experiment: Experiment) -> Basis:
     )
 
 
-def _budget_notes(tasks: Sequence[TaskScores], prices: Prices) -> Basis:
+def _budget_notes(tasks: Sequence[TaskScores], prices: PriceList) -> Basis:
     beyond = sum(task.budgets[-2] > task.budgets[-1] * 1.02 for task in tasks)
     setup = "Budgets leave out the set-up cost, which is the same for every strategy."
     warning = (

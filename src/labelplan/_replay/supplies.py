@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelplan._annotators import AnnotatorModel
+from labelplan._annotators import ErrorModel
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
-from labelplan._core.roster import Roster
-from labelplan._core.sources import ADJUDICATOR
+from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._replay.buying import Supply
 from labelplan._replay.sourcing import SourceData
 
@@ -26,7 +25,12 @@ def in_turns(
 
 
 def named_supplies(
-    data: SourceData, roster: Roster, items: Ints, truth: Ints, depth: int, rng: np.random.Generator
+    data: SourceData,
+    roster: Sources,
+    items: Ints,
+    truth: Ints,
+    depth: int,
+    rng: np.random.Generator,
 ) -> list[Supply]:
     """People's missing labels are drawn from their own source's record. A model's never are."""
     supplies, state = [], data.state
@@ -42,7 +46,7 @@ def named_supplies(
     return supplies
 
 
-def _record(data: SourceData, source: int) -> AnnotatorModel:
+def _record(data: SourceData, source: int) -> ErrorModel:
     """A source that has not worked on this task is taken to be like the worst that has."""
     records = data.records.by_source
     people = [own for other, own in records.items() if other not in data.state.models]

@@ -8,7 +8,8 @@ import numpy as np
 
 from labelplan._annotators import VERDICT_TURN, adjudicate, draw_classes
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._core.price_list import PriceList
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._learners import Learner, TrainingSchedule
 from labelplan._metrics import Reference
 from labelplan._replay.buying import HiddenAnswers, Supply, buy, people_and_adjudicator

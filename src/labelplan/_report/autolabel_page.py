@@ -4,9 +4,9 @@ import shlex
 
 from labelplan._autolabel import AutolabelFindings
 from labelplan._core.pilot import Reading
+from labelplan._core.wording import count, money, plain_number
 from labelplan._report.common import basis_section
 from labelplan._report.page import Block, Page, Section, Table, Verbatim
-from labelplan._report.wording import count, money, plain_number
 
 _ADD_PRICES = "give --input-price and --output-price, each for a million tokens"
 

@@ -4,10 +4,10 @@ import re
 
 from labelplan._core.basis import Basis
 from labelplan._core.pilot import Reading
+from labelplan._core.wording import count, money, plain_number
 from labelplan._metrics import Accuracy
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._report.page import Block, Section
-from labelplan._report.wording import count, money, plain_number
 
 
 def reading_line(reading: Reading) -> str:

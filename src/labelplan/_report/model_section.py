@@ -1,11 +1,11 @@
 """The parts of a plan's report on which model its scores are for."""
 
+from labelplan._core.wording import count, percent
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.models.findings import ModelScore, StandIn
 from labelplan._kinds import Classes
 from labelplan._report.model_name import learner_name
 from labelplan._report.page import Section, Table
-from labelplan._report.wording import count, percent
 
 
 def default_model_note(plan: PlanFindings) -> str:

@@ -4,10 +4,10 @@ import math
 
 from labelplan._core.sampling import RANDOM
 from labelplan._core.shell import as_typed
+from labelplan._core.wording import chance, count, percent, points, points_range, rough
 from labelplan._forecast.findings import LEAST_GAIN, PlanFindings
 from labelplan._forecast.picks.findings import PickPlan
 from labelplan._report.page import Block, Section, Table
-from labelplan._report.wording import chance, count, percent, points, points_range, rough
 
 
 def pick_headline(plan: PlanFindings) -> str:

@@ -4,6 +4,7 @@ import math
 
 from labelplan._core.sampling import RANDOM
 from labelplan._core.shell import as_typed
+from labelplan._core.wording import chance, count, joined, money, percent, points, points_range
 from labelplan._forecast.caveats import UNTESTED, caveats
 from labelplan._forecast.findings import LEFT_OVER, PlanFindings, StrategyPlan
 from labelplan._report.common import score_meaning, score_name
@@ -17,7 +18,6 @@ from labelplan._report.sources_page import (
     uses_sources,
     who_does_what,
 )
-from labelplan._report.wording import chance, count, joined, money, percent, points, points_range
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
 _HAND_OUT = 'To hand out the work, run "labelplan next" with the same pilot and options.'
@@ -107,6 +107,8 @@ def facts(plan: PlanFindings) -> list[Fact]:
     if best.adjudications:
         bought += f" and about {count(best.adjudications, 'settled disagreement')}"
     meaning = "The share of the pool's labels that are right."
+    if plan.setup.metric != "accuracy":
+        meaning = f"The {score_name(plan.setup)}, for the pool's labels."
     if plan.goal == "labels" and plan.signal:
         meaning += f" A constant answer gets {percent(plan.signal.floor, 0)}."
     if plan.goal == "model":
@@ -140,6 +142,8 @@ def how_sure(plan: PlanFindings) -> Fact:
 
 def _expected(plan: PlanFindings) -> str:
     score = percent(plan.strategies[plan.recommended].score)
+    if plan.goal == "labels" and plan.setup.metric != "accuracy":
+        return f"{score} {score_name(plan.setup)} from the pool's labels"
     if plan.goal == "labels":
         return f"{score} of the pool's labels to be right"
     return f"{score} {score_name(plan.setup)} from {model_name(plan.setup)}"

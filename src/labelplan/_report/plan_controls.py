@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from labelplan._core.money import with_currency
+from labelplan._core.wording import money
 from labelplan._forecast.caveats import TESTED_REACH, is_beyond_testing
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.scenario_findings import BUDGET, ITEM_PRICE, Axis, Scenario
 from labelplan._report.page import Answer, Controls, Slider
 from labelplan._report.plan_answer import details, facts, is_futile, lead, steps
-from labelplan._report.wording import money
 
 _TITLES = {"people": "Price of a label", "adjudicator": "Price of settling a disagreement"}
 _SHARED_FIELDS = ("items", "labels", "rechecks", "adjudications", "by_source", "cost", "action")

@@ -3,6 +3,16 @@
 from dataclasses import asdict
 
 from labelplan._core.pilot import Reading
+from labelplan._core.wording import (
+    capitalised,
+    chance,
+    count,
+    money,
+    percent,
+    points,
+    points_range,
+    rough,
+)
 from labelplan._forecast.findings import PlanFindings, TargetCost
 from labelplan._report import plan_answer
 from labelplan._report.agreement_page import agreement_summary
@@ -14,16 +24,6 @@ from labelplan._report.pick_section import pick_sections
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
 from labelplan._report.plan_controls import controls
 from labelplan._report.sources_page import source_sections
-from labelplan._report.wording import (
-    capitalised,
-    chance,
-    count,
-    money,
-    percent,
-    points,
-    points_range,
-    rough,
-)
 
 
 def plan_page(plan: PlanFindings, reading: Reading) -> Page:
@@ -201,9 +201,8 @@ def _flips(plan: PlanFindings) -> list[Block]:
         value = rough(flip.value) if is_price else percent(flip.value, 0)
         now = money(flip.current) if is_price else percent(flip.current, 0)
         moves = "rises" if flip.value > flip.current else "falls"
-        lines.append(
-            f"{flip.winner} wins if {FACTORS[flip.factor]} {moves} to {value} (now {now})."
-        )
+        factor = f"the price of {flip.source}" if flip.source else FACTORS[flip.factor]
+        lines.append(f"{flip.winner} wins if {factor} {moves} to {value} (now {now}).")
     return [lines or ["No one price or accuracy changes the winner, over the range tried."]]
 
 

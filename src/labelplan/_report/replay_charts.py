@@ -21,8 +21,13 @@ def overview_chart(replay: ReplayFindings) -> Chart:
     return Chart("all-strategies", caption, partial(_by_amount, replay, curves))
 
 
+def baseline_of(replay: ReplayFindings) -> str:
+    """The name of single, with which the others are compared. It may name its source."""
+    return next(name for name in replay.strategies if name not in replay.comparisons)
+
+
 def comparison_charts(replay: ReplayFindings, other: str) -> list[Chart]:
-    pair, gaps = ("single", other), replay.comparisons[other]
+    pair, gaps = (baseline_of(replay), other), replay.comparisons[other]
     task = next(task for task in replay.by_task if task.task == replay.example_task)
     one = {name: task.curves[name] for name in pair}
     mean = {name: replay.strategies[name].curve for name in pair}

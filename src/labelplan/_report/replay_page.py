@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from labelplan._core.intervals import Estimate
 from labelplan._core.pilot import Reading
-from labelplan._replay.findings import Estimate, ReplayFindings
+from labelplan._core.wording import money, percent, points_range
+from labelplan._replay.findings import ReplayFindings
 from labelplan._report.common import basis_section, marked, reading_line, score_name
 from labelplan._report.model_name import model_name
 from labelplan._report.page import Page, Section, Table
-from labelplan._report.replay_charts import comparison_charts, overview_chart
-from labelplan._report.wording import money, percent, points_range
+from labelplan._report.replay_charts import baseline_of, comparison_charts, overview_chart
 
 _CHARTED = ("adjudicate", "discard")  # the study's two experiments
 
@@ -56,13 +57,12 @@ def _answer(replay: ReplayFindings, best: str) -> str:
         f"For {cost}the cost of labelling every training item once, {best} scores highest: "
         f"{score} {score_name(replay.setup)} from {model_name(replay.setup)}."
     )
-    rivals = [name for name in replay.comparisons if best in ("single", name)]
+    single = baseline_of(replay)
+    rivals = [name for name in replay.comparisons if best in (single, name)]
     gaps = {name: replay.comparisons[name].gap_at_full_budget for name in rivals}
     unsure = [n for n, gap in gaps.items() if not (gap.low and gap.high and gap.low * gap.high > 0)]
     if unsure:
-        text += (
-            f" Its lead over {', '.join(unsure) if best == 'single' else 'single'} may be chance."
-        )
+        text += f" Its lead over {', '.join(unsure) if best == single else single} may be chance."
     return text
 
 

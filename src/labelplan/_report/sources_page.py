@@ -1,10 +1,10 @@
 """What a report says about who labels: the plan in words, beside the plain choices."""
 
 from labelplan._core.sources import PEOPLE
+from labelplan._core.wording import chance, count, joined, money, percent, rough
 from labelplan._forecast.findings import PlanFindings, StrategyPlan
 from labelplan._report.page import Block, Section
 from labelplan._report.sources_table import missed_class, sources_table
-from labelplan._report.wording import chance, count, joined, money, percent, rough
 
 BLIND = 0.5  # the share of a class's items below which missing it belongs in the headline
 FEWEST_MISSED = 5  # items of that class

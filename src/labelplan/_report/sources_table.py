@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from labelplan._agreement.findings import MissedClass, SourceAgreement
 from labelplan._agreement.wording import name_class
+from labelplan._core.wording import UNDEFINED, joined, money, percent
 from labelplan._report.page import Block, Table
-from labelplan._report.wording import UNDEFINED, joined, money, percent
 
 
 def sources_table(sources: Sequence[SourceAgreement]) -> list[Block]:

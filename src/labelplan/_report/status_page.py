@@ -2,10 +2,10 @@
 
 from labelplan._core.money import with_currency
 from labelplan._core.pilot import Reading
+from labelplan._core.wording import count, percent
 from labelplan._project.findings import RoundSummary, StatusFindings
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Page, Section, Table, Verbatim
-from labelplan._report.wording import count, percent
 from labelplan._report.work_pages import owing
 
 _BLANK = "-"

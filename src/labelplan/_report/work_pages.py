@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from labelplan._batch.findings import BatchFindings
 from labelplan._core.pilot import Reading
-from labelplan._project.rounds import UNPLANNED
+from labelplan._core.wording import count, joined, money
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Page, Section, Table
-from labelplan._report.wording import count, joined, money
+from labelplan._rounds.round import UNPLANNED, BatchFindings
 
 MOST_NAMED = 8  # people, in a sentence
 

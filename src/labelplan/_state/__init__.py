@@ -3,7 +3,7 @@
 from labelplan._state.models import ClassShares, ItemModel
 from labelplan._state.real import counted_part, has_features, real_state, real_states
 from labelplan._state.state import Answers, State
-from labelplan._state.weighing import Weighing, people_counts, records_of, weigh
+from labelplan._state.weighing import Weighing, records_of, said_by_people, weigh
 
 __all__ = [
     "Answers",
@@ -13,9 +13,9 @@ __all__ = [
     "Weighing",
     "counted_part",
     "has_features",
-    "people_counts",
     "real_state",
     "real_states",
     "records_of",
+    "said_by_people",
     "weigh",
 ]

@@ -8,19 +8,18 @@ import pandas as pd
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.pilot import Pilot
-from labelplan._core.roster import Roster
-from labelplan._core.sources import ADJUDICATOR
+from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._core.task import Task, split_tasks
 from labelplan._state.state import Answers, State
 
-_POOLED = Roster()
+_POOLED = Sources()
 
 
 def real_state(
     pilot: Pilot,
     task: Task,
     tie_breaks: Floats,
-    roster: Roster = _POOLED,
+    roster: Sources = _POOLED,
     unlabelled: Sequence[str] = (),
 ) -> State:
     """The task's labels, its gold as verdicts, and the models' answers.
@@ -32,7 +31,7 @@ def real_state(
         selected = (pilot.labels["step"].iloc[task.label_position] == "recheck").to_numpy()
     answers = Answers(
         item=task.label_item,
-        source=roster.sources_of(task.annotators)[task.label_annotator],
+        source=roster.numbers_of(task.annotators)[task.label_annotator],
         annotator=task.label_annotator,
         label=task.label_class,
         selected=selected,
@@ -62,7 +61,7 @@ def _unsigned(items: Ints, source: int, labels: Ints) -> Answers:
     )
 
 
-def real_states(pilot: Pilot, seed: int, from_scratch: bool, roster: Roster) -> list[State]:
+def real_states(pilot: Pilot, seed: int, from_scratch: bool, roster: Sources) -> list[State]:
     """A state for each task, without a model."""
     pilot, rng = counted_part(pilot, from_scratch), np.random.default_rng(seed)
     return [real_state(pilot, t, rng.random(len(t.label_item)), roster) for t in split_tasks(pilot)]

@@ -88,6 +88,12 @@ class State:
         return self.answers if is_label.all() else self.answers.where(is_label)
 
     @cached_property
+    def has_model_answer(self) -> Bools:
+        answered = np.zeros(self.n_items, bool)
+        answered[self.answers.item[np.isin(self.answers.source, self.models)]] = True
+        return answered
+
+    @cached_property
     def verdicts(self) -> Ints:
         """Each item's class according to the adjudicator or gold, or NO_LABEL."""
         return self.answer(ADJUDICATOR)

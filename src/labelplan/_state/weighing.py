@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import softmax
 
-from labelplan._annotators import Records, fit_records, with_gold
+from labelplan._annotators import AnnotatorModel, Said, fit_model, fits_in_memory, with_gold
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._kinds.questions import joint_chances
@@ -20,13 +20,14 @@ MODEL_ANSWER = (1.0, 0.4)
 PEOPLES_MARGIN = (0.5, 0.7)
 MODELS_MARGIN = (0.0, 0.5)
 SECOND_OPINION = 0.75  # assumed: the weight of any source but an item's best
+EQUAL_WITHIN = 1e-6  # rounding in sums must not settle a tie
 MAIN_SHARE = 0.9  # of the items that the busiest model has answered
 MIN_LABELLED = 20  # by people, below which nothing can be learnt of a model's habits
 
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
-    records: Records
+    records: AnnotatorModel
     chances: Floats  # [item, class]
     labels: Ints  # the likeliest class, or NO_LABEL for an item without an answer
     corrected: bool  # whether held-out labels showed that the corrector helps
@@ -47,17 +48,17 @@ def weigh(state: State) -> Weighing:
 def _weigh_parts(state: State, questions: Bools) -> Weighing:
     parts = [_weigh(part) for part in state.by_question()]
     chances = joint_chances(questions, [own.chances for own in parts])
-    by_model = np.any([state.count(model) > 0 for model in state.models], axis=0)
-    labels = _likeliest(state, chances, state.consensus != NO_LABEL, by_model)
+    labels = _likeliest(state, chances)
     return Weighing(records_of(state), chances, labels, any(own.corrected for own in parts))
 
 
 def _weigh(state: State) -> Weighing:
-    records, counts = records_of(state), _counts(state, state.answers)
-    likelihood = softmax(records.evidence(people_counts(state), state.n_items), axis=1)
+    records, answers = records_of(state, by_annotator=True), _said(state, state.answers, True)
+    evidence = {source: records.evidence_of(source, own) for source, own in answers.items()}
+    said = {source: evidence.pop(source) for source in state.models if source in evidence}
+    likelihood = softmax(sum(evidence.values(), np.zeros((state.n_items, len(state.classes)))), 1)
     likelihood = with_gold(likelihood, state.verdicts)
     prior, by_people = np.log(records.class_shares), state.consensus != NO_LABEL
-    said = {s: records.by_source[s].evidence(own) for s, own in counts.items() if s in state.models}
     answered = np.array([state.count(model) > 0 for model in said]).reshape(-1, state.n_items)
     # Models err alike, so several are taken to be worth one.
     total = sum(said.values(), np.zeros(likelihood.shape))
@@ -66,9 +67,9 @@ def _weigh(state: State) -> Weighing:
     revised, main = None, _main_models(state, answered)
     reached = np.asarray(answered[main].all(axis=0) & main.any())
     if np.count_nonzero(by_people & reached) >= MIN_LABELLED:
-        answers = [own for own, is_main in zip(said.values(), main, strict=True) if is_main]
-        clues = [Clue(own, MODEL_ANSWER[0] / len(answers), MODEL_ANSWER[1]) for own in answers]
-        plain = np.mean(answers, axis=0)
+        usable = [own for own, is_main in zip(said.values(), main, strict=True) if is_main]
+        clues = [Clue(own, MODEL_ANSWER[0] / len(usable), MODEL_ANSWER[1]) for own in usable]
+        plain = np.mean(usable, axis=0)
         for labels, weight in (
             (np.where(by_people, likelihood.argmax(axis=1), NO_LABEL), PEOPLES_MARGIN),
             (np.where(reached, plain.argmax(axis=1), NO_LABEL), MODELS_MARGIN),
@@ -78,17 +79,18 @@ def _weigh(state: State) -> Weighing:
     if revised is not None:
         logits = np.where(reached[:, None], revised, logits)
     chances = with_gold(
-        softmax(prior + _pooled(state, records, logits - prior), axis=1), state.verdicts
+        softmax(prior + _pooled(state, records, evidence, logits - prior), axis=1), state.verdicts
     )
-    labels = _likeliest(state, chances, by_people, answered.sum(axis=0) > 0)
+    labels = _likeliest(state, chances)
     return Weighing(records, chances, labels, corrected=revised is not None)
 
 
-def _pooled(state: State, records: Records, by_models: Floats) -> Floats:
+def _pooled(
+    state: State, records: AnnotatorModel, by_people: Mapping[int, Floats], by_models: Floats
+) -> Floats:
     """An item's best source counts in full. Hard items mislead all, so the others count less."""
-    counts = people_counts(state)
-    evidence = [records.by_source[source].evidence(own) for source, own in counts.items()]
-    accuracy = [records.by_source[s].accuracy * own.any(axis=1) for s, own in counts.items()]
+    evidence = list(by_people.values())
+    accuracy = [records.by_source[s].accuracy * (state.count(s) > 0) for s in by_people]
     models = [
         own.accuracy * (state.count(source) > 0)
         for source, own in records.by_source.items()
@@ -111,34 +113,41 @@ def _main_models(state: State, answered: Bools) -> Bools:
     return main
 
 
-def records_of(state: State) -> Records:
+def records_of(state: State, *, by_annotator: bool = False) -> AnnotatorModel:
     """An answer bought out of doubt, and any verdict that followed, would bias a record."""
     answers, gold = state.answers, state.verdicts.copy()
     gold[answers.item[answers.selected]] = NO_LABEL
-    counts = _counts(state, answers.where(~answers.selected))
-    return fit_records(counts, gold, len(state.classes), state.models)
+    said = _said(state, answers.where(~answers.selected), by_annotator)
+    return fit_model(said, gold, len(state.classes), state.models)
 
 
-def people_counts(state: State) -> Mapping[int, Ints]:
-    counts = _counts(state, state.answers)
-    return {source: own for source, own in counts.items() if source not in state.models}
-
-
-def _counts(state: State, answers: Answers) -> Mapping[int, Ints]:
-    """For each of the state's sources, its share of the `answers` as [item, class]."""
-    shape = state.n_items, len(state.classes)
-    cells = answers.item * shape[1] + answers.label
+def said_by_people(state: State) -> Mapping[int, Said]:
     return {
-        source: np.bincount(cells[answers.source == source], minlength=np.prod(shape)).reshape(
-            shape
-        )
-        for source in np.unique(state.answers.source).tolist()
-        if source != ADJUDICATOR
+        s: own for s, own in _said(state, state.answers, False).items() if s not in state.models
     }
 
 
-def _likeliest(state: State, chances: Floats, by_people: Bools, by_model: Bools) -> Ints:
-    """People's own verdict stands where they agree and no model has answered."""
+def _said(state: State, answers: Answers, by_annotator: bool) -> Mapping[int, Said]:
+    """For each of the state's sources, its share of the `answers`."""
+    shape, found = (state.n_items, len(state.classes)), {}
+    for source in sorted(set(np.unique(state.answers.source).tolist()) - {ADJUDICATOR}):
+        own = answers.where(answers.source == source)
+        cells = np.bincount(own.item * shape[1] + own.label, minlength=shape[0] * shape[1])
+        own = own.where(own.annotator != NO_LABEL)
+        people = len(np.unique(own.annotator)) if by_annotator else 0
+        signed = own.item, own.annotator, own.label
+        is_split = people > 1 and fits_in_memory(shape[0], people, shape[1])
+        found[source] = Said(cells.reshape(shape), *(signed if is_split else ()))
+    return found
+
+
+def _likeliest(state: State, chances: Floats) -> Ints:
+    """Where no model has answered, people's agreement stands, and a class needs a vote to win."""
+    by_people, by_model = state.consensus != NO_LABEL, state.has_model_answer
+    odds, own = chances.copy(), np.flatnonzero(by_people)
+    odds[own, state.consensus[own]] *= 1 + EQUAL_WITHIN  # which has settled its ties by lot
+    if state.kind.questions(state.classes) is None:
+        odds[state.labels.item, state.labels.label] += ~by_model[state.labels.item]
     settled = (state.verdicts != NO_LABEL) | (by_people & ~by_model & ~state.disagreed)
-    labels = np.where(by_people | by_model, chances.argmax(axis=1), NO_LABEL)
+    labels = np.where(by_people | by_model, odds.argmax(axis=1), NO_LABEL)
     return np.where(settled, state.consensus, labels)

@@ -1,35 +1,34 @@
 """Strategies: which answers are bought for an item, and what is made of them."""
 
 from labelplan._strategies.casting import (
-    CORRECT,
     cast_strategies,
     cast_strategy,
-    is_cast,
+    check_strategy,
+    corrections,
     on_each_source,
 )
-from labelplan._strategies.on_sources import OnSources
 from labelplan._strategies.protocol import (
     Request,
     Strategy,
     adjudicates,
     first_answers,
+    is_pooled,
+    key_on,
     most_labels,
+    takes_pick,
 )
-from labelplan._strategies.registry import STRATEGIES, check_suits, make_strategy, strategies_for
+from labelplan._strategies.registry import STRATEGIES, make_strategy, strategies_for
 from labelplan._strategies.selective import Selective
 from labelplan._strategies.study import Adjudicate, Discard, Single
 from labelplan._strategies.voting import Average, Tiebreak, Vote
-from labelplan._strategies.with_models import Correct, ModelAlone
+from labelplan._strategies.with_models import ModelAlone
 
 __all__ = [
-    "CORRECT",
     "STRATEGIES",
     "Adjudicate",
     "Average",
-    "Correct",
     "Discard",
     "ModelAlone",
-    "OnSources",
     "Request",
     "Selective",
     "Single",
@@ -39,11 +38,14 @@ __all__ = [
     "adjudicates",
     "cast_strategies",
     "cast_strategy",
-    "check_suits",
+    "check_strategy",
+    "corrections",
     "first_answers",
-    "is_cast",
+    "is_pooled",
+    "key_on",
     "make_strategy",
     "most_labels",
     "on_each_source",
     "strategies_for",
+    "takes_pick",
 ]

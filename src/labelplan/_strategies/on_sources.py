@@ -6,24 +6,29 @@ from dataclasses import replace
 import numpy as np
 
 from labelplan._core.arrays import Ints
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._core.price_list import PriceList
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
 from labelplan._state import State
-from labelplan._strategies.protocol import Request, Strategy
-from labelplan._strategies.with_models import Cast
+from labelplan._strategies.protocol import Request, Strategy, key_on, name_on
 
 
 class OnSources(Strategy):
     """The first source plays the annotators, and the second, if there is one, the adjudicator."""
 
-    def __init__(self, strategy: Strategy, cast: Cast) -> None:
+    def __init__(self, strategy: Strategy, sources: Sources, team: Sequence[int]) -> None:
         self.strategy = strategy
-        self.parts = dict(zip((ANNOTATORS, ADJUDICATOR), cast.sources, strict=False))
-        self.name = cast.name(strategy.name)
-        self.action = f"have {cast.who(0)} {strategy.action}"
+        self.parts = dict(zip((ANNOTATORS, ADJUDICATOR), team, strict=False))
+        self.name, self.key = name_on(strategy.name, sources, team), key_on(strategy.key, team)
+        self.action = f"have {sources.who(team[0])} {strategy.action}"
         if self.parts.get(ADJUDICATOR, ADJUDICATOR) != ADJUDICATOR:
-            self.action += f" ({cast.who(1)} adjudicates)"
+            self.action += f" ({sources.who(team[1])} adjudicates)"
         self.most_per_item = {self.parts[s]: n for s, n in strategy.most_per_item.items() if n}
         self.dial, self.uses_features = strategy.dial, strategy.uses_features
+        self.keeps_every_item = strategy.keeps_every_item
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.strategy.is_built_in
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         requests = []

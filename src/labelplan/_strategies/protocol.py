@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from labelplan._core.arrays import Ints
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._core.price_list import PriceList
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
 from labelplan._state import State
 
 
@@ -37,6 +39,22 @@ class Strategy:
     # measures it; the first checks nothing. `request` reads the one in force from `state.setting`.
     dial: tuple[float, ...] = ()
     uses_features = False  # through the state's `predict_proba` or `decision_function`
+    keeps_every_item = True  # or else it cannot deliver a label for a whole pool
+    takes_means = False  # of ratings
+    # A model whose answers stand unless they are checked, and the source that checks them. Such
+    # errors are systematic, and no pick applies, since the model labels every item that it can.
+    trusted_model: int | None = None
+    checker: int | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """What measurements know it by: its name, with sources by their numbers."""
+        return self.name
+
+    @property
+    def is_built_in(self) -> bool:
+        """The user's own code may change between runs, so its trials are not cached."""
+        return type(self).__module__.startswith("labelplan.")
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         """What to buy now, for the `new_items` and for the items that have answers already.
@@ -52,6 +70,25 @@ class Strategy:
     def choose_setting(self, state: State, prices: PriceList) -> float:
         """The dial's setting while there are items and money to spare."""
         return self.dial[0] if self.dial else 0.0
+
+
+def name_on(name: str, sources: Sources, asked: Sequence[int]) -> str:
+    """Such as `adjudicate@crowd+expert`. The adjudicator goes without saying."""
+    names = (sources.who(source) for source in asked if source != ADJUDICATOR)
+    return f"{name}@{'+'.join(names)}"
+
+
+def key_on(key: str, asked: Sequence[int]) -> str:
+    return key if max(asked) <= ADJUDICATOR else f"{key}@{'+'.join(map(str, asked))}"
+
+
+def is_pooled(strategy: Strategy) -> bool:
+    """Whether it asks only all the people as one source, and the adjudicator."""
+    return max(strategy.most_per_item) <= ADJUDICATOR
+
+
+def takes_pick(strategy: Strategy) -> bool:
+    return strategy.trusted_model is None
 
 
 def most_labels(strategy: Strategy) -> int:

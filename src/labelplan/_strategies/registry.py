@@ -9,32 +9,15 @@ from labelplan._strategies.selective import Selective
 from labelplan._strategies.study import Adjudicate, Discard, Single
 from labelplan._strategies.voting import Average, Tiebreak, Vote
 
-STRATEGIES: tuple[Strategy, ...] = (
-    Single(),
-    Adjudicate(),
-    Discard(),
-    Tiebreak(),
-    Vote(3),
-    Vote(5),
-    Selective(),
-)
+_FOR_ANY_KIND = Single(), Adjudicate(), Discard(), Tiebreak()
+STRATEGIES: tuple[Strategy, ...] = (*_FOR_ANY_KIND, Vote(3), Vote(5), Selective())
+_FOR_RATINGS = (*_FOR_ANY_KIND, Selective(), Average(2), Average(3), Average(5))
 MAX_VOTES = 25
 
 
 def strategies_for(kind: Kind) -> tuple[Strategy, ...]:
     """Those that may run unasked. Ratings are averaged where classes are voted on."""
-    if not isinstance(kind, Ordinal):
-        return STRATEGIES
-    return (*(own for own in STRATEGIES if not isinstance(own, Vote)), *map(Average, (2, 3, 5)))
-
-
-def check_suits(choice: str | Strategy, kind: Kind) -> None:
-    name = choice.name if isinstance(choice, Average) else choice
-    is_average = isinstance(name, str) and name.strip().lower().startswith("average-")
-    if is_average and not isinstance(kind, Ordinal):
-        raise InputError(
-            f'The strategy "{name}" takes the mean of ratings. Add --kind ordinal, or use vote-K.'
-        )
+    return _FOR_RATINGS if isinstance(kind, Ordinal) else STRATEGIES
 
 
 def make_strategy(choice: str | Strategy) -> Strategy:

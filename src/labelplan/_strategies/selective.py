@@ -6,7 +6,8 @@ import numpy as np
 
 from labelplan._annotators import doubt
 from labelplan._core.arrays import NO_LABEL, Ints
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PriceList
+from labelplan._core.price_list import PriceList
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._state import State
 from labelplan._strategies.protocol import Request, Strategy
 

@@ -31,6 +31,7 @@ class Discard(Strategy):
     name = "discard"
     action = "label each twice, keeping only those where the two labels agree"
     most_per_item = {ANNOTATORS: 2}
+    keeps_every_item = False
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         return [Request(np.repeat(new_items, 2))]

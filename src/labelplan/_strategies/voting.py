@@ -23,6 +23,8 @@ class Vote(Strategy):
 class Average(Vote):
     """For ratings. The learner is taught the rating nearest to their mean."""
 
+    takes_means = True
+
     def __init__(self, size: int) -> None:
         super().__init__(size)
         self.name = f"average-{size}"

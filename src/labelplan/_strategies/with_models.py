@@ -2,49 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Ints
-from labelplan._core.roster import Roster
-from labelplan._core.sources import ADJUDICATOR, PriceList
+from labelplan._core.price_list import PriceList
+from labelplan._core.sources import Sources
 from labelplan._state import State, weigh
-from labelplan._strategies.protocol import Request, Strategy
+from labelplan._strategies.protocol import Request, Strategy, key_on, name_on
 
 ROUNDS = 3  # of checks; the corrector learns from each before the next is chosen
 SMALLEST_ROUND = 20
 
 
-@dataclass(frozen=True)
-class Cast:
-    """The sources that a strategy asks, in order."""
-
-    roster: Roster
-    sources: tuple[int, ...]
-
-    def name(self, strategy: str) -> str:
-        """The adjudicator goes without saying, and so do all people as one source."""
-        if max(self.sources) <= ADJUDICATOR:
-            return strategy
-        names = [self.roster.members[s].name for s in self.sources if s != ADJUDICATOR]
-        return f"{strategy}@{'+'.join(names)}"
-
-    def who(self, place: int) -> str:
-        source = self.sources[place]
-        return "an adjudicator" if source == ADJUDICATOR else self.roster.members[source].name
-
-
 class ModelAlone(Strategy):
-    def __init__(self, cast: Cast) -> None:
-        (self.model,) = cast.sources
-        self.name = cast.name("single")
-        self.action = f"have {cast.who(0)} label each"
-        self.most_per_item = {self.model: 1}
-
-    @classmethod
-    def of(cls, roster: Roster, model: int) -> "ModelAlone":
-        return cls(Cast(roster, (model,)))
+    def __init__(self, sources: Sources, model: int) -> None:
+        self.model = self.trusted_model = model
+        self.name, self.key = name_on("single", sources, [model]), key_on("single", [model])
+        self.action = f"have {sources.who(model)} label each"
+        self.most_per_item = {model: 1}
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         return [_unanswered(state, new_items, self.model)]
@@ -56,14 +32,14 @@ class ModelAlone(Strategy):
 class CrossCheck(Strategy):
     """The model and a person label every item, and a judge settles their disputes."""
 
-    def __init__(self, cast: Cast) -> None:
-        self.model, self.people, self.judge = cast.sources
-        self.name = cast.name("adjudicate")
+    def __init__(self, sources: Sources, model: int, people: int, judge: int) -> None:
+        asked = self.model, self.people, self.judge = model, people, judge
+        self.name, self.key = name_on("adjudicate", sources, asked), key_on("adjudicate", asked)
         self.action = (
-            f"have both {cast.who(0)} and {cast.who(1)} label each, "
-            f"with {cast.who(2)} settling disagreements"
+            f"have both {sources.who(model)} and {sources.who(people)} label each, "
+            f"with {sources.who(judge)} settling disagreements"
         )
-        self.most_per_item = dict.fromkeys(cast.sources, 1)
+        self.most_per_item = dict.fromkeys(asked, 1)
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         model, person = state.answer(self.model), state.answer(self.people)
@@ -89,15 +65,14 @@ class Correct(Strategy):
     dial = (0.0, 0.1, 0.25, 0.5, 1.0)
     uses_features = True
 
-    def __init__(self, cast: Cast) -> None:
-        self.model, self.people = cast.sources
-        self.name = cast.name("correct")
+    def __init__(self, sources: Sources, model: int, people: int) -> None:
+        asked = self.model, self.people = self.trusted_model, self.checker = model, people
+        self.name, self.key = name_on("correct", sources, asked), key_on("correct", asked)
         self.action = (
-            f"have {cast.who(0)} label each, with {cast.who(1)} checking those "
+            f"have {sources.who(model)} label each, with {sources.who(people)} checking those "
             "that it most likely got wrong"
         )
-        self.most_per_item = {self.model: 1, self.people: 1}
-        self.alone, self.checker = (Cast(cast.roster, (s,)).name("single") for s in cast.sources)
+        self.most_per_item = dict.fromkeys(asked, 1)
 
     def request(self, state: State, new_items: Ints) -> Sequence[Request]:
         unanswered = _unanswered(state, new_items, self.model)

@@ -23,12 +23,12 @@ from typing import Any, Self
 import numpy as np
 
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import mirrored_normals
 from labelplan._forecast.curves.curve import CURVE_NOISES, Curve, fit_curve, score_of
 from labelplan._forecast.curves.gains import fit_fade, fit_gains, rarity, teaching_shares
 from labelplan._forecast.curves.priors import PRIORS, Priors
 from labelplan._forecast.measure.evidence import Evidence
 from labelplan._forecast.spending.training_set import TrainingSet
-from labelplan._replay.intervals import LEVEL
 
 DRAWS = 1000
 
@@ -65,6 +65,7 @@ class ScorePosterior:
         """The same forecast for a learner that gains `pace` times as fast beyond the pilot."""
         return replace(self, curve=replace(self.curve, rate=pace * self.curve.rate))
 
+    @cached_property
     def central(self) -> Self:
         """The central forecast alone, which is quick enough to sweep."""
         drawn = "separation", "shift", "rate", "retention", "lag"
@@ -85,9 +86,7 @@ def fit_posterior(
     evidence: Evidence, priors: Priors = PRIORS, draws: int = DRAWS
 ) -> ScorePosterior:
     widths = [CURVE_NOISES, 1, 1, 1, len(evidence.names), len(evidence.names)]
-    # A fixed seed: these draws only integrate the posterior. Mirroring halves their error.
-    half = np.random.default_rng(0).standard_normal((draws // 2, sum(widths)))
-    noise = np.vstack([np.zeros(sum(widths)), half, -half])
+    noise = mirrored_normals(0, draws + 1, sum(widths))
     for_curve, for_growth, for_fade, for_modelled, for_gains, for_own = np.hsplit(
         noise, np.cumsum(widths[:-1])
     )
@@ -102,9 +101,3 @@ def fit_posterior(
         growth=growth * teaching_shares(evidence, priors) * rarity(evidence),
         model_error=priors.modelled_noise * modelled * for_modelled + priors.own_noise * for_own,
     )
-
-
-def interval(draws: Floats) -> tuple[float, float, float]:
-    """The central value, then the two ends of its interval."""
-    low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    return float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0]))

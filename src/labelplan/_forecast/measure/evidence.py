@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from labelplan._annotators import AnnotatorModel
+from labelplan._annotators import ErrorModel
 from labelplan._core.arrays import Floats, Ints
 from labelplan._forecast.measure.rates import PerItemRates
 
@@ -27,7 +27,7 @@ class Evidence:
     scored_as: Mapping[str, str]
     train_items: Floats  # [task] at the largest size
     pilot_items: Ints  # [task]
-    annotators: Sequence[AnnotatorModel]
+    annotators: Sequence[ErrorModel]
     test_share: float
     adjudicator_accuracy: float | None  # None: a verdict is one more label
     features: Literal["sparse", "dense", "tabular"]

@@ -52,7 +52,7 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
     job = _Training(experiment.settings, strategies, experiment.learner)
     outcomes = run_trials(experiment, job, workers)
     every = [outcome for own in outcomes for outcome in own]
-    scored_as = _first_twins(every, {strategy.name for strategy in strategies} | {MERGED, PROBE})
+    scored_as = _first_twins(every, {strategy.key for strategy in strategies} | {MERGED, PROBE})
     names = tuple(name for name, twin in scored_as.items() if name == twin)
     scores = [[[trial.scores[name] for name in names] for trial in own] for own in outcomes]
     metric = experiment.settings.metric
@@ -120,7 +120,7 @@ class _Training:
         ledgers[PROBE] = replace(single, label=probe_labels(trial, single.label))
 
         # The ends of a dial mostly repeat another strategy, and then need no training.
-        own_names = {MERGED, PROBE, *(strategy.name for strategy in self.strategies)}
+        own_names = {MERGED, PROBE, *(strategy.key for strategy in self.strategies)}
         first_with: dict[bytes, str] = {}
         twins = {
             name: first_with.setdefault(ledgers[name].final_labels(n_items).tobytes(), name)
@@ -182,6 +182,4 @@ def _measured_strategies(experiment: Experiment) -> list[Strategy]:
     wanted: list[Strategy] = [Single()]
     if noise_is_known([data.task for data in experiment.tasks]):
         wanted.append(Adjudicate())
-    return list(
-        {strategy.name: strategy for strategy in (*wanted, *experiment.strategies)}.values()
-    )
+    return list({strategy.key: strategy for strategy in (*wanted, *experiment.strategies)}.values())

@@ -26,7 +26,7 @@ def settings_by_name(strategy: Strategy) -> dict[str, float]:
     """The settings at which a strategy is measured. Its own name goes to the lowest that checks."""
     own = strategy.dial[1:2] or (0.0,)
     return {
-        strategy.name if setting in own else f"{strategy.name} at {setting:g}": setting
+        strategy.key if setting in own else f"{strategy.key} at {setting:g}": setting
         for setting in strategy.dial or own
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelplan._annotators import AnnotatorModel, adjudicate, draw_classes
+from labelplan._annotators import ErrorModel, adjudicate, draw_classes
 from labelplan._core.arrays import NO_LABEL
 from labelplan._forecast.measure.rates import PerItemRates, rates_against, settings_by_name
 from labelplan._replay.buying import HiddenAnswers, Supply, buy, people_and_adjudicator
@@ -15,7 +15,7 @@ ASSUMED_DISPUTES = 0.2  # how often two labels differ, where nothing shows it
 
 
 def simulated_rates(
-    strategies: Sequence[Strategy], models: Sequence[AnnotatorModel], adjudicator_accuracy: float
+    strategies: Sequence[Strategy], models: Sequence[ErrorModel], adjudicator_accuracy: float
 ) -> dict[str, PerItemRates]:
     """The items are shared among the `models`, and have no features."""
     rng, size = np.random.default_rng(0), SIMULATED_ITEMS // len(models)
@@ -40,4 +40,4 @@ def assumed_rates(strategy: Strategy) -> dict[str, PerItemRates]:
     """With two classes, and independent annotators who differ on ASSUMED_DISPUTES of the items."""
     right = (1 + np.sqrt(1 - 2 * ASSUMED_DISPUTES)) / 2
     confusion = np.array([[right, 1 - right], [1 - right, right]])
-    return simulated_rates([strategy], [AnnotatorModel(np.full(2, 0.5), confusion, 0.0)], 1.0)
+    return simulated_rates([strategy], [ErrorModel(np.full(2, 0.5), confusion, 0.0)], 1.0)

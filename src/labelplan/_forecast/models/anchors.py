@@ -4,18 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtri
 
 from labelplan._core.anchor import Anchor
 from labelplan._core.basis import Basis
+from labelplan._core.intervals import Z
 from labelplan._forecast.measure.evidence import MERGED, Evidence
 from labelplan._forecast.models.calibration import Measurements
-from labelplan._replay.intervals import LEVEL
 
 ASSUMED_TEST_ITEMS = 200
 TRAINING_NOISE = 0.01  # of a score, between runs on like data
 SHARED_ERROR = 0.5  # the correlation of two anchors' errors, as they tend to share a test set
-DEVIATIONS = float(ndtri((1 + LEVEL) / 2))  # standard errors in a margin
 
 
 def measurements_of(anchors: Sequence[Anchor]) -> Measurements:
@@ -31,7 +29,7 @@ def measurements_of(anchors: Sequence[Anchor]) -> Measurements:
 
 def standard_error(anchor: Anchor) -> float:
     if anchor.margin is not None:
-        return anchor.margin / DEVIATIONS
+        return anchor.margin / Z
     sampling = anchor.score * (1 - anchor.score) / ASSUMED_TEST_ITEMS
     return float(np.sqrt(sampling + TRAINING_NOISE**2))
 
@@ -52,13 +50,13 @@ def anchor_notes(anchors: Sequence[Anchor], evidence: Evidence, metric: str) -> 
 def _warnings(anchors: Sequence[Anchor], evidence: Evidence) -> Iterator[str]:
     for small, large in combinations(anchors, 2):
         errors = standard_error(small), standard_error(large)
-        if small.score - large.score > DEVIATIONS * np.hypot(*errors):
+        if small.score - large.score > Z * np.hypot(*errors):
             yield (
                 f"Your model scored less on {large.items:,} items than on {small.items:,}. Check "
                 "the anchors: the forecast runs between them, and takes more labels to do no harm."
             )
             break
-    if any(one.score - DEVIATIONS * standard_error(one) > evidence.ceiling for one in anchors):
+    if any(one.score - Z * standard_error(one) > evidence.ceiling for one in anchors):
         yield (
             f"An anchor is above {evidence.ceiling:.0%}, which is about all that the pilot's test "
             "labels allow. Check that it was scored on held-out items, and against like labels."

@@ -10,13 +10,13 @@ stand-in's draws is conditioned on the measurements by Matheron's rule (Wilson e
 gaps between strategies stay paired. The priors are set by judgement, not fitted.
 """
 
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Self
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import mirrored_normals
 from labelplan._forecast.curves.curve import ERROR_FLOOR, score_of, strength
 from labelplan._forecast.curves.posterior import ScorePosterior
 from labelplan._forecast.measure.evidence import MERGED, SIZES, Evidence
@@ -55,49 +55,26 @@ class Calibration:
     offsets: Floats  # [draw, knot] of strength, from the stand-in
     harm: Floats  # [draw] of label noise, as a multiple of the stand-in's
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CalibratedPosterior(ScorePosterior):
-    """Without a calibration, it is the stand-in's."""
-
-    calibration: Calibration | None = None
-
-    def scores(self, training: TrainingSet) -> Floats:
-        own = super().scores(training)
-        if not (found := self.calibration):
-            return own
-        merged = super().scores(merged_labels(training.items))
-        place = np.log2(max(training.items.sum(), 1))
-        below, part = divmod(np.interp(place, found.knots, np.arange(len(found.knots))), 1)
-        ends = self._curve[:, int(below) : int(below) + 2]
+    def scores(self, stand_in: ScorePosterior, training: TrainingSet) -> Floats:
+        own, merged = stand_in.scores(training), stand_in.scores(merged_labels(training.items))
+        curve, place = _rising_curve(self, stand_in), np.log2(max(training.items.sum(), 1))
+        below, part = divmod(np.interp(place, self.knots, np.arange(len(self.knots))), 1)
+        ends = curve[:, int(below) : int(below) + 2]
         level = (1 - part) * ends[:, 0] + part * ends[:, -1]
-        scores = score_of(level + found.harm * (strength(own) - strength(merged)))
-        return _under_ceiling(scores, score_of(self._curve[:, found.top]), self.evidence.ceiling)
-
-    def central(self) -> Self:
-        first = super().central()
-        if not (found := self.calibration):
-            return first
-        return replace(
-            first, calibration=replace(found, offsets=found.offsets[:1], harm=found.harm[:1])
-        )
-
-    @cached_property
-    def _curve(self) -> Floats:
-        """As [draw, knot]: the nearest curve that rises, where the measurements count most."""
-        from scipy.optimize import isotonic_regression  # slow to import
-
-        assert self.calibration
-        stand_in = _stand_in_curve(self, self.calibration.knots)
-        least = LEAST_RISE * np.maximum.accumulate(stand_in, axis=1)
-        free, weights = stand_in + self.calibration.offsets - least, self.calibration.weights
-        curve: Floats = least + [isotonic_regression(own, weights=weights).x for own in free]
-        return curve
+        scores = score_of(level + self.harm[: len(own)] * (strength(own) - strength(merged)))
+        return _under_ceiling(scores, score_of(curve[:, self.top]), stand_in.evidence.ceiling)
 
 
-def calibrated(stand_in: ScorePosterior, measured: Measurements) -> CalibratedPosterior:
-    shared = {own.name: getattr(stand_in, own.name) for own in fields(ScorePosterior) if own.init}
-    return CalibratedPosterior(**shared, calibration=_condition(stand_in, measured))
+@lru_cache(maxsize=32)
+def _rising_curve(calibration: Calibration, posterior: ScorePosterior) -> Floats:
+    """As [draw, knot]: the nearest curve that rises, where the measurements count most."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
+    stand_in = _stand_in_curve(posterior, calibration.knots)
+    least = LEAST_RISE * np.maximum.accumulate(stand_in, axis=1)
+    free = stand_in + calibration.offsets[: len(stand_in)] - least
+    curve: Floats = least + [isotonic_regression(x, weights=calibration.weights).x for x in free]
+    return curve
 
 
 def merged_labels(items: Floats) -> TrainingSet:
@@ -109,12 +86,12 @@ def like_the_pilot(evidence: Evidence, items: float) -> TrainingSet:
     return merged_labels(items * evidence.pilot_items / evidence.pilot_items.sum())
 
 
-def _condition(stand_in: ScorePosterior, measured: Measurements) -> Calibration:
+def calibrate(stand_in: ScorePosterior, measured: Measurements) -> Calibration:
     evidence, places = stand_in.evidence, np.log2(measured.items)
     knots = np.union1d(KNOTS, places)
     curve = _stand_in_curve(stand_in, knots)
     mean, root = _prior(knots, len(evidence.pilot_items), measured.slope)
-    noise = _mirrored_noise(len(curve), len(mean) + len(places))
+    noise = mirrored_normals(2, len(curve), len(mean) + len(places))
     draws = mean + noise[:, : len(mean)] @ root.T  # the offsets, then the harm
 
     at = np.searchsorted(knots, places)
@@ -159,7 +136,7 @@ def _prior(knots: Floats, n_tasks: int, slope: float) -> tuple[Floats, Floats]:
 def _stand_in_curve(posterior: ScorePosterior, knots: Floats) -> Floats:
     """Its strength on merged labels, as [draw, knot]."""
     sets = (like_the_pilot(posterior.evidence, 2**knot) for knot in knots)
-    return strength(np.column_stack([ScorePosterior.scores(posterior, own) for own in sets]))
+    return strength(np.column_stack([posterior.scores(own) for own in sets]))
 
 
 def _lead(evidence: Evidence, labels: str, items: float) -> float:
@@ -169,12 +146,6 @@ def _lead(evidence: Evidence, labels: str, items: float) -> float:
         for name in (labels, MERGED)
     )
     return float(np.interp(items / evidence.train_items.sum(), SIZES, own - merged))
-
-
-def _mirrored_noise(n_draws: int, width: int) -> Floats:
-    """Standard normal draws, apart from the stand-in's own. Draw 0 is the central one."""
-    half = np.random.default_rng(2).standard_normal((n_draws // 2, width))
-    return np.vstack([np.zeros(width), half, -half])[:n_draws]
 
 
 def _under_ceiling(scores: Floats, best: Floats, ceiling: float) -> Floats:

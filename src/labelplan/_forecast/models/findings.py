@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from labelplan._replay.findings import Estimate
+from labelplan._core.intervals import Estimate
 
 
 @dataclass(frozen=True)

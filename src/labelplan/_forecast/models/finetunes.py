@@ -34,8 +34,10 @@ EXPECTED_SLOPE = 0.025  # assumed: with more items, training the encoder gains o
 
 
 def measure_finetunes(experiment: Experiment, learner: FineTune, workers: Workers) -> Measurements:
-    (data,), settings = experiment.tasks, replace(experiment.settings, test_share=1 / FOLDS)
-    trials = [_capped(draw_trial(data, settings, fold, depth=1)) for fold in range(FOLDS)]
+    tasks, settings = experiment.tasks, replace(experiment.settings, test_share=1 / FOLDS)
+    trials = [
+        _capped(draw_trial(data, settings, fold, 1)) for data in tasks for fold in range(FOLDS)
+    ]
     schedules = [_schedules(trial) for trial in trials]
     sizes = np.array([[len(one.rows) for one in own] for own in schedules])
     steps = sum(learner.steps(own, len(t.test)) for own, t in zip(sizes, trials, strict=True))
@@ -44,15 +46,15 @@ def measure_finetunes(experiment: Experiment, learner: FineTune, workers: Worker
         for trial, own in zip(trials, schedules, strict=True):
             # A seed for each fold, so that no one unlucky start decides.
             found = replace(learner, seed=FOLDS * learner.seed + trial.index).predict(
-                data.inputs, own, trial.test, classes=data.task.classes, margins=True
+                trial.data.inputs, own, trial.test, classes=trial.data.task.classes, margins=True
             )
             scores.append(_resampled_scores(trial, found))
     mean = np.mean(scores, axis=0)
     # A model that makes no error shows no spread, but is no proof that errors never happen.
     unseen = 1 / sum(len(trial.test) for trial in trials)
-    noise = (TRAINING_NOISE**2 / FOLDS + unseen**2) * np.eye(len(FITS))
+    noise = (TRAINING_NOISE**2 / len(trials) + unseen**2) * np.eye(len(FITS))
     return Measurements(
-        items=sizes.mean(axis=0),
+        items=sizes.sum(axis=0) / FOLDS,
         labels=tuple(labels for labels, _ in FITS),
         scores=mean[0],
         covariance=np.cov(mean[1:], rowvar=False) + noise,
@@ -103,6 +105,8 @@ def _resampled_scores(trial: Trial, found: Predictions) -> Floats:
 
     def score(rows: Ints) -> Floats:
         reference = Reference(trial.credit[rows], trial.data.task.classes)
-        return trial.settings.metric.score(Predicted(classes[:, rows], margins[:, rows]), reference)
+        leans = None if found.by_question is None else found.by_question[:, 0, rows]
+        predicted = Predicted(classes[:, rows], margins[:, rows], leans)
+        return trial.settings.metric.score(predicted, reference)
 
     return np.array([score(items), *(score(items.repeat(own[group_of])) for own in counts)], float)

@@ -1,29 +1,28 @@
 """Planning for a model that is too costly to train in every trial, or is not here at all."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from labelplan._core.basis import Basis
-from labelplan._forecast.curves.posterior import ScorePosterior, interval
-from labelplan._forecast.findings import PlanFindings
+from labelplan._core.intervals import Estimate, Z, interval
+from labelplan._forecast.curves.posterior import ScorePosterior
 from labelplan._forecast.measure.evidence import MERGED, SIZES
-from labelplan._forecast.models.anchors import DEVIATIONS, anchor_notes, measurements_of
+from labelplan._forecast.measure.signal import learns
+from labelplan._forecast.models.anchors import anchor_notes, measurements_of
 from labelplan._forecast.models.calibration import (
-    CalibratedPosterior,
     Measurements,
-    calibrated,
+    calibrate,
     like_the_pilot,
 )
 from labelplan._forecast.models.findings import ModelScore, StandIn
 from labelplan._forecast.models.finetunes import FITS, FOLDS, finetune_notes, measure_finetunes
-from labelplan._forecast.picks.worth import Forecast
 from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.spending.pricing import PricedForecast
-from labelplan._learners import make_learner
+from labelplan._forecast.spending.pricing import Forecast
+from labelplan._learners import for_kind, make_learner
 from labelplan._learners.finetuning import FineTune
 from labelplan._replay.experiment import Experiment
-from labelplan._replay.findings import Estimate
 from labelplan._replay.settings import Workers
 
 
@@ -33,6 +32,8 @@ def with_stand_in(experiment: Experiment) -> Experiment:
         return experiment
     settings = experiment.settings
     svm = make_learner("svm", {}, settings.seed, settings.metric)
+    if settings.metric.positive is None:
+        svm = for_kind(svm, settings.kind, [data.task.classes for data in experiment.tasks])
     tasks = [replace(data, inputs=data.svm_inputs) for data in experiment.tasks]
     return replace(experiment, learner=svm, tasks=tasks)
 
@@ -47,28 +48,34 @@ def as_own_model(
         measured = measure_finetunes(experiment, experiment.learner, workers)
     else:
         return forecast
-    return replace(forecast, posterior=calibrated(forecast.posterior, measured))
+    return replace(forecast, calibration=calibrate(forecast.posterior, measured))
 
 
-def with_stand_in_findings(
-    plan: PlanFindings, forecast: PricedForecast, experiment: Experiment, request: PlanRequest
-) -> PlanFindings:
-    posterior = forecast.posterior
-    if not isinstance(posterior, CalibratedPosterior) or not posterior.calibration:
-        return plan
+class OwnModel(NamedTuple):
+    stand_in: StandIn | None
+    learns: bool
+    basis: Basis
+
+
+def own_model_of(forecast: Forecast, experiment: Experiment, request: PlanRequest) -> OwnModel:
+    """The model's own scores outrank the stand-in's, on whether anything is learned."""
+    evidence, calibration = forecast.posterior.evidence, forecast.calibration
+    if calibration is None:
+        return OwnModel(None, learns(evidence), Basis())
     found = StandIn(
         learner=with_stand_in(experiment).learner.name,
         features=experiment.features,
-        scores=_model_scores(posterior, posterior.calibration.measured),
-        finetunes=0 if request.anchors else FOLDS * len(FITS),
-        noise_harm=Estimate(*interval(posterior.calibration.harm)),
+        scores=_model_scores(forecast.posterior, calibration.measured),
+        finetunes=0 if request.anchors else FOLDS * len(FITS) * len(experiment.tasks),
+        noise_harm=Estimate(*interval(calibration.harm)),
     )
     if request.anchors:
-        notes = anchor_notes(request.anchors, posterior.evidence, plan.setup.metric_wording)
+        notes = anchor_notes(request.anchors, evidence, experiment.settings.metric.wording)
     else:
         notes = finetune_notes(found)
-    plan = replace(plan, stand_in=found, setup=replace(plan.setup, anchored=bool(request.anchors)))
-    return _with_learning(replace(plan, basis=plan.basis + _notes(found) + notes), posterior)
+    beats_a_guess = any((own.measured.low or 0) > evidence.floor for own in found.scores)
+    doubts = _doubts(found, learns(evidence), beats_a_guess, evidence.floor)
+    return OwnModel(found, learns(evidence) or beats_a_guess, doubts + _notes(found) + notes)
 
 
 def _model_scores(posterior: ScorePosterior, measured: Measurements) -> tuple[ModelScore, ...]:
@@ -77,11 +84,11 @@ def _model_scores(posterior: ScorePosterior, measured: Measurements) -> tuple[Mo
     def stand_in(items: float, labels: str) -> float:
         share = items / evidence.train_items.sum()
         if share > 1:
-            return float(ScorePosterior.scores(posterior, like_the_pilot(evidence, items))[0])
+            return float(posterior.scores(like_the_pilot(evidence, items))[0])
         means = evidence.scores[:, evidence.names.index(labels)].mean(axis=0)
         return float(np.interp(np.log2(share), np.log2(SIZES), means))
 
-    margins = DEVIATIONS * np.sqrt(np.diag(measured.covariance))
+    margins = Z * np.sqrt(np.diag(measured.covariance))
     rows = zip(
         measured.items.tolist(),
         measured.labels,
@@ -108,20 +115,16 @@ def _notes(found: StandIn) -> Basis:
     return Basis(modelled=(line,))
 
 
-def _with_learning(plan: PlanFindings, posterior: ScorePosterior) -> PlanFindings:
-    """The model's own scores outrank the stand-in's, on whether anything is learned."""
-    assert plan.stand_in
-    floor, scores = posterior.evidence.floor, [own.measured for own in plan.stand_in.scores]
-    if plan.learns is False and any((own.low or 0) > floor for own in scores):
-        warning = (
+def _doubts(found: StandIn, stand_in_learns: bool, beats_a_guess: bool, floor: float) -> Basis:
+    warnings = []
+    if beats_a_guess and not stand_in_learns:
+        warnings.append(
             "The model beats a guess, but its stand-in learns nothing in the pilot. So the choice "
             "of strategy and the gain from more labels rest on little: spend in stages."
         )
-        return replace(plan, learns=True, basis=Basis(warnings=(warning,)) + plan.basis)
-    if plan.learns and all(own.value <= floor for own in scores):
-        warning = (
+    if stand_in_learns and all(own.measured.value <= floor for own in found.scores):
+        warnings.append(
             f"The model itself scored no better than a guess that ignores the items ({floor:.0%}), "
             "though its stand-in learns. Check how it is trained and scored before you spend."
         )
-        return replace(plan, basis=Basis(warnings=(warning,)) + plan.basis)
-    return plan
+    return Basis(warnings=tuple(warnings))

@@ -4,36 +4,25 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from labelplan._agreement.intervals import share_bounds
 from labelplan._core.arrays import Floats
 from labelplan._core.basis import Basis
-from labelplan._forecast.curves.posterior import interval
-from labelplan._forecast.findings import LEAST_GAIN, PlanFindings
+from labelplan._core.intervals import Estimate, interval, share_bounds
+from labelplan._forecast.findings import LEAST_GAIN, StrategyPlan
 from labelplan._forecast.measure.evidence import Evidence
 from labelplan._forecast.measure.signal import learns
 from labelplan._forecast.picks.evidence import PickEvidence, measure_picks, picked_share
 from labelplan._forecast.picks.findings import PickPlan, RareClass
 from labelplan._forecast.picks.picked_pilot import leak
-from labelplan._forecast.picks.worth import (
-    PICK_PRIORS,
-    Forecast,
-    PickedPosterior,
-    PickPriors,
-    chance_of_learning,
-    with_pick,
-)
+from labelplan._forecast.picks.worth import PICK_PRIORS, PickPriors, chance_of_learning
 from labelplan._forecast.request import PlanRequest
 from labelplan._forecast.returns import least_budget
-from labelplan._forecast.spending.pricing import PricedForecast, items_for_precision
+from labelplan._forecast.spending.pricing import Forecast, items_for_precision
 from labelplan._learners import Svm
 from labelplan._picks import RANDOM_SHARE, Likely, Random, Uncertain, round_size
 from labelplan._replay.experiment import Experiment
-from labelplan._replay.findings import Estimate
 from labelplan._replay.rare_class import ClassCount, key_class
 from labelplan._replay.settings import Workers
-from labelplan._strategies import Correct, ModelAlone, Strategy
+from labelplan._strategies import Strategy, takes_pick
 
 SURE_ENOUGH = 0.7  # the chance that the learner learns, from which it may guide a pick
 LIKELY_BETTER = 0.6  # the chance of beating random in one project, with all its luck
@@ -46,37 +35,33 @@ def as_picked(forecast: Forecast, experiment: Experiment, workers: Workers) -> F
     if isinstance(pick, Random) and not picked_share(experiment):
         return forecast
     evidence = measure_picks(experiment, workers)
-    evidence = replace(evidence, leak=leak(forecast.posterior, evidence, experiment, workers))
-    return with_pick(forecast, evidence, pick.name)
+    evidence = replace(evidence, leak=leak(forecast, evidence, experiment, workers))
+    return forecast.with_pick(evidence, pick.name)
 
 
-def with_pick_findings(
-    plan: PlanFindings,
-    forecast: PricedForecast,
-    experiment: Experiment,
-    request: PlanRequest,
-    workers: Workers,
-) -> PlanFindings:
-    pick = experiment.settings.pick
+class PickAdvice(NamedTuple):
+    picks: dict[str, PickPlan]
+    recommended: str | None
+    basis: Basis
+
+
+def advise_on_picks(
+    forecast: Forecast, experiment: Experiment, budget: float, workers: Workers
+) -> PickAdvice:
+    """Picks are compared where the pool has an end, or one is in force."""
+    basis, is_endless = _picked_pilot_notes(experiment), forecast.constraints.pool_size == math.inf
+    if is_endless and isinstance(experiment.settings.pick, Random):
+        return PickAdvice({}, None, basis)
+    evidence = forecast.pick.picks if forecast.pick else measure_picks(experiment, workers)
     key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
-    plan = replace(plan, pick=pick.name, rare_class=key and _rare_class(key, plan, request))
-    plan = replace(plan, basis=plan.basis + _picked_pilot_notes(experiment))
-    if plan.pool is None and isinstance(pick, Random):
-        return plan
-    posterior = forecast.posterior
-    if isinstance(posterior, PickedPosterior):
-        evidence = posterior.picks
-    else:
-        evidence = measure_picks(experiment, workers)
-    picks = compare_picks(forecast, evidence, plan.budget, key)
-    strategy = next(own for own in forecast.strategies if own.name == plan.recommended)
-    guided = _takes_pick(strategy) and may_learn(posterior.evidence)
-    plan = replace(plan, picks=picks, recommended_pick=recommend(picks, guided))
-    return replace(plan, basis=plan.basis + _notes(plan, experiment))
+    picks = compare_picks(forecast, evidence, budget, key)
+    guided = takes_pick(forecast.winner(budget)) and may_learn(forecast.posterior.evidence)
+    best = recommend(picks, guided)
+    return PickAdvice(picks, best, basis + _notes(experiment, best, is_endless))
 
 
 def compare_picks(
-    forecast: PricedForecast,
+    forecast: Forecast,
     evidence: PickEvidence,
     budget: float,
     key: ClassCount | None,
@@ -84,9 +69,10 @@ def compare_picks(
 ) -> dict[str, PickPlan]:
     """Each pick with the strategy that is best under it."""
     names = Random.name, *evidence.places
-    forecasts = {name: with_pick(forecast, evidence, name, priors) for name in names}
-    ranking = forecasts[Random.name].rank(budget)
-    random = _Rival(ranking.scores[ranking.order[0]], _cost(forecast, ranking.winner, budget))
+    forecasts = {name: forecast.with_pick(evidence, name, priors) for name in names}
+    plain = forecasts[Random.name]
+    best = plain.winner(budget)
+    random = _Rival(plain.scores(best, budget), _cost(forecast, best, budget))
     return {
         name: _pick_plan(own, evidence, name, budget, random, key)
         for name, own in forecasts.items()
@@ -99,18 +85,18 @@ class _Rival(NamedTuple):
 
 
 def _pick_plan(
-    forecast: PricedForecast,
+    forecast: Forecast,
     evidence: PickEvidence,
     name: str,
     budget: float,
     random: _Rival,
     key: ClassCount | None,
 ) -> PickPlan:
-    strategy = forecast.rank(budget).winner
+    strategy = forecast.winner(budget)
     scores, items = forecast.scores(strategy, budget), forecast.allocation(strategy, budget).items
-    used = name if _takes_pick(strategy) else Random.name
+    used = name if takes_pick(strategy) else Random.name
     labelled = int(forecast.posterior.evidence.pilot_items.sum())
-    share = min(items / max(float(np.sum(forecast.constraints.pool)), 1), 1)
+    share = min(items / max(forecast.constraints.pool_size, 1), 1)
     ahead = scores > random.scores + 1e-9
     needed = (
         _cost_of(forecast, strategy, random.scores[0], random.cost) if ahead[0] else random.cost
@@ -128,11 +114,7 @@ def _pick_plan(
     )
 
 
-def _takes_pick(strategy: Strategy) -> bool:
-    return not isinstance(strategy, ModelAlone | Correct)
-
-
-def _cost(forecast: PricedForecast, strategy: Strategy, budget: float) -> float:
+def _cost(forecast: Forecast, strategy: Strategy, budget: float) -> float:
     return min(forecast.cost(forecast.allocation(strategy, budget)), budget)
 
 
@@ -154,7 +136,7 @@ def recommend(picks: dict[str, PickPlan], guided: bool) -> str:
     return best
 
 
-def _cost_of(forecast: PricedForecast, strategy: Strategy, score: float, most: float) -> float:
+def _cost_of(forecast: Forecast, strategy: Strategy, score: float, most: float) -> float:
     found = least_budget(
         lambda budget: forecast.score(strategy, budget) >= score, forecast.fixed_cost, most
     )
@@ -180,13 +162,18 @@ def _positive_rate(evidence: PickEvidence, pick: str, share: float, key: ClassCo
     return min(key.share * (RANDOM_SHARE + (1 - RANDOM_SHARE) * found), 1)
 
 
-def _rare_class(key: ClassCount, plan: PlanFindings, request: PlanRequest) -> RareClass:
-    best, precision = plan.strategies[plan.recommended], request.test_precision or TEST_PRECISION
+def rare_class_in(
+    experiment: Experiment, best: StrategyPlan, request: PlanRequest
+) -> RareClass | None:
+    key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
+    if key is None:
+        return None
+    precision = request.test_precision or TEST_PRECISION
     low, high = map(float, share_bounds(key.share, key.items))
     # The new items are a sample too, which widens the range as if the pilot were smaller.
     both = key.items * best.items / (key.items + best.items)
     fewest, most = (best.items * float(end) for end in share_bounds(key.share, both))
-    is_scored = ":" in plan.setup.metric
+    is_scored = experiment.settings.metric.positive is not None
     positives = items_for_precision(precision, best.score if is_scored else 0.5)
     return RareClass(
         label=key.label,
@@ -208,20 +195,21 @@ def _picked_pilot_notes(experiment: Experiment) -> Basis:
     return Basis(modelled=(note,) if picked_share(experiment) else ())
 
 
-def _notes(plan: PlanFindings, experiment: Experiment) -> Basis:
+def _notes(experiment: Experiment, recommended: str, is_endless: bool) -> Basis:
     features = "tfidf" if experiment.features == "raw" else experiment.features
     pick, warnings = experiment.settings.pick, []
-    if plan.pool is None:
+    if is_endless:
         warnings.append(f"The pick {pick.name} is assumed to have an endless pool. Give --pool.")
     if not isinstance(pick, Random | Uncertain | Likely):
         warnings.append(
             f"The pick {pick.name} is forecast only by how far it takes the uncertain items, "
             "which may not be its strength. `labelplan replay` measures it on labelled items."
         )
-    in_use = {plan.pick, plan.recommended_pick} - {Random.name}
+    in_use = {pick.name, recommended} - {Random.name}
     if in_use and not isinstance(experiment.learner, Svm):
         warnings.append(
-            f"Items are picked by an SVM, and may do less for {plan.setup.learner} than forecast."
+            f"Items are picked by an SVM, and may do less for {experiment.learner.name} than "
+            "forecast."
         )
     return Basis(
         measured=(

@@ -22,23 +22,21 @@ Picking also evens out the classes, which helps even where the random items' cur
 `benchmarks/picks_forecast.py` fits the priors.
 """
 
-from dataclasses import dataclass, fields, replace
-from functools import cache, cached_property
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logsumexp
 
 from labelplan._core.arrays import Floats
+from labelplan._core.intervals import mirrored_normals
 from labelplan._forecast.measure.evidence import Evidence
 from labelplan._forecast.measure.signal import standard_score
-from labelplan._forecast.models.calibration import CalibratedPosterior
 from labelplan._forecast.picks.evidence import PickEvidence
-from labelplan._forecast.spending.pricing import PricedForecast
-from labelplan._forecast.spending.training_set import TrainingSet
+from labelplan._forecast.spending.training_set import Scoring, TrainingSet
 from labelplan._picks import Random, Uncertain
 
-Forecast = TypeVar("Forecast", bound=PricedForecast)
 KNOTS = np.array([-2.5, -1, 0, 1, 2.5])  # standard deviations, between which draws are interpolated
 SMALLEST_SHARE = 0.02  # of a pool. More choice than this was not tested, and earns nothing more.
 TYPICAL_AUCS = np.array([0.58, 0.65, 0.72, 0.8])  # of a learner that learns, in a pilot
@@ -113,31 +111,33 @@ def _worth(shares: Floats, log_e: float) -> Floats:
     return worth
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PickedPosterior(CalibratedPosterior):
-    """The scores of training sets whose new items are chosen by `pick`."""
+@dataclass(frozen=True, eq=False)
+class PickWorth:
+    """What choosing the new items by `pick` does to the score of a training set."""
 
     picks: PickEvidence
     pick: str
-    pick_priors: PickPriors
     pilot: Floats  # [task] items that are trained on whatever is bought
     pool: Floats  # [task]
+    chance_learns: float
+    priors: PickPriors = PICK_PRIORS
 
-    def scores(self, training: TrainingSet) -> Floats:
-        central = self._at(training, 0)
+    def scores(self, curve: Scoring, training: TrainingSet) -> Floats:
+        """`curve` scores a training set of random items."""
+        central = self._at(curve, training, 0)
         if self.pick == Random.name or len(central) == 1:
             return central
-        at_knots = np.array([self._at(training, z) if z else central for z in KNOTS])
+        at_knots = np.array([self._at(curve, training, z) if z else central for z in KNOTS])
         weights, own = _draws(len(central))
-        scores, priors = (weights * at_knots).sum(axis=0), self.pick_priors
+        scores, priors = (weights * at_knots).sum(axis=0), self.priors
         spread = priors.weighted_noise if self.picks.weighs_classes else priors.own_noise
         noise = spread * self._selected(training) * (1 - central[0]) * own
         noisy: Floats = np.clip(scores + noise, 0, 1)
         return noisy
 
-    def _at(self, training: TrainingSet, deviations: float) -> Floats:
+    def _at(self, curve: Scoring, training: TrainingSet, deviations: float) -> Floats:
         """The scores, with log2 e so many standard deviations above its central value."""
-        new, priors = np.maximum(training.items - self.pilot, 0), self.pick_priors
+        new, priors = np.maximum(training.items - self.pilot, 0), self.priors
         shares = np.clip(new / np.maximum(self.pool, 1), 1e-9, 1)
         log_e = log_efficiency(self.picks, self.pick, float(shares.mean()), priors)
         log_e += deviations * priors.spread
@@ -149,8 +149,8 @@ class PickedPosterior(CalibratedPosterior):
             direct -= past.direct * picked * new.sum() / max(training.items.sum(), 1e-9)
         stretch = 1 + new * (worth - 1) / np.maximum(training.items, 1e-9)
         like: dict[str, Floats] = {name: stretch * count for name, count in training.like.items()}
-        scores = super().scores(replace(training, items=stretch * training.items, like=like))
-        scores = scores + priors.direct * self._chance_learns * direct * (1 - scores)
+        scores = curve(replace(training, items=stretch * training.items, like=like))
+        scores = scores + priors.direct * self.chance_learns * direct * (1 - scores)
         fair: Floats = np.clip(scores - self.picks.leak, 0, 1)
         return fair
 
@@ -160,40 +160,9 @@ class PickedPosterior(CalibratedPosterior):
         left = max(1 - new / max(self.pool.sum(), 1), 0)
         return float(left * new / max(training.items.sum(), 1e-9))
 
-    @cached_property
-    def _chance_learns(self) -> float:
-        return chance_of_learning(self.evidence)
-
-
-def with_pick(
-    forecast: Forecast, evidence: PickEvidence, pick: str, priors: PickPriors = PICK_PRIORS
-) -> Forecast:
-    """The same forecast, for any strategy, with its new items chosen by `pick`."""
-    base, constraints = forecast.posterior, forecast.constraints
-    pilot = base.evidence.pilot_items * float(not constraints.from_scratch)
-    names = [own.name for own in fields(CalibratedPosterior) if hasattr(base, own.name)]
-    posterior = PickedPosterior(
-        **{name: getattr(base, name) for name in names},
-        picks=evidence,
-        pick=pick,
-        pick_priors=priors,
-        pilot=pilot,
-        pool=np.broadcast_to(constraints.pool, pilot.shape),
-    )
-    return replace(forecast, posterior=posterior)
-
-
-def at_random(forecast: Forecast) -> Forecast:
-    """The same forecast, for a strategy that takes no pick."""
-    posterior = forecast.posterior
-    if isinstance(posterior, PickedPosterior):
-        return replace(forecast, posterior=replace(posterior, pick=Random.name))
-    return forecast
-
 
 @cache
 def _draws(n_draws: int) -> tuple[Floats, Floats]:
     """Each knot's weight in each draw, and standard normal noise. Draw 0 is the central one."""
-    half = np.random.default_rng(1).standard_normal((2, n_draws // 2))
-    efficiency, own = np.hstack([np.zeros((2, 1)), half, -half])[:, :n_draws]
+    efficiency, own = mirrored_normals(1, n_draws, 2).T
     return np.array([np.interp(efficiency, KNOTS, unit) for unit in np.eye(len(KNOTS))]), own

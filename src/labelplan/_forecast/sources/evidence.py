@@ -15,6 +15,7 @@ from labelplan._core.cache import remembered
 from labelplan._forecast.measure.evidence import MERGED
 from labelplan._forecast.measure.rates import PerItemRates, mean_rates, rates_in, settings_by_name
 from labelplan._learners import Learner
+from labelplan._metrics import Accuracy, Predicted, Reference
 from labelplan._picks import Random
 from labelplan._replay.buying import buy
 from labelplan._replay.experiment import Experiment, TaskData
@@ -24,10 +25,11 @@ from labelplan._replay.ledger import Ledger
 from labelplan._replay.settings import Settings, Workers
 from labelplan._replay.trial import Trial, draw_trial
 from labelplan._state.by_question import model_of_answers
-from labelplan._strategies import Correct, ModelAlone, Single, Strategy, most_labels, on_each_source
+from labelplan._strategies import ModelAlone, Single, Strategy, most_labels, on_each_source
 
 FOLDS = 5  # trials, each of which tests on another fifth of the items
 GAP_TRIALS = 20  # in which the learner is trained on each model's labels
+GROUPS = 20  # of items, in the jackknife
 GUESS = "guess"  # the labels of an SVM trained on the rest of the pilot
 
 
@@ -37,6 +39,9 @@ class SourceEvidence:
     names: tuple[str, ...]  # those, the pilot's merged labels and GUESS
     accuracy: Floats  # [name] of the labels that it keeps
     covariance: Floats  # [name, name] of that, over the pilots that might have been drawn
+    # The same two under the experiment's metric.
+    score: Floats
+    score_covariance: Floats
     items: int
     n_classes: float  # a mean over tasks
     # [trial] for each model alone, the learner's score on its labels, and on the merged labels
@@ -56,13 +61,13 @@ def count_by_source(experiment: Experiment, workers: Workers) -> dict[str, PerIt
     return _rates(_label(experiment, workers))
 
 
-def fixed_rates(strategy: ModelAlone | Correct, n_sources: int) -> dict[str, PerItemRates]:
-    """What these two buy does not depend on the answers. Their accuracy is left unknown."""
+def fixed_rates(strategy: Strategy, n_sources: int) -> dict[str, PerItemRates]:
+    """What is bought from a trusted model does not depend on the answers. Accuracy is unknown."""
     rates = {}
     for name, setting in settings_by_name(strategy).items():
         answers = np.zeros(n_sources)
         answers[list(strategy.most_per_item)] = setting
-        answers[strategy.model] = 1
+        answers[strategy.trusted_model] = 1
         rates[name] = PerItemRates(answers, setting, 1.0, np.nan, np.nan, 0.0)
     return rates
 
@@ -70,6 +75,8 @@ def fixed_rates(strategy: ModelAlone | Correct, n_sources: int) -> dict[str, Per
 class _Labelled(NamedTuple):
     items: Ints
     right: Floats  # the chance that each one's label is; NaN where it has none
+    labels: Ints
+    truth: Ints  # gold, or the class that the trial drew
     rates: PerItemRates | None = None
 
 
@@ -85,15 +92,43 @@ def _measure(experiment: Experiment, workers: Workers) -> SourceEvidence:
     counts = np.maximum((~np.isnan(right)).sum(axis=1), 1)
     accuracy = np.nansum(right, axis=1) / counts
     departures = np.nan_to_num(right - accuracy[:, None]) / counts[:, None]
+    score, spread = accuracy, departures
+    if not isinstance(experiment.settings.metric, Accuracy):
+        score, spread = _jackknife(experiment, outcomes, names)
     return SourceEvidence(
         rates=_rates(outcomes),
         names=names,
         accuracy=accuracy,
         covariance=departures @ departures.T,
+        score=score,
+        score_covariance=spread @ spread.T,
         items=right.shape[1],
         n_classes=float(np.mean([data.task.n_classes for data in experiment.tasks])),
         trained=_trained(experiment, workers),
     )
+
+
+def _jackknife(
+    experiment: Experiment, outcomes: _Outcomes, names: Sequence[str]
+) -> tuple[Floats, Floats]:
+    """Each name's score, and a root of their covariance, leaving out a group at a time.
+
+    Kott (2001) describes this grouped jackknife.
+    """
+    metric, each = experiment.settings.metric, np.zeros((len(names), GROUPS + 1))
+    for data, trials in zip(experiment.tasks, outcomes, strict=True):
+        one_hot = np.eye(data.task.n_classes, dtype=np.float32)
+        for row, name in enumerate(names):
+            parts = ((own[name].items, own[name].labels, own[name].truth) for own in trials)
+            items, labels, truth = map(np.concatenate, zip(*parts, strict=True))
+            for group in range(GROUPS + 1):  # the last leaves nothing out
+                if (kept := (items % GROUPS != group) & (labels != NO_LABEL)).any():
+                    given = labels[None, kept]
+                    predicted = Predicted(given, one_hot[given] if metric.needs_margins else None)
+                    reference = Reference(one_hot[truth[kept]], data.task.classes)
+                    each[row, group] += metric.score(predicted, reference)[0] / len(outcomes)
+    left_out = each[:, :-1] - each[:, :-1].mean(axis=1, keepdims=True)
+    return each[:, -1], left_out * np.sqrt(1 - 1 / GROUPS)
 
 
 def _rates(outcomes: _Outcomes) -> dict[str, PerItemRates]:
@@ -108,7 +143,7 @@ def _mean_by_item(
     total, count = np.zeros((2, len(names), n_items))
     for trial in trials:
         for row, name in enumerate(names):
-            items, right, _ = trial[name]
+            items, right, *_ = trial[name]
             total[row, items] += np.nan_to_num(right)
             count[row, items] += ~np.isnan(right)
     mean: Floats = total / np.where(count > 0, count, np.nan)
@@ -118,11 +153,8 @@ def _mean_by_item(
 def _label(experiment: Experiment, workers: Workers) -> _Outcomes:
     settings = replace(experiment.settings, trials=FOLDS, test_share=1 / FOLDS, pick=Random())
     # Each source alone is what the others are set against.
-    alone = [
-        Single(),
-        *(on_each_source(Single(), settings.roster) if settings.roster.named else ()),
-    ]
-    strategies = list({own.name: own for own in (*alone, *experiment.strategies)}.values())
+    alone = Single(), *on_each_source(Single(), settings.roster)
+    strategies = list({own.key: own for own in (*alone, *experiment.strategies)}.values())
     quiet = replace(workers, progress=None)
     return run_trials(
         replace(experiment, settings=settings), _Labelling(settings, strategies), quiet
@@ -139,7 +171,7 @@ class _Labelling:
         trial = draw_trial(data, self.settings, index, depth, whole=True)
         in_fold = np.isin(trial.train, trial.test)
         found = {
-            name: (_as_a_pool if isinstance(strategy, Correct) else _on_every_item)(
+            name: (_on_every_item if strategy.checker is None else _as_a_pool)(
                 trial, strategy, setting, in_fold
             )
             for strategy in self.strategies
@@ -148,15 +180,16 @@ class _Labelling:
         model = model_of_answers(trial.hidden.model, data.task.kind.questions(data.task.classes))
         guesses = model.held_out_margins(trial.merged, data.task.classes).argmax(1)
         for name, labels in (MERGED, trial.merged), (GUESS, guesses):
-            found[name] = _Labelled(trial.train, _right(trial, labels))
+            found[name] = _Labelled(trial.train, _right(trial, labels), labels, trial.truth)
         return found
 
 
 def _on_every_item(trial: Trial, strategy: Strategy, setting: float, _: Bools) -> _Labelled:
     ledger = buy(strategy, trial.hidden, setting, in_rounds=False)
-    rates, right = rates_in(trial, ledger), _right(trial, ledger.final_labels(len(trial.train)))
+    rates, labels = rates_in(trial, ledger), ledger.final_labels(len(trial.train))
     # Modelled answers follow the class drawn as true, which the items' chances do not show.
-    return _Labelled(trial.train, right + rates.accuracy - rates.replayed_accuracy, rates)
+    right = _right(trial, labels) + rates.accuracy - rates.replayed_accuracy
+    return _Labelled(trial.train, right, labels, trial.truth, rates)
 
 
 def _as_a_pool(trial: Trial, strategy: Strategy, setting: float, in_fold: Bools) -> _Labelled:
@@ -167,7 +200,8 @@ def _as_a_pool(trial: Trial, strategy: Strategy, setting: float, in_fold: Bools)
     real = trial.data.sources.state.answers
     known = real._replace(item=place[real.item]).where(place[real.item] != NO_LABEL)
     ledger = buy(strategy, trial.hidden, setting, in_rounds=False, known=known)
-    right = _right(trial, ledger.final_labels(len(in_fold)))[in_fold]
+    labels = ledger.final_labels(len(in_fold))
+    right = _right(trial, labels)[in_fold]
 
     # It checks exactly its setting's share, which rounding would blur in a fold so small.
     answers = np.zeros(len(trial.hidden.supplies))
@@ -175,7 +209,7 @@ def _as_a_pool(trial: Trial, strategy: Strategy, setting: float, in_fold: Bools)
     accuracy = float(np.nanmean(right))
     modelled = trial.modelled_share(ledger) / in_fold.mean()
     rates = PerItemRates(answers, setting, 1.0, accuracy, accuracy, modelled)
-    return _Labelled(trial.train[in_fold], right, rates)
+    return _Labelled(trial.train[in_fold], right, labels[in_fold], trial.truth[in_fold], rates)
 
 
 def _right(trial: Trial, labels: Ints) -> Floats:
@@ -188,10 +222,10 @@ def _trained(experiment: Experiment, workers: Workers) -> dict[str, Floats]:
         return {}
     settings = replace(experiment.settings, pick=Random())
     settings = replace(settings, trials=min(settings.trials, GAP_TRIALS))
-    alone = [ModelAlone.of(settings.roster, model) for model in models]
+    alone = [ModelAlone(settings.roster, model) for model in models]
     job, quiet = _Training(settings, alone, experiment.learner), replace(workers, progress=None)
     scores = np.mean(run_trials(replace(experiment, settings=settings), job, quiet), axis=0)
-    return dict(zip([*(own.name for own in alone), MERGED], scores.T, strict=True))
+    return dict(zip([*(own.key for own in alone), MERGED], scores.T, strict=True))
 
 
 @dataclass(frozen=True, eq=False)

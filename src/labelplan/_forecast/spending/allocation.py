@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.sources import PriceList
+from labelplan._core.price_list import PriceList
 from labelplan._forecast.measure.rates import PerItemRates, settings_by_name
 from labelplan._forecast.spending.backlog import Backlog
 from labelplan._replay.ledger import ROUNDING
@@ -23,6 +24,10 @@ class Constraints:
     overlap: float = 0.0  # the share of once-labelled new items that get a second label at random
     # By source, the items on sale that a model has labelled already, which come first.
     paid: Mapping[int, int] = field(default_factory=dict)
+
+    @cached_property
+    def pool_size(self) -> float:
+        return float(np.sum(self.pool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +87,7 @@ def allocate(demand: Demand, constraints: Constraints, money: float) -> Allocati
 
     A dial takes the strategy's own setting: less if money is short, and more if items run out.
     """
-    prices, pool = constraints.prices, float(np.sum(constraints.pool))
+    prices, pool = constraints.prices, constraints.pool_size
     money *= 1 + ROUNDING
     open_answers = demand.backlog.open_answers
     if (owed := float(prices.cost(0, open_answers))) > money:
@@ -125,7 +130,7 @@ def allocate(demand: Demand, constraints: Constraints, money: float) -> Allocati
 
 def most_cost(demand: Demand, constraints: Constraints) -> float:
     """Money that covers all that there is to buy."""
-    items = float(np.sum(constraints.pool)) + max(demand.pilot_items.max(), 0)
+    items = constraints.pool_size + max(demand.pilot_items.max(), 0)
     if items == np.inf:
         return np.inf
     each = demand.per_item.max(axis=0) + constraints.overlap * demand.first

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.sources import PriceList
+from labelplan._core.price_list import PriceList
 from labelplan._state import ClassShares, State
 from labelplan._strategies import Strategy
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from labelplan._core.arrays import Floats
-from labelplan._forecast.curves.posterior import interval
+from labelplan._core.intervals import interval
 from labelplan._strategies import Strategy, most_labels
 
 TIE_DIGITS = 9
 
 
 def tie_order(strategy: Strategy) -> tuple[int, str]:
-    return most_labels(strategy), strategy.name
+    return most_labels(strategy), strategy.key
 
 
 @dataclass(frozen=True, eq=False)

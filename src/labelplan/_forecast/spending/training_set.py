@@ -1,7 +1,9 @@
 """What the final model would be trained on, once an allocation has been bought."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +21,9 @@ class TrainingSet:
     # How many of the items have labels as good as those of each of the evidence's names.
     # The rest are as good as single's.
     like: dict[str, Floats]
+
+
+Scoring: TypeAlias = Callable[[TrainingSet], Floats]  # to a score for each posterior draw
 
 
 def training_set(

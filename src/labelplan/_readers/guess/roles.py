@@ -171,7 +171,7 @@ def is_batch(document: Document) -> bool:
     if len(columns) != 3:
         return False
     steps = {class_key(step) for step in pd.unique(document.cells(columns[1]))}
-    return bool(steps & {"new", "recheck", "adjudicate"})
+    return bool(steps & {"new", "recheck", "adjudicate", "test"})
 
 
 def _chosen(document: Document, options: ReadOptions) -> Roles:

@@ -88,21 +88,11 @@ def _decoded(path: PurePath, content: bytes, encoding: str | None) -> tuple[str,
         content.decode()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        if best.encoding == "cp1252" and any(map(_is_wide_utf8, content.splitlines())):
-            raise InputError(
-                f"{path.name} mixes encodings: line {line:,} is not UTF-8, and other lines are. "
-                "Type that line again and save the file as UTF-8, or name one with --encoding."
-            ) from None
         return text, (
             f"{path.name} is read as {_ENCODINGS[best.encoding]}: line {line:,} is not UTF-8. "
             "If letters look wrong, correct that line or name the encoding with --encoding.",
         )
     return text, ()
-
-
-def _is_wide_utf8(line: bytes) -> bool:
-    """Whether it has letters beyond ASCII, which Windows-1252 would garble."""
-    return not line.isascii() and line.decode(errors="ignore").encode() == line
 
 
 def _frame_document(frame: pd.DataFrame) -> Document:

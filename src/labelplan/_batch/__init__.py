@@ -1,1 +1,0 @@
-"""The next batch: which items go to whom."""

@@ -1,0 +1,56 @@
+"""The defaults that depend on the pilot, each with the reason that the answer gives for it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from labelplan._core.basis import Basis
+from labelplan._core.pilot import Pilot
+from labelplan._encoder.coverage import suited
+from labelplan._encoder.recipe import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from labelplan._forecast.goals import make_goal
+from labelplan._kinds import Classes
+from labelplan._learners.finetuning import FINETUNE, make_finetune
+from labelplan._replay.rare_class import rare_class_of
+from labelplan._state import has_features
+
+
+def with_defaults(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, Any], Basis]:
+    (metric, for_metric), (learner, for_learner) = _metric(options, pilot), _encoder(options, pilot)
+    # Labels can be the goal for items that labelplan cannot see, such as images.
+    is_blind = make_goal(options.get("goal")).covers_pool and not has_features(pilot)
+    features = {"features": "none"} if is_blind else {}
+    return {**features, **options, **metric, **learner}, for_metric + for_learner
+
+
+def _metric(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, str], Basis]:
+    if (
+        "metric" in options
+        or not isinstance(pilot.kind, Classes)
+        or not (rare := rare_class_of(pilot))
+    ):
+        return {}, Basis()
+    why = (
+        f'"{rare.label}" is rare ({rare.share:.1%} of the items), and a model that never found it '
+        f"would lose at most {100 * rare.share:.1f} points of accuracy"
+    )
+    if options.get("anchor"):  # labelplan cannot score the user's model again
+        warning = f"Your anchors are taken to be accuracy, but {why}. Name their --metric."
+        return {}, Basis(warnings=(warning,))
+    name = f"f1:{rare.label}" if rare.n_classes == 2 else "macro-f1"
+    note = f"The metric is {name}, because {why}. --metric chooses another."
+    return {"metric": name}, Basis(assumed=(note,))
+
+
+def _encoder(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, str], Basis]:
+    if str(options.get("learner")).lower() != FINETUNE:
+        return {}, Basis()
+    reader, other = (
+        make_finetune(model, options.get("learner_params", {})).reader
+        for model in (DEFAULT_MODEL, MULTILINGUAL_MODEL)
+    )
+    reader = replace(reader, multilingual=other)
+    if (chosen := suited(reader, pilot.items["text"].tolist())) is reader:
+        return {}, Basis()
+    note = f"The texts do not look like English, so the encoder is {chosen.name}."
+    return {"learner": f"{FINETUNE}:{chosen.name}"}, Basis(assumed=(note,))

@@ -1,0 +1,94 @@
+"""The job of merge: a table to train on, and any test set apart from it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelplan._agreement.scale import with_scale_warning
+from labelplan._core.errors import InputError
+from labelplan._core.files import csv_bytes, jsonl_bytes
+from labelplan._core.model_labels import keeping_models
+from labelplan._core.pilot import Pilot
+from labelplan._features import text_groups
+from labelplan._forecast.goals import make_goal
+from labelplan._jobs.defaults import with_defaults
+from labelplan._jobs.parsing import seed_of, settings_of, sources_of, without_excluded
+from labelplan._kinds import Kind, MultiLabel
+from labelplan._learners import make_learner
+from labelplan._merging import Merged, MergeRequest, merge_labels
+from labelplan._strategies import cast_strategy
+
+
+def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tuple[Pilot, Merged]:
+    """The pilot as it was used, and its labels. A method or strategy for people uses no model's."""
+    options, pilot = without_excluded(options), with_scale_warning(pilot)
+    sources = sources_of(options, {*pilot.labels["annotator"]}, {*pilot.model_labels["annotator"]})
+    request = MergeRequest(method=options.get("method", "auto"), seed=seed_of(options))
+    if "strategy" in options:
+        request = replace(
+            request, strategy=cast_strategy(options["strategy"], sources), roster=sources
+        )
+        pilot = keeping_models(pilot, [name for own in sources.further for name in own.annotators])
+    elif request.method != "auto":
+        pilot = keeping_models(pilot, ())
+    covers_pool = make_goal(options.get("goal")).covers_pool
+    if covers_pool or len(pilot.model_labels) or request.strategy:
+        settings = settings_of({**with_defaults(options, pilot)[0], "trials": 1}, pilot)
+        request = replace(request, features=settings.features_in_use)
+        if covers_pool:
+            how = settings.learner, settings.learner_params, settings.seed, settings.metric
+            request = replace(request, learner=make_learner(*how))
+    return pilot, merge_labels(_with_pool_items(pilot, pool), request)
+
+
+def with_test_set(
+    found: Merged, whole: Pilot, test_set: Pilot, options: Mapping[str, Any]
+) -> tuple[Merged, pd.DataFrame | None]:
+    """The labels less those that would flatter a model on the test set, and that set's own."""
+    if test_set.items.empty:
+        return found, None
+    is_for_training = not make_goal(options.get("goal")).covers_pool
+    copies = _near_copies(whole, set(test_set.items["item"])) if is_for_training else ()
+    is_copy = found.table["item"].isin(copies)
+    warning = f"{is_copy.sum():,} items nearly repeat a test item, and are not trained on."
+    warnings = found.warnings + (warning,) * bool(is_copy.any())
+    test = merge_labels(test_set, MergeRequest(method="majority", seed=seed_of(options))).table
+    return replace(found, table=found.table[~is_copy], warnings=warnings), test if len(
+        test
+    ) else None
+
+
+def labels_file(table: pd.DataFrame, kind: Kind, name: str | Path) -> bytes:
+    """JSON Lines is exact, and CSV is safe to open in a spreadsheet."""
+    if Path(name).suffix.lower() != ".jsonl":
+        return csv_bytes(table)
+    if isinstance(kind, MultiLabel):
+        table = table.assign(label=table["label"].map(kind.named_in))
+    return jsonl_bytes(table)
+
+
+def _near_copies(whole: Pilot, test_ids: Collection[str]) -> set[str]:
+    ids, groups = whole.items["item"], text_groups(whole)
+    is_test = ids.isin(test_ids).to_numpy()
+    return set(ids[np.isin(groups, groups[is_test]) & ~is_test])
+
+
+def _with_pool_items(pilot: Pilot, pool: Pilot | None) -> Pilot:
+    """The pilot with the pool's items after its own, and with any text that only the pool gives."""
+    if pool is None:
+        return pilot
+    items, is_new = pilot.items.copy(), ~pool.items["item"].isin(pilot.items["item"]).to_numpy()
+    place = pd.Index(pool.items["item"]).get_indexer(pd.Index(items["item"]))
+    bare = (place >= 0) & (items["text"] == "").to_numpy()
+    items.loc[bare, "text"] = pool.items["text"].to_numpy(object)[place[bare]]
+    new = pool.items[is_new].assign(gold="").reindex(columns=items.columns, fill_value=False)
+    numbers = None
+    if pilot.numbers is not None:
+        if pool.numbers is None or pool.numbers.shape[1] != pilot.numbers.shape[1]:
+            raise InputError("The pool lacks the pilot's numeric columns. Give it the same ones.")
+        numbers = np.vstack([pilot.numbers, pool.numbers[is_new]])
+    return replace(pilot, items=pd.concat([items, new], ignore_index=True), numbers=numbers)

@@ -1,0 +1,124 @@
+"""Handing out a project's next round, or saying why there is none."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from labelplan._core.errors import InputError
+from labelplan._core.files import csv_bytes, for_excel
+from labelplan._core.money import money
+from labelplan._core.writing import write_new_folder
+from labelplan._jobs.candidates import item_table
+from labelplan._jobs.parsing import read_guidelines
+from labelplan._project.advice import waiting_steps
+from labelplan._project.fingerprints import check_items
+from labelplan._project.folder import BATCH, INPUTS, ROUND_FILE, round_folder, round_numbers
+from labelplan._project.jobs import reopened, team_for
+from labelplan._project.ledger import OUT, QUERIED, is_model
+from labelplan._project.project import Project
+from labelplan._project.proposal import propose
+from labelplan._project.round_json import round_bytes
+from labelplan._rounds.round import BatchFindings, Proposal, Round, batch_findings, batch_table
+from labelplan._writers import HandOff, hand_off
+from labelplan._writers.sheets import workbooks
+
+HALF_A_CENT = 0.005
+
+
+class Handed(NamedTuple):
+    findings: BatchFindings
+    table: pd.DataFrame
+    instructions: tuple[str, ...]
+    round: int | None  # if one was dealt
+    waiting_for: dict[str, int]
+
+
+def hand_out_next(project: Project, flags: Mapping[str, Any]) -> Handed:
+    """The caller holds the project's lock."""
+    steps: tuple[str, ...] = ()
+    if flags.get("cancel") and len(project.out):
+        project, steps = _cancelled(project)
+    _check_flags(project, flags)
+    team, number = team_for(project, flags), None
+    if is_waiting := bool(len(project.out)):
+        proposal = Proposal(Round(strategy=project.rounds[-1].strategy, rows=()))
+        steps = waiting_steps(project)
+    elif (proposal := propose(project, flags)).round.rows:
+        steps += (*hand_out(project, proposal.round, flags), *waiting_steps(reopened(project)))
+        number = len(project.rounds)
+    else:
+        last = f"Write the file to train on with `{project.command('merge')}`."
+        steps += (*proposal.round.reasons, last)
+    budget, done = flags.get("budget", project.left), not is_waiting and number is None
+    findings = batch_findings(proposal, team, budget, project.everything.answered, done)
+    return Handed(findings, _table(project, proposal.round), steps, number, project.owed)
+
+
+def _cancelled(project: Project) -> tuple[Project, tuple[str, ...]]:
+    """Nothing is saved yet, so a command that is then refused cancels nothing."""
+    if project.unread:
+        raise InputError(
+            "Nothing was cancelled, since a file that is queried may hold work that must be paid "
+            f"for. Correct it, or move it out of the rounds' folders. {project.unread[0]}"
+        )
+    counts = project.out["state"].value_counts()
+    notes = {
+        OUT: "Cancelled {:,} labels that had not come back.",
+        QUERIED: "{:,} labels are queried. They stay paid for, and count once they are corrected.",
+    }
+    project.record.cancel(project.out.index)
+    return reopened(project), tuple(
+        note.format(counts[state]) for state, note in notes.items() if state in counts
+    )
+
+
+def hand_out(project: Project, dealt: Round, flags: Mapping[str, Any]) -> tuple[str, ...]:
+    """Write the round's folder, and record it. Returns what to do in any annotation tool."""
+    table, settings = _table(project, dealt), {**project.settings, **flags}
+    dealt = replace(
+        dealt,
+        number=len(project.rounds) + 1,
+        classes=settings["classes"],
+    )
+    if dealt.number in round_numbers(project.folder):
+        raise InputError(
+            f'"{round_folder(project.folder, dealt.number)}" is needed for the next round. If you '
+            "made that folder yourself, move its files to the last round's folder."
+        )
+    guidelines = read_guidelines(settings["guidelines"]) if "guidelines" in settings else ""
+    handed = HandOff({}, ())
+    if "to" in settings and len(for_people := table[~is_model(table)]):
+        pilot = project.pilot
+        handed = hand_off(
+            settings["to"], for_people, settings["classes"], pilot.reading, pilot.kind
+        )
+        handed = replace(handed, settings=handed.settings[:-1])  # a project reads them unasked
+    choices, kind = [*settings["classes"], *settings.get("missing", ())], project.everything.kind
+    files = {ROUND_FILE: round_bytes(dealt), BATCH: for_excel(csv_bytes(table)), **handed.files}
+    files |= workbooks(table[~is_model(table)], choices, guidelines, kind)
+    # In this order a crash leaves no round, or one that its round.json will add to the record.
+    project.record.save()
+    write_new_folder(round_folder(project.folder, dealt.number), files)
+    project.record.add_round(dealt)
+    check_items(project.record, project.given)
+    project.record.save()
+    return handed.settings
+
+
+def _check_flags(project: Project, flags: Mapping[str, Any]) -> None:
+    if "pool" in flags:
+        raise InputError(
+            "A project deals from its own items, so it takes no --pool. Add rows to "
+            f'"{project.folder / INPUTS / "items.csv"}" instead.'
+        )
+    if flags.get("budget", 0) > max(project.left, 0) + HALF_A_CENT:
+        raise InputError(
+            f"--budget is {money(flags['budget'])}, and the project has {money(project.left)} "
+            'left. To spend more, raise "budget" in its labelplan.toml.'
+        )
+
+
+def _table(project: Project, dealt: Round) -> pd.DataFrame:
+    return batch_table(dealt.rows, item_table(project.everything), project.everything.labels)

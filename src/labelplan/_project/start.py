@@ -1,0 +1,218 @@
+"""The work of start: settle the settings, copy the inputs, and deal the pilot."""
+
+import os
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from labelplan._agreement.scale import may_be_ordered
+from labelplan._autolabel import estimate
+from labelplan._core.amendments import renamed_classes
+from labelplan._core.errors import InputError
+from labelplan._core.extras import is_installed
+from labelplan._core.money import money
+from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.sources import models_named
+from labelplan._core.writing import check_targets, write_files
+from labelplan._features import choose_features
+from labelplan._jobs.combinations import check_combination
+from labelplan._jobs.parsing import (
+    labeller_of,
+    prices_of,
+    read_guidelines,
+    read_options,
+    request_of,
+    settings_of,
+)
+from labelplan._kinds import UNSTATED, Classes, Ordinal, kind_of
+from labelplan._kinds.scales import looks_like_a_scale, own_places
+from labelplan._options.option import subset
+from labelplan._options.options import input_paths
+from labelplan._project.dealing import hand_out
+from labelplan._project.findings import StatusFindings
+from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, RECORD, ROUNDS, SETTINGS, locked
+from labelplan._project.inputs import joined_inputs
+from labelplan._project.jobs import opened, reopened, team_for
+from labelplan._project.ledger import is_model
+from labelplan._project.opening import project_of
+from labelplan._project.project import LABEL_SECONDS, Project
+from labelplan._project.proposal import propose
+from labelplan._project.record import FIRST_LINE, Record, read_record
+from labelplan._project.settings import KEYS, check_settings, read_settings, settings_bytes
+from labelplan._project.status import status
+from labelplan._project.trust import trust
+from labelplan._readers import ReadOptions, read, read_pool
+from labelplan._writers import two_file_layout
+
+_LATIN_SHARE = 0.9  # of the letters, for the default encoder, which knows no other script
+_SAMPLE_TEXTS = 200
+# These say how to read the files that start is given, and not those that come back.
+_SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {
+    "missing",
+    "adjudicator",
+    "kind",
+    "rename",
+    "exclude",
+}
+
+
+def start(place: str | os.PathLike[str], options: dict[str, Any]) -> tuple[StatusFindings, Reading]:
+    folder, inputs = Path(place).expanduser(), input_paths(options)
+    _check_is_new(folder, inputs)
+    as_written = replace(read_options(options), rename={}, exclude=())  # so they can be undone
+    pool = read_pool(options["items"], as_written)
+    pilot = read(options["pilot"], as_written) if "pilot" in options else None
+    given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
+    settings, notes = _settings(folder, options, given)
+    files = {f"{INPUTS}/{name}": content for name, content in two_file_layout(given).items()}
+    if "guidelines" in options:
+        files[GUIDELINES] = f"{read_guidelines(Path(options['guidelines']))}\n".encode()
+    files |= {name: own for name, own in FOR_GIT.items() if not (folder / name).exists()}
+    files[RECORD] = FIRST_LINE
+    files[SETTINGS] = settings_bytes(settings, notes)  # last, as it makes the folder a project
+
+    # Whatever can be refused is refused before anything is written.
+    unwritten = project_of(folder, settings, given, Record(folder / RECORD), ReadOptions())
+    team_for(unwritten, {})
+    first = None if pilot else propose(unwritten, {}).round
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        _check_is_new(folder, inputs, files[SETTINGS])
+        write_files(folder, files, command="start", inputs=inputs, lasting=True)
+        project = opened(folder, stored := read_settings(folder), {})
+        trust(folder, stored)
+        steps = hand_out(project, first, {}) if first else ()
+        project.record.save()
+    project = reopened(project)
+    found = status(project, {"progress": options.get("progress")})
+    basis = replace(
+        found.basis,
+        assumed=(*found.basis.assumed, *notes.values(), *_repeats(unwritten)),
+        warnings=warnings + found.basis.warnings,
+    )
+    advice = " ".join([*steps, found.advice])
+    reading = replace((pilot or pool).reading, warnings=project.everything.reading.warnings)
+    return replace(found, advice=advice, basis=basis), reading
+
+
+def _repeats(project: Project) -> list[str]:
+    n = len(project.everything.items) - len(project.seen_ids) - len(project.pool.items)
+    return [f"Repeated texts ({n:,}) are labelled only once."] if n else []
+
+
+def _check_is_new(folder: Path, inputs: list[Path], settings: bytes | None = None) -> None:
+    """A start that was cut short before its round may be run again."""
+    if os.path.isfile(folder):  # noqa: PTH113 (Path's own raises on a long name)
+        raise InputError(f'"{folder}" is a file. Name a folder for the project, and then --items.')
+    check_targets(folder, [SETTINGS], inputs)
+    differs = (
+        settings and (folder / SETTINGS).exists() and (folder / SETTINGS).read_bytes() != settings
+    )
+    if differs or any(folder.glob(f"{ROUNDS}/[1-9]*/*")) or read_record(folder).rounds:
+        raise InputError(
+            f'"{folder}" holds a project already, and nothing was changed. See where it stands '
+            f"with `labelplan status`, edit its {SETTINGS}, or start in another folder."
+        )
+
+
+def _settings(
+    folder: Path, options: Mapping[str, Any], given: Pilot
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The settings to store, and why each that the user left open was chosen."""
+    request_of(options)  # checks them
+    check_combination("start", options)
+    stated = (asdict(options["prices"]) if "prices" in options else {}) | dict(options)
+    settings = {k: v for k, v in stated.items() if k in KEYS and k not in _SPENT_ON_READING}
+    for name in settings.keys() - {"guidelines"}:
+        if KEYS[name].is_input and isinstance(settings[name], str | os.PathLike):
+            settings[name] = os.path.relpath(Path(settings[name]).expanduser(), folder)
+    if "guidelines" in settings:
+        settings["guidelines"] = GUIDELINES
+    if given.reading.median_seconds:
+        settings[LABEL_SECONDS] = given.reading.median_seconds
+    by_people = given.labels.loc[~is_model(given.labels), "label"]
+    settings |= _classes(settings, sorted({*by_people, *given.items["gold"]} - {""}))
+    if kind_of(settings) == UNSTATED and looks_like_a_scale(settings["classes"]):
+        as_read = replace(given, labels=given.labels[~is_model(given.labels)])
+        settings["kind"] = Ordinal.name if may_be_ordered(as_read) else Classes.name
+    check_settings(settings)
+    classes = renamed_classes(settings["classes"], settings.get("rename", {}))
+    settings_of(settings, given).metric.check(classes)
+
+    chosen = (
+        _prices(settings, given)
+        | _model({**settings, **subset(options, ["guidelines"])}, given)
+        | _features(settings, given)
+    )
+    settings |= {name: value for name, (value, _) in chosen.items()}
+    settings.pop("hourly_rate", None)  # it has become a label's price
+    return settings, {name: why for name, (_, why) in chosen.items()}
+
+
+def _classes(settings: Mapping[str, Any], answers: list[str]) -> dict[str, tuple[str, ...]]:
+    """The classes and, for ratings that do not show their order, that in which they were listed."""
+    kind, named = kind_of(settings), tuple(map(str, settings.get("classes", ())))
+    if isinstance(kind, Ordinal) and named and not kind.order and own_places(named) is None:
+        return {"classes": named, "order": named}
+    return {"classes": named or kind.classes_of(answers)}
+
+
+def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
+    """Prices are written out, so that they can be seen and corrected. Sources have their own."""
+    prices, basis = prices_of(settings, given.reading)
+    chosen = {}
+    if "hourly_rate" in settings:
+        chosen["label_price"] = prices.label_price, basis.measured[0]
+    if "source" in settings:
+        return chosen
+    if "label_price" not in settings:
+        why = f"A label is assumed to cost {money(prices.label_price)}. Set your own price."
+        chosen.setdefault("label_price", (prices.label_price, why))
+    if "adjudication_price" not in settings:
+        price = prices.adjudication_price
+        why = f"An adjudication is assumed to cost {money(price)}. Set your own price."
+        chosen["adjudication_price"] = price, why
+    return chosen
+
+
+def _model(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
+    """A model that is to be asked needs the price of a label, which its tokens' prices give."""
+    if not subset(settings, ["model", "base_url"]):
+        return {}
+    labeller, priced = labeller_of(settings), settings.get("llm", {})
+    if not labeller.is_priced or any(models_named(name, [labeller.annotator]) for name in priced):
+        return {}
+    price = float(f"{estimate(given.items[:_SAMPLE_TEXTS], labeller).price or 0:.3g}")
+    why = f"A label from {labeller.annotator} is estimated to cost {money(price)}."
+    return {"llm": ({**priced, labeller.annotator: price}, why)}
+
+
+def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
+    """The choice is recorded, so that it does not change with what a machine has installed."""
+    if settings.get("features", "auto") != "auto" or "learner" in settings:
+        if settings.get("features", "raw") != "raw":
+            choose_features(settings["features"], given)
+        return {}
+    plain = choose_features("auto", given)
+    if plain != "tfidf" or not _is_latin(given):
+        return {"features": (plain, f"The learner sees {plain} features, which suit these items.")}
+    why = "the embeddings extra is not installed"
+    if is_installed("embeddings"):
+        from labelplan._features.embeddings import DEFAULT_MODEL, load_encoder
+
+        try:
+            load_encoder(DEFAULT_MODEL)
+        except InputError:
+            why = "the embedding model could not be loaded"
+        else:
+            note = "The learner sees embeddings, since that extra is installed. They suit English."
+            return {"features": ("embeddings", note)}
+    return {"features": (plain, f"The learner sees {plain} features, since {why}.")}
+
+
+def _is_latin(given: Pilot) -> bool:
+    letters = [one for one in "".join(given.items["text"][:_SAMPLE_TEXTS]) if one.isalpha()]
+    latin = sum(one.isascii() or unicodedata.name(one, "").startswith("LATIN") for one in letters)
+    return latin >= _LATIN_SHARE * len(letters)

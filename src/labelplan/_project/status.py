@@ -1,0 +1,134 @@
+"""Where a project stands. It deals nothing, and opens whatever has gone wrong."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError
+from labelplan._core.wording import count, money, points
+from labelplan._forecast.caveats import on_the_adjudicator
+from labelplan._jobs.defaults import with_defaults
+from labelplan._kinds import Classes, Ordinal
+from labelplan._kinds.scales import looks_like_a_scale
+from labelplan._project.advice import waiting_advice
+from labelplan._project.findings import RoundSummary, StatusFindings
+from labelplan._project.folder import SETTINGS
+from labelplan._project.jobs import ask_for_price, options_for, unpriced_model
+from labelplan._project.project import Project
+from labelplan._project.proposal import NOT_LEARNING, propose
+from labelplan._project.quality import chance_warnings, drift_warnings
+from labelplan._project.summary import history, workloads
+from labelplan._rounds.round import Proposal
+
+WORTH_KEEPING = 0.1  # of the budget; less is not worth advice to stop early
+_SCORES = (
+    "A round's measured score is that of the learner trained on the merged labels, cross-validated "
+    "on the random items that people labelled. It has the noise of a test set of that size."
+)
+
+
+def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
+    proposal, warnings = None, _overspending(project) + _quality(project)
+    if len(project.out):
+        advice, command = waiting_advice(project)
+    else:
+        try:
+            proposal = propose(project, flags)
+            advice, command = _advice(project, proposal)
+        except InputError as error:
+            advice, command = f"The next round cannot be planned yet. {error}", "next"
+    now = proposal.round if proposal else None
+    rounds = history(project, *((now.score_before, now.metric) if now else (None, None)))
+    metrics = [one.metric for one in (*project.rounds, now) if one and one.metric]
+    people = workloads(project)
+    hours = [one.hours for one in people if one.hours is not None]
+    first_round = project.rounds[0].reasons if len(project.rounds) == 1 and not now else ()
+    assumed = on_the_adjudicator(proposal.plan) if proposal and proposal.plan else first_round
+    options, chosen = with_defaults(options_for(project, flags), project.pilot)
+    assumed = (*_scale(project), *chosen.assumed, *assumed)
+    if len(project.out) and (model := unpriced_model(project, options)):
+        warnings += (ask_for_price(model),)
+    return StatusFindings(
+        folder=str(project.folder),
+        budget=project.budget,
+        spent=project.spent,
+        committed=project.committed,
+        left=project.left,
+        outstanding=len(project.out),
+        done=now is not None and not now.rows,
+        advice=_shortfall(rounds) + advice,
+        next_step=project.command(command),
+        labelled_items=len(project.pilot.items),
+        test_items=len(project.test_set.items),
+        pool=len(project.pool.items),
+        metric=metrics[-1] if metrics else None,
+        hours=sum(hours) if hours else None,
+        history=tuple(rounds),
+        annotators=tuple(people),
+        queries=project.queries,
+        basis=Basis(measured=(_SCORES,) * bool(metrics), assumed=assumed, warnings=warnings),
+    )
+
+
+def _advice(project: Project, proposal: Proposal) -> tuple[str, str]:
+    """A sentence, and the name of the command to run."""
+    dealt, plan = proposal.round, proposal.plan
+    is_stuck = plan and plan.learns is False and plan.strategies[plan.recommended].held_back
+    if not dealt.rows and not is_stuck:
+        return f"Stop here, and write the file to train on. {dealt.reasons[0]}", "merge"
+    if plan and plan.learns is False:
+        return f"Look at the plan before you spend more. {NOT_LEARNING}", "plan"
+    advice = f"Deal round {len(project.rounds) + 1}, with {count(len(dealt.rows), 'label')}."
+    is_owed = any(row.test or row.step == "adjudicate" for row in dealt.rows)
+    if not plan or is_owed or project.left < WORTH_KEEPING * project.budget:
+        return advice, "next"
+    best, cheaper = plan.strategies[plan.recommended], plan.cheapest_close
+    if (gain := best.score - best.curve[0].score) < plan.returns.least_gain:
+        return (
+            f"Stop here, and keep the {money(project.left)} that is left: it is forecast to add "
+            f"only {points(max(gain, 0))} points. `labelplan next` still spends it if you ask."
+        ), "merge"
+    advice += f" The {money(best.cost)} that is planned should add {points(gain)} points."
+    if cheaper and cheaper.saves >= WORTH_KEEPING * project.budget:
+        advice += (
+            f" Spending {money(cheaper.cost)} comes within {points(cheaper.tolerance)} of that."
+        )
+    return advice, "next"
+
+
+def _shortfall(rounds: Sequence[RoundSummary]) -> str:
+    """Only a round that came back whole can have missed its forecast."""
+    for last in rounds[-1:]:
+        if last.measured is not None and last.measured < (last.low or 0) and not last.cancelled:
+            return f"Round {last.round} scored below the range that was forecast. "
+    return ""
+
+
+def _scale(project: Project) -> tuple[str, ...]:
+    """How classes that look like ratings are read, while there is money left to save."""
+    if not looks_like_a_scale(project.settings["classes"]):
+        return ()
+    how, other = "unordered classes", Ordinal.name
+    if isinstance(project.everything.kind, Ordinal):
+        how, other = "ordinal ratings, so that a near miss counts less", Classes.name
+    return (
+        f"The classes look like a scale, and are read as {how}. If that is wrong, set "
+        f'kind = "{other}" in {SETTINGS}.',
+    )
+
+
+def _overspending(project: Project) -> tuple[str, ...]:
+    warning = (
+        f"The work dealt costs {money(-project.left)} more than the budget. Either the budget was "
+        "lowered, labels came back after they were cancelled, or a model cost more than its price."
+    )
+    return (warning,) if round(project.left, 2) < 0 else ()
+
+
+def _quality(project: Project) -> tuple[str, ...]:
+    features = project.settings.get("features", "auto")
+    features = "auto" if features == "raw" else features
+    try:
+        return (*chance_warnings(project, features), *drift_warnings(project, features))
+    except InputError as error:
+        return (f"Quality was not checked. {error}",)

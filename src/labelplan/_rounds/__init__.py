@@ -1,0 +1,1 @@
+"""Dealing a round: which items go to whom."""

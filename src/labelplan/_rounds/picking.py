@@ -1,0 +1,143 @@
+"""Which of the pool's items a batch holds, and how many of them one round takes."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from labelplan._core.arrays import Floats, Ints
+from labelplan._core.basis import Basis
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._core.pilot_kind import classes_in_use
+from labelplan._core.sampling import RANDOM, picked_items, places, progress_by_task
+from labelplan._features import near_copy_groups
+from labelplan._forecast.spending.allocation import Allocation
+from labelplan._jobs.candidates import Candidates, draw, taking_turns
+from labelplan._picks import RANDOM_SHARE, Pick, Random, check_pick, choose_round, round_size
+from labelplan._replay.settings import Settings
+from labelplan._rounds.requests import OpenTask
+from labelplan._state import has_features
+
+LEFTOVER, LAST_RANDOM_PLACE = "leftover", 0.5
+
+
+def check_can_pick(pick: Pick, pilot: Pilot, candidates: Candidates, new_items: int) -> None:
+    if isinstance(pick, Random) or not new_items:
+        return
+    if classes := classes_in_use(pilot):
+        check_pick(pick, classes)
+    offered = candidates.items
+    if not len(offered):
+        raise InputError(
+            f"--pick {pick.name} chooses among the unlabelled items, and none were given. "
+            "Pass them with --pool FILE."
+        )
+    lacks_features = "f0" not in offered and (offered["text"] == "").all()
+    if lacks_features or (classes and not has_features(pilot)):
+        raise InputError(
+            f"--pick {pick.name} needs text or numeric features, and the "
+            f"{'pool' if lacks_features else 'pilot'} has none. Name the text column with --text, "
+            "or leave out --pick."
+        )
+
+
+def first_round(allocation: Allocation, pick: Pick, pilot: Pilot, size: int | None) -> Allocation:
+    """The part of an allocation to hand out now, since a pick learns from each round.
+
+    A `size` that the user's limit sets takes the place of the usual one.
+    """
+    if (isinstance(pick, Random) and size is None) or not allocation.items:
+        return allocation
+    labelled = pilot.items["item"].isin(pilot.labels["item"]) | (pilot.items["gold"] != "")
+    items = round_size(int(labelled.sum()), allocation.items) if size is None else size
+    share = items / allocation.items
+    return replace(
+        allocation,
+        items=items,
+        new_items=allocation.new_items * share,
+        overlap=allocation.overlap * share,
+        collected=min(allocation.collected, items),
+    )
+
+
+def on_offer(
+    pilot: Pilot, candidates: pd.DataFrame, count: int, settings: Settings
+) -> pd.DataFrame:
+    """The candidates that the pick must see to choose `count`, in a random order.
+
+    Once anything is picked, that is the pool's fixed order, even for a round that is all random.
+    """
+    is_random = isinstance(settings.pick, Random)
+    if is_random and not picked_items(pilot).any():
+        return draw(candidates, count, np.random.default_rng(settings.seed))
+    order = np.argsort(_places(pilot, candidates, settings.seed), kind="stable")
+    ordered = taking_turns(candidates.iloc[order])
+    return ordered[:count] if is_random or not count else ordered
+
+
+def with_leftovers(
+    rows: pd.DataFrame, pilot: Pilot, candidates: Candidates, seed: int
+) -> pd.DataFrame:
+    """The new rows, with those that come too late in the fixed order marked as not random.
+
+    A sample that filled the order would no longer show which order it follows.
+    """
+    if not picked_items(pilot).any() or not len(candidates.items):
+        return rows
+    late = (rows["picked"] == RANDOM) & (_places(pilot, rows, seed) > LAST_RANDOM_PLACE)
+    return rows.assign(picked=rows["picked"].mask(late, LEFTOVER))
+
+
+def _places(pilot: Pilot, items: pd.DataFrame, seed: int) -> Floats:
+    """In the order that earlier rounds began, or else in the seed's."""
+    begun, place = progress_by_task(pilot), np.empty(len(items))
+    ids = items["item"].to_numpy(object)
+    for task, rows in items.groupby("task").indices.items():
+        found = begun.get(str(task))
+        place[rows] = places(ids[rows], found.seed if found else seed)
+    return place
+
+
+def new_in(task: OpenTask, pick: Pick, count: int, overlap: float) -> tuple[Ints, dict[str, str]]:
+    """The task's items to buy, and by id what `picked` says of each.
+
+    Only random items measure agreement, so there are enough of them to take the overlap.
+    """
+    found = choose_round(
+        pick,
+        task.state,
+        np.arange(task.n_labelled, len(task.items)),
+        count,
+        partial(_groups, task.items),
+        task.rng,
+        max(RANDOM_SHARE, overlap),
+    )
+    marks = np.where(found.at_random, RANDOM, pick.name).tolist()
+    return found.items, dict(zip(task.items["item"].iloc[found.items], marks, strict=True))
+
+
+def pick_notes(table: pd.DataFrame, features: str | None, settings: Settings) -> Basis:
+    """What chose the batch's items, and for which model."""
+    marks = table.loc[table["step"] == "new"].drop_duplicates("item")["picked"]
+    name, at_random = settings.pick.name, int((marks == RANDOM).sum())
+    if isinstance(settings.pick, Random) or not len(marks):
+        return Basis()
+    if name not in set(marks):
+        return Basis(measured=(f"Nothing is picked yet: {name} needs labels of two classes.",))
+    return Basis(
+        measured=(
+            f"{len(marks) - at_random:,} items were picked ({name}) with an SVM on {features} "
+            f"features, and {at_random:,} are random. Keep the picked column when the labels come "
+            "back: picked items train, and only random ones measure.",
+        ),
+        assumed=(
+            f"Your final model also uses {features} features. Items picked for one model may do "
+            "nothing for another, so give --features the ones that you will train on.",
+        ),
+    )
+
+
+def _groups(items: pd.DataFrame, rows: Ints) -> Ints:
+    return near_copy_groups(items["text"].iloc[rows].tolist(), part_templates=False)
