@@ -17,9 +17,9 @@ from backtest.forecasting import Forecaster
 from backtest.judging import judge
 from common import DATA
 
-from labelplan._api.setup import settings_of
-from labelplan._api.sources import pilot_and_pool
 from labelplan._forecast.curves.priors import PRIORS
+from labelplan._jobs.parsing import job_of
+from labelplan._kinds import kind_of
 from labelplan._replay.experiment import prepare
 
 CACHE = Path(__file__).resolve().parents[1] / "out" / "kinds"
@@ -44,8 +44,8 @@ class Replay(cases._Replay):
 
 
 def build_cases(name, options):
-    pilot, _ = pilot_and_pool(DATA / name, options)
-    whole = prepare(pilot, settings_of({**options, "test_share": 0.2, "max_items": MAX_ITEMS}))
+    job = job_of(DATA / name, {**options, "adjudicator_accuracy": 1, "max_items": MAX_ITEMS})
+    whole = prepare(job.pilot, job.settings)
     (data,), rng = whole.tasks, np.random.default_rng(zlib.crc32(name.encode()))
     replay = Replay(whole, whole.pilot, data, PILOT_ITEMS)
     for seed in range(PILOTS):
@@ -62,7 +62,7 @@ def judged(name):
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps([*build_cases(name, {**options, "strategies": strategies})]))
-    use = Use(Corpus(name, name, strategies=strategies), settings_of(options).metric.name, ())
+    use = Use(Corpus(name, name, strategies=strategies), kind_of(options).default_metric, ())
     forecasters = [Forecaster(use, case) for case in pickle.loads(path.read_bytes())]
     rows = pd.DataFrame([row for own in forecasters for row in judge(own, PRIORS)])
     return rows.assign(kind=options["kind"], pilot=name + rows["pilot"].astype(str))

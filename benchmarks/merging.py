@@ -9,7 +9,7 @@ from dataclasses import replace
 from common import DATA, print_table
 from crowdkit.aggregation import DawidSkene
 
-from labelplan._merging import merge_labels
+from labelplan._merging import MergeRequest, merge_labels
 from labelplan._readers import read
 
 INDEPENDENT_GOLD = (
@@ -39,7 +39,7 @@ def compare(name):
     gold = gold[(gold != "") & gold.index.isin(pilot.labels["item"])]
     table = pilot.labels.rename(columns={"item": "task", "annotator": "worker"})
 
-    majority = merge_labels(hidden, method="majority")
+    majority = merge_labels(hidden, MergeRequest(method="majority"))
     default, our_time = fastest(lambda: merge_labels(hidden))
     theirs, their_time = fastest(lambda: DawidSkene().fit_predict(table))
     answers = [merged.table.set_index("item")["label"] for merged in (majority, default)]

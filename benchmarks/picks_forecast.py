@@ -19,7 +19,7 @@ from labelplan._core.prices import Prices
 from labelplan._forecast.measure.measuring import TEST_SHARE, measure
 from labelplan._forecast.picks.evidence import measure_picks
 from labelplan._forecast.picks.planning import compare_picks, may_learn, recommend
-from labelplan._forecast.picks.worth import PICK_PRIORS, PickPriors, log_efficiency, with_pick
+from labelplan._forecast.picks.worth import PICK_PRIORS, PickPriors, log_efficiency
 from labelplan._forecast.request import PlanRequest
 from labelplan._forecast.spending.pricing import price_forecast
 from labelplan._metrics import make_metric
@@ -73,7 +73,7 @@ class Priced:
     def _central(self, log_e, direct):
         central = self.forecast.central
         plain = replace(self.picks, weighs_classes=False)
-        picked = with_pick(central, plain, "uncertain", PickPriors(log_e, 0, direct=direct, most=9))
+        picked = central.with_pick(plain, "uncertain", PickPriors(log_e, 0, direct=direct, most=9))
         return picked.scores(Single(), self.case.bought)[0]
 
     def rows(self, priors):

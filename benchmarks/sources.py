@@ -15,17 +15,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DATA, points, print_table
-from labelplan._api.setup import plan_settings_of, priced_pilot
 from model_corpora import CORPORA, MODEL_PRICE, load, options_for
 
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.intervals import interval
-from labelplan._core.price_list import price_list
 from labelplan._features import repeats_as_often
 from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.request import GOALS, LABELS, PlanRequest
-from labelplan._forecast.sources.planning import forecast_by_source
+from labelplan._forecast.goals import GOALS
+from labelplan._forecast.request import PlanRequest
 from labelplan._forecast.sources.priors import SOURCE_PRIORS
+from labelplan._forecast.spending.pricing import forecast_of
+from labelplan._jobs.parsing import job_of
 from labelplan._learners import Svm
 from labelplan._replay.buying import buy
 from labelplan._replay.experiment import prepare
@@ -34,6 +34,7 @@ from labelplan._replay.trial import draw_trial
 from labelplan._strategies import most_labels
 
 CACHE = Path("out/sources")
+LABELS = "labels"
 FEATURES = ("embeddings", "tfidf")
 SHARES = (0.05, 0.2, 0.5)  # of the cost of one person's label on every pool item
 PILOT_SIZES = (200, 300)
@@ -47,11 +48,8 @@ ALWAYS = {
 
 def experiment_of(table, features, copies_apart=True):
     options = {**options_for(table), "features": features, "pool": 1, "adjudicator_accuracy": 1}
-    given = priced_pilot(table, options)
-    settings = replace(plan_settings_of(options, given.pilot), roster=given.roster)
-    return prepare(given.pilot, replace(settings, copies_apart=copies_apart)), price_list(
-        given.prices
-    )
+    job = job_of(table, {**options, "metric": "accuracy"})
+    return prepare(job.pilot, replace(job.settings, copies_apart=copies_apart)), job.team.prices
 
 
 def trials_of(whole):
@@ -72,9 +70,9 @@ def forecast_from(table, whole, trial, size, features):
     def forecast(copies_apart):
         own = table[table["item"].isin(pilot["item"])]
         experiment, prices = experiment_of(own, features, copies_apart)
-        paid = dict.fromkeys(experiment.settings.roster.models, 0)
+        paid = dict.fromkeys(experiment.settings.sources.models, 0)
         request = PlanRequest(budget=1, pool=len(pool), paid=paid)
-        found = forecast_by_source(experiment, prices, request, Workers(jobs=1))
+        found = forecast_of(experiment, prices, request, Workers(jobs=1))
         return replace(found, spends_all=True)  # as the replay that gives the truth does
 
     repeats = repeats_as_often(pilot["text"].tolist(), pool["text"].tolist())
@@ -86,7 +84,7 @@ def true_scores(trial, size, strategy, allocation):
     bought = trial.among(np.arange(min(size + allocation.items, len(trial.train))))
     place = np.full(trial.data.task.n_items, NO_LABEL)
     place[trial.train[:size]] = np.arange(size)
-    real = trial.data.sources.state.answers
+    real = trial.data.by_source.state.answers
     known = real._replace(item=place[real.item]).where(place[real.item] != NO_LABEL)
     labels = np.full(len(trial.train), NO_LABEL)
     if allocation.items:
@@ -143,7 +141,7 @@ def judge(corpus, features, size, priors=SOURCE_PRIORS):
     for (pilot, by_goal), goal, share in product(enumerate(forecasts), GOALS, SHARES):
         stored = by_goal[goal]
         posterior = fit_posterior(stored.posterior.evidence)
-        forecast = replace(stored, posterior=posterior, for_labels=goal == LABELS, priors=priors)
+        forecast = replace(stored, posterior=posterior, goal=GOALS[goal], source_priors=priors)
         offered = [
             own
             for own in forecast.strategies

@@ -11,9 +11,9 @@ from support import rare_table, synthetic_table
 
 import labelplan
 from labelplan._annotators import ErrorModel, draw_classes
-from labelplan._api import experiments
 from labelplan._forecast.sources.planning import audit_of
 from labelplan._forecast.spending.stopping import Stops
+from labelplan._jobs.parsing import job_of
 from labelplan._replay.findings import LIKE_THE_OTHERS
 
 QUICK = {"trials": 5, "jobs": 1, "features": "tfidf"}
@@ -103,7 +103,9 @@ def test_more_money_never_recommends_less(goal, has_sources):
         pilot, pool, options = world.pilot, world.pool, PRICES
     question = {"goal": goal, "pool": pool, **options, **QUICK}
     budgets = np.sort(np.exp(np.random.default_rng(0).uniform([0, 3, 5, 7], [3, 5, 7, 9])))
-    plans = [experiments.advise(pilot, {**question, "budget": budget}) for budget in budgets]
+    plans = [
+        job_of(pilot, {**question, "budget": budget}).plan(advice_only=True) for budget in budgets
+    ]
     scores = [plan.strategies[plan.recommended].score for plan in plans]
     assert min(np.diff([plans[0].pilot_score.value, *scores])) > -1e-4
     for name in set.intersection(*(set(plan.strategies) for plan in plans)):

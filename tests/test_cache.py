@@ -21,7 +21,7 @@ from labelplan._core.cache import TEXTS_PER_COMMIT, cached, remembered
 from labelplan._core.packing import pack, unpack
 from labelplan._forecast.measure.evidence import Evidence
 from labelplan._forecast.picks.evidence import PickEvidence
-from labelplan._forecast.sources.evidence import SourceEvidence
+from labelplan._forecast.sources.evidence import LabelEvidence
 
 
 class Shouter:
@@ -191,7 +191,7 @@ def traffic(monkeypatch):
         ({}, Evidence),
         ({"anchor": {100: 0.8}, "strategies": "single"}, Evidence),
         ({"pool": 900, "strategies": "single"}, PickEvidence),
-        (PRICES | {"pool": 900}, SourceEvidence),
+        (PRICES | {"pool": 900}, LabelEvidence),
     ],
     ids=["plain", "anchors", "picks", "sources"],
 )

@@ -140,7 +140,7 @@ def test_the_central_forecast_follows_its_equation():
 
 @pytest.mark.parametrize("features", ["sparse", "dense", "tabular"])
 def test_each_doubling_adds_less_separation_than_the_last(features):
-    curve = fit_posterior(evidence_of(features=features)).central().curve
+    curve = fit_posterior(evidence_of(features=features)).central.curve
     gained = curve.gained(np.arange(4.0))[0]
     reached = np.interp(0.8, SEPARATIONS, curve.by_separation) + gained
     steps = np.diff(np.interp(reached, curve.by_separation, SEPARATIONS))

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from support import corpus, make_pilot
 
+from labelplan._annotators import Said, fit_model
 from labelplan._core.errors import InputError
 from labelplan._core.task import split_tasks
-from labelplan._merging import merge_labels
-from labelplan._merging.dawid_skene import class_probabilities
+from labelplan._merging import MergeRequest, merge_labels
 from labelplan._readers import read
 
 METHODS = ["majority", "dawid-skene"]
@@ -34,7 +34,7 @@ def plain_dawid_skene(task, rounds=100):
     for _ in range(rounds):
         mass = defaultdict(float)
         for i, a, c in labels:
-            for t in classes:
+            for t in classes if len(given[i]) > 1 else ():
                 for key in ((a, t, c), (a, t, "any"), ("all", t, c), ("all", t, "any")):
                     mass[key] += belief[i][t]
 
@@ -42,7 +42,7 @@ def plain_dawid_skene(task, rounds=100):
             usual = (mass["all", t, c] + 1 / k) / (mass["all", t, "any"] + 1)
             return (mass[a, t, c] + k * usual) / (mass[a, t, "any"] + k)
 
-        prior = [1 + sum(row[t] for row in belief) for t in classes]
+        prior = [0.5 + sum(row[t] for row in belief) for t in classes]
         joint = [
             [prior[t] * prod(chance(a, t, c) for a, c in own) for t in classes] for own in given
         ]
@@ -50,15 +50,26 @@ def plain_dawid_skene(task, rounds=100):
     return belief
 
 
-def test_dawid_skene_matches_a_plain_implementation():
+def test_with_one_source_the_model_matches_a_plain_dawid_skene():
     pilot, _ = crowd(40, [0.9, 0.8, 0.6, 0.5, 0.7])
     (task,) = split_tasks(make_pilot(pilot.labels.sample(frac=0.8, random_state=0)))
-    np.testing.assert_allclose(class_probabilities(task), plain_dawid_skene(task), atol=2e-3)
+    said = {0: Said(task.counts(), task.label_item, task.label_annotator, task.label_class)}
+    found = fit_model(said, task.gold, 3).posterior(said, task.gold)
+    np.testing.assert_allclose(found, plain_dawid_skene(task), atol=0.02)
+
+
+def test_gold_teaches_the_model_whom_to_believe():
+    """Two who are always wrong together outvote the third, unless gold shows it."""
+    truth = np.arange(90) % 2
+    labels = [(i, who, own ^ (who != "c")) for i, own in enumerate(truth) for who in "abc"]
+    gold = np.where(np.arange(90) < 44, truth.astype(str), "")
+    table = merge_labels(make_pilot(labels, {"item": range(90), "gold": gold})).table
+    assert (table["label"] == truth.astype(str)).all()
 
 
 def test_the_default_beats_majority_where_annotators_differ_in_skill():
     pilot, truth = crowd(600, [0.95, 0.9, 0.4, 0.4, 0.4])
-    chosen, majority = merge_labels(pilot), merge_labels(pilot, method="majority")
+    chosen, majority = merge_labels(pilot), merge_labels(pilot, MergeRequest(method="majority"))
     assert chosen.method == "dawid-skene"
     assert (chosen.table["label"] == truth).mean() > (
         majority.table["label"] == truth
@@ -73,19 +84,19 @@ def test_the_default_is_majority_where_records_cannot_be_learnt(items, annotator
     merged = merge_labels(pilot)
     assert merged.method == "majority"
     assert why in merged.reason
-    assert why in merge_labels(pilot, method="dawid-skene").warnings[-1]
+    assert why in merge_labels(pilot, MergeRequest(method="dawid-skene")).warnings[-1]
 
 
 def test_too_many_classes_for_dawid_skene():
     pilot = make_pilot([(n // 3, n, n) for n in range(300)])
     assert "too many classes" in merge_labels(pilot).reason
     with pytest.raises(InputError, match="--method majority"):
-        merge_labels(pilot, method="dawid-skene")
+        merge_labels(pilot, MergeRequest(method="dawid-skene"))
 
 
 def test_an_unknown_method_lists_the_choices():
     with pytest.raises(InputError, match="auto, majority, dawid-skene"):
-        merge_labels(crowd(5, [1])[0], method="mean")
+        merge_labels(crowd(5, [1])[0], MergeRequest(method="mean"))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -93,7 +104,7 @@ def test_rows_keep_the_pilots_order_and_name_their_source(method):
     answers = {"5": "xx", "4": "xy", "3": "xxy", "2": "y"}
     labels = [row for i, given in answers.items() for row in zip(i * 3, "abc", given, strict=False)]
     items = {"item": [*"543210"], "gold": ["", "z", "", "", "y", ""], "task": [*"tutttt"]}
-    table = merge_labels(make_pilot(labels, items), method=method).table
+    table = merge_labels(make_pilot(labels, items), MergeRequest(method=method)).table
     assert list(table) == ["item", "label", "confidence", "source", "tie", "task"]
     assert table[["item", "label", "source", "task"]].to_numpy().tolist() == [
         ["5", "x", "agreement", "t"],
@@ -108,13 +119,13 @@ def test_rows_keep_the_pilots_order_and_name_their_source(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_pilot_without_labels_gives_an_empty_table(method):
-    table = merge_labels(make_pilot([], {"item": ["1"]}), method=method).table
+    table = merge_labels(make_pilot([], {"item": ["1"]}), MergeRequest(method=method)).table
     assert table.shape == (0, 5)
 
 
 def test_ties_follow_the_seed_and_favour_nobody():
     pilot = make_pilot([(i, a, c) for i in range(400) for a, c in ("ax", "by")])
-    first, second = (merge_labels(pilot, seed=seed).table for seed in (0, 1))
+    first, second = (merge_labels(pilot, MergeRequest(seed=seed)).table for seed in (0, 1))
     assert first["tie"].all()
     assert (first["label"] == "x").mean() == pytest.approx(0.5, abs=0.08)
     assert (first["label"] == second["label"]).mean() == pytest.approx(0.5, abs=0.08)
@@ -126,7 +137,7 @@ def test_row_order_and_spelling_change_nothing(method):
     spelling = {"0": "z", "1": "m", "2": "a"}
     labels = pilot.labels.sample(frac=1, random_state=0).replace({"label": spelling})
     before, after = (
-        merge_labels(each, method=method).table.sort_values("item", ignore_index=True)
+        merge_labels(each, MergeRequest(method=method)).table.sort_values("item", ignore_index=True)
         for each in (pilot, make_pilot(labels))
     )
     assert before["tie"].any()

@@ -8,11 +8,14 @@ import pytest
 import labelplan
 from labelplan._core.anchor import Anchor
 from labelplan._core.intervals import interval
+from labelplan._core.price_list import price_list
 from labelplan._forecast.curves.posterior import fit_posterior
 from labelplan._forecast.measure.evidence import MERGED, PROBE
 from labelplan._forecast.measure.measuring import measure
 from labelplan._forecast.models.anchors import measurements_of
-from labelplan._forecast.models.calibration import Measurements, calibrated, like_the_pilot
+from labelplan._forecast.models.calibration import Measurements, calibrate, like_the_pilot
+from labelplan._forecast.spending.allocation import Constraints
+from labelplan._forecast.spending.pricing import Forecast
 from labelplan._forecast.spending.training_set import TrainingSet
 from labelplan._options.anchors import anchors_of
 from labelplan._options.options import OPTIONS
@@ -30,12 +33,17 @@ def stand_in(table):
     return fit_posterior(measure(experiment, Workers(jobs=1)))
 
 
+def calibrated(stand_in, measured):
+    constraints = Constraints(price_list(labelplan.Prices()))
+    return Forecast(stand_in, (), constraints, calibration=calibrate(stand_in, measured))
+
+
 def anchored(stand_in, *anchors):
     return calibrated(stand_in, measurements_of([Anchor(*own) for own in anchors]))
 
 
-def at(posterior, items):
-    return posterior.scores(like_the_pilot(posterior.evidence, items))
+def at(forecast, items):
+    return forecast.curve(like_the_pilot(forecast.posterior.evidence, items))
 
 
 @pytest.mark.parametrize("anchor", [(100, 0.85, 0.02), (3000, 0.9, 0.01), (400, 0.45, 0.05)])
@@ -72,7 +80,8 @@ def test_more_items_never_score_less_even_if_the_anchors_fall(stand_in):
 
 
 def test_without_items_any_model_guesses(stand_in):
-    assert at(anchored(stand_in, (400, 0.95)), 0)[0] == pytest.approx(at(stand_in, 0)[0], abs=0.03)
+    guess = stand_in.scores(like_the_pilot(stand_in.evidence, 0))[0]
+    assert at(anchored(stand_in, (400, 0.95)), 0)[0] == pytest.approx(guess, abs=0.03)
 
 
 def test_no_score_passes_what_the_test_labels_allow(stand_in):
@@ -82,7 +91,7 @@ def test_no_score_passes_what_the_test_labels_allow(stand_in):
 
 def test_the_central_forecast_is_draw_0(stand_in):
     posterior, training = anchored(stand_in, (100, 0.8)), TrainingSet(np.array([900.0]), {})
-    assert posterior.central().scores(training) == pytest.approx(posterior.scores(training)[:1])
+    assert posterior.central.curve(training) == pytest.approx(posterior.curve(training)[:1])
 
 
 def test_a_model_that_noise_harms_more_gains_more_from_better_labels(stand_in):
@@ -90,7 +99,7 @@ def test_a_model_that_noise_harms_more_gains_more_from_better_labels(stand_in):
         scores = np.array([0.8, noisy_score])
         measured = Measurements(np.full(2, 160.0), (MERGED, PROBE), scores, 1e-5 * np.eye(2))
         posterior = calibrated(stand_in, measured)
-        return at(posterior, 800)[0] - posterior.scores(TrainingSet(np.array([800.0]), {}))[0]
+        return at(posterior, 800)[0] - posterior.curve(TrainingSet(np.array([800.0]), {}))[0]
 
     assert cost_of_single_labels(0.6) > 2 * cost_of_single_labels(0.78) > 0
 

@@ -9,10 +9,14 @@ from source_support import PRICES, World
 from statsmodels.stats.proportion import proportion_confint
 
 import labelplan
-from labelplan._annotators import fit_records
+from labelplan._annotators import Said, fit_model
 from labelplan._state.corrector import BIAS_SPREAD, Clue, correct
 
 WORLD = World()
+
+
+def fit_records(counts, *rest, **more):
+    return fit_model({source: Said(own) for source, own in counts.items()}, *rest, **more)
 
 
 def counts_of(truth, accuracy, labels, rng):
@@ -166,5 +170,5 @@ def test_gold_on_disputes_alone_does_not_set_a_record():
 
 def test_a_lone_label_of_a_rare_class_is_believed():
     counts, no_gold = {0: np.eye(2, dtype=int)[(np.arange(400) < 20).astype(int)]}, np.full(400, -1)
-    chances = fit_records(counts, no_gold, 2).posterior(counts, no_gold)
+    chances = fit_records(counts, no_gold, 2).posterior({0: Said(counts[0])}, no_gold)
     assert (chances[:20, 1] > 0.5).all()

@@ -26,14 +26,14 @@ MOST_CLASSES = 3
 
 
 def source_table(
-    pilot: Pilot, roster: Sources, prices: Mapping[str, float], agreement: AgreementFindings
+    pilot: Pilot, sources: Sources, prices: Mapping[str, float], agreement: AgreementFindings
 ) -> tuple[SourceAgreement, ...]:
     pilot, gold_is_fair = measured_part(pilot), agreement.gold_sample == "fair"
     gold = pilot.items.loc[pilot.items["gold"] != "", ["item", "gold"]]
     gold = gold.rename(columns={"gold": "label"}).assign(annotator="")
     found = []
-    members = list(roster.named)
-    if members and not roster.splits_people:
+    members = list(sources.named)
+    if members and not sources.splits_people:
         members.insert(0, Source(PEOPLE, tuple(pilot.labels["annotator"].unique())))
     for member in members:
         labels = pilot.model_labels if member.is_model else pilot.labels

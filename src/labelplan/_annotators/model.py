@@ -2,7 +2,8 @@
 
 Each source has a confusion matrix and a rate of shared errors (errors.py). Each annotator's matrix
 is shrunk toward that of their source, with the weight of one label a cell, so that someone with few
-labels counts as an ordinary member of it.
+labels counts as an ordinary member of it. Beside other sources, n labels that share errors at a
+rate r count as n / (1 + (n - 1) r) independent ones (Kish 1965).
 """
 
 from collections.abc import Collection, Mapping
@@ -49,10 +50,10 @@ class Said(NamedTuple):
 
 
 class Habits(NamedTuple):
-    """How each annotator of a source departs from it."""
+    """How each annotator of a source errs."""
 
     annotators: Ints  # rising
-    lean: Floats  # [annotator, label, true class] the log of their chance over the source's
+    log_chances: Floats  # [annotator, label, true class]
     accuracy: Floats  # [annotator]
     judged: Floats  # [annotator] the labels that it rests on
 
@@ -74,15 +75,17 @@ class AnnotatorModel:
     def evidence_of(self, source: int, said: Said) -> Floats:
         """The log-likelihood of each true class, as [item, class]."""
         record, habits = self.by_source[source], self.habits.get(source)
-        evidence = record.evidence(said.counts)
         if habits is None:
-            return evidence
+            return record.evidence(said.counts)
         known = np.isin(said.annotator, habits.annotators)
-        who = habits.annotators.searchsorted(said.annotator[known])
-        leans = _summed(said.item[known], habits.lean[who, said.label[known]], len(evidence))
-        # Labels that share errors are worth fewer independent ones (Kish 1965).
-        others = np.maximum(said.counts.sum(axis=1, keepdims=True) - 1, 0)
-        total: Floats = evidence + leans / (1 + others * record.shared)
+        item, annotator, label = (own[known] for own in said[1:])
+        chances = habits.log_chances[habits.annotators.searchsorted(annotator), label]
+        total = _summed(item, chances, len(said.counts))
+        if len(item) < said.counts.sum():  # the rest are an ordinary member's
+            signed = np.bincount(item * total.shape[1] + label, minlength=total.size)
+            total += (said.counts - signed.reshape(total.shape)) @ np.log(record.confusion.T)
+        if len(self.by_source) > 1:  # against others, labels that share errors count for fewer
+            total /= 1 + record.shared * np.maximum(said.counts.sum(axis=1, keepdims=True) - 1, 0)
         return total
 
     def evidence(self, said: Mapping[int, Said], n_items: int) -> Floats:
@@ -210,10 +213,9 @@ def _habits(said: Said, truth: Floats, judged: Bools) -> Habits:
     k, beliefs = truth.shape[1], truth[said.item] * judged[said.item, None]
     tallies = _summed(who * k + said.label, beliefs, len(annotators) * k).reshape(-1, k, k)
     usual = tallies.sum(axis=0) + 1 / k
-    usual /= usual.sum(axis=0)
-    own = tallies + k * usual
-    lean, n = np.log(own / own.sum(axis=1, keepdims=True) / usual), tallies.sum(axis=(1, 2))
-    return Habits(annotators, lean, np.einsum("akk->a", tallies) / np.maximum(n, 1), n)
+    own = tallies + k * usual / usual.sum(axis=0)
+    log_chances, n = np.log(own / own.sum(axis=1, keepdims=True)), tallies.sum(axis=(1, 2))
+    return Habits(annotators, log_chances, np.einsum("akk->a", tallies) / np.maximum(n, 1), n)
 
 
 def _summed(group: Ints, rows: Floats, n_groups: int) -> Floats:

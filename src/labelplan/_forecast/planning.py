@@ -86,7 +86,7 @@ def make_plan(
     picks = advise_on_picks(forecast, experiment, budget, workers)
     agreement = measure_agreement(experiment.pilot, seed=settings.seed)
     source_prices = {own.name: own.price for own in prices.sources}
-    by_source = source_table(experiment.pilot, settings.roster, source_prices, agreement)
+    by_source = source_table(experiment.pilot, settings.sources, source_prices, agreement)
     pilot_alone = replace(forecast, constraints=replace(forecast.constraints, from_scratch=False))
     unanchored = replace(request, anchors=())
     rates_risk = has_rivals and knows_noise and not request.goal.covers_pool
@@ -116,7 +116,7 @@ def make_plan(
         agreement=replace(agreement, by_source=by_source),
         setup=replace(setup_of(experiment), anchored=bool(request.anchors)),
         prices=prices.shown(),
-        source_prices=prices.by_name(settings.roster),
+        source_prices=prices.by_name(settings.sources),
         basis=model.basis
         + basis_of(with_stand_in(experiment), provenance, evidence.unconverged, evidence.failed)
         + request.goal.notes(settings.metric)
@@ -136,7 +136,7 @@ def make_plan(
         audit=_audit(forecast, target, budget) if isinstance(settings.metric, Accuracy) else None,
         scenarios=None
         if request.advice_only
-        else scenarios_of(everything, settings.roster, budget),
+        else scenarios_of(everything, settings.sources, budget),
         gain_from_spending_all=gain_from_spending_all(forecast, budget),
     )
     return replace(findings, basis=findings.basis + caveats(findings))

@@ -39,10 +39,10 @@ MOST_FORECASTS = 1200
 MOST_CELLS = 2000
 
 
-def scenarios_of(forecast: Forecast, roster: Sources, budget: float) -> Scenarios | None:
+def scenarios_of(forecast: Forecast, sources: Sources, budget: float) -> Scenarios | None:
     if budget <= forecast.fixed_cost:
         return None
-    grids = [_Grid(forecast, roster, axes) for axes in _ever_fewer_axes(forecast, budget)]
+    grids = [_Grid(forecast, sources, axes) for axes in _ever_fewer_axes(forecast, budget)]
     grid = next((one for one in grids if not one.is_too_large), grids[-1])
     strategies = sorted(forecast.strategies, key=tie_order)
     scores = np.stack([np.broadcast_to(grid.scores(one), grid.shape) for one in strategies])
@@ -59,7 +59,7 @@ def scenarios_of(forecast: Forecast, roster: Sources, budget: float) -> Scenario
 @dataclass(frozen=True, eq=False)
 class _Grid:
     forecast: Forecast
-    roster: Sources
+    sources: Sources
     axes: Sequence[Axis]  # the budget first
     _priced: dict[Cell, Forecast] = field(default_factory=dict)
     _shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
@@ -112,7 +112,7 @@ class _Grid:
 
     def _own_shape(self, strategy: Strategy) -> tuple[int, ...]:
         if strategy.key not in self._shapes:
-            for_test_set = (*self.roster.people, ADJUDICATOR) if self.forecast.test_items else ()
+            for_test_set = (*self.sources.people, ADJUDICATOR) if self.forecast.test_items else ()
             paid = (None, *_names(self.forecast, [*strategy.most_per_item, *for_test_set]))
             sizes = (len(axis.values) if axis.source in paid else 1 for axis in self.axes)
             self._shapes[strategy.key] = tuple(sizes)
@@ -127,7 +127,7 @@ class _Grid:
                     prices = replace(prices, item_price=axis.values[index])
                 else:
                     prices = prices.with_price(names.index(axis.source), axis.values[index])
-            self._priced[cell[1:]] = self.forecast.at_prices(prices.pooled(self.roster))
+            self._priced[cell[1:]] = self.forecast.at_prices(prices.pooled(self.sources))
         return self._priced[cell[1:]], self.axes[0].values[cell[0]]
 
 

@@ -57,12 +57,12 @@ def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:
     return Candidates(offered[~skipped], (warning,) if skipped.any() else ())
 
 
-def paid_for(pilot: Pilot, candidates: pd.DataFrame, roster: Sources) -> dict[int, Bools]:
+def paid_for(pilot: Pilot, candidates: pd.DataFrame, sources: Sources) -> dict[int, Bools]:
     """For each model, which of the candidates it has labelled already."""
-    labels, sources = pilot.model_labels, roster.numbers_of(pilot.model_labels["annotator"])
+    labels, numbers = pilot.model_labels, sources.numbers_of(pilot.model_labels["annotator"])
     return {
-        model: candidates["item"].isin(labels["item"][sources == model]).to_numpy()
-        for model in roster.models
+        model: candidates["item"].isin(labels["item"][numbers == model]).to_numpy()
+        for model in sources.models
     }
 
 

@@ -138,7 +138,11 @@ def check_combination(command: str, flags: Options, settings: Options | None = N
     options = {**(settings or {}), **flags}
     for rules, given in (CONFLICTS, options), (IDLE, flags):
         for rule in rules:
-            if rule.option in given and command in (rule.commands or [command]) and rule.applies(options):
+            if (
+                rule.option in given
+                and command in (rule.commands or [command])
+                and rule.applies(options)
+            ):
                 raise InputError(rule.reason)
     for strategy in filter(None, (options.get("strategy"), *options.get("strategies", ()))):
         check_strategy(strategy, kind_of(options))

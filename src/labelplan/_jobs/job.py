@@ -53,7 +53,7 @@ class Job:
 
     def strategy_called(self, choice: str | Strategy) -> Strategy:
         """A name in a plan may be that of one of the user's own strategies."""
-        sources = self.settings.roster
+        sources = self.settings.sources
         own = [s for one in self.settings.strategies or () for s in cast_strategies(one, sources)]
         return next((s for s in own if s.name == choice), None) or cast_strategy(choice, sources)
 
@@ -77,6 +77,6 @@ class Job:
         items, pool = self.candidates.items, self.request.pool
         if isinstance(pool, dict):
             pool = {str(task): int(n) for task, n in items["task"].value_counts().items()}
-        paid = paid_for(self.pilot, items, self.settings.roster)
+        paid = paid_for(self.pilot, items, self.settings.sources)
         counts = {model: int(own.sum()) for model, own in paid.items()}
         return replace(self, request=replace(self.request, pool=pool, paid=counts))

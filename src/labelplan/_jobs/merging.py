@@ -30,7 +30,7 @@ def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tupl
     request = MergeRequest(method=options.get("method", "auto"), seed=seed_of(options))
     if "strategy" in options:
         request = replace(
-            request, strategy=cast_strategy(options["strategy"], sources), roster=sources
+            request, strategy=cast_strategy(options["strategy"], sources), sources=sources
         )
         pilot = keeping_models(pilot, [name for own in sources.further for name in own.annotators])
     elif request.method != "auto":

@@ -70,7 +70,7 @@ def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
     options, on_defaults = with_defaults(options, found)
     settings = replace(
         settings_of(options, found),
-        roster=team.sources,
+        sources=team.sources,
         copies_apart=not request.pool_repeats_pilot,
     )
     compared = [replace(settings, features=own) for own in options.get("compare_features", ())]

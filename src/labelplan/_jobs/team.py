@@ -92,8 +92,8 @@ def wanted(source: int, items: Sequence[str], step: str = "new") -> pd.DataFrame
     return pd.DataFrame({"item": pd.Series(items, dtype=object), **columns})
 
 
-def _source_of(person: str, roster: Sources) -> int:
-    members = {source: roster.members[source] for source in roster.people}
+def _source_of(person: str, sources: Sources) -> int:
+    members = {source: sources.members[source] for source in sources.people}
     found = [source for source, own in members.items() if own.covers(person)]
     if found := found or [source for source, own in members.items() if own.is_the_rest]:
         return found[0]

@@ -30,7 +30,7 @@ from labelplan._strategies import Single, Strategy
 class MergeRequest:
     method: str = "auto"
     strategy: Strategy | None = None  # in place of a method
-    roster: Sources = field(default_factory=Sources)  # as the strategy numbers them
+    sources: Sources = field(default_factory=Sources)  # as the strategy numbers them
     features: str = "auto"
     learner: Any = None  # that guesses the items without a label; None leaves them out
     seed: int = 0
@@ -84,7 +84,7 @@ def _states(
 ) -> tuple[list[Ints], list[State]]:
     """For each task, its rows of the items, and its answers. People's items come first."""
     shown = sources_by_group(set(pilot.labels["annotator"]), set(pilot.model_labels["annotator"]))
-    roster, n_labels = request.roster if request.strategy else shown, len(votes.label_item)
+    sources, n_labels = request.sources if request.strategy else shown, len(votes.label_item)
     lots = np.random.default_rng(request.seed).permutation(n_labels) / max(n_labels, 1)
     by_task = others.drop(votes.rows, errors="ignore").sort_values("item").groupby("task").groups
     rows, states = [], []
@@ -94,7 +94,7 @@ def _states(
             np.split(lots, [len(task.label_item)]),
         )
         rows.append(np.append(task.rows, more))
-        states.append(real_state(pilot, task, own, roster, others["item"][more].tolist()))
+        states.append(real_state(pilot, task, own, sources, others["item"][more].tolist()))
     return rows, states
 
 

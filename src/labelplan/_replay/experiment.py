@@ -51,7 +51,7 @@ class TaskData:
     measures: Bools  # whether the item is part of the random sample
     inputs: Any  # for the learner
     svm_inputs: Rows | None  # for the model that strategies and picks consult
-    sources: SourceData | None = None  # where they are named
+    by_source: SourceData | None = None  # where they are named
     likeness: Floats | None = None  # [label, true class] where a wrong label can be nearly right
 
     def right(self, items: Ints, labels: Ints) -> Floats:
@@ -99,8 +99,8 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
     classes = [name for task in tasks for own in task.classes for name in task.kind.named_in(own)]
     settings.metric.check(classes)
     check_pick(settings.pick, classes)
-    sources = _sources(pilot, tasks, settings)
-    strategies, strategy_warnings = select_strategies(tasks, [*filter(None, sources)], settings)
+    by_source = _sources(pilot, tasks, settings)
+    strategies, strategy_warnings = select_strategies(tasks, [*filter(None, by_source)], settings)
     matrices = build_features(features, pilot, [task.rows for task in tasks])
     svm_inputs = [Svm().prepare(matrix) for matrix in matrices]
     if settings.simulation:
@@ -115,7 +115,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]
-    data = _tasks_data(pilot, settings, tasks, svm_inputs, inputs, sources)
+    data = _tasks_data(pilot, settings, tasks, svm_inputs, inputs, by_source)
     if not isinstance(pilot.kind, Classes) and not isinstance(settings.metric, Accuracy):
         data = [replace(own, likeness=_likeness(own.task)) for own in data]
     if settings.metric.positive is None:  # one rating alone is learned as a class
@@ -144,7 +144,7 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
     try:
         pilot, _ = select_items(pilot, settings)
     except InputError:
-        if settings.roster.further:  # nothing can be assumed of a source
+        if settings.sources.further:  # nothing can be assumed of a source
             raise
         return None
     tasks = split_tasks(pilot)
@@ -177,8 +177,8 @@ def _likeness(task: Task) -> Floats:
 
 
 def _sources(pilot: Pilot, tasks: Sequence[Task], settings: Settings) -> list[SourceData | None]:
-    roster = settings.roster
-    return [source_data(pilot, task, roster) if roster.further else None for task in tasks]
+    sources = settings.sources
+    return [source_data(pilot, task, sources) if sources.further else None for task in tasks]
 
 
 def _inputs(learner: Learner, matrix: Matrix, svm_inputs: Rows) -> Any:
@@ -199,14 +199,14 @@ def _tasks_data(
     tasks: Sequence[Task],
     svm_inputs: Sequence[Rows | None],
     inputs: Sequence[Any],
-    sources: Sequence[SourceData | None],
+    by_source: Sequence[SourceData | None],
 ) -> list[TaskData]:
     groups = text_groups(pilot) if settings.copies_apart else np.arange(len(pilot.items))
     measures = measuring_items(pilot)
-    parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, sources, strict=True)
+    parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, by_source, strict=True)
     return [
-        _task_data(task, measured, groups[task.rows], measures[task.rows], x, own, by_source)
-        for task, measured, x, own, by_source in parts
+        _task_data(task, measured, groups[task.rows], measures[task.rows], x, own, answers)
+        for task, measured, x, own, answers in parts
     ]
 
 
@@ -217,15 +217,15 @@ def _task_data(
     measures: Bools,
     svm_inputs: Rows | None,
     inputs: Any,
-    sources: SourceData | None,
+    by_source: SourceData | None,
 ) -> TaskData:
     counts, settled = task.counts(), settled_classes(task)
     annotators, chances = fit_with_chances(task, measured)
     known, has_gold = settled[:, None] != NO_LABEL, task.gold[:, None] != NO_LABEL
     is_gold = settled[:, None] == np.arange(task.n_classes)
     leads = np.where(known, is_gold, task.merged_shares())
-    if sources:  # two sources that differ do not tie if one is the better
-        chances = sources.chances()
+    if by_source:  # two sources that differ do not tie if one is the better
+        chances = by_source.chances()
         likeliest = chances >= chances.max(axis=1, keepdims=True) - 1e-9
         # Where people agree, a rare class's low prior must not overrule them.
         differ = np.count_nonzero(counts, axis=1)[:, None] > 1
@@ -241,5 +241,5 @@ def _task_data(
         measures=measures,
         inputs=inputs,
         svm_inputs=svm_inputs,
-        sources=sources,
+        by_source=by_source,
     )

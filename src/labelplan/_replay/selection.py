@@ -53,13 +53,13 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
         )
     if (checked := checked_items(pilot)).any():  # without the model's labels they would mislead
         pilot = pilot.take(pilot.items["item"][~checked])
-        if not settings.roster.models:
+        if not settings.sources.models:
             warnings.append(
                 f"{checked.sum():,} items were labelled only to check a model, and were left out. "
                 "Give --llm to plan with them."
             )
-    if settings.roster.models:
-        answered, unanswered = answered_by_models(pilot, settings.roster)
+    if settings.sources.models:
+        answered, unanswered = answered_by_models(pilot, settings.sources)
         pilot, warnings = pilot.take(pilot.items["item"][answered]), [*warnings, *unanswered]
     tasks = sorted(split_tasks(pilot), key=lambda task: -task.n_items)[: settings.top_tasks]
     groups, kept, sizes = text_groups(pilot), [], []
@@ -92,7 +92,7 @@ def with_adjudicator(pilot: Pilot, settings: Settings) -> Settings:
     Beside named people, one is on sale only where the user has priced gold as a source of its own.
     """
     is_unstated = settings.adjudicator_accuracy is None
-    if is_unstated and (settings.roster.splits_people or shows_an_adjudicator(pilot)):
+    if is_unstated and (settings.sources.splits_people or shows_an_adjudicator(pilot)):
         return replace(settings, adjudicator_accuracy=1.0)
     return settings
 
@@ -106,20 +106,20 @@ def select_strategies(
     tasks: Sequence[Task], by_source: Sequence[SourceData], settings: Settings
 ) -> tuple[list[Strategy], tuple[str, ...]]:
     """The strategies named, or else all that the pilot can judge, and what cannot be assessed."""
-    roster = settings.roster
-    warnings = check_people(by_source, roster) if by_source else ()
+    sources = settings.sources
+    warnings = check_people(by_source, sources) if by_source else ()
     if settings.strategies is not None:
-        named = [own for name in settings.strategies for own in cast_strategies(name, roster)]
+        named = [own for name in settings.strategies for own in cast_strategies(name, sources)]
         chosen = list({strategy.key: strategy for strategy in named}.values())
     else:
-        usual = [own for s in strategies_for(settings.kind) for own in on_each_source(s, roster)]
+        usual = [own for s in strategies_for(settings.kind) for own in on_each_source(s, sources)]
         chosen = [
             own
-            for own in (*usual, *corrections(roster))
+            for own in (*usual, *corrections(sources))
             if (
                 _runs_unasked(own, tasks, settings)
                 if is_pooled(own)
-                else is_hopeful(own, by_source, roster)
+                else is_hopeful(own, by_source, sources)
             )
         ]
     blind = [own.name for own in chosen if is_pooled(own) and most_labels(own) > 1]
@@ -130,7 +130,7 @@ def select_strategies(
         "nothing shows how often annotators err. Have some items labelled twice to assess them."
     )
     kept = [own for own in chosen if own.name not in blind]
-    return kept or cast_strategies(Single.name, roster), warnings or (warning,)
+    return kept or cast_strategies(Single.name, sources), warnings or (warning,)
 
 
 def _runs_unasked(strategy: Strategy, tasks: Sequence[Task], settings: Settings) -> bool:

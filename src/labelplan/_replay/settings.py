@@ -28,7 +28,7 @@ class Settings:
     test_share: float = 0.1
     metric: Metric = field(default_factory=Accuracy)
     pick: Pick = field(default_factory=Random)
-    roster: Sources = field(default_factory=Sources)
+    sources: Sources = field(default_factory=Sources)
     copies_apart: bool = True  # whether near-copies stay on one side of a split
     kind: Kind = UNSTATED  # the pilot's
     test_labels: str = "gold"

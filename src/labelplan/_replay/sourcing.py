@@ -41,17 +41,17 @@ class SourceData:
         return int(np.count_nonzero((state.count(source) > 0) & (others > 0)))
 
 
-def source_data(pilot: Pilot, task: Task, roster: Sources) -> SourceData:
-    state = real_state(pilot, task, np.zeros(len(task.label_item)), roster)
+def source_data(pilot: Pilot, task: Task, sources: Sources) -> SourceData:
+    state = real_state(pilot, task, np.zeros(len(task.label_item)), sources)
     return SourceData(state, records_of(state))
 
 
-def answered_by_models(pilot: Pilot, roster: Sources) -> tuple[Bools, tuple[str, ...]]:
+def answered_by_models(pilot: Pilot, sources: Sources) -> tuple[Bools, tuple[str, ...]]:
     """Which of the pilot's items to replay. A model's errors are real or absent, never drawn."""
     labelled = pilot.items["item"].isin(pilot.labels["item"]).to_numpy()
     kept = np.ones(len(labelled), bool)
-    for source in roster.models:
-        member, labels = roster.members[source], pilot.model_labels
+    for source in sources.models:
+        member, labels = sources.members[source], pilot.model_labels
         own = labels.loc[labels["annotator"].isin(member.annotators), "item"]
         kept &= pilot.items["item"].isin(own).to_numpy() | ~labelled
         if (shared := np.count_nonzero(kept & labelled)) < MIN_JUDGED:
@@ -67,16 +67,16 @@ def answered_by_models(pilot: Pilot, roster: Sources) -> tuple[Bools, tuple[str,
     return kept, () if kept.all() else (warning,)
 
 
-def check_people(tasks: Sequence[SourceData], roster: Sources) -> tuple[str, ...]:
+def check_people(tasks: Sequence[SourceData], sources: Sources) -> tuple[str, ...]:
     """One source of people can stand on an assumption. A choice between several cannot."""
-    if not roster.people:
+    if not sources.people:
         raise InputError("No people are for sale. Price some with --source NAME=PRICE.")
-    for source in roster.people:
+    for source in sources.people:
         if (judged := sum(data.judged(source) for data in tasks)) >= MIN_JUDGED:
             continue
-        name = roster.members[source].name
+        name = sources.members[source].name
         thin = f"Only {judged} of the items that {name} labelled have gold or a second label"
-        if len(roster.people) > 1:
+        if len(sources.people) > 1:
             raise InputError(
                 f"{thin}, and it takes {MIN_JUDGED} to judge a source at all. Have {name} label "
                 "about 100 items that others have labelled, or leave out its --source."
@@ -94,14 +94,14 @@ def _accuracy(tasks: Sequence[SourceData], source: int) -> float:
     return float(np.average(each, weights=[data.judged(source) + 1 for data in having]))
 
 
-def is_hopeful(strategy: Strategy, tasks: Sequence[SourceData], roster: Sources) -> bool:
+def is_hopeful(strategy: Strategy, tasks: Sequence[SourceData], sources: Sources) -> bool:
     """Whether the pilot can judge a strategy on named sources, and its judge is good enough."""
-    people = [source for source in strategy.most_per_item if source not in roster.models]
+    people = [source for source in strategy.most_per_item if source not in sources.models]
     if not people:
         return True
     first, *judges = people
     for judge in judges:
-        if judge == ADJUDICATOR and not roster.has_adjudicator:
+        if judge == ADJUDICATOR and not sources.has_adjudicator:
             return False
         if judge != ADJUDICATOR and _accuracy(tasks, judge) < _accuracy(tasks, first) - JUDGE_SLACK:
             return False

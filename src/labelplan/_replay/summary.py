@@ -116,7 +116,7 @@ def run_replay(
         example_task=_typical_task(by_task) if example_task is None else example_task,
         setup=setup_of(experiment),
         prices=prices.shown(),
-        source_prices=prices.by_name(experiment.settings.roster),
+        source_prices=prices.by_name(experiment.settings.sources),
         basis=basis + _budget_notes(tasks, prices) + _pick_notes(experiment),
     )
 

@@ -26,7 +26,7 @@ def in_turns(
 
 def named_supplies(
     data: SourceData,
-    roster: Sources,
+    sources: Sources,
     items: Ints,
     truth: Ints,
     depth: int,
@@ -34,13 +34,13 @@ def named_supplies(
 ) -> list[Supply]:
     """People's missing labels are drawn from their own source's record. A model's never are."""
     supplies, state = [], data.state
-    for source in range(ADJUDICATOR + 1, len(roster.members)):
+    for source in range(ADJUDICATOR + 1, len(sources.members)):
         own = state.answers.where(state.answers.source == source)
-        shape = state.n_items, 1 if source in roster.models else depth
+        shape = state.n_items, 1 if source in sources.models else depth
         labels, annotators = in_turns(
             own.item, rng.random(len(own.item)), [own.label, own.annotator], shape
         )
-        if source not in roster.models:
+        if source not in sources.models:
             labels = _record(data, source).complete(labels, truth, rng)
         supplies.append(Supply(labels[items], annotators[items], rng.random(shape)[items]))
     return supplies

@@ -70,9 +70,9 @@ class Trial:
         """The share of the ledger's items for which it buys an answer that the pilot lacks."""
         bought = ledger.answers_by_item(len(self.train))
         lacks_label = bought[:, ANNOTATORS] > self.data.n_labels[self.train]
-        if sources := self.data.sources:
-            for source in self.settings.roster.people:
-                lacks_label |= bought[:, source] > sources.state.count(source)[self.train]
+        if by_source := self.data.by_source:
+            for source in self.settings.sources.people:
+                lacks_label |= bought[:, source] > by_source.state.count(source)[self.train]
         lacks_verdict = self.data.settled[self.train] == NO_LABEL
         if self.settings.adjudicator_accuracy is None:
             lacks_verdict = self.data.n_labels[self.train] <= VERDICT_TURN
@@ -109,9 +109,9 @@ def draw_trial(
     test, credit = _test_set(data, held_out, settings.test_labels, votes, verdicts)
     people = Supply(votes[train], annotators[train], tie_breaks[train])
     supplies = people_and_adjudicator(people, verdicts[train])
-    if data.sources:
-        supplies += named_supplies(data.sources, settings.roster, train, truth, depth, rng)
-    model, models = _model(data, settings, train), settings.roster.models
+    if data.by_source:
+        supplies += named_supplies(data.by_source, settings.sources, train, truth, depth, rng)
+    model, models = _model(data, settings, train), settings.sources.models
     hidden = HiddenAnswers(task.classes, supplies, model, data.groups[train], models, task.kind)
     return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
 

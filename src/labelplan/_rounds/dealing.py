@@ -111,7 +111,7 @@ def _rates(
     pilot: Pilot, order: Order, workers: Workers
 ) -> tuple[Mapping[str, PerItemRates], Basis]:
     if order.strategy.trusted_model is not None:
-        return fixed_rates(order.strategy, len(order.settings.roster.members)), Basis()
+        return fixed_rates(order.strategy, len(order.settings.sources.members)), Basis()
     experiment = prepare_to_count(pilot, order.settings.at_random, order.strategy)
     if experiment is None:
         rates = assumed_rates(order.strategy)

@@ -48,7 +48,7 @@ def open_tasks(
         rng = task_rng(settings.seed, task, Stream.PICKS)
         lots, ids = rng.random(len(task.label_item)), items["item"]
         state = replace(
-            real_state(pilot, task, lots, settings.roster, ids[task.n_items :].tolist()),
+            real_state(pilot, task, lots, settings.sources, ids[task.n_items :].tolist()),
             exhausted={source: np.flatnonzero(ids.isin(own)) for source, own in exhausted.items()},
         )
         if features and groups is not None and task.n_items:

@@ -53,7 +53,7 @@ def _offered(pilot: Pilot, candidates: pd.DataFrame, count: int, order: Order) -
     if order.model is None or not isinstance(order.settings.pick, Random):
         return on_offer(pilot, candidates, count, order.settings)
     ordered = on_offer(pilot, candidates, len(candidates), order.settings)
-    paid = paid_for(pilot, ordered, order.settings.roster)[order.model]
+    paid = paid_for(pilot, ordered, order.settings.sources)[order.model]
     return ordered.iloc[np.argsort(~paid, kind="stable")[:count]]
 
 
@@ -66,7 +66,7 @@ def within_means(table: pd.DataFrame, pilot: Pilot, order: Order) -> tuple[pd.Da
     prices, is_new = order.job.team.prices, (table["step"] == "new").to_numpy()
     collects = is_new & ~table["item"].duplicated().to_numpy()
     if order.model is not None:
-        collects &= ~paid_for(pilot, table, order.settings.roster)[order.model]
+        collects &= ~paid_for(pilot, table, order.settings.sources)[order.model]
     costs = prices.cost(collects, np.eye(len(prices.sources))[table["source"]])
     left = (order.budget - prices.setup_cost) * (1 + ROUNDING) - costs[is_new].sum()
     wanted = is_new | (costs.cumsum() <= left)
@@ -83,13 +83,13 @@ def owed_by_people(pilot: Pilot) -> pd.DataFrame:
 
 def exhausted_items(pilot: Pilot, order: Order) -> dict[int, set[str]]:
     """The items that each source cannot be asked about: it has answered, or the work is out."""
-    out, roster = set(owed_by_people(pilot)["item"]), order.settings.roster
+    out, sources = set(owed_by_people(pilot)["item"]), order.settings.sources
     found = {
         s: out | fully_seen(pilot.labels, team)
         for s, team in order.job.team.people.items()
-        if s in roster.people
+        if s in sources.people
     }
-    for model in roster.models:
-        is_own = pilot.outstanding["annotator"].isin(roster.members[model].annotators)
+    for model in sources.models:
+        is_own = pilot.outstanding["annotator"].isin(sources.members[model].annotators)
         found[model] = set(pilot.outstanding["item"][is_own])
     return found | {ADJUDICATOR: out}

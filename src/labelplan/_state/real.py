@@ -19,7 +19,7 @@ def real_state(
     pilot: Pilot,
     task: Task,
     tie_breaks: Floats,
-    roster: Sources = _POOLED,
+    sources: Sources = _POOLED,
     unlabelled: Sequence[str] = (),
 ) -> State:
     """The task's labels, its gold as verdicts, and the models' answers.
@@ -31,7 +31,7 @@ def real_state(
         selected = (pilot.labels["step"].iloc[task.label_position] == "recheck").to_numpy()
     answers = Answers(
         item=task.label_item,
-        source=roster.numbers_of(task.annotators)[task.label_annotator],
+        source=sources.numbers_of(task.annotators)[task.label_annotator],
         annotator=task.label_annotator,
         label=task.label_class,
         selected=selected,
@@ -39,15 +39,15 @@ def real_state(
     )
     judged = np.flatnonzero(task.gold != NO_LABEL)
     answers = answers.followed_by(_unsigned(judged, ADJUDICATOR, task.gold[judged]))
-    for source in roster.models:
+    for source in sources.models:
         ids = pd.Index([*pilot.items["item"].iloc[task.rows], *unlabelled])
-        is_own = pilot.model_labels["annotator"].isin(roster.members[source].annotators)
+        is_own = pilot.model_labels["annotator"].isin(sources.members[source].annotators)
         item = ids.get_indexer(pd.Index(pilot.model_labels["item"][is_own]))
         label = pd.Index(task.classes).get_indexer(pd.Index(pilot.model_labels["label"][is_own]))
         here = (item >= 0) & (label >= 0)
         answers = answers.followed_by(_unsigned(item[here], source, label[here]))
     n_items = task.n_items + len(unlabelled)
-    return State(n_items, task.classes, answers, models=roster.models, kind=task.kind)
+    return State(n_items, task.classes, answers, models=sources.models, kind=task.kind)
 
 
 def _unsigned(items: Ints, source: int, labels: Ints) -> Answers:
@@ -61,10 +61,12 @@ def _unsigned(items: Ints, source: int, labels: Ints) -> Answers:
     )
 
 
-def real_states(pilot: Pilot, seed: int, from_scratch: bool, roster: Sources) -> list[State]:
+def real_states(pilot: Pilot, seed: int, from_scratch: bool, sources: Sources) -> list[State]:
     """A state for each task, without a model."""
     pilot, rng = counted_part(pilot, from_scratch), np.random.default_rng(seed)
-    return [real_state(pilot, t, rng.random(len(t.label_item)), roster) for t in split_tasks(pilot)]
+    return [
+        real_state(pilot, t, rng.random(len(t.label_item)), sources) for t in split_tasks(pilot)
+    ]
 
 
 def counted_part(pilot: Pilot, from_scratch: bool) -> Pilot:

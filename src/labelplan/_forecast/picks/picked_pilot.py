@@ -47,7 +47,7 @@ def _random_items_alone(experiment: Experiment, workers: Workers) -> ScorePoster
     pilot = experiment.pilot.take(experiment.pilot.items["item"][measuring_items(experiment.pilot)])
     pilot = replace(pilot, items=pilot.items.drop(columns="picked"))
     settings = experiment.settings.at_random
-    settings = replace(settings, strategies=[Single()], roster=Sources(), simulation=None)
+    settings = replace(settings, strategies=[Single()], sources=Sources(), simulation=None)
     try:
         return fit_posterior(measure(prepare(pilot, settings), replace(workers, progress=None)))
     except InputError:

@@ -34,7 +34,7 @@ GUESS = "guess"  # the labels of an SVM trained on the rest of the pilot
 
 
 @dataclass(frozen=True, eq=False)
-class SourceEvidence:
+class LabelEvidence:
     rates: Mapping[str, PerItemRates]  # for each setting of each strategy, and for single
     names: tuple[str, ...]  # those, the pilot's merged labels and GUESS
     accuracy: Floats  # [name] of the labels that it keeps
@@ -51,13 +51,13 @@ class SourceEvidence:
         return float(self.accuracy[self.names.index(name)])
 
 
-def measure_sources(experiment: Experiment, workers: Workers) -> SourceEvidence:
+def measure_labels(experiment: Experiment, workers: Workers) -> LabelEvidence:
     key, run = fingerprint(experiment), partial(_measure, experiment, workers)
-    return remembered(f"source evidence {key}", SourceEvidence, run) if key else run()
+    return remembered(f"source evidence {key}", LabelEvidence, run) if key else run()
 
 
 def count_by_source(experiment: Experiment, workers: Workers) -> dict[str, PerItemRates]:
-    """The rates that `measure_sources` would find, without the learner."""
+    """The rates that `measure_labels` would find, without the learner."""
     return _rates(_label(experiment, workers))
 
 
@@ -83,7 +83,7 @@ class _Labelled(NamedTuple):
 _Outcomes = Sequence[Sequence[Mapping[str, _Labelled]]]  # [task][trial]
 
 
-def _measure(experiment: Experiment, workers: Workers) -> SourceEvidence:
+def _measure(experiment: Experiment, workers: Workers) -> LabelEvidence:
     outcomes = _label(experiment, workers)
     names = tuple(outcomes[0][0])
     tasks = zip(experiment.tasks, outcomes, strict=True)
@@ -95,7 +95,7 @@ def _measure(experiment: Experiment, workers: Workers) -> SourceEvidence:
     score, spread = accuracy, departures
     if not isinstance(experiment.settings.metric, Accuracy):
         score, spread = _jackknife(experiment, outcomes, names)
-    return SourceEvidence(
+    return LabelEvidence(
         rates=_rates(outcomes),
         names=names,
         accuracy=accuracy,
@@ -153,7 +153,7 @@ def _mean_by_item(
 def _label(experiment: Experiment, workers: Workers) -> _Outcomes:
     settings = replace(experiment.settings, trials=FOLDS, test_share=1 / FOLDS, pick=Random())
     # Each source alone is what the others are set against.
-    alone = Single(), *on_each_source(Single(), settings.roster)
+    alone = Single(), *on_each_source(Single(), settings.sources)
     strategies = list({own.key: own for own in (*alone, *experiment.strategies)}.values())
     quiet = replace(workers, progress=None)
     return run_trials(
@@ -194,10 +194,10 @@ def _on_every_item(trial: Trial, strategy: Strategy, setting: float, _: Bools) -
 
 def _as_a_pool(trial: Trial, strategy: Strategy, setting: float, in_fold: Bools) -> _Labelled:
     """The fold plays the pool, and the rest the pilot, from which a corrector starts to learn."""
-    assert trial.data.sources is not None
+    assert trial.data.by_source is not None
     place = np.full(trial.data.task.n_items, NO_LABEL)
     place[trial.train[~in_fold]] = np.flatnonzero(~in_fold)
-    real = trial.data.sources.state.answers
+    real = trial.data.by_source.state.answers
     known = real._replace(item=place[real.item]).where(place[real.item] != NO_LABEL)
     ledger = buy(strategy, trial.hidden, setting, in_rounds=False, known=known)
     labels = ledger.final_labels(len(in_fold))
@@ -217,12 +217,12 @@ def _right(trial: Trial, labels: Ints) -> Floats:
 
 
 def _trained(experiment: Experiment, workers: Workers) -> dict[str, Floats]:
-    models = experiment.settings.roster.models
+    models = experiment.settings.sources.models
     if not models:
         return {}
     settings = replace(experiment.settings, pick=Random())
     settings = replace(settings, trials=min(settings.trials, GAP_TRIALS))
-    alone = [ModelAlone(settings.roster, model) for model in models]
+    alone = [ModelAlone(settings.sources, model) for model in models]
     job, quiet = _Training(settings, alone, experiment.learner), replace(workers, progress=None)
     scores = np.mean(run_trials(replace(experiment, settings=settings), job, quiet), axis=0)
     return dict(zip([*(own.key for own in alone), MERGED], scores.T, strict=True))

@@ -24,12 +24,12 @@ FINEST_MARGIN = 1 / 3  # of the errors that a target allows; a finer audit would
 
 def shortlist(forecast: Forecast, experiment: Experiment, budget: float) -> Forecast:
     """The best few, and the plain choices that a reader will set them against."""
-    roster = experiment.settings.roster
-    if experiment.settings.strategies is not None or not roster.further:
+    sources = experiment.settings.sources
+    if experiment.settings.strategies is not None or not sources.further:
         return forecast
     ranked = [forecast.strategies[s] for s in forecast.central.rank(budget).order]
     corrected = [own for own in ranked if own.checker is not None]
-    rivals = _by_people(ranked, roster.models), _models_alone(ranked), corrected
+    rivals = _by_people(ranked, sources.models), _models_alone(ranked), corrected
     kept = [*ranked[:SHOWN], *filter(is_pooled, ranked), *(own[0] for own in rivals if own)]
     return replace(forecast, strategies=[own for own in ranked if own in kept])
 
@@ -37,27 +37,27 @@ def shortlist(forecast: Forecast, experiment: Experiment, budget: float) -> Fore
 def compare_sources(
     everything: Forecast, experiment: Experiment, budget: float
 ) -> SourceComparison | None:
-    roster = experiment.settings.roster
-    if not roster.named:
+    sources = experiment.settings.sources
+    if not sources.named:
         return None
     ranking = everything.central.rank(budget)
     ranked, score = [ranking.strategies[s] for s in ranking.order], ranking.scores[:, 0].max()
-    people = _by_people(ranked, roster.models)
+    people = _by_people(ranked, sources.models)
     costs = [target_cost(everything.central, own, score - 1e-9).cost for own in people]
     alone = next(iter(_models_alone(ranked)), None)
     model_score, baseline = _own_score(experiment, alone) if alone else (None, None)
     to_beat = max(score, baseline or 0)
     bought = everything.allocation(ranked[0], budget).answers
-    used = {*np.flatnonzero(bought > 0.5), *(ranked[0].most_per_item.keys() & roster.models)}
+    used = {*np.flatnonzero(bought > 0.5), *(ranked[0].most_per_item.keys() & sources.models)}
     return SourceComparison(
         people_alone=people[0].name if people else None,
         people_alone_cost=min((cost for cost in costs if cost is not None), default=None),
         model_alone=alone.name if alone else None,
         model_score=model_score,
         model_beats_learner=bool(not everything.goal.covers_pool and (model_score or 0) > to_beat),
-        free_labels={roster.members[s].name: n for s, n in everything.constraints.paid.items()},
+        free_labels={sources.members[s].name: n for s, n in everything.constraints.paid.items()},
         skipped=tuple(
-            roster.members[s].name for s in (*roster.models, *roster.people) if s not in used
+            sources.members[s].name for s in (*sources.models, *sources.people) if s not in used
         ),
         compared=len(ranked),
         model_baseline=baseline,
@@ -104,18 +104,18 @@ def _audit_items(forecast: float, target: float) -> int:
 def source_notes(forecast: Forecast, experiment: Experiment) -> Basis:
     if forecast.labels is None:
         return Basis()
-    roster = experiment.settings.roster
+    sources = experiment.settings.sources
     measured = [
         f"The accuracy of each strategy's labels comes from running it on "
         f"{forecast.labels.items:,} of the pilot's items."
     ]
     modelled, assumed = [], []
-    if roster.splits_people:
+    if sources.splits_people:
         modelled.append(
             "The learner's curve was measured on all people's labels together. Each strategy is "
             "placed on it by the number and accuracy of its labels."
         )
-    if roster.models:
+    if sources.models:
         measured.append(
             "A model's answers are its real ones, and the learner was trained on them. "
             "Its errors are taken to be systematic, so more of its labels do not average them away."
@@ -124,7 +124,7 @@ def source_notes(forecast: Forecast, experiment: Experiment) -> Basis:
             "The model is asked about the pool exactly as it was about the pilot. If gold was made "
             "from the same people's labels, it flatters them against the model."
         )
-    if len(roster.people) > 1 and not roster.has_adjudicator:
+    if len(sources.people) > 1 and not sources.has_adjudicator:
         assumed.append(
             "Disputes go to another source of people, who can be wrong too. "
             "--adjudication-price adds an adjudicator who is as good as gold."
@@ -147,8 +147,8 @@ def _own_score(experiment: Experiment, alone: Strategy) -> tuple[float, float]:
     """
     metric, scores, baselines = experiment.settings.metric, [], []
     for data in experiment.tasks:
-        assert data.sources is not None
-        answers = data.sources.state.answer(*alone.most_per_item)
+        assert data.by_source is not None
+        answers = data.by_source.state.answer(*alone.most_per_item)
         used = data.measures & (answers != NO_LABEL)
         one_hot = np.eye(data.task.n_classes)[answers[None, used]]
         reference = Reference(data.credit[used], data.task.classes)

@@ -27,7 +27,7 @@ from labelplan._core.intervals import mirrored_normals
 from labelplan._forecast.curves.posterior import DRAWS
 from labelplan._forecast.measure.evidence import MERGED, Evidence
 from labelplan._forecast.measure.rates import settings_by_name
-from labelplan._forecast.sources.evidence import GUESS, SourceEvidence
+from labelplan._forecast.sources.evidence import GUESS, LabelEvidence
 from labelplan._forecast.sources.priors import SourcePriors
 from labelplan._forecast.spending.allocation import Allocation, Constraints
 from labelplan._forecast.spending.training_set import Scoring, TrainingSet, spread_evenly
@@ -39,7 +39,7 @@ from labelplan._strategies import Single, Strategy, key_on
 class Placement:
     """Every method that returns an array gives the first `n_draws` posterior draws."""
 
-    sources: SourceEvidence
+    labels: LabelEvidence
     evidence: Evidence
     constraints: Constraints
     priors: SourcePriors
@@ -96,10 +96,10 @@ class Placement:
 
     def _corrected(self, strategy: Strategy, allocation: Allocation, alone: Floats) -> Floats:
         checks = float(allocation.checks.sum())
-        checker = self.sources.accuracy_of(_alone_key(strategy.checker))
+        checker = self.labels.accuracy_of(_alone_key(strategy.checker))
         people = self.curve(self._with_new(checks, checker))
-        guess = self.sources.accuracy_of(GUESS)
-        top = self.sources.accuracy_of(MERGED)
+        guess = self.labels.accuracy_of(GUESS)
+        top = self.labels.accuracy_of(MERGED)
         accuracy = self._accuracy(strategy, allocation.setting)
         way = np.clip((accuracy - guess) / max(top - guess, 0.02), 0, 1) ** self.priors.way_power
         # Each source is weighed by its record, so neither can drag it below the pilot alone.
@@ -109,12 +109,12 @@ class Placement:
 
     def _yield(self, name: str) -> Floats:
         """A normal prior, updated by the gap measured in the pilot."""
-        chance, top = 1 / self.sources.n_classes, self.sources.accuracy_of(MERGED)
-        skill = np.clip((self.sources.accuracy_of(name) - chance) / max(top - chance, 0.02), 0, 1)
+        chance, top = 1 / self.labels.n_classes, self.labels.accuracy_of(MERGED)
+        skill = np.clip((self.labels.accuracy_of(name) - chance) / max(top - chance, 0.02), 0, 1)
         prior = skill**self.priors.yield_power
         spread = self.priors.yield_spread * np.sqrt(1.05 - skill)
-        clean, evidence = self.sources.trained[MERGED], self.evidence
-        gaps, learnt = clean - self.sources.trained[name], max(clean.mean() - self._floor, 1e-3)
+        clean, evidence = self.labels.trained[MERGED], self.evidence
+        gaps, learnt = clean - self.labels.trained[name], max(clean.mean() - self._floor, 1e-3)
         noise = gaps.var(ddof=1) * overlap_factor(len(gaps), evidence.test_share) / learnt**2
         weight = spread**2 / (spread**2 + noise + self.priors.yield_drift**2)
         mean = prior + weight * (1 - gaps.mean() / learnt - prior)
@@ -122,13 +122,13 @@ class Placement:
         return np.minimum(draws, self.priors.most_yield)
 
     def _clean(self, items: float) -> Floats:
-        return self.curve(self._with_new(items, self.sources.accuracy_of(MERGED)))
+        return self.curve(self._with_new(items, self.labels.accuracy_of(MERGED)))
 
     def _with_new(self, items: float, accuracy: float) -> TrainingSet:
         """The pilot and new items whose labels are this accurate."""
         evidence, pilot = self.evidence, self._pilot
         new = spread_evenly(items, np.broadcast_to(self.constraints.pool, pilot.shape))
-        lift = accuracy - self.sources.accuracy_of(Single.name)
+        lift = accuracy - self.labels.accuracy_of(Single.name)
         names = sorted(evidence.names, key=evidence.lift)
         lifts = [evidence.lift(name) for name in names]
         # Labels worse than any that were trained on carry on down the same line.
@@ -155,8 +155,8 @@ class Placement:
 
     def _draws(self, name: str, by_metric: bool = False) -> Floats:
         pool = max(self.constraints.pool_size, 1)
-        draws = _label_draws(self.sources, by_metric, pool, self.priors)
-        return draws[self.sources.names.index(name), : self.n_draws]
+        draws = _label_draws(self.labels, by_metric, pool, self.priors)
+        return draws[self.labels.names.index(name), : self.n_draws]
 
     def _standard(self, purpose: str) -> Floats:
         return _standard(purpose)[: self.n_draws]
@@ -170,7 +170,7 @@ class Placement:
     def _floor(self) -> float:
         """A biased model can drag the learner below the best label-blind guess."""
         evidence = self.evidence
-        return min(evidence.floor, 1 / self.sources.n_classes)
+        return min(evidence.floor, 1 / self.labels.n_classes)
 
 
 def _alone_key(source: int | None) -> str:
@@ -187,16 +187,16 @@ def _weights(at: float, knots: list[float]) -> Floats:
 
 @lru_cache(maxsize=8)
 def _label_draws(
-    sources: SourceEvidence, by_metric: bool, pool: float, priors: SourcePriors
+    labels: LabelEvidence, by_metric: bool, pool: float, priors: SourcePriors
 ) -> Floats:
     """As [name, draw]. A finite pool differs from the whole, as the pilot does."""
-    mean, covariance = sources.accuracy, sources.covariance
+    mean, covariance = labels.accuracy, labels.covariance
     if by_metric:
-        mean, covariance = sources.score, sources.score_covariance
-    values, vectors = np.linalg.eigh(covariance * (1 + sources.items / pool))
+        mean, covariance = labels.score, labels.score_covariance
+    values, vectors = np.linalg.eigh(covariance * (1 + labels.items / pool))
     root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
-    noise = np.array([_standard(f"accuracy of {name}") for name in sources.names])
-    modelled = [getattr(sources.rates.get(n), "modelled_share", 0) for n in sources.names]
+    noise = np.array([_standard(f"accuracy of {name}") for name in labels.names])
+    modelled = [getattr(labels.rates.get(n), "modelled_share", 0) for n in labels.names]
     unseen = np.outer(modelled, priors.modelled_noise * _standard("modelled"))
     draws: Floats = mean[:, None] + priors.accuracy_noise * root @ noise + unseen
     return draws

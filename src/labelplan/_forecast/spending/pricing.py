@@ -25,7 +25,7 @@ from labelplan._forecast.models.calibration import Calibration
 from labelplan._forecast.picks.evidence import PickEvidence
 from labelplan._forecast.picks.worth import PICK_PRIORS, PickPriors, PickWorth, chance_of_learning
 from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.sources.evidence import SourceEvidence, measure_sources
+from labelplan._forecast.sources.evidence import LabelEvidence, measure_labels
 from labelplan._forecast.sources.pricing import Placement
 from labelplan._forecast.sources.priors import SOURCE_PRIORS, SourcePriors
 from labelplan._forecast.spending.allocation import (
@@ -70,7 +70,7 @@ class Forecast:
     test_items: int = 0  # set aside first, labelled twice and adjudicated
     spends_all: bool = False  # even where less would score more, as a replay does
     goal: Goal = USUAL_GOAL
-    labels: SourceEvidence | None = None  # with several sources, or if the goal scores labels
+    labels: LabelEvidence | None = None  # with several sources, or if the goal scores labels
     source_priors: SourcePriors = SOURCE_PRIORS
     calibration: Calibration | None = None  # with scores of the model itself
     pick: PickWorth | None = None  # if any item is picked, in the pilot or from the pool
@@ -264,8 +264,8 @@ def forecast_of(
         )
     pooled = replace(experiment, strategies=[*filter(is_pooled, experiment.strategies)])
     evidence, labels = measure(pooled, workers), None
-    if experiment.settings.roster.further or request.goal.covers_pool:
-        labels = measure_sources(experiment, workers)
+    if experiment.settings.sources.further or request.goal.covers_pool:
+        labels = measure_labels(experiment, workers)
         pilot_items = evidence.pilot_items + _checked(experiment)
         evidence = replace(
             evidence, rates={**labels.rates, **evidence.rates}, pilot_items=pilot_items
@@ -275,7 +275,7 @@ def forecast_of(
 
 def _checked(experiment: Experiment) -> Ints:
     """Each task's items from earlier checks of a model, which are not replayed but will train."""
-    whole, has_models = experiment.whole_pilot, bool(experiment.settings.roster.models)
+    whole, has_models = experiment.whole_pilot, bool(experiment.settings.sources.models)
     counts = whole.items["task"][checked_items(whole) & has_models].value_counts()
     return np.array([counts.get(data.task.name, 0) for data in experiment.tasks])
 
@@ -292,7 +292,7 @@ def price_forecast(
     pool = _pool(experiment, request, test_items)
     constraints = Constraints(prices, pool, request.from_scratch, request.overlap, request.paid)
     states = real_states(
-        experiment.whole_pilot, settings.seed, request.from_scratch, settings.roster
+        experiment.whole_pilot, settings.seed, request.from_scratch, settings.sources
     )
     backlogs = {s.key: backlog_of(s, states, len(prices.sources)) for s in experiment.strategies}
     forecast = Forecast(
