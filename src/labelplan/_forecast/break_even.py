@@ -1,8 +1,9 @@
 """What would change the answer: the prices and accuracies at which another strategy wins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from labelplan._annotators import ErrorModel
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BreakEven, WinnerMap
-from labelplan._forecast.measure.rates import PerItemRates
+from labelplan._forecast.measure.rates import PerItemRates, mean_rates
 from labelplan._forecast.measure.simulated import simulated_rates
 from labelplan._forecast.scenario_findings import ITEM_PRICE, SOURCE_PRICE
 from labelplan._forecast.spending.pricing import Forecast
@@ -20,6 +21,8 @@ SIMULATED_TASKS = 4
 PRICE_RATIOS = np.concatenate([[0], np.geomspace(0.1, 40, 22)])  # to the label price
 OWN_PRICE_RATIOS = 2.0 ** np.arange(-5, 6)  # for a named source
 ACCURACY_STEPS = 15
+SIMULATED_STEPS = {"annotator_accuracy": 6, "adjudicator_accuracy": 2}  # the second is linear
+STRIDE = 6  # prices, between those at which a map is first worked out
 REFINEMENTS = 5
 PAIRS = (("item_price", "annotator_accuracy"), ("adjudication_price", "adjudicator_accuracy"))
 
@@ -50,23 +53,14 @@ class WhatIf:
         }
         self.current |= {name: prices.sources[s].price for name, s in self.sources.items()}
         self.chance = evidence.chance
-
-    @cached_property
-    def as_now(self) -> dict[str, PerItemRates]:
-        return self._simulate(self.current)
-
-    @cached_property
-    def without_errors(self) -> dict[str, PerItemRates]:
-        return self._simulate({**self.current, "annotator_accuracy": 1.0})
+        self._simulated: dict[tuple[str, float], dict[str, PerItemRates]] = {}
 
     def maps(self) -> tuple[WinnerMap, ...]:
         maps = []
         for price, accuracy in self._pairs() if self.knows_accuracy else ():
             prices, accuracies = self._values(price), self._values(accuracy)
             rows = [self._changed(self.forecast, accuracy, value) for value in accuracies]
-            winners = tuple(
-                tuple(self._winner(row, price, value) for value in prices) for row in rows
-            )
+            winners = tuple(_in_runs(partial(self._winner, row, price), prices) for row in rows)
             now = self.current[price], self.current[accuracy]
             maps.append(WinnerMap(price, accuracy, *now, prices, accuracies, winners))
         return tuple(maps)
@@ -125,7 +119,7 @@ class WhatIf:
                 prices.with_price(self.sources.get(factor, ADJUDICATOR), value)
             )
         posterior, values = forecast.posterior, {**self.current, factor: value}
-        rates = self._rescaled(posterior.evidence.rates, self._simulate(values))
+        rates = self._rescaled(posterior.evidence.rates, factor, value)
         # A model learns in proportion to how far its labels are above chance.
         now, then = (v["annotator_accuracy"] - self.chance for v in (self.current, values))
         posterior = posterior.at_pace(float(np.clip(then / max(now, 0.05), 0.2, 2)))
@@ -133,14 +127,16 @@ class WhatIf:
         return replace(forecast, posterior=replace(posterior, evidence=evidence))
 
     def _rescaled(
-        self, measured: Mapping[str, PerItemRates], simulated: Mapping[str, PerItemRates]
+        self, measured: Mapping[str, PerItemRates], factor: str, value: float
     ) -> dict[str, PerItemRates]:
         """The pilot's rates, with what annotators' errors add to each scaled as in simulation."""
         rates, single = dict(measured), measured[Single.name].accuracy
+        simulated, as_now = (self._between(factor, own) for own in (value, self.current[factor]))
+        without_errors = self._between("annotator_accuracy", 1.0)
         for name in simulated:
-            own, calm = measured[name], self.without_errors[name]
-            now, then = self.as_now[name], simulated[name]
-            lift_now = now.accuracy - self.as_now[Single.name].accuracy
+            own, calm = measured[name], without_errors[name]
+            now, then = as_now[name], simulated[name]
+            lift_now = now.accuracy - as_now[Single.name].accuracy
             lift_then = then.accuracy - simulated[Single.name].accuracy
             rates[name] = replace(
                 own,
@@ -149,6 +145,18 @@ class WhatIf:
                 accuracy=single + float(_scaled(own.accuracy - single, 0, lift_now, lift_then)),
             )
         return rates
+
+    def _between(self, factor: str, value: float) -> dict[str, PerItemRates]:
+        """Rates change smoothly with an accuracy, so they are simulated at only a few."""
+        tried = self._values(factor)
+        knots = np.union1d(np.linspace(tried[0], 1, SIMULATED_STEPS[factor]), self.current[factor])
+        below = min(int(knots.searchsorted(value, "right")) - 1, len(knots) - 2)
+        for knot in knots[below : below + 2]:
+            if (factor, knot) not in self._simulated:
+                self._simulated[factor, knot] = self._simulate({**self.current, factor: knot})
+        low, high = (self._simulated[factor, knot] for knot in knots[below : below + 2])
+        part = (value - knots[below]) / (knots[below + 1] - knots[below])
+        return {name: mean_rates([low[name], high[name]], [1 - part, part]) for name in low}
 
     def _simulate(self, values: dict[str, float]) -> dict[str, PerItemRates]:
         models = self.forecast.posterior.evidence.annotators
@@ -163,6 +171,16 @@ class WhatIf:
         if self.is_like_the_others and then != now:  # it changes with them
             verdicts = _on_disputes(changed)
         return simulated_rates(list(strategies.values()), changed, verdicts)
+
+
+def _in_runs(winner: Callable[[float], str], values: Sequence[float]) -> tuple[str, ...]:
+    """Winners lie in runs, so only the values between two that differ are searched."""
+    found = {at: winner(values[at]) for at in {*range(0, len(values), STRIDE), len(values) - 1}}
+    while gaps := [(a, b) for a, b in pairwise(sorted(found)) if b - a > 1]:
+        for low, high in gaps:
+            middle, is_run = (low + high) // 2, found[low] == found[high]
+            found[middle] = found[low] if is_run else winner(values[middle])
+    return tuple(found[at] for at in range(len(values)))
 
 
 def _on_disputes(models: Sequence[ErrorModel]) -> float:

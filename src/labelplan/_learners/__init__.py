@@ -13,8 +13,8 @@ from labelplan._core.errors import InputError
 from labelplan._learners.by_question import for_kind
 from labelplan._learners.finetuning import finetuned_model, make_finetune
 from labelplan._learners.out_of_fold import out_of_fold
+from labelplan._learners.problem import Rows
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
-from labelplan._learners.solver import Rows
 from labelplan._learners.svm import Svm
 from labelplan._metrics import Metric
 

@@ -15,7 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 8
+from labelplan._learners.problem import LANES
+
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

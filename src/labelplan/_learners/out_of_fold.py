@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from labelplan._core.arrays import Floats, Ints
+from labelplan._learners.problem import Rows
 from labelplan._learners.protocol import TrainingSchedule
-from labelplan._learners.solver import Rows
 from labelplan._learners.svm import Svm
 
 FOLDS = 8

@@ -19,9 +19,10 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from labelplan._core.arrays import Bools, Floats, Ints
+from labelplan._core.arrays import Floats, Ints
 from labelplan._learners.compiling import compiled, kernel
-from labelplan._learners.lanes import LANES, larger, load, prefetch, spread, store
+from labelplan._learners.lanes import larger, load, prefetch, spread, store
+from labelplan._learners.problem import LANES, LaneSchedule, Rows, Tallies
 
 # On the projected gradient. It is tight for few rows, whose margins are close to tied, and loosens
 # as the square root of their number. benchmarks/speed.py shows the effect on predictions.
@@ -30,36 +31,6 @@ RELAXATION = 1.25  # overshooting each step saves passes (Mangasarian and Musica
 MAX_PASSES = 1000  # LinearSVC's own limit
 SPAN_PASSES = 2
 ROWS_AHEAD, CACHE_LINE = 2, 16  # the second in entries
-
-
-class Rows(NamedTuple):
-    """A matrix in CSR form. A dense one has no `columns`."""
-
-    values: Floats
-    columns: Ints
-    starts: Ints
-    n_columns: int
-    length: Floats  # [row] |x|^2 + 1
-    private: Floats  # [row] the part of |x|^2 in columns that no other row has, which are left out
-
-
-class LaneSchedule(NamedTuple):
-    """What the lanes learn. At step s, `rows[s]` takes `labels[s]`, or no label if negative."""
-
-    rows: Ints
-    labels: Ints
-    picked: Bools  # [step] whether its row stays out of the tallies
-    first: Ints  # [lane] its first step
-    stops: Ints  # [lane, fit] the step before which it fits
-    positive: Ints  # [lane] the class that it tells from the rest
-    ridges: Floats  # [lane, fit, is positive] 1 / (2C)
-
-
-class Tallies(NamedTuple):
-    """Histograms of the random rows' leave-one-out margins. With no fits, none are made."""
-
-    counts: Floats  # [fit, lane, is positive, bin]
-    ranges: Floats  # [fit, lane, 2] where the first bin starts and the last ends
 
 
 class _Model(NamedTuple):

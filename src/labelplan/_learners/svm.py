@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
-from labelplan._learners.lanes import LANES
+from labelplan._learners.problem import LANES, LaneSchedule, Rows, Tallies
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
-from labelplan._learners.solver import LaneSchedule, Rows, Tallies, fit_along
 from labelplan._learners.thresholds import BINS, best_thresholds
 from labelplan._metrics import Metric
 
@@ -119,6 +118,8 @@ class Svm(Learner):
         self, x: Rows, lanes: LaneSchedule, test: Ints, positive: int | None
     ) -> tuple[Floats, int]:
         """Margins as [lane, stop, test row], and how many fits did not converge."""
+        from labelplan._learners.solver import fit_along
+
         n_lanes, n_fits = lanes.stops.shape
         tuned = np.full(n_lanes, True) if positive is None else lanes.positive == positive
         metric = self.metric if tuned.any() and self.moves_thresholds else None

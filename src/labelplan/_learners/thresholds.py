@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from labelplan._core.arrays import Floats, Ints
-from labelplan._learners.solver import Tallies
+from labelplan._learners.problem import Tallies
 from labelplan._metrics import Confusion, Metric
 
 BINS = 64

@@ -13,7 +13,11 @@ from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sources import Sources, sources_by_group
+from labelplan._encoder.coverage import coverage
+from labelplan._features import build_features, feature_reader
 from labelplan._kinds import Ordinal
+from labelplan._learners import Svm, TrainingSchedule, for_kind
+from labelplan._learners.finetuning import FineTune
 from labelplan._merging.choice import (
     BY_RECORDS,
     DAWID_SKENE,
@@ -23,6 +27,7 @@ from labelplan._merging.choice import (
 )
 from labelplan._merging.confidence import label_confidence
 from labelplan._state import State, has_features, real_state, weigh
+from labelplan._state.svm_model import svm_of
 from labelplan._strategies import Single, Strategy
 
 
@@ -132,10 +137,6 @@ def _merge_task(
 def _with_features(
     pilot: Pilot, rows: Ints, state: State, request: MergeRequest, rng: np.random.Generator
 ) -> tuple[State, Matrix]:
-    from labelplan._features import build_features
-    from labelplan._learners import Svm
-    from labelplan._state.svm_model import svm_of
-
     matrix = build_features(request.features, pilot, [rows])[0]
     texts = pilot.items["text"].iloc[rows]
     groups = np.where(texts == "", -1 - np.arange(len(rows)), pd.factorize(texts)[0])
@@ -168,8 +169,6 @@ def _completed(
     request: MergeRequest,
 ) -> tuple[Ints, np.ndarray]:
     """An item without a label takes that of its exact copy, or else the learner's guess."""
-    from labelplan._learners import TrainingSchedule, for_kind
-
     content = pilot.items.iloc[rows][["text", "target_start"]].assign(label=labels)
     copied = content.groupby(["text", "target_start"])["label"].transform("max").to_numpy()
     is_copy = (labels == NO_LABEL) & (copied != NO_LABEL) & (content["text"] != "").to_numpy()
@@ -274,10 +273,6 @@ def _unread(pilot: Pilot, request: MergeRequest) -> tuple[str, ...]:
     """What an encoder that guesses labels could not read."""
     if request.learner is None:
         return ()
-    from labelplan._encoder.coverage import coverage
-    from labelplan._features import feature_reader
-    from labelplan._learners.finetuning import FineTune
-
     learner = request.learner
     reader = learner.reader if isinstance(learner, FineTune) else feature_reader(request.features)
     return coverage(reader, pilot.items["text"].tolist()).warnings if reader else ()

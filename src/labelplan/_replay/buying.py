@@ -146,9 +146,9 @@ class _Buyer:
         return bool(spent > money * (1 + ROUNDING))
 
     def check(self, setting: float) -> None:
-        self.state = replace(self.state, setting=setting)
+        self.state = self.state.at_setting(setting)
         self.run(_NO_ITEMS)
-        self.state = replace(self.state, setting=self.strategy.dial[0])
+        self.state = self.state.at_setting(self.strategy.dial[0])
 
     def run(self, new_items: Ints) -> None:
         """Buy the new items, and then whatever the strategy selects, until it asks for nothing."""

@@ -1,5 +1,6 @@
 """The answers bought for one task, whether in a trial or by the user."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -59,6 +60,12 @@ class State:
     exhausted: dict[int, Ints] = field(default_factory=dict)
     models: tuple[int, ...] = ()  # the sources that are not people
     kind: Kind = UNSTATED  # `classes` are its distinct answers
+
+    def at_setting(self, setting: float) -> "State":
+        """The same state with the dial moved. What it has worked out of its answers still holds."""
+        other = copy(self)
+        vars(other)["setting"] = setting
+        return other
 
     def count(self, source: int | None = None) -> Ints:
         """Each item's number of answers from the source or, by default, of labels.

@@ -1,4 +1,4 @@
-"""The default SVM as a state's model. It is imported apart, since the solver is slow to load."""
+"""The default SVM as a state's model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

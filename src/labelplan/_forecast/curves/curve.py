@@ -63,6 +63,19 @@ def covariance_of_mean(values: Floats, evidence: Evidence) -> Floats:
     return np.atleast_2d(np.cov(values, rowvar=False)) * factor
 
 
+def rising(values: Floats, weights: Floats) -> Floats:
+    """Isotonic regression along the last axis, by its max-min form (Barlow et al. 1972).
+
+    scipy.optimize has it too, but takes a tenth of a small plan's time to import.
+    """
+    found = np.full(values.shape, -np.inf)
+    for first in range(len(weights)):
+        means = (values * weights)[..., first:].cumsum(axis=-1) / weights[first:].cumsum()
+        least = np.minimum.accumulate(means[..., ::-1], axis=-1)[..., ::-1]
+        found[..., first:] = np.maximum(found[..., first:], least)
+    return found
+
+
 def fading_sum(retention: Floats | float, doublings: Floats) -> Floats:
     """The integral of retention^d, from 0 to `doublings`."""
     total: Floats = np.expm1(np.log(retention) * doublings) / np.log(retention)
@@ -119,8 +132,6 @@ class Curve:
 
 def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     """`noise` holds standard normal draws as [draw, CURVE_NOISES]."""
-    from scipy.optimize import isotonic_regression  # slow to import
-
     # One draw moves the score, the separation and the signal: a lucky pilot flatters all three.
     luck, for_rate, for_carry, for_retention, for_lag = noise.T[:, :, None]
     each = _trial_separations(evidence)[:, -1]
@@ -133,7 +144,7 @@ def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
 
     no_items = min(-np.log2(2 * evidence.train_items.mean()), DOUBLINGS[0] - 1)
     seen = np.append(strength(evidence.floor), values[:, 0].mean(axis=0))
-    measured = isotonic_regression(seen, weights=np.append(1e-6, SIZES)).x
+    measured = rising(seen, np.append(1e-6, SIZES))
     level = float(score_of(measured[-1]))
     room = min((1 - level) / max(1 - ranked, 1e-9), 1)
 

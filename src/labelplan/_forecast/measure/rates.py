@@ -31,8 +31,12 @@ def settings_by_name(strategy: Strategy) -> dict[str, float]:
     }
 
 
-def mean_rates(each: Sequence[PerItemRates]) -> PerItemRates:
-    means = (np.mean([getattr(own, f.name) for own in each], axis=0) for f in fields(PerItemRates))
+def mean_rates(
+    each: Sequence[PerItemRates], weights: Sequence[float] | None = None
+) -> PerItemRates:
+    shares = np.ones(len(each)) if weights is None else np.array(weights)
+    columns = ([getattr(own, field.name) for own in each] for field in fields(PerItemRates))
+    means = (shares @ own / shares.sum() for own in columns)
     return PerItemRates(*(mean if mean.ndim else mean.item() for mean in means))
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats
 from labelplan._core.intervals import mirrored_normals
-from labelplan._forecast.curves.curve import ERROR_FLOOR, score_of, strength
+from labelplan._forecast.curves.curve import ERROR_FLOOR, rising, score_of, strength
 from labelplan._forecast.curves.posterior import ScorePosterior
 from labelplan._forecast.measure.evidence import MERGED, SIZES, Evidence
 from labelplan._forecast.spending.training_set import TrainingSet
@@ -68,12 +68,10 @@ class Calibration:
 @lru_cache(maxsize=32)
 def _rising_curve(calibration: Calibration, posterior: ScorePosterior) -> Floats:
     """As [draw, knot]: the nearest curve that rises, where the measurements count most."""
-    from scipy.optimize import isotonic_regression  # slow to import
-
     stand_in = _stand_in_curve(posterior, calibration.knots)
     least = LEAST_RISE * np.maximum.accumulate(stand_in, axis=1)
     free = stand_in + calibration.offsets[: len(stand_in)] - least
-    curve: Floats = least + [isotonic_regression(x, weights=calibration.weights).x for x in free]
+    curve: Floats = least + rising(free, calibration.weights)
     return curve
 
 

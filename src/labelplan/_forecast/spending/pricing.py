@@ -201,10 +201,11 @@ class Forecast:
     def _stops_of(self, strategy: Strategy) -> Stops:
         if strategy.key not in self._stops:
             demand, prices = self.demand(strategy), self.constraints.prices
-            paid = prices.answer_prices[list(strategy.most_per_item)]
+            # Rungs that fall on the same numbers of items at any prices share their scores.
+            costs = filter(None, prices.cost(1, demand.per_item).tolist())
             self._stops[strategy.key] = Stops(
                 partial(self._central_score, strategy),
-                lowest=FIRST_RUNG * min(filter(None, (*paid, prices.item_price)), default=1.0),
+                lowest=FIRST_RUNG * min(costs, default=1.0),
                 highest=most_cost(demand, self.constraints),
             )
         return self._stops[strategy.key]

@@ -10,10 +10,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-FIRST_RUNG = 8  # in the cheapest answers
-STEP = math.sqrt(2)  # between rungs
+FIRST_RUNG = 8  # items
+STEP = 2  # between rungs
 GOLDEN = (3 - math.sqrt(5)) / 2
-REFINEMENTS = 14  # which place a peak to about a thousandth of its amount
+REFINEMENTS = 15  # which place a peak to about a thousandth of its amount
 TIE = 1e-9  # in score
 
 
