@@ -1,5 +1,6 @@
 """The work of the commands that train models: replay, plan, demo and next."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from labelplan._options.option import subset
 from labelplan._readers import PilotInput
 from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
+from labelplan._replay.jobs import warming_up
 from labelplan._replay.settings import Settings
 from labelplan._replay.summary import run_replay
 from labelplan._rounds.dealing import next_round
@@ -48,8 +50,10 @@ def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
         Grid(**subset(options, ["step", "budgets"])),
         job_of(pilot, _AS_IN_THE_STUDY | options),
     )
-    experiment, task = prepare(job.pilot, job.settings), options.get("example_task")
-    found = run_replay(experiment, job.team.prices, grid, job.workers, task)
+    n_tasks = min(job.pilot.items["task"].nunique(), job.settings.top_tasks or math.inf)
+    with warming_up(int(n_tasks * job.settings.trials), job.workers):
+        experiment = prepare(job.pilot, job.settings)
+    found = run_replay(experiment, job.team.prices, grid, job.workers, options.get("example_task"))
     result = Replay(
         **vars(replace(found, basis=job.basis + found.basis)), reading=job.pilot.reading
     )

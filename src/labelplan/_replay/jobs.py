@@ -8,10 +8,12 @@ from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
 
 from labelplan._core.errors import InputError
 from labelplan._core.extras import check_installed
+from labelplan._learners import Svm
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.settings import Workers
 
@@ -41,6 +43,27 @@ def run_trials(
             if workers.progress:
                 workers.progress(len(outcomes), len(tasks) * trials)
     return [outcomes[start : start + trials] for start in range(0, len(outcomes), trials)]
+
+
+@contextmanager
+def warming_up(n_trials: int, workers: Workers) -> Iterator[None]:
+    """Start the processes that this many trials will need, while the caller prepares them."""
+    n_processes = effective_n_jobs(workers.jobs)
+    if n_trials < MANY_TRIALS or workers.scheduler or n_processes == 1:
+        yield
+        return
+    started = Parallel(workers.jobs, backend="loky", return_as="generator")(
+        delayed(_load_solver)() for _ in range(n_processes)
+    )
+    try:
+        yield
+    finally:
+        list(started)
+
+
+def _load_solver() -> None:
+    rows, svm = np.arange(2), Svm()
+    svm.margins(svm.prepare(np.eye(2)), rows, rows, rows, ("", ""))
 
 
 def _on_cluster(
