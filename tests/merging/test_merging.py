@@ -63,7 +63,7 @@ def test_gold_teaches_the_model_whom_to_believe():
     truth = np.arange(90) % 2
     labels = [(i, who, own ^ (who != "c")) for i, own in enumerate(truth) for who in "abc"]
     gold = np.where(np.arange(90) < 44, truth.astype(str), "")
-    table = merge_labels(make_pilot(labels, {"item": range(90), "gold": gold})).table
+    table = merge_labels(make_pilot(labels, {"item": [*map(str, range(90))], "gold": gold})).table
     assert (table["label"] == truth.astype(str)).all()
 
 

@@ -14,7 +14,8 @@ from labelplan._core.arrays import NO_LABEL
 from labelplan._encoder.files import model_folder
 from labelplan._encoder.recipe import Recipe
 from labelplan._features import feature_reader
-from labelplan._learners import TrainingSchedule, make_learner
+from labelplan._kinds import MultiLabel
+from labelplan._learners import TrainingSchedule, for_kind, make_learner
 from labelplan._metrics import make_metric
 
 RECIPE = {"epochs": 4, "batch_size": 32, "encoder_rate": 0.01, "head_rate": 0.03}
@@ -84,6 +85,25 @@ def test_it_plans_with_sources_and_a_rare_classs_metric(model):
     sources = {"source": {"a0": 0.1, "a1": 0.05}, "metric": "average-precision:c1", "jobs": 1}
     plan = labelplan.plan(PILOT, budget=30, trials=2, **sources, **model)
     assert plan.sources and plan.stand_in.scores[1].measured.low > plan.signal.floor
+
+
+def test_ratings_take_no_more_fine_tunes_than_classes_and_each_task_has_its_own(model, fits):
+    ratings = labelplan.plan(PILOT, budget=9, order="c0,c1,c2", seed=1, **model, **QUICK)
+    assert (ratings.setup.metric, ratings.stand_in.finetunes, len(fits)) == ("weighted-kappa", 9, 9)
+    tasks = PILOT.assign(task=PILOT["item"].str[-1] < "5")
+    plan = labelplan.plan(tasks, budget=9, **model, **QUICK)
+    assert (plan.stand_in.finetunes, len(fits)) == (18, 27)
+    assert plan.stand_in.scores[1].items == pytest.approx(80, abs=1)
+
+
+def test_a_set_holds_each_class_that_is_likelier_than_not(model, monkeypatch):
+    answers, kind = ('["a"]', '["b"]', '["a","b"]', "[]"), MultiLabel()
+    learner = for_kind(make_learner(model["learner"], {}, 0), kind, [answers])
+    chances = np.log([[0.2, 0.2, 0.29, 0.31], [0.25, 0.05, 0.3, 0.4]])
+    monkeypatch.setattr(type(learner), "_margins", lambda *_: chances)
+    once = TrainingSchedule(np.arange(4), np.arange(4), np.array([4]))
+    found = learner.predict(np.array([*"wxyz"], object), [once], np.arange(2), classes=answers)
+    assert [answers[own] for own in found.classes[0, 0]] == ["[]", '["a"]']
 
 
 def test_next_picks_with_the_frozen_encoder_and_trains_nothing(model, fits):
@@ -291,8 +311,7 @@ def test_a_folder_that_is_not_plain_data_is_refused(tmp_path, config, weights, m
         (PILOT, {"learner": "finetune:"}, "names no model"),
         (PILOT, {"anchor": {100: 0.8}}, "cannot be given with --anchor|`anchor`"),
         (PILOT, {"compare_features": "chars"}, "would change nothing"),
-        (PILOT.assign(task=PILOT["item"].str[-1] < "5"), {}, "has 2 tasks"),
-        (PILOT, {"kind": "ordinal", "order": "c0,c1,c2"}, "cannot learn ordinal"),
+        (PILOT.assign(task=PILOT["item"].str[-2:]), {"task": "task"}, "has 100 tasks"),
         (PILOT.drop(columns="text"), {}, "needs each item's text"),
     ],
 )

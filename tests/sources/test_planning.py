@@ -199,7 +199,6 @@ APART = WORLD.pilot[(WORLD.pilot["annotator"] == "expert:1") == (WORLD.pilot["it
         (WORLD.pilot, {"source": {"crowd": -1}}, "a price must be"),
         (WORLD.pilot, {"pool": None}, "needs `pool`"),
         (WORLD.pilot, {"pool": None, "llm": {}, "goal": "labels"}, "needs the items"),
-        (WORLD.pilot, {"goal": "labels", "metric": "macro-f1"}, "counts the labels"),
         (WORLD.pilot, {"strategies": "vote-3@expert"}, "one answer an item"),
         (WORLD.pilot, {"strategies": "single@crowd", "source": {}, "llm": {}}, "needs sources"),
         (FEW, {}, "only 9 of the items"),
