@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from project_support import (
@@ -201,6 +202,17 @@ def test_a_file_that_cannot_be_read_does_not_close_the_project(name, content, wo
     (first / name).write_bytes(content)
     (query,) = standing()[1]
     assert query.startswith(f"rounds/1/{name}") and words in query
+
+
+@pytest.mark.parametrize("left", ["the list of classes", "the labels"])
+def test_row_numbers_are_never_taken_for_ids(left):
+    start(items=ITEMS[:30].assign(item=[str(n) for n in range(30)]))
+    fill(path := "p/rounds/1/ana.xlsx")
+    book = openpyxl.load_workbook(path)
+    book.active.delete_cols(1, 2) if left == "the labels" else book.active.delete_rows(2, 30)
+    book.save(path)
+    owed, (query,) = standing()
+    assert owed["ana"] == 30 and "which items it is about" in query
 
 
 def test_a_workbook_in_the_wrong_place_is_pointed_out(first):

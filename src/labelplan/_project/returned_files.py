@@ -22,7 +22,7 @@ from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.join.answers import join_answers
 from labelplan._readers.load.document import Document
 from labelplan._readers.load.paths import load
-from labelplan._readers.parsed_file import UNNAMED, Notes
+from labelplan._readers.parsed_file import UNNAMED, Ids, Notes
 
 # The columns of a sheet, a batch or a model's file, with the names that each may have.
 _TEXTS = {
@@ -142,6 +142,12 @@ def _export_rows(documents: list[Document], options: ReadOptions) -> pd.DataFram
         raise InputError(
             'It has no column "label". Restore its first row: item, text, label. If it holds no '
             "labels, move it out of the round's folder."
+        )
+    # Row numbers would pass for the ids of a project whose items are numbered.
+    if any(part.ids is Ids.LOCAL and (part.items["text"] == "").all() for part in parts):
+        raise InputError(
+            'Nothing says which items it is about. Restore its column "item" or "text". If it '
+            "holds no labels, move it out of the round's folder."
         )
     labels, gold = join_answers(parts, replace(options, missing=None, adjudicator=None), Notes())
     items = pd.concat([part.items for part in parts]).drop_duplicates("item").set_index("item")
