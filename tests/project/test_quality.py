@@ -74,9 +74,28 @@ def test_someone_who_guesses_is_named_with_the_way_to_exclude_them(care, how):
     assert '"ben" are no better than chance' in warning and 'exclude = ["ben"]' in warning
 
 
-@pytest.mark.parametrize("care", [{"ana": 0.9, "ben": 0.4}, {"ana": 0, "ben": 0}])
+@pytest.mark.parametrize(
+    "care", [{"ana": 0.9, "ben": 0.4}, {"ana": 1, "ben": 0.22}, {"ana": 0, "ben": 0}]
+)
 def test_nobody_is_named_for_being_weak_or_for_a_task_that_nobody_can_do(care):
     assert not any(two_rounds(care, seed, seed > 0, check=chance_warnings) for seed in range(2))
+
+
+@pytest.mark.parametrize(("answers", "is_named"), [("rrrrwww", False), ("rrwwwww", True)])
+def test_a_few_labels_name_someone_only_if_they_are_far_below_the_rest(answers, is_named):
+    """Ben gets 7 items of each class right or wrong, too few to show that he beats chance."""
+    own = WORLD.groupby("gold").head(7).assign(annotator="ben")
+    is_right = own.groupby("gold").cumcount().map(answers.__getitem__) == "r"
+    own["label"] = own["gold"].where(
+        is_right, own["gold"].map({"c0": "c1", "c1": "c2", "c2": "c0"})
+    )
+    labels = pd.concat([WORLD.assign(annotator="ana"), WORLD.assign(annotator="cy"), own])
+    given = make_pilot(
+        labels[["item", "annotator", "label"]].reset_index(drop=True), WORLD[["item"]]
+    )
+    settings = {"classes": CLASSES, "budget": 1}
+    project = project_of(Path(), settings, given, Record(Path("record.jsonl")), ReadOptions())
+    assert bool(chance_warnings(project, "tfidf")) == is_named
 
 
 def test_the_measured_score_is_scikit_learns_cross_validation():
@@ -87,6 +106,22 @@ def test_the_measured_score_is_scikit_learns_cross_validation():
     guesses = cross_val_predict(LinearSVC(), x, noisy["label"], cv=PredefinedSplit(folds))
     score = measuring.measured_score(pilot, lambda part: part.labels, Settings(), "as given")
     assert score == pytest.approx(np.mean(guesses == noisy["label"]), abs=0.011)
+
+
+def test_a_large_project_is_measured_on_only_as_many_folds_as_it_needs(monkeypatch):
+    monkeypatch.setattr(measuring, "ENOUGH_TESTED", 150)
+    pilot, sizes = make_pilot(WORLD[["item", "annotator", "label"]], WORLD[["item", "text"]]), []
+
+    def merge(part):
+        sizes.append(len(part.items))
+        return part.labels
+
+    some = measuring.measured_score(pilot, merge, Settings(), "some folds")
+    assert sizes == [540] * 3
+    monkeypatch.setattr(measuring, "ENOUGH_TESTED", 600)
+    assert some == pytest.approx(
+        measuring.measured_score(pilot, merge, Settings(), "all"), abs=0.05
+    )
 
 
 def test_a_models_labels_train_and_merging_never_sees_the_items_tested():

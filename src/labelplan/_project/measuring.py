@@ -1,5 +1,6 @@
 """What a model scores when it is trained on the project's merged labels. Nothing is forecast."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,7 @@ from labelplan._replay.fingerprint import code_digest
 from labelplan._replay.settings import MIN_ITEMS, Settings
 
 FOLDS, FOLDS_IF_SLOW = 10, 3
+ENOUGH_TESTED = 5_000  # items, which give a share to within 1.2 points (a 90% interval)
 Merging: TypeAlias = Callable[[Pilot], pd.DataFrame]  # to a table of `item` and `label`
 
 
@@ -59,6 +61,9 @@ def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settin
     n_folds = FOLDS if learner.affordable_fits is None else FOLDS_IF_SLOW
     test_rows = np.concatenate([task.rows[own] for task, own in tested.items()])
     folds, ids = _folds(groups, test_rows, n_folds, settings.seed), pilot.items["item"]
+    # Each fold takes a merge and a fit of nearly everything, so a large project runs only some.
+    n_folds = min(n_folds, math.ceil(n_folds * ENOUGH_TESTED / min(map(len, tested.values()))))
+    tested = {task: own[folds[task.rows[own]] < n_folds] for task, own in tested.items()}
     merged = [merge(part_of(pilot, ids[folds != fold])) for fold in range(n_folds)]
     names = np.array([ids.map(own.set_index("item")["label"]) for own in merged], object)
     picked, scores = picked_items(pilot) & ~measures, []
