@@ -10,11 +10,13 @@ from project_support import (
     GOLD,
     WORLD,
     edit_settings,
+    fill,
     fill_round,
     labels_of,
     read_batch,
     read_sheet,
     run,
+    set_cell,
     start,
 )
 
@@ -73,6 +75,16 @@ def test_an_excluded_person_is_paid_and_dealt_nothing(back):
     assert set(labelplan.next("p", **PLAIN).workload) == {"ana"}
     edit_settings('exclude = ["Ben"]', "")
     assert labels_of() == back
+
+
+def test_status_names_someone_who_guesses_and_its_advice_silences_it():
+    start(budget=80)
+    fill("p/rounds/1/ana.xlsx", rows=-1)
+    fill("p/rounds/1/ben.xlsx", accuracy=0)
+    (warning,) = labelplan.status("p").basis.warnings
+    assert '"ben" are no better than chance' in warning and 'exclude = ["ben"]' in warning
+    setting('exclude = ["ben"]')
+    assert not labelplan.status("p").basis.warnings
 
 
 @pytest.mark.parametrize(
@@ -135,6 +147,12 @@ def test_a_redo_keeps_to_the_money_and_goes_on_where_it_stopped(back):
     assert len(both.drop_duplicates()) == len(both) == list(back.values()).count("neutral")
     fill_round(3)
     assert "finds no label" in run("next p --redo neutral", 2).stderr
+
+
+def test_a_label_stands_until_the_one_that_redoes_it_can_be_used(back):
+    labelplan.next("p", redo="neutral")
+    set_cell("p/rounds/2/ana.xlsx", "C2", "postive")
+    assert labels_of() == back
 
 
 def test_a_pilots_labels_and_gold_are_redone_by_the_people_at_hand():

@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from llm_mock import MockServer
-from project_support import CLASSES, GOLD, ITEMS, contents, labels_of, run, start
+from project_support import CLASSES, GOLD, ITEMS, contents, edit_settings, labels_of, run, start
 
 import labelplan
 
@@ -56,6 +56,15 @@ class Office:
             labelplan.autolabel("p", progress=interrupt)
         assert len(self._server.texts) == billed or labelplan.status("p").left >= 0
 
+    def run_short(self):
+        """The budget leaves room for a few more replies, until the model has been asked."""
+        found = labelplan.status("p")
+        for_people = sum(one.committed for one in found.annotators if one.annotator != "llm:m")
+        short = f"budget = {found.spent + for_people + 5 * REPLY:.2f}"
+        edit_settings(f"budget = {BUDGET}", short)
+        self.ask_the_model()
+        edit_settings(short, f"budget = {BUDGET}")
+
     def return_some(self):
         for person, item, text, cell in self._rows():
             if cell.value is None and self._rng.random() < 0.7:
@@ -76,6 +85,13 @@ class Office:
     def delete(self):
         for path in self._one_of("*.*"):
             path.unlink()
+
+    def tidy_up(self):
+        """Every spare copy of someone's work goes, with one of their workbooks."""
+        for one in self._one_of("???.xlsx"):
+            for path in Path("p/rounds").glob(f"*/{one.stem} *.xlsx"):
+                path.unlink()
+            one.unlink()
 
     def rename(self):
         self._switch(RENAME)
@@ -122,7 +138,7 @@ def test_no_label_is_lost_and_nothing_is_paid_twice_or_past_the_budget(seed):
         model = {"model": "m", "base_url": server.url, "input_price": 0, "output_price": 1000}
         start(items=ITEMS[:90], budget=BUDGET, round_budget=7, pick="random", **model)
         office = Office(seed, server)
-        for event in events:
+        for event in ["return_some", "run_short", *events]:
             getattr(office, event)()
             office._check()
     assert office._given and server.texts

@@ -11,6 +11,7 @@ from llm_mock import MockServer
 from project_support import (
     GOLD,
     ITEMS,
+    WORLD,
     contents,
     edit_settings,
     fill,
@@ -167,6 +168,24 @@ def test_max_cost_only_tightens_the_budget_and_does_not_start_again(max_cost, mo
     assert money()[0] == 0.5 * len(server.texts) == most and money()[2] >= 0
 
 
+def test_replies_with_no_token_counts_hold_their_worst_case_against_the_cap():
+    with MockServer(GOLD.get, usage=None) as server:
+        prices = TOKENS | {"input_price": 0, "output_price": 5000, "max_tokens": 100}
+        start(items=ITEMS[:30], base_url=server.url, max_cost=1, **prices)
+        labelplan.autolabel("p")
+        with pytest.raises(labelplan.InputError, match="too little of"):
+            labelplan.autolabel("p")
+    assert len(server.texts) == 2
+
+
+def test_an_edit_of_a_models_file_refunds_nothing():
+    start(items=ITEMS[:30], llm={"m": 0.01})
+    for label, cost in ("neutral", 0.5), ("positive", 0.1):
+        row = {"item": ITEMS["item"][:1], "annotator": "llm:m", "label": label, "cost": cost}
+        pd.DataFrame(row).to_csv("p/rounds/1/model.csv", index=False)
+        assert (list(labels_of().values()), money()[0]) == ([label], 0.5)
+
+
 def test_a_lowered_budget_stops_a_model_that_is_priced_by_the_label():
     with MockServer(GOLD.get) as server:
         start(items=ITEMS[:30], model="m", base_url=server.url, llm={"m": 0.05})
@@ -184,6 +203,13 @@ def test_a_round_is_priced_at_what_the_model_has_cost():
         fill(f"p/rounds/1/{name}.xlsx")
     batch = labelplan.next("p", strategy="single@llm:m")
     assert set(batch.table["price"]) == {0.01} and batch.cost <= batch.budget
+
+
+def test_a_models_open_rows_are_committed_at_what_it_has_cost():
+    with MockServer(GOLD.get, usage=(100, 90)) as server:
+        start(items=ITEMS[:30], base_url=server.url, **TOKENS)
+        interrupted_after(10)
+    assert money()[1] == pytest.approx(6 + 0.01 * (30 - len(server.texts)))
 
 
 def test_more_room_asks_again_for_the_replies_that_were_cut_short():
@@ -270,6 +296,13 @@ def test_another_text_under_the_same_id_is_refused_by_name(first):
     assert (
         f'1 of the items that were dealt or labelled, such as "{item}"' in run("status p", 2).stderr
     )
+
+
+def test_the_texts_of_a_pilot_from_before_the_project_are_held_too():
+    start(pilot=WORLD[:5])
+    path = Path("p/inputs/items.csv")
+    path.write_bytes(path.read_bytes().replace(WORLD["text"][0].encode(), b"another text"))
+    assert f'such as "{WORLD["item"][0]}"' in run("status p", 2).stderr
 
 
 @pytest.mark.parametrize(("old", "encoding"), [("café", "cp1252"), ("tea", "cp1251")])
