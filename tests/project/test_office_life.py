@@ -56,13 +56,18 @@ class Office:
             labelplan.autolabel("p", progress=interrupt)
         assert len(self._server.texts) == billed or labelplan.status("p").left >= 0
 
-    def run_short(self):
-        """The budget leaves room for a few more replies, until the model has been asked."""
-        found = labelplan.status("p")
-        for_people = sum(one.committed for one in found.annotators if one.annotator != "llm:m")
-        short = f"budget = {found.spent + for_people + 5 * REPLY:.2f}"
+    def ask_when_short(self):
+        people = [one for one in labelplan.status("p").annotators if one.annotator != "llm:m"]
+        self._with_only(sum(one.committed for one in people) + 5 * REPLY, self.ask_the_model)
+
+    def deal_when_short(self):
+        self._with_only(12 * PRICE, self.cancel)
+
+    def _with_only(self, unspent, event):
+        """The budget is cut for one event, so that it binds."""
+        short = f"budget = {min(self._spent + unspent, BUDGET):.2f}"
         edit_settings(f"budget = {BUDGET}", short)
-        self.ask_the_model()
+        event()
         edit_settings(short, f"budget = {BUDGET}")
 
     def return_some(self):
@@ -138,7 +143,7 @@ def test_no_label_is_lost_and_nothing_is_paid_twice_or_past_the_budget(seed):
         model = {"model": "m", "base_url": server.url, "input_price": 0, "output_price": 1000}
         start(items=ITEMS[:90], budget=BUDGET, round_budget=7, pick="random", **model)
         office = Office(seed, server)
-        for event in ["return_some", "run_short", *events]:
+        for event in ["return_some", "ask_when_short", *events]:
             getattr(office, event)()
             office._check()
     assert office._given and server.texts
