@@ -61,42 +61,15 @@ __all__ = [
     "status",
 ]
 
-_HOMES = {
-    "_api.commands": (
-        "agreement",
-        "autolabel",
-        "convert",
-        "demo",
-        "merge",
-        "next",
-        "plan",
-        "replay",
-        "start",
-        "status",
-    ),
-    "_api.results": (
-        "Agreement",
-        "Autolabel",
-        "Batch",
-        "Conversion",
-        "Merge",
-        "Plan",
-        "Replay",
-        "Result",
-        "Status",
-    ),
-    "_api.stored": ("load",),
-    "_core.errors": ("InputError",),
-    "_core.prices": ("Prices",),
-}
+_HOMES = ("_core.errors", "_core.prices", "_api.commands", "_api.results")  # the lightest first
 
 
 def __getattr__(name: str) -> Any:
     if name == "extend":
         return import_module("labelplan.extend")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"labelplan.{home}"), name)
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"labelplan.{home}"), name, None):
+            return found
     raise AttributeError(f"module 'labelplan' has no attribute {name!r}")
 
 

@@ -24,7 +24,7 @@ from project_support import (
 from support import synthetic_table
 
 import labelplan
-from labelplan._api import experiments
+from labelplan._jobs.job import Job
 from labelplan._project.jobs import opened
 from labelplan._project.proposal import propose
 from labelplan._project.settings import read_settings
@@ -54,18 +54,18 @@ def real_plan(piloted):
 
 @pytest.fixture
 def advise(planned, real_plan, monkeypatch):
-    """Make every plan say what the test needs. Returns the options that each was asked with."""
+    """Make every plan say what the test needs. Returns the job of each."""
     asked = []
 
     def set_plan(**changes):
         plan = replace(real_plan, **({"recommended_pick": "random", "learns": True} | changes))
         first = {plan.recommended: plan.strategies[plan.recommended]}
 
-        def advice(pilot, options):
-            asked.append(options)
+        def advice(job, advice_only):
+            asked.append(job)
             return replace(plan, strategies=first | plan.strategies)
 
-        monkeypatch.setattr(experiments, "advise", advice)
+        monkeypatch.setattr(Job, "plan", advice)
         return asked
 
     return set_plan

@@ -11,7 +11,7 @@ import pytest
 from project_support import ITEMS, contents, fill, read_batch, run, start
 
 import labelplan
-from labelplan._api.project import next as project_next
+from labelplan._project import dealing
 from labelplan._project import folder
 from labelplan._project.record import FIRST_LINE
 
@@ -82,14 +82,14 @@ def test_a_record_that_is_cut_anywhere_is_made_whole_from_the_rounds_files(first
 def test_two_commands_at_once_deal_one_round(first, monkeypatch, caplog):
     shutil.rmtree(first)
     Path("p/record.jsonl").write_bytes(FIRST_LINE)
-    deal, is_dealing, may_finish = project_next.deal, threading.Event(), threading.Event()
+    deal, is_dealing, may_finish = dealing.hand_out, threading.Event(), threading.Event()
 
     def slow_deal(*args):
         is_dealing.set()
         may_finish.wait(30)
         return deal(*args)
 
-    monkeypatch.setattr(project_next, "deal", slow_deal)
+    monkeypatch.setattr(dealing, "hand_out", slow_deal)
     monkeypatch.setattr(caplog.handler, "emit", lambda record: may_finish.set())  # "Waiting for"
     with ThreadPoolExecutor(2) as threads:
         earlier = threads.submit(labelplan.next, "p")

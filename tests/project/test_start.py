@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from labelplan._api.project import start as project_start
-from labelplan._project.team import Crew, Means, Team
+from labelplan._project import start as project_start
+from labelplan._project.pilot_round import Means
+from labelplan._jobs.team import make_team
+from labelplan._core.sources import Sources
+from labelplan._core.price_list import price_list
 from project_support import (
     CLASSES,
     ITEMS,
@@ -48,8 +51,8 @@ def settings():
     ],
 )
 def test_the_pilot_is_sized_from_the_budget_and_the_classes(money, classes, pool, items, why):
-    people = Crew("people", 0.1, ("ana", "ben"))
-    sizing = size_pilot(Team([people], [], people, Prices()), Means(money, money), classes, pool)
+    team = make_team(Sources(), price_list(Prices(label_price=0.1)), ("ana", "ben"), None)
+    sizing = size_pilot(team, Means(money, money), classes, pool)
     assert sizing.items == items
     assert why in sizing.reason
 

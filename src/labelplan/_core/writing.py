@@ -129,7 +129,7 @@ def _make_room(
     record = found or {}
     stale = [
         name
-        for name in sorted(_out_of_date(folder, record, new, command) - new.keys())
+        for name in sorted(_out_of_date(record, new, command) - new.keys())
         if (folder / name).is_file() and _identity(folder / name) not in protected
     ]
     present = [name for name in (*new, *stale) if os.path.lexists(folder / name)]
@@ -156,35 +156,10 @@ def _reason(recorded: bool, in_the_way: bool) -> str:
 
 
 def _out_of_date(
-    folder: Path, record: Mapping[str, Entry], new: Collection[str], command: str
+    record: Mapping[str, Entry], new: Collection[str], command: str
 ) -> set[str]:
     earlier = {name for name, entry in record.items() if command and entry.command == command}
-    if "batch.csv" in new:
-        return earlier | set(_unrecorded_imports(folder))
-    figures = {name for name in earlier if name.startswith("figures/")}
-    return figures | set(_unrecorded_figures(folder, command))
-
-
-def _unrecorded_imports(folder: Path) -> Iterator[str]:
-    for path in folder.iterdir():
-        if path.suffix in (".json", ".jsonl", ".xml") and path.is_file():
-            with contextlib.suppress(OSError), path.open("rb") as file:
-                if is_import_file(file):
-                    yield path.name
-
-
-def _unrecorded_figures(folder: Path, command: str) -> Iterator[str]:
-    """Those that the same command's last report shows, known by the ids inside the drawing."""
-    result, report = folder / "result.json", folder / "report.html"
-    if not (result.is_file() and report.is_file()):
-        return
-    with contextlib.suppress(OSError), result.open("rb") as file:
-        shown = report.read_bytes() if result_command(file) == command else b""
-        for path in filter(Path.is_file, folder.glob("figures/*.svg")):
-            if (found := re.search(rb'<clipPath id="\w+"', path.read_bytes())) and found[
-                0
-            ] in shown:
-                yield from (f"figures/{path.stem}.{kind}" for kind in ("svg", "png"))
+    return {name for name in earlier if "batch.csv" in new or name.startswith("figures/")}
 
 
 def _set_aside(folder: Path, shown: Path, reasons: Mapping[str, str]) -> None:

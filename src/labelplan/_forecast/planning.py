@@ -9,6 +9,7 @@ from labelplan._agreement import measure_agreement
 from labelplan._agreement.sources import source_table
 from labelplan._annotators import gold_measures_accuracy
 from labelplan._core.arrays import NO_LABEL
+from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.intervals import Estimate, interval
 from labelplan._core.price_list import PriceList
@@ -117,8 +118,9 @@ def make_plan(
         setup=replace(setup_of(experiment), anchored=bool(request.anchors)),
         prices=prices.shown(),
         source_prices=prices.by_name(settings.sources),
-        basis=model.basis
+        basis=Basis(warnings=model.basis.warnings)
         + basis_of(with_stand_in(experiment), provenance, evidence.unconverged, evidence.failed)
+        + replace(model.basis, warnings=())
         + request.goal.notes(settings.metric)
         + source_notes(forecast, experiment)
         + picks.basis,

@@ -27,17 +27,19 @@ def check_items(record: Record, given: Pilot) -> None:
             f'"{path}" no longer has {len(lost):,} of the items that were dealt, such as '
             f'"{lost[0]}". Restore it: a spreadsheet may have changed its ids.'
         )
-    if changed := [item for item, own in now.items() if record.fingerprints.get(item, own) != own]:
+    changed = [item for item, own in now.items() if record.fingerprints.get(item, own) != own]
+    is_ascii = all(map(str.isascii, items.loc[items["item"].isin(in_use), "text"]))
+    if path.is_file() and (changed or is_ascii):
+        _check_is_utf8(path)
+    if changed:
         raise InputError(
             f'"{path}" has other content for {len(changed):,} of the items that were dealt or '
             f'labelled, such as "{changed[0]}", so their labels would no longer fit. Restore those '
-            "rows, and save the file as UTF-8. A new text needs a new id."
+            "rows. A new text needs a new id."
         )
     record.add_fingerprints(
         {item: own for item, own in now.items() if item not in record.fingerprints}
     )
-    if path.is_file() and all(map(str.isascii, items.loc[items["item"].isin(in_use), "text"])):
-        _check_is_utf8(path)
 
 
 def _fingerprints(given: Pilot, ids: Collection[str]) -> dict[str, str]:
