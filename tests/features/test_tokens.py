@@ -57,7 +57,7 @@ def test_spellings_that_look_alike_give_one_word(tokenize, text, expected):
 
 
 def test_window_sees_whole_neighbours():
-    terms = window.neighbours(window.Marked("मीठा सामान मिला", 5, 10))
+    terms = window.nearby_words(window.Marked("मीठा सामान मिला", 5, 10))
     assert {"-1=मीठा", "0=सामान", "1=मिला"} <= set(terms)
 
 

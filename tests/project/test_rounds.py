@@ -137,7 +137,7 @@ def test_a_project_runs_to_done_without_a_warning_and_the_money_adds_up(planned,
 def test_a_part_of_the_money_follows_the_plan_for_all_of_it(advise):
     asked = advise(recommended="adjudicate", recommended_pick="uncertain")
     batch = labelplan.next("p", round_budget=10)
-    assert asked[0]["budget"] == 20
+    assert asked[0].request.budget == 20
     assert batch.strategy == "adjudicate" and 9.5 < batch.cost <= 10 and batch.reserve > 9
     assert "uncertain" in set(batch.table["picked"])
 

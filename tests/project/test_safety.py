@@ -11,8 +11,7 @@ import pytest
 from project_support import ITEMS, contents, fill, read_batch, run, start
 
 import labelplan
-from labelplan._project import dealing
-from labelplan._project import folder
+from labelplan._project import dealing, folder
 from labelplan._project.record import FIRST_LINE
 
 

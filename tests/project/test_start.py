@@ -9,11 +9,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from labelplan._project import start as project_start
-from labelplan._project.pilot_round import Means
-from labelplan._jobs.team import make_team
-from labelplan._core.sources import Sources
-from labelplan._core.price_list import price_list
 from project_support import (
     CLASSES,
     ITEMS,
@@ -28,9 +23,13 @@ from project_support import (
 from support import require
 
 import labelplan
+from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
+from labelplan._core.sources import Sources
 from labelplan._features import embeddings
-from labelplan._project.pilot_round import size_pilot
+from labelplan._jobs.team import make_team
+from labelplan._project import start as project_start
+from labelplan._project.pilot_round import Means, size_pilot
 from labelplan._project.settings import KEYS, read_settings, settings_bytes
 
 

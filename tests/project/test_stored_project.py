@@ -43,7 +43,9 @@ def test_a_stored_project_stands_where_it_did_and_goes_on():
 
     fill_round(2, "project-1")
     assert labelplan.merge("project-1").files.keys() == {
-        str(Path("project-1", name + end)) for name in ("train", "test") for end in (".jsonl", ".csv")
+        str(Path("project-1", name + end))
+        for name in ("train", "test")
+        for end in (".jsonl", ".csv")
     }
     columns = pd.read_csv("project-1/train.csv").columns.tolist()
     assert columns[:6] == ["item", "text", "label", "confidence", "source", "tie"]

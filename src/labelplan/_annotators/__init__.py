@@ -1,7 +1,6 @@
 """Models of annotators: fitted to a pilot, simulated, or doubted."""
 
 from labelplan._annotators.by_question import fit_with_chances
-from labelplan._annotators.doubt import doubt
 from labelplan._annotators.errors import (
     VERDICT_TURN,
     ErrorModel,
@@ -30,7 +29,6 @@ __all__ = [
     "Simulation",
     "adjudicate",
     "disputed",
-    "doubt",
     "draw_classes",
     "fit_annotators",
     "fit_model",

@@ -1,9 +1,9 @@
 """Opening a stored result.json."""
 
 import json
+from os import PathLike
 from pathlib import Path
 
-from labelplan._api.commands import Place
 from labelplan._api.results import (
     SCHEMA,
     Agreement,
@@ -29,7 +29,7 @@ _KINDS = {
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
-def load(path: Place) -> Result:
+def load(path: str | PathLike[str]) -> Result:
     """Open a stored result, to print, show or write it again.
 
     Parameters

@@ -8,7 +8,6 @@ only if labelplan wrote it and it has not changed since. Any other is moved to a
 import contextlib
 import logging
 import os
-import re
 import secrets
 import shutil
 import tempfile
@@ -19,7 +18,6 @@ from pathlib import Path
 
 from labelplan._core.errors import InputError
 from labelplan._core.folders import SET_ASIDE, files_read_in
-from labelplan._core.own_output import is_import_file, result_command
 from labelplan._core.write_record import (
     RECORD,
     Entry,
@@ -155,9 +153,7 @@ def _reason(recorded: bool, in_the_way: bool) -> str:
     )
 
 
-def _out_of_date(
-    record: Mapping[str, Entry], new: Collection[str], command: str
-) -> set[str]:
+def _out_of_date(record: Mapping[str, Entry], new: Collection[str], command: str) -> set[str]:
     earlier = {name for name, entry in record.items() if command and entry.command == command}
     return {name for name in earlier if "batch.csv" in new or name.startswith("figures/")}
 

@@ -21,7 +21,7 @@ class Marked(NamedTuple):
 
 
 def build(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
-    blocks = [Block(words, use_idf=True), Block(neighbours, use_idf=False)]
+    blocks = [Block(context_words, use_idf=True), Block(nearby_words, use_idf=False)]
     return [weigh_blocks(marked_texts(pilot, own), blocks) for own in rows]
 
 
@@ -30,11 +30,11 @@ def marked_texts(pilot: Pilot, rows: Ints) -> list[Marked]:
     return list(map(Marked, table["text"], table["target_start"], table["target_end"]))
 
 
-def words(item: Marked) -> list[str]:
+def context_words(item: Marked) -> list[str]:
     return sorted(set(words_and_signs(item.text)))
 
 
-def neighbours(item: Marked) -> list[str]:
+def nearby_words(item: Marked) -> list[str]:
     """The words near the target: by offset, by side, and in pairs."""
     text, start, end = item
     if start < 0:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelplan._annotators import doubt
+from labelplan._annotators.doubt import doubt
 from labelplan._core.arrays import NO_LABEL, Ints
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS

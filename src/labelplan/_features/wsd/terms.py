@@ -26,12 +26,12 @@ ENTITY_NOUNS = {
 
 
 def words(clause: Clause) -> list[str]:
-    return window.words(clause.marked)
+    return window.context_words(clause.marked)
 
 
 def neighbours(clause: Clause) -> list[str]:
     """The words near the target, their tags and its own."""
-    terms, target = window.neighbours(clause.marked), clause.target
+    terms, target = window.nearby_words(clause.marked), clause.target
     if target is None:
         return terms
     near = range(max(target - TAG_REACH, 0), min(target + TAG_REACH + 1, len(clause.tokens)))
