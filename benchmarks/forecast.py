@@ -18,7 +18,7 @@ from backtest.worked import show_worked
 from common import print_table
 from joblib import Parallel, delayed
 
-from labelplan._forecast.curves.priors import PRIORS
+from labelplan._forecast.priors import PRIORS
 
 CACHE = Path(__file__).resolve().parents[1] / "out" / "backtest"
 

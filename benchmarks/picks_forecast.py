@@ -16,12 +16,11 @@ from scipy.optimize import least_squares
 
 from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
-from labelplan._forecast.measure.measuring import TEST_SHARE, measure
-from labelplan._forecast.picks.evidence import measure_picks
-from labelplan._forecast.picks.planning import compare_picks, may_learn, recommend
-from labelplan._forecast.picks.worth import PICK_PRIORS, PickPriors, log_efficiency
+from labelplan._forecast.forecast import price_forecast
+from labelplan._forecast.measuring import TEST_SHARE, measure
+from labelplan._forecast.pick_advice import compare_picks, may_learn, recommend
+from labelplan._forecast.pick_worth import PICK_PRIORS, PickPriors, log_efficiency, measure_picks
 from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.spending.pricing import price_forecast
 from labelplan._metrics import make_metric
 from labelplan._replay.experiment import prepare
 from labelplan._replay.rare_class import key_class

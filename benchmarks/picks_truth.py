@@ -7,13 +7,13 @@ import numpy as np
 from common import DATA
 
 from labelplan._metrics import make_metric
-from labelplan._picks import choose_round, picks_for, round_size
 from labelplan._readers import read
+from labelplan._replay.buying import Ledger
 from labelplan._replay.experiment import prepare
-from labelplan._replay.ledger import Ledger
 from labelplan._replay.settings import Settings
 from labelplan._replay.trial import draw_trial
 from labelplan._state import Answers, State
+from labelplan._strategies.picks import choose_round, picks_for, round_size
 
 METRICS = {
     "davidson_hate": ("f1:hate", "average-precision:hate", "macro-f1"),

@@ -20,11 +20,10 @@ from model_corpora import CORPORA, MODEL_PRICE, load, options_for
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.intervals import interval
 from labelplan._features import repeats_as_often
-from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.goals import GOALS
-from labelplan._forecast.request import PlanRequest
-from labelplan._forecast.sources.priors import SOURCE_PRIORS
-from labelplan._forecast.spending.pricing import forecast_of
+from labelplan._forecast.forecast import forecast_of
+from labelplan._forecast.posterior import fit_posterior
+from labelplan._forecast.priors import SOURCE_PRIORS
+from labelplan._forecast.request import GOALS, PlanRequest
 from labelplan._jobs.parsing import job_of
 from labelplan._learners import Svm
 from labelplan._replay.buying import buy

@@ -23,9 +23,9 @@ from labelplan._core.prices import Prices
 from labelplan._features import build_features
 from labelplan._learners import Svm, TrainingSchedule
 from labelplan._readers import read
-from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
+from labelplan._replay.study import Grid
 from labelplan._replay.trial import draw_trial
 
 STUDY = ("single", "adjudicate", "discard")

@@ -8,13 +8,13 @@ from scipy.stats import norm
 from labelplan._annotators import ErrorModel
 from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
-from labelplan._forecast.curves.curve import score_of, strength
-from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.curves.separation import SEPARATIONS
-from labelplan._forecast.measure.evidence import RANKED_SIZES, SIZES, Evidence
-from labelplan._forecast.measure.rates import PerItemRates
-from labelplan._forecast.spending.allocation import Constraints
-from labelplan._forecast.spending.pricing import Forecast
+from labelplan._forecast.allocation import Constraints
+from labelplan._forecast.curve import score_of, strength
+from labelplan._forecast.evidence import RANKED_SIZES, SIZES, Evidence
+from labelplan._forecast.forecast import Forecast
+from labelplan._forecast.posterior import fit_posterior
+from labelplan._forecast.rates import PerItemRates
+from labelplan._forecast.separation import SEPARATIONS
 from labelplan._strategies import Adjudicate, Single
 
 TRIALS = 40

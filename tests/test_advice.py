@@ -11,8 +11,8 @@ from support import rare_table, synthetic_table
 
 import labelplan
 from labelplan._annotators import ErrorModel, draw_classes
-from labelplan._forecast.sources.planning import audit_of
-from labelplan._forecast.spending.stopping import Stops
+from labelplan._forecast.comparison import audit_of
+from labelplan._forecast.ranking import Stops
 from labelplan._jobs.parsing import job_of
 from labelplan._replay.findings import LIKE_THE_OTHERS
 

@@ -4,18 +4,13 @@ from scipy.stats import dirichlet_multinomial
 from support import corpus, synthetic_table
 
 import labelplan
-from labelplan._annotators import (
-    ErrorModel,
-    Simulation,
-    adjudicate,
-    doubt,
-    fit_annotators,
-)
+from labelplan._annotators import ErrorModel, Simulation, adjudicate, fit_annotators
 from labelplan._annotators.errors import even_errors
 from labelplan._core.task import split_tasks
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
+from labelplan._strategies import selective as doubt
 
 
 @pytest.fixture(scope="module")

@@ -17,11 +17,10 @@ from source_support import PRICES, World
 import labelplan
 from labelplan._core import cache
 from labelplan._core.arrays import Floats
-from labelplan._core.cache import TEXTS_PER_COMMIT, cached, remembered
-from labelplan._core.packing import pack, unpack
-from labelplan._forecast.measure.evidence import Evidence
-from labelplan._forecast.picks.evidence import PickEvidence
-from labelplan._forecast.sources.evidence import LabelEvidence
+from labelplan._core.cache import TEXTS_PER_COMMIT, cached, pack, remembered, unpack
+from labelplan._forecast.evidence import Evidence
+from labelplan._forecast.labels import LabelEvidence
+from labelplan._forecast.pick_worth import PickEvidence
 
 
 class Shouter:

@@ -5,7 +5,7 @@ from sklearn.model_selection import ShuffleSplit, learning_curve
 from sklearn.svm import LinearSVC
 
 from labelplan._agreement import measure_agreement
-from labelplan._core.model_labels import models_apart
+from labelplan._core.pilot import models_apart
 from labelplan._demo import DEMO_PILOT
 from labelplan._features import build_features
 from labelplan._readers import read

@@ -9,7 +9,7 @@ from outside import LikeliestC1, SecondOpinion, WorstRecall
 from support import synthetic_table
 
 import labelplan
-from labelplan._forecast.spending.stopping import Stops
+from labelplan._forecast.ranking import Stops
 from labelplan._learners import Svm
 from labelplan._strategies import STRATEGIES
 from labelplan.extend import Selective

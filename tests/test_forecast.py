@@ -11,15 +11,14 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
 from labelplan._core.intervals import interval
-from labelplan._forecast.curves.curve import fading_sum, measured_rate, strength
-from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.curves.priors import PRIORS
-from labelplan._forecast.curves.separation import SEPARATIONS, best_scores
-from labelplan._forecast.measure.signal import learns, rank_sums, signal_of
-from labelplan._forecast.returns import cheapest_close, pool_is_limit, returns_at
-from labelplan._forecast.risk import risk_of
-from labelplan._forecast.spending.ranking import Ranking
-from labelplan._forecast.spending.training_set import TrainingSet
+from labelplan._forecast.allocation import TrainingSet
+from labelplan._forecast.curve import fading_sum, measured_rate, strength
+from labelplan._forecast.posterior import fit_posterior
+from labelplan._forecast.priors import PRIORS
+from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.returns import cheapest_close, pool_is_limit, returns_at, risk_of
+from labelplan._forecast.separation import SEPARATIONS, best_scores
+from labelplan._forecast.signal import learns, rank_sums, signal_of
 from labelplan._kinds import Classes
 from labelplan._metrics import Reference, make_metric
 

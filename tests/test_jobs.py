@@ -10,7 +10,8 @@ import pytest
 from support import require
 
 import labelplan
-from labelplan._replay import jobs, spending
+from labelplan._replay import jobs
+from labelplan._replay import study as spending
 
 LEARNERS = ["svm", "sklearn.tree.DecisionTreeClassifier"]
 

@@ -13,12 +13,12 @@ from support import rare_table
 import labelplan
 from labelplan._core.price_list import price_list
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Source, Sources
+from labelplan._forecast.allocation import TrainingSet
 from labelplan._forecast.break_even import _in_runs
-from labelplan._forecast.curves.curve import rising, strength
-from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.risk import risk_of
-from labelplan._forecast.sources.evidence import LabelEvidence
-from labelplan._forecast.spending.training_set import TrainingSet
+from labelplan._forecast.curve import rising, strength
+from labelplan._forecast.labels import LabelEvidence
+from labelplan._forecast.posterior import fit_posterior
+from labelplan._forecast.returns import risk_of
 from labelplan._state import Answers, State, records_of
 from labelplan._strategies import ModelAlone
 

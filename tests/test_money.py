@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 import labelplan
 from labelplan._api.command import COMMANDS
 from labelplan._cli import app
-from labelplan._core.money import in_currency, money
-from labelplan._options.option import PRICE, TEXT, Option
+from labelplan._core.prices import in_currency, money
+from labelplan._options.option import PRICE, TEXT, Option, one_currency
 from labelplan._options.options import OPTIONS
-from labelplan._options.typed_numbers import one_currency
 
 
 @pytest.mark.parametrize(

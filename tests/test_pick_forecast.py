@@ -10,10 +10,10 @@ from sklearn.metrics import f1_score
 from support import rare_table, synthetic_table
 
 import labelplan
-from labelplan._forecast.measure.signal import REUSE
-from labelplan._forecast.picks.findings import PickPlan
-from labelplan._forecast.picks.planning import SURE_ENOUGH, recommend
-from labelplan._forecast.picks.worth import chance_of_learning
+from labelplan._forecast.findings import PickPlan
+from labelplan._forecast.pick_advice import SURE_ENOUGH, recommend
+from labelplan._forecast.pick_worth import chance_of_learning
+from labelplan._forecast.signal import REUSE
 from labelplan.extend import Estimate
 
 RARE = rare_table(items=400, share=0.1).drop(columns="gold")

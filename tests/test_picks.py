@@ -14,13 +14,13 @@ from support import make_pilot, rare_table, require, synthetic_table
 import labelplan
 from labelplan._core.sampling import measured_part, measuring_items, places, progress_by_task
 from labelplan._learners import Svm
-from labelplan._picks import Uncertain, choose_round
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
 from labelplan._replay.trial import draw_trial
 from labelplan._state import Answers, State
 from labelplan._state.svm_model import SvmModel
+from labelplan._strategies.picks import Uncertain, choose_round
 from labelplan.extend import Pick, Single
 
 WORLD = rare_table(items=1400, share=0.1).drop(columns="gold")

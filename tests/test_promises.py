@@ -14,7 +14,7 @@ from support import rare_table, require
 import labelplan
 from labelplan import extend
 from labelplan._cli import app
-from labelplan._core.extras import is_installed
+from labelplan._core.errors import is_installed
 from labelplan._encoder.recipe import recipe_of
 from labelplan._features.registry import FEATURE_SETS
 from labelplan._learners.finetuning import features_with

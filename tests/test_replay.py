@@ -9,12 +9,12 @@ from support import corpus, rare_table, synthetic_table
 import labelplan
 from labelplan._core.price_list import price_list
 from labelplan._metrics import make_metric
-from labelplan._picks import make_pick
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.intervals import mean_and_margin
 from labelplan._replay.settings import Settings
 from labelplan._replay.trial import draw_trial
+from labelplan._strategies.picks import make_pick
 from labelplan.extend import Selective
 
 STUDY = "single,adjudicate,discard"

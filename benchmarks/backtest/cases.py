@@ -12,8 +12,8 @@ from backtest.corpora import hide, load, subset
 from labelplan._annotators import draw_classes
 from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
-from labelplan._forecast.measure.evidence import Evidence
-from labelplan._forecast.measure.measuring import TEST_SHARE, default_trials, measure
+from labelplan._forecast.evidence import Evidence
+from labelplan._forecast.measuring import TEST_SHARE, default_trials, measure
 from labelplan._learners import TrainingSchedule
 from labelplan._metrics import Predicted, Reference
 from labelplan._replay.experiment import prepare

@@ -12,8 +12,8 @@ from scipy.optimize import least_squares, minimize
 from scipy.special import ndtri
 
 from backtest.corpora import STUDY
-from labelplan._forecast.curves.curve import fading_sum, measured_rate
-from labelplan._forecast.curves.priors import PRIORS
+from labelplan._forecast.curve import fading_sum, measured_rate
+from labelplan._forecast.priors import PRIORS
 from labelplan._metrics import make_metric
 
 # Where each fit starts, and how far it may stray at the cost of one typical error.

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.spending.allocation import Constraints
-from labelplan._forecast.spending.pricing import Forecast
+from labelplan._forecast.allocation import Constraints
+from labelplan._forecast.forecast import Forecast
+from labelplan._forecast.posterior import fit_posterior
 from labelplan._strategies import make_strategy
 
 

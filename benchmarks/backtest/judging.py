@@ -4,10 +4,10 @@ import numpy as np
 
 from backtest.corpora import FIRST_CORPORA
 from labelplan._core.intervals import interval
-from labelplan._forecast.curves.posterior import DRAWS
-from labelplan._forecast.measure.evidence import SIZES
-from labelplan._forecast.measure.signal import learns
-from labelplan._forecast.spending.ranking import Ranking
+from labelplan._forecast.evidence import SIZES
+from labelplan._forecast.posterior import DRAWS
+from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.signal import learns
 
 
 def judge(forecaster, priors):

@@ -5,11 +5,11 @@ from common import points, print_table
 
 from backtest.cases import Question
 from labelplan._core.intervals import interval
-from labelplan._forecast.curves.curve import fading_sum, measured_rate
-from labelplan._forecast.curves.posterior import DRAWS, fit_posterior
-from labelplan._forecast.curves.priors import PRIORS
-from labelplan._forecast.curves.separation import SEPARATIONS
-from labelplan._forecast.measure.signal import signal_of, standard_score
+from labelplan._forecast.curve import fading_sum, measured_rate
+from labelplan._forecast.posterior import DRAWS, fit_posterior
+from labelplan._forecast.priors import PRIORS
+from labelplan._forecast.separation import SEPARATIONS
+from labelplan._forecast.signal import signal_of, standard_score
 
 QUESTION = Question(from_scratch=True, multiple=4, item_price=0)
 

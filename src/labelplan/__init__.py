@@ -30,8 +30,8 @@ if TYPE_CHECKING:
         Replay,
         Result,
         Status,
+        load,
     )
-    from labelplan._api.stored import load
     from labelplan._core.errors import InputError
     from labelplan._core.prices import Prices
 

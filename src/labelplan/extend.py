@@ -11,7 +11,6 @@ from labelplan._forecast.findings import BudgetLine, ForecastPoint, MeasuredPoin
 from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal
 from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Confusion, Metric, Predicted, Reference
-from labelplan._picks import Pick
 from labelplan._replay.findings import CurvePoint, StrategyReplay
 from labelplan._state import Answers, State
 from labelplan._strategies import (
@@ -25,6 +24,7 @@ from labelplan._strategies import (
     Tiebreak,
     Vote,
 )
+from labelplan._strategies.picks import Pick
 
 __all__ = [
     "ADJUDICATOR",

@@ -4,7 +4,7 @@ import pytest
 from support import require
 
 from labelplan._autolabel import run
-from labelplan._core.extras import is_installed
+from labelplan._core.errors import is_installed
 
 
 @pytest.fixture

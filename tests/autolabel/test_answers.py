@@ -3,8 +3,7 @@ import math
 
 import pytest
 
-from labelplan._autolabel.answer import class_in, confidence_in
-from labelplan._autolabel.reply import read_reply
+from labelplan._autolabel.reply import class_in, confidence_in, read_reply
 
 CLASSES = ("positive", "neutral", "not positive", "C", "C++", "1", "-1", "1.0", "true", "中立")
 

@@ -13,7 +13,7 @@ from llm_mock import MockServer, Raw, completion, error
 
 import labelplan
 from labelplan._autolabel import Labeller, Payer, ask_model
-from labelplan._autolabel.attempt import Problem
+from labelplan._autolabel.cache import Problem
 
 pytestmark = pytest.mark.usefixtures("surroundings")
 

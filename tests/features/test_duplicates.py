@@ -8,8 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from support import make_pilot
 
 from labelplan._features import Copies, count_copies, near_copy_groups, text_groups
-from labelplan._features.duplicates import _components
-from labelplan._features.similar import similar_pairs
+from labelplan._features.duplicates import _components, similar_pairs
 
 POST = "The night bus to the harbour was cancelled again without any warning"
 

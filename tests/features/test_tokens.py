@@ -8,7 +8,9 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from support import make_pilot
 
-from labelplan._features import build_features, ngrams, tokens, window
+from labelplan._features import build_features, ngrams
+from labelplan._features import counts as window
+from labelplan._features import ngrams as tokens
 
 ENGLISH = [*"abIZ09_'.,-!$ ", " ", " ", "\n", "\t", "\x1c", *"’“—…£½²éÉαµ\xa0😀"]
 

@@ -10,11 +10,9 @@ from support import make_pilot, require
 
 from labelplan._core.errors import InputError
 from labelplan._features import build_features
-from labelplan._features.window import Marked
-from labelplan._features.wsd import terms
-from labelplan._features.wsd.clause import Clause
-from labelplan._features.wsd.parses import find_parser, parse
-from labelplan._features.wsd.wordnet import find_wordnet
+from labelplan._features import wsd as terms
+from labelplan._features.counts import Marked
+from labelplan._features.wsd import Clause, find_parser, find_wordnet, parse
 
 
 def installed(find, what):

@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 from support import corpus
 
 import labelplan
-from labelplan._forecast.curves.separation import SEPARATIONS, best_scores
+from labelplan._forecast.separation import SEPARATIONS, best_scores
 from labelplan._metrics import make_metric
 from labelplan.extend import Kind, Ordinal, Predicted, Reference
 

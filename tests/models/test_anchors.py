@@ -6,18 +6,16 @@ import numpy as np
 import pytest
 
 import labelplan
-from labelplan._core.anchor import Anchor
 from labelplan._core.intervals import interval
 from labelplan._core.price_list import price_list
-from labelplan._forecast.curves.posterior import fit_posterior
-from labelplan._forecast.measure.evidence import MERGED, PROBE
-from labelplan._forecast.measure.measuring import measure
-from labelplan._forecast.models.anchors import measurements_of
-from labelplan._forecast.models.calibration import Measurements, calibrate, like_the_pilot
-from labelplan._forecast.spending.allocation import Constraints
-from labelplan._forecast.spending.pricing import Forecast
-from labelplan._forecast.spending.training_set import TrainingSet
-from labelplan._options.anchors import anchors_of
+from labelplan._forecast.allocation import Constraints, TrainingSet
+from labelplan._forecast.calibration import Measurements, calibrate, like_the_pilot
+from labelplan._forecast.evidence import MERGED, PROBE
+from labelplan._forecast.forecast import Forecast
+from labelplan._forecast.measuring import measure
+from labelplan._forecast.own_model import measurements_of
+from labelplan._forecast.posterior import fit_posterior
+from labelplan._options.anchors import Anchor, anchors_of
 from labelplan._options.options import OPTIONS
 from labelplan._project.settings import read_settings, settings_bytes
 from labelplan._readers import read

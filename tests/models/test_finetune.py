@@ -11,8 +11,7 @@ from support import synthetic_table
 
 import labelplan
 from labelplan._core.arrays import NO_LABEL
-from labelplan._encoder.files import model_folder
-from labelplan._encoder.recipe import Recipe
+from labelplan._encoder.recipe import Recipe, model_folder
 from labelplan._features import feature_reader
 from labelplan._kinds import MultiLabel
 from labelplan._learners import TrainingSchedule, for_kind, make_learner

@@ -11,7 +11,7 @@ from support import make_pilot, synthetic_table
 
 from labelplan._features import build_features
 from labelplan._jobs.team import Row
-from labelplan._project import measuring
+from labelplan._project import merging as measuring
 from labelplan._project.opening import project_of
 from labelplan._project.quality import chance_warnings, drift_warnings
 from labelplan._project.record import Record

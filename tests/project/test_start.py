@@ -29,8 +29,8 @@ from labelplan._core.sources import Sources
 from labelplan._features import embeddings
 from labelplan._jobs.team import make_team
 from labelplan._project import start as project_start
-from labelplan._project.pilot_round import Means, size_pilot
 from labelplan._project.settings import KEYS, read_settings, settings_bytes
+from labelplan._project.unplanned import Means, size_pilot
 
 
 def settings():

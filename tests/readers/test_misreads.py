@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from labelplan._cli import app
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._readers import ReadOptions, read
 
 CASES = sorted((Path(__file__).resolve().parents[1] / "misreads").iterdir())

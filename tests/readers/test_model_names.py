@@ -1,6 +1,6 @@
 import pytest
 
-from labelplan._core.model_names import is_model, model_annotator
+from labelplan._core.names import is_model, model_annotator
 
 MODELS = (
     "llm,llm:gpt-4o,llm:claude,LLM label,gpt4_label,GPT-4o,ChatGPT,model_prediction,claude_answer,"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import is_model
+from labelplan._core.names import is_model
 from labelplan._readers import ReadOptions, read, read_pool
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"

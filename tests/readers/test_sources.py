@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import write_files
-from labelplan._readers import ReadOptions, limits, read, read_pool
+from labelplan._files.writing import write_files
+from labelplan._readers import ReadOptions, read, read_pool
+from labelplan._readers import options as limits
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import labelplan
 from labelplan._annotators import Said, fit_model
-from labelplan._state.corrector import BIAS_SPREAD, Clue, correct
+from labelplan._state.weighing import BIAS_SPREAD, Clue, correct
 
 WORLD = World()
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import csv_bytes, make_inert, undo_inert, write_files
-from labelplan._core.write_record import RECORD
+from labelplan._files.tables import csv_bytes, make_inert, undo_inert
+from labelplan._files.writing import RECORD, write_files
 
 
 def test_files_are_written_with_normal_permissions(tmp_path):

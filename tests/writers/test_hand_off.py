@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import csv_bytes, write_files
 from labelplan._core.pilot import Reading
+from labelplan._files.tables import csv_bytes
+from labelplan._files.writing import write_files
 from labelplan._readers import ReadOptions, read
 from labelplan._writers import TOOLS, hand_off, two_file_layout
 

@@ -16,7 +16,7 @@ import pytest
 from support import synthetic_table
 
 import labelplan
-from labelplan._core.files import write_files
+from labelplan._files.writing import write_files
 from labelplan._readers import read
 
 EXECUTABLE = os.environ.get("LABELPLAN_LABEL_STUDIO")

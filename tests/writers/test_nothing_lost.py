@@ -17,9 +17,8 @@ from support import synthetic_table
 import labelplan
 from labelplan._api import labels
 from labelplan._cli import app
-from labelplan._core.folders import SET_ASIDE, files_read_in
-from labelplan._core.write_record import RECORD, read_record
-from labelplan._core.writing import write_files
+from labelplan._files.folders import SET_ASIDE, files_read_in
+from labelplan._files.writing import RECORD, read_record, write_files
 
 TESTS = Path(__file__).parents[1]
 PILOT = synthetic_table(items=30, annotators=2).to_csv(index=False)

@@ -10,8 +10,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import corpus, make_pilot
 
-from labelplan._core.class_names import class_key, tidy
-from labelplan._core.files import write_files
+from labelplan._core.names import class_key, tidy
+from labelplan._files.writing import write_files
 from labelplan._readers import read
 from labelplan._writers import two_file_layout
 

@@ -1,9 +1,12 @@
-"""Agreement by task, class, annotator and pair of annotators, and the classes most confused."""
+"""Agreement by task, class, annotator and pair of annotators, and on each class of a set."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from labelplan._agreement import coefficients
 from labelplan._agreement.findings import (
+    AgreementFindings,
     AnnotatorAgreement,
     ClassAgreement,
     Confusion,
@@ -16,6 +19,7 @@ from labelplan._agreement.votes import Votes, defined, ratio, sum_by
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.intervals import share_bounds
 from labelplan._core.pilot import Pilot
+from labelplan._core.task import Task
 
 MOST_PAIRED = 200  # annotators: the work grows with the square of this
 MOST_PAIRS = 200
@@ -201,3 +205,25 @@ def _items_of_class(votes: Votes, credit: Floats) -> Floats:
 def _mean(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return sum(known) / len(known) if known else None
+
+
+def with_class_figures(found: AgreementFindings, votes: Votes) -> AgreementFindings:
+    """Rows and counts are of classes, and no longer of the distinct answers."""
+    by_task = {task.name: _classes(task) for task in votes.tasks}
+    rows = [row for own in by_task.values() for row in own]
+    tasks = [replace(own, classes=len(by_task[own.task])) for own in found.by_task]
+    return replace(
+        found,
+        classes=len(rows),
+        by_class=tuple(sorted(rows, key=lambda row: -row.labels * (1 - (row.peer_agreement or 0)))),
+        by_task=tuple(tasks),
+        task_means=task_means(tasks),
+    )
+
+
+def _classes(task: Task) -> list[ClassAgreement]:
+    rows = []
+    for name, part in zip(task.kind.classes_of(task.classes), task.by_question(), strict=False):
+        both = by_class(Votes.of_tasks([part]))
+        rows += [replace(row, label=name) for row in both if row.label == part.classes[1]]
+    return rows

@@ -7,9 +7,9 @@ from labelplan._agreement.findings import AgreementFindings
 from labelplan._agreement.ratings import explain_leans
 from labelplan._agreement.verdict import FEWEST_ITEMS, TENTATIVE_ALPHA
 from labelplan._agreement.votes import Votes
-from labelplan._agreement.wording import count_items, name_class, name_some
 from labelplan._core.gold_sample import effective_size
 from labelplan._core.intervals import share_bounds
+from labelplan._core.wording import count_items, name_class, name_some
 
 HIGH_AGREEMENT = 0.8
 HIGH_CHANCE = 0.6  # two balanced classes give 0.5, so more than this takes a dominant class

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from labelplan._agreement import coefficients
-from labelplan._agreement.distances import item_disagreement
+from labelplan._agreement.coefficients import item_disagreement
 from labelplan._agreement.votes import Votes, sum_by
 from labelplan._core.arrays import Floats
 from labelplan._core.intervals import TAILS

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from labelplan._agreement import breakdowns, coefficients, gold
+from labelplan._agreement.breakdowns import with_class_figures
 from labelplan._agreement.explanations import explain
 from labelplan._agreement.findings import AgreementFindings
 from labelplan._agreement.intervals import alpha_interval, extra_items
 from labelplan._agreement.ratings import with_rating_figures
 from labelplan._agreement.scale import with_ordinal_view
-from labelplan._agreement.sets import with_class_figures
 from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.errors import InputError

@@ -9,8 +9,8 @@ from labelplan._agreement import coefficients
 from labelplan._agreement.findings import AgreementFindings
 from labelplan._agreement.verdict import FEWEST_ITEMS
 from labelplan._agreement.votes import Votes, defined, ratio
-from labelplan._agreement.wording import name_some
 from labelplan._core.arrays import Floats
+from labelplan._core.wording import name_some
 from labelplan._kinds import Ordinal
 
 NOTABLE_LEAN = 0.4  # of the standard deviation of all ratings

@@ -9,7 +9,7 @@ from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.pilot import Pilot, with_warning
 from labelplan._kinds import UNSTATED, Ordinal
-from labelplan._kinds.scales import FEWEST_NUMBERS, looks_like_a_scale
+from labelplan._kinds.ordinal import FEWEST_NUMBERS, looks_like_a_scale
 
 ORDER_SHOWS = 0.05  # the ordinal alpha's lead, from which disputes are plainly near misses
 _SAY_WHICH = "Add --kind ordinal if they are ratings, or --kind classes if they are not."

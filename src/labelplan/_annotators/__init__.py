@@ -1,6 +1,5 @@
 """Models of annotators: fitted to a pilot, simulated, or doubted."""
 
-from labelplan._annotators.by_question import fit_with_chances
 from labelplan._annotators.errors import (
     VERDICT_TURN,
     ErrorModel,
@@ -15,6 +14,7 @@ from labelplan._annotators.model import (
     Said,
     fit_annotators,
     fit_model,
+    fit_with_chances,
     fits_in_memory,
     gold_measures_accuracy,
     with_gold,

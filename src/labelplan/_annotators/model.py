@@ -7,7 +7,7 @@ rate r count as n / (1 + (n - 1) r) independent ones (Kish 1965).
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.gold_sample import effective_size, is_selective, strata, stratum_weights
 from labelplan._core.sources import ANNOTATORS
 from labelplan._core.task import Task
+from labelplan._kinds.protocol import joint_chances
 
 ASSUMED_SKILL = 0.7  # the chance that a source with no record knows, rather than guesses
 SKILL_ITEMS = 4  # the weight of that assumption against judged items
@@ -220,3 +221,35 @@ def _habits(said: Said, truth: Floats, judged: Bools) -> Habits:
 
 def _summed(group: Ints, rows: Floats, n_groups: int) -> Floats:
     return np.column_stack([np.bincount(group, column, n_groups) for column in rows.T])
+
+
+INDEPENDENT_ITEMS = (
+    2  # in each row of the confusion matrix, that err on each question independently
+)
+
+
+def fit_with_chances(task: Task, measured: Task) -> tuple[ErrorModel, Floats]:
+    """The model of the `measured` labels, and each item's chances of each true answer.
+
+    Taken whole, a near miss would look like a random guess, and rare answers have no record.
+    """
+    whole, questions = fit_annotators(measured), task.kind.questions(task.classes)
+    if questions is None:
+        return whole, whole.posterior(task.counts())
+    models = [fit_annotators(part) for part in measured.by_question()]
+    parts = zip(models, task.by_question(), strict=True)
+    chances = joint_chances(questions, [model.posterior(part.counts()) for model, part in parts])
+
+    rows = [
+        model.confusion[own.astype(int)] for model, own in zip(models, questions.T, strict=True)
+    ]
+    counts, has_gold = measured.counts(), measured.gold != NO_LABEL
+    sizes = counts.sum(axis=1)
+    judged = (sizes > 0) & (sizes + has_gold > 1)
+    is_gold = measured.gold[:, None] == np.arange(task.n_classes)
+    truths = np.where(has_gold[:, None], is_gold, chances)
+    tallies = truths[judged].T @ (counts[judged] / sizes[judged, None])
+    tallies += INDEPENDENT_ITEMS * joint_chances(questions, rows)
+    shares = truths[sizes > 0].sum(axis=0) + 1 / task.n_classes
+    confusion = tallies / tallies.sum(axis=1, keepdims=True)
+    return replace(whole, class_shares=shares / shares.sum(), confusion=confusion), chances

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from labelplan._core.errors import InputError
-from labelplan._core.money import in_currency
+from labelplan._core.prices import in_currency
 from labelplan._options.keywords import with_keywords
-from labelplan._options.option import Option
+from labelplan._options.option import Option, one_currency
 from labelplan._options.options import OPTIONS, TOPICS
-from labelplan._options.typed_numbers import one_currency
 from labelplan._project.folder import project_folder
 
 Parameters = ParamSpec("Parameters")

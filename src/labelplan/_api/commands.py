@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     )
     from labelplan._kinds import Kind
     from labelplan._metrics import Metric
-    from labelplan._picks import Pick
     from labelplan._readers import PilotInput
     from labelplan._strategies import Strategy
+    from labelplan._strategies.picks import Pick
 
 Names: TypeAlias = str | Sequence[str]  # a list, or one string with commas
 Number: TypeAlias = float | str  # or as a person types it: "€1,000" or "90%"
@@ -477,9 +477,9 @@ def autolabel(
     >>> labels = labelplan.autolabel("pool.csv", classes=["spam", "ham"], **server).table
     """
     options = given(locals())
-    from labelplan._api import autolabel
+    from labelplan._api.labels import autolabel
 
-    return autolabel.autolabel(items, options)
+    return autolabel(items, options)
 
 
 @command(

@@ -10,20 +10,20 @@ from labelplan._api.io import write_out
 from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._core.basis import Basis
 from labelplan._core.errors import check_choice
-from labelplan._core.files import csv_bytes, for_excel
-from labelplan._core.model_names import MODEL_PREFIX
-from labelplan._core.pilot_kind import classes_in_use
+from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.pilot import classes_in_use
 from labelplan._demo import DEMO_PILOT
-from labelplan._jobs.candidates import item_table
+from labelplan._files.tables import csv_bytes, for_excel
+from labelplan._jobs.job import item_table
 from labelplan._jobs.parsing import TEST_STEP, job_of
 from labelplan._kinds import MultiLabel
 from labelplan._kinds.multi_label import HOW_TO_WRITE
 from labelplan._options.option import subset
 from labelplan._readers import PilotInput
-from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import prepare
 from labelplan._replay.jobs import warming_up
 from labelplan._replay.settings import Settings
+from labelplan._replay.study import Grid
 from labelplan._replay.summary import run_replay
 from labelplan._rounds.dealing import next_round
 from labelplan._rounds.round import batch_findings, batch_table

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from labelplan._core.folders import LAYOUT_FILES
-from labelplan._core.writing import check_targets, write_files
+from labelplan._files.folders import LAYOUT_FILES
+from labelplan._files.writing import check_targets, write_files
 from labelplan._options.option import Option
 from labelplan._options.options import input_paths
 

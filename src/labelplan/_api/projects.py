@@ -6,11 +6,12 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from labelplan._api import autolabel, labels
+from labelplan._api import labels
 from labelplan._api.io import write_out
+from labelplan._api.labels import in_project
 from labelplan._api.results import Batch, Status, as_rows
 from labelplan._core.errors import InputError
-from labelplan._core.money import current_currency, in_currency
+from labelplan._core.prices import current_currency, in_currency
 from labelplan._jobs.combinations import check_combination
 from labelplan._options.option import subset
 from labelplan._project.dealing import hand_out_next
@@ -70,7 +71,7 @@ def _result(
         case "merge":
             return labels.merge_result(*merge(project, flags), flags, project.folder)
         case "autolabel":
-            return autolabel.in_project(project, options)
+            return in_project(project, options)
         case "convert":
             return function(project.everything, **options)
         case "agreement":  # which judges even a model that the plan has dropped

@@ -1,4 +1,4 @@
-"""The public results: findings, with what was read and the ways to view them."""
+"""The public results: findings, with what was read and the ways to view, write and open them."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -14,22 +14,27 @@ from pydantic import TypeAdapter
 from labelplan._agreement import AgreementFindings
 from labelplan._autolabel import AutolabelFindings
 from labelplan._core.basis import Basis
-from labelplan._core.files import write_files
-from labelplan._core.money import current_currency, in_currency
+from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
+from labelplan._core.prices import current_currency, in_currency
 from labelplan._core.wording import count
+from labelplan._files.writing import write_files
 from labelplan._forecast.findings import PlanFindings
 from labelplan._options.keywords import with_keywords
-from labelplan._project.findings import StatusFindings
+from labelplan._project.project import StatusFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
-from labelplan._report.autolabel_page import autolabel_page
 from labelplan._report.page import Block, Page, Section
 from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
-from labelplan._report.status_page import status_page
 from labelplan._report.terminal import page_text
-from labelplan._report.work_pages import batch_page, in_project, summary_page
+from labelplan._report.work_pages import (
+    autolabel_page,
+    batch_page,
+    in_project,
+    status_page,
+    summary_page,
+)
 from labelplan._rounds.round import BatchFindings
 
 SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else needs a migration.
@@ -253,3 +258,52 @@ class Conversion(Result):
         }
         answer = f"Read {count(self.labels, 'label')} and {count(self.items, 'item')}."
         return summary_page(answer, counts, self.reading)
+
+
+_KINDS = {
+    kind.command: kind
+    for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion, Autolabel, Start, Status)
+}
+# What parsing, validating or showing raises where a value is missing or does not fit the rest.
+_MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
+
+def load(path: str | PathLike[str]) -> Result:
+    """Open a stored result, to print, show or write it again.
+
+    Parameters
+    ----------
+    path
+        A result.json, or a file that holds what `--json` printed.
+
+    Examples
+    --------
+    >>> plan = labelplan.load("report/result.json")
+    >>> paths = plan.write("copy")
+    """
+    try:
+        content = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Name a result.json.") from error
+    try:
+        stored = json.loads(content)
+        if stored["schema"] <= SCHEMA:
+            return _checked(adapter(_KINDS[stored["command"]]).validate_python(stored))
+    except _MISFITS as error:
+        raise InputError(
+            f"{path} is not a whole result.json from labelplan: parts of it are missing or "
+            "contradict each other. Run the command again to make a new one."
+        ) from error
+    raise InputError(f"{path} was written by a later labelplan. Upgrade to open it.")
+
+
+def _checked(result: Result) -> Result:
+    """Types cannot tell whether the parts fit together, but making each view of them does."""
+    result._json()
+    page = result._page()
+    page_text(page)
+    for chart in page.charts():
+        from matplotlib.figure import Figure
+
+        chart.draw(Figure().add_subplot())
+    return result

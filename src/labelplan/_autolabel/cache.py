@@ -1,26 +1,75 @@
-"""Every attempt, kept as soon as it ends, so that no answer is paid for twice.
-
-Unlike the cache of computed work, this one never evicts, and a run does not start without it.
-"""
+"""Every attempt, kept as soon as it ends so that none is paid for twice, and the cap on them."""
 
 import hashlib
 import json
 import logging
+import math
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
+from typing import TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
-from labelplan._autolabel.attempt import Attempt, Problem
 from labelplan._autolabel.labeller import Labeller
-from labelplan._autolabel.prompt import instructions
+from labelplan._autolabel.prompt import instructions, most_tokens
 from labelplan._core.cache import cache_folder
 from labelplan._core.errors import InputError
+
+
+class Problem(StrEnum):
+    """Why an item has no label, in the words of the report."""
+
+    NONE = ""
+    NO_CLASS = "the answer is not one of the classes"
+    CUT_SHORT = "the answer was cut short"
+    FILTERED = "the server's content filter blocked the item"
+    TOO_LONG = "the item is too long for the server"
+    GIVEN_UP = "the server would not answer the item in two runs"
+    EMPTY = "the reply was empty"
+    REFUSED = "the server refused the item"
+    FAILED = "the server failed or timed out"
+    NO_TEXT = "the item has no text"
+    NOT_ASKED = "not asked"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    problem: Problem = Problem.NONE
+    label: str = ""
+    confidence: float | None = None
+    said: str = ""  # the start of a reply that is no class, or of the server's error
+    max_tokens: int = 0  # the limit that the reply had
+    # Tokens are (input, output). `used` is the server's count if `measured`, and else an estimate.
+    used: tuple[int, int] = (0, 0)
+    measured: bool = False
+    at_most: tuple[int, int] = (0, 0)  # what may have been billed, which is what the cap counts
+
+    @property
+    def is_reply(self) -> bool:
+        return self.problem in (Problem.NONE, Problem.NO_CLASS, Problem.CUT_SHORT)
+
+    def is_final(self, max_tokens: int) -> bool:
+        """Whether the item is settled: asking again as things stand would end the same way."""
+        if self.problem is Problem.CUT_SHORT:
+            return max_tokens <= self.max_tokens
+        declined = (Problem.FILTERED, Problem.TOO_LONG, Problem.GIVEN_UP)
+        return self.is_reply or self.problem in declined
+
+    def is_reused(self, max_tokens: int) -> bool:
+        """Whether a later run takes it as it is. The server's limits may have been raised since."""
+        may_pass = self.problem in (Problem.TOO_LONG, Problem.GIVEN_UP)
+        return self.is_final(max_tokens) and not may_pass
+
+
+# Every attempt, kept as soon as it ends, so that no answer is paid for twice.
+#
+# Unlike the cache of computed work, this one never evicts, and a run does not start without it.
 
 _ATTEMPT = TypeAdapter(Attempt)
 
@@ -109,3 +158,57 @@ def _connect(path: Path) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+History: TypeAlias = Mapping[str, Sequence[Attempt]]  # the saved attempts at each question
+
+
+class Payer:
+    """Who pays for a run. A project has a record and a budget, and so has its own."""
+
+    limit = "--max-cost"  # what a message calls the limit
+
+    def room(self, labeller: Labeller, saved: History) -> float:
+        """What the run may spend. Earlier runs count toward `max_cost` too."""
+        billed = sum(labeller.cost(*old.at_most) for own in saved.values() for old in own)
+        return (math.inf if labeller.max_cost is None else labeller.max_cost) - billed
+
+    def pay(self, question: str, attempt: Attempt) -> None:
+        """Called as each request ends, from its thread, and before the attempt is saved."""
+
+
+class Cap:
+    def __init__(self, labeller: Labeller, saved: History, payer: Payer) -> None:
+        excesses = (
+            labeller.cost(*old.at_most)
+            - labeller.cost(*most_tokens(labeller, one, old.max_tokens or labeller.max_tokens))
+            for one, own in saved.items()
+            for old in own
+        )
+        self.payer, self._labeller = payer, labeller
+        self._left = payer.room(labeller, saved)
+        self._in_flight: list[float] = []
+        # The most by which a bill has passed its bound, as where a server adds its own prompt.
+        self._surcharge = max([0.0, *excesses])
+        self._changed = threading.Condition()
+
+    def reserve(self, most: tuple[int, int], given_up: Callable[[], bool]) -> float | None:
+        """The amount set aside, or None if there is no room even when nothing is in flight."""
+        with self._changed:
+            while not given_up():
+                amount = self._labeller.cost(*most) + self._surcharge
+                if amount + sum(self._in_flight) <= self._left:
+                    self._in_flight.append(amount)
+                    return amount
+                if not self._in_flight:
+                    break
+                self._changed.wait()
+            return None
+
+    def settle(self, reserved: float, attempt: Attempt) -> None:
+        with self._changed:
+            billed = self._labeller.cost(*attempt.at_most)
+            self._in_flight.remove(reserved)
+            self._left -= billed
+            self._surcharge += max(billed - reserved, 0)
+            self._changed.notify_all()

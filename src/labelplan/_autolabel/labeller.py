@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from labelplan._autolabel.answer import folded
+from labelplan._autolabel.reply import folded
 from labelplan._core.errors import InputError, check_range
-from labelplan._core.model_names import MODEL_PREFIX, model_annotator
+from labelplan._core.names import MODEL_PREFIX, model_annotator
 
 TOKENS_PRICED = 1_000_000  # providers quote a price for this many
 _ADDRESS = "--base-url http://localhost:8080/v1"

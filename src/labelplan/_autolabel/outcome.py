@@ -6,12 +6,18 @@ from enum import Enum, auto
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from labelplan._autolabel.answer import class_in, classes_in, confidence_in
-from labelplan._autolabel.attempt import Attempt, Problem
+from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.credentials import KEY
-from labelplan._autolabel.reply import Choice, Error, Reply, read_reply
-from labelplan._autolabel.request import Request, named_in
-from labelplan._autolabel.tokens import likely_tokens, may_be_cut
+from labelplan._autolabel.prompt import Request, likely_tokens, may_be_cut, named_in
+from labelplan._autolabel.reply import (
+    Choice,
+    Error,
+    Reply,
+    class_in,
+    classes_in,
+    confidence_in,
+    read_reply,
+)
 from labelplan._kinds.multi_label import answer_of
 
 if TYPE_CHECKING:

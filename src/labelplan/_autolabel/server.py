@@ -3,13 +3,12 @@
 import logging
 from dataclasses import replace
 
-from labelplan._autolabel.attempt import Attempt, Problem
+from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.credentials import credentials
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.outcome import Outcome, Then, lost, outcome_of
-from labelplan._autolabel.request import Request
-from labelplan._core.errors import InputError
-from labelplan._core.extras import check_installed
+from labelplan._autolabel.prompt import Request
+from labelplan._core.errors import InputError, check_installed
 
 SAID_CHARACTERS = 300
 

@@ -1,20 +1,45 @@
-"""From the cached attempts to a table of answers and its findings."""
+"""From the cached attempts to a table of answers, with what they cost or would."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
-from labelplan._autolabel.attempt import Attempt, Problem
-from labelplan._autolabel.findings import AutolabelFindings
+from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.labeller import Labeller
-from labelplan._autolabel.prompt import instructions
-from labelplan._autolabel.tokens import BYTES_PER_TOKEN, likely_tokens, most_tokens
+from labelplan._autolabel.prompt import BYTES_PER_TOKEN, instructions, likely_tokens, most_tokens
 from labelplan._core.basis import Basis
 from labelplan._kinds import Classes, MultiLabel
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutolabelFindings:
+    """Amounts are None without the prices of tokens."""
+
+    annotator: str
+    base_url: str
+    dry_run: bool
+    items: int
+    labelled: int
+    reused: int  # items whose answer an earlier run paid for
+    to_ask: int  # distinct texts that another run would send
+    by_class: Mapping[str, int]
+    missing: Mapping[str, int]  # reason -> items
+    with_confidence: int
+    stopped: str = ""  # why the run ended early
+    input_tokens: int  # of all these items' answers, from any run
+    output_tokens: int
+    cost: float | None  # of those tokens
+    spent: float | None  # the part of the cost that is this run's
+    price: float | None  # of one label, for --llm
+    cost_to_finish: float | None  # likely, of the texts still to ask
+    cost_to_finish_at_most: float | None
+    prompt: tuple[str, ...]  # the instructions, then the first item's message
+    basis: Basis = field(default_factory=Basis)
+
 
 CONFIDENCE_DIGITS = 6
 _ASK_AGAIN = "The same command asks again for just these."

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelplan._core.class_names import class_key, nearest_name, quoted_names
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX, class_key, nearest_name, quoted_names
 from labelplan._core.pilot import Pilot
 from labelplan._core.sources import covers
 from labelplan._kinds.multi_label import answer_of, classes_in

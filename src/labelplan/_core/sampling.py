@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
 from labelplan._core.task import Task
 

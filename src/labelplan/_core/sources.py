@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelplan._core.arrays import Ints
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import MODEL_PREFIX, model_annotator
+from labelplan._core.names import MODEL_PREFIX, model_annotator
 
 ANNOTATORS = 0  # all the people together
 ADJUDICATOR = 1  # whose answer, a verdict, is as good as gold

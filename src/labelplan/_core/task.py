@@ -8,7 +8,7 @@ import pandas as pd
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.pilot import Pilot
 from labelplan._kinds import NO_OR_YES, UNSTATED, Classes, Kind
-from labelplan._kinds.questions import said_to
+from labelplan._kinds.protocol import said_to
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,13 @@
-"""Numbers as a reader would say them."""
+"""Numbers, names and flags as they read in a sentence."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from decimal import Decimal
 
 from labelplan._core.intervals import Estimate
-from labelplan._core.money import money as money
-from labelplan._core.money import rough as rough
+from labelplan._core.prices import money as money
+from labelplan._core.prices import rough as rough
 
 UNDEFINED = "n/a"
 
@@ -49,3 +51,26 @@ def capitalised(text: str) -> str:
 
 def joined(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def as_typed(value: str) -> str:
+    """A flag's value as a shell needs it."""
+    if re.fullmatch(r"[\w:.-]*\w", value):
+        return value
+    return shlex.quote(value) if re.search(r'["$`!\\]', value) else f'"{value}"'
+
+
+MOST_NAMES = 5
+
+
+def name_some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
+    return ", ".join(names[:MOST_NAMES]) + more
+
+
+def name_class(task: str, label: str) -> str:
+    return f'"{label}" in {task}' if task else f'"{label}"'
+
+
+def count_items(n: int) -> str:
+    return "1 item" if n == 1 else f"{n:,} items"

@@ -16,8 +16,7 @@ from transformers.utils import logging
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.progress import advance
-from labelplan._encoder.files import cannot_load, model_folder
-from labelplan._encoder.recipe import Recipe, identity, prefix_for
+from labelplan._encoder.recipe import Recipe, cannot_load, identity, model_folder, prefix_for
 
 Tokens: TypeAlias = Sequence[list[int]]
 

@@ -1,4 +1,4 @@
-"""Numeric columns: standardised, then each row scaled to unit length."""
+"""The features of items that are not texts."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from labelplan._features.matrices import numbers_of, unit_rows
 COLUMNS_TO_SCALE_ROWS = 5
 
 
-def build(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
+def build_numbers(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
     return [_scale_rows(_standardise(pilot, own)) for own in rows]
 
 
@@ -30,3 +30,11 @@ def _scale_rows(scores: Floats) -> Floats:
     if columns >= COLUMNS_TO_SCALE_ROWS:
         return unit_rows(scores)
     return np.ascontiguousarray(scores / np.sqrt(max(columns, 1)), dtype=np.float32)
+
+
+def build_vectors(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
+    return [unit_rows(numbers_of(pilot, own).filled(0.0)) for own in rows]
+
+
+def build_nothing(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
+    return [np.zeros((len(own), 1), np.float32) for own in rows]

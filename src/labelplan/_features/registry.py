@@ -4,23 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from labelplan._core.arrays import Ints, Matrix
-from labelplan._core.errors import InputError
-from labelplan._core.extras import check_installed
+from labelplan._core.errors import InputError, check_installed
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader, suited
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL
-from labelplan._features import (
-    chars,
-    embeddings,
-    frozen,
-    nothing,
-    numbers,
-    tfidf,
-    vectors,
-    window,
-    wsd,
-)
-from labelplan._features.tokens import lacks_spaces
+from labelplan._features import embeddings, frozen, numbers, wsd
+from labelplan._features.counts import build_chars, build_window, build_words
+from labelplan._features.ngrams import lacks_spaces
+from labelplan._features.numbers import build_nothing, build_vectors
 
 
 @dataclass(frozen=True)
@@ -65,15 +56,15 @@ _FOR_IMAGES = (
 )
 
 FEATURE_SETS = {
-    "tfidf": FeatureSet(tfidf.build, TEXT),
-    "chars": FeatureSet(chars.build, TEXT),
-    "window": FeatureSet(window.build, TARGETS),
+    "tfidf": FeatureSet(build_words, TEXT),
+    "chars": FeatureSet(build_chars, TEXT),
+    "window": FeatureSet(build_window, TARGETS),
     "wsd": FeatureSet(wsd.build, TARGETS, extra="wsd"),
     "embeddings": FeatureSet(embeddings.build, TEXT, embeddings.reader, extra="embeddings"),
     "frozen": FeatureSet(frozen.build, TEXT, frozen.reader, extra="finetune"),
-    "numbers": FeatureSet(numbers.build, NUMBERS),
-    "vectors": FeatureSet(vectors.build, NUMBERS),
-    "none": FeatureSet(nothing.build, Need(lambda pilot: True, "nothing")),
+    "numbers": FeatureSet(numbers.build_numbers, NUMBERS),
+    "vectors": FeatureSet(build_vectors, NUMBERS),
+    "none": FeatureSet(build_nothing, Need(lambda pilot: True, "nothing")),
 }
 
 

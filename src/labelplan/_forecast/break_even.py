@@ -10,11 +10,9 @@ import numpy as np
 from labelplan._annotators import ErrorModel
 from labelplan._core.arrays import Floats
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
-from labelplan._forecast.findings import BreakEven, WinnerMap
-from labelplan._forecast.measure.rates import PerItemRates, mean_rates
-from labelplan._forecast.measure.simulated import simulated_rates
-from labelplan._forecast.scenario_findings import ITEM_PRICE, SOURCE_PRICE
-from labelplan._forecast.spending.pricing import Forecast
+from labelplan._forecast.findings import ITEM_PRICE, SOURCE_PRICE, BreakEven, WinnerMap
+from labelplan._forecast.forecast import Forecast
+from labelplan._forecast.rates import PerItemRates, mean_rates, simulated_rates
 from labelplan._strategies import Adjudicate, Single, adjudicates
 
 SIMULATED_TASKS = 4

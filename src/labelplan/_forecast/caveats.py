@@ -1,7 +1,7 @@
 """What a plan's reader must know before trusting it."""
 
 from labelplan._core.basis import Basis
-from labelplan._core.money import rough
+from labelplan._core.prices import rough
 from labelplan._forecast.findings import PlanFindings
 from labelplan._replay.findings import LIKE_THE_OTHERS
 

@@ -6,11 +6,125 @@ from labelplan._agreement import AgreementFindings
 from labelplan._core.basis import Basis
 from labelplan._core.intervals import Estimate
 from labelplan._core.prices import Prices
-from labelplan._forecast.models.findings import StandIn
-from labelplan._forecast.picks.findings import PickPlan, RareClass
-from labelplan._forecast.scenario_findings import Scenarios
-from labelplan._forecast.sources.findings import Audit, SourceComparison
 from labelplan._replay.findings import Provenance, Setup
+
+
+@dataclass(frozen=True)
+class ModelScore:
+    items: int  # trained on
+    noisy_labels: bool  # whether errors were added to the labels, to measure their harm
+    measured: Estimate
+    stand_in: float  # its score on as many items, with such labels
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """The model on which strategies were compared, and the scores that moved its curve."""
+
+    learner: str
+    features: str
+    scores: tuple[ModelScore, ...]
+    finetunes: int  # behind those scores; 0 where they are the user's anchors
+    noise_harm: Estimate  # what wrong labels cost the model, as a multiple of the stand-in's loss
+
+
+@dataclass(frozen=True)
+class PickPlan:
+    """The best strategy, were its new items chosen by one pick."""
+
+    strategy: str
+    items: int
+    rounds: int
+    score: float
+    low: float
+    high: float
+    gain: Estimate  # over random items, for the same money
+    chance_better: float  # than random
+    saves: float  # money, in reaching the score that random items reach with the whole budget
+    positives: int | None  # to expect among the new items, where there is a `rare_class`
+    held_back: float = 0.0  # of the budget, as spending it would lower the score
+
+
+@dataclass(frozen=True)
+class RareClass:
+    """The class that the metric scores or, with no such class, one that is rare."""
+
+    label: str
+    share: Estimate  # of the random items
+    pilot_positives: int  # picked or not
+    expected_positives: Estimate  # among the plan's new items, were they random
+    # For a score of the class to be within `test_precision`, a test set of random items needs:
+    test_positives: int
+    test_items: int
+    test_precision: float
+
+
+@dataclass(frozen=True)
+class SourceComparison:
+    """The recommendation beside people alone and a model alone, which are keys of `strategies`."""
+
+    people_alone: str | None
+    people_alone_cost: float | None  # of the recommendation's score; None if they cannot reach it
+    model_alone: str | None
+    model_score: float | None  # of that model's own answers on the pilot, with nothing trained
+    model_beats_learner: bool
+    free_labels: dict[str, int]  # that each model has given the pool already
+    skipped: tuple[str, ...]  # the sources on offer that the recommendation does not use
+    compared: int  # strategies, of which the best few are shown
+    model_baseline: float | None = None  # the best constant answer's, beside `model_score`
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Random delivered labels to check, to confirm a target. Its cost is beyond the budget."""
+
+    items: int
+    most_errors: int  # with which the target is confirmed, at 95% confidence
+    margin: float  # of the accuracy that it measures, either way, at 90%
+    chance: float  # of confirming the target, by the forecast
+    cost: float
+
+
+BUDGET, SOURCE_PRICE, ITEM_PRICE = "budget", "source_price", "item_price"
+
+
+@dataclass(frozen=True)
+class Axis:
+    kind: str  # one of the three above
+    source: str | None
+    values: tuple[float, ...]  # rising
+    current: int  # the index of the plan's own value
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The best strategy at some settings, with the same fields as in a plan."""
+
+    budget: float
+    strategy: str
+    action: str
+    items: int
+    labels: int
+    rechecks: int
+    adjudications: int
+    by_source: dict[str, int]
+    cost: float
+    score: float
+    low: float
+    high: float
+    reach: float
+    pool_is_limit: bool
+    held_back: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scenarios:
+    axes: tuple[Axis, ...]
+    outcomes: tuple[Scenario, ...]
+    # An index into `outcomes` for each combination of values, with the last axis changing fastest.
+    # None where the fixed costs take the whole budget.
+    grid: tuple[int | None, ...]
+
 
 LEAST_GAIN = 0.005  # in score; less is not worth more money or more rounds
 LEFT_OVER = 0.01  # of the budget; less is only the rounding to whole items

@@ -16,7 +16,10 @@ from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._forecast.break_even import WhatIf
 from labelplan._forecast.caveats import caveats
+from labelplan._forecast.comparison import audit_of, compare_sources, shortlist, source_notes
+from labelplan._forecast.evidence import SIZES
 from labelplan._forecast.findings import (
+    Audit,
     ForecastPoint,
     MeasuredPoint,
     OtherModel,
@@ -25,26 +28,24 @@ from labelplan._forecast.findings import (
     Target,
     TargetCost,
 )
-from labelplan._forecast.measure.evidence import SIZES
-from labelplan._forecast.measure.signal import signal_of
-from labelplan._forecast.models.planning import as_own_model, own_model_of, with_stand_in
-from labelplan._forecast.picks.planning import advise_on_picks, as_picked, rare_class_in
+from labelplan._forecast.forecast import Forecast, forecast_of
+from labelplan._forecast.own_model import as_own_model, own_model_of, with_stand_in
+from labelplan._forecast.pick_advice import advise_on_picks, as_picked, rare_class_in
+from labelplan._forecast.ranking import Ranking
 from labelplan._forecast.request import PlanRequest
 from labelplan._forecast.returns import (
     cheapest_close,
     gain_from_spending_all,
     horizon_budget,
+    overlap_advice,
     plateau,
     pool_is_limit,
     returns_at,
+    risk_of,
     target_cost,
 )
-from labelplan._forecast.risk import overlap_advice, risk_of
 from labelplan._forecast.scenarios import scenarios_of
-from labelplan._forecast.sources.findings import Audit
-from labelplan._forecast.sources.planning import audit_of, compare_sources, shortlist, source_notes
-from labelplan._forecast.spending.pricing import Forecast, forecast_of
-from labelplan._forecast.spending.ranking import Ranking
+from labelplan._forecast.signal import signal_of
 from labelplan._kinds import Classes
 from labelplan._metrics import Accuracy
 from labelplan._replay.experiment import Experiment

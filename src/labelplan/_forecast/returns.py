@@ -1,4 +1,4 @@
-"""How much money is enough: for a target score, and before more stops helping."""
+"""How much money is enough, what a wrong choice would cost, and whether knowing more pays."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,11 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from labelplan._core.arrays import Floats
-from labelplan._core.intervals import Estimate, interval
-from labelplan._core.sources import ADJUDICATOR
-from labelplan._forecast.findings import LEAST_GAIN, LEFT_OVER, CheapestClose, Returns, TargetCost
-from labelplan._forecast.spending.pricing import Forecast
-from labelplan._strategies import Strategy
+from labelplan._core.intervals import TAILS, Estimate, interval
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._forecast.findings import (
+    LEAST_GAIN,
+    LEFT_OVER,
+    CheapestClose,
+    OverlapAdvice,
+    Returns,
+    Risk,
+    TargetCost,
+)
+from labelplan._forecast.forecast import Forecast
+from labelplan._forecast.ranking import Ranking
+from labelplan._strategies import Adjudicate, Strategy
 
 HORIZON = 64  # times the pilot's items; what needs more is called out of reach
 BISECTIONS = 24
@@ -112,3 +121,40 @@ def returns_at(forecast: Forecast, budget: float) -> Returns:
     now, doubled = (forecast.rank(amount) for amount in (budget, 2 * budget))
     gain = doubled.scores[doubled.order[0]] - now.scores[now.order[0]]
     return Returns(Estimate(*interval(gain)), plateau(forecast), LEAST_GAIN)
+
+
+RESOLVED_BY_DOUBLING = 0.4  # of the variance: under half, as some is the forecast's own
+OVERLAP_ITEMS = 150  # the back-test's overlap, 30% of 500 items
+
+
+def risk_of(forecast: Forecast, ranking: Ranking, budget: float) -> Risk:
+    best = ranking.scores[ranking.order[0]]
+    loss = ranking.scores.max(axis=0) - best
+
+    # A pilot of twice the size would move each forecast part of the way to the truth, and the
+    # choice would follow (preposterior analysis: Raiffa and Schlaifer 1961).
+    central = ranking.scores[:, :1]
+    revised = central + np.sqrt(RESOLVED_BY_DOUBLING) * (ranking.scores - central)
+    gain = float((revised.max(axis=0) - revised[ranking.order[0]]).mean())
+
+    items = int(forecast.posterior.evidence.pilot_items.sum())
+    cost = items * forecast.adjudicated_item_cost
+    share = cost / max(budget - forecast.fixed_cost, 1e-9)
+    if forecast.constraints.from_scratch:
+        diverted = best[0] - forecast.scores(ranking.winner, budget - cost)[0]
+    else:  # the larger pilot's labels are trained on too
+        diverted = min(share, 1) * max(best[0] - forecast.scores(Adjudicate(), budget)[0], 0)
+    return Risk(
+        expected_loss=float(loss.mean()),
+        worst_loss=float(np.quantile(loss, TAILS[1])),
+        larger_pilot_items=items,
+        larger_pilot_cost=cost,
+        larger_pilot_gain=gain * max(1 - share, 0),
+        larger_pilot_loss=float(diverted),
+        larger_pilot_pays=bool(gain * (1 - share) > max(diverted, 1e-4)),
+    )
+
+
+def overlap_advice(forecast: Forecast) -> OverlapAdvice:
+    items = int(min(OVERLAP_ITEMS, forecast.posterior.evidence.pilot_items.sum()))
+    return OverlapAdvice(items, items * forecast.constraints.prices.sources[ANNOTATORS].price)

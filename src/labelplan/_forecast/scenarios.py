@@ -15,17 +15,10 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._core.intervals import interval
 from labelplan._core.sources import ADJUDICATOR, Sources
+from labelplan._forecast.findings import BUDGET, ITEM_PRICE, SOURCE_PRICE, Axis, Scenario, Scenarios
+from labelplan._forecast.forecast import Forecast
+from labelplan._forecast.ranking import TIE_DIGITS, tie_order
 from labelplan._forecast.returns import pool_is_limit
-from labelplan._forecast.scenario_findings import (
-    BUDGET,
-    ITEM_PRICE,
-    SOURCE_PRICE,
-    Axis,
-    Scenario,
-    Scenarios,
-)
-from labelplan._forecast.spending.pricing import Forecast
-from labelplan._forecast.spending.ranking import TIE_DIGITS, tie_order
 from labelplan._strategies import Strategy
 
 Cell: TypeAlias = tuple[int, ...]  # an index on each axis

@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 from labelplan._core.errors import InputError
-from labelplan._forecast.goals import make_goal
+from labelplan._forecast.request import make_goal
 from labelplan._kinds import Classes, kind_of
 from labelplan._learners.finetuning import finetuned_model
 from labelplan._strategies import check_strategy

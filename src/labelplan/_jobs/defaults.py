@@ -8,7 +8,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import suited
 from labelplan._encoder.recipe import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from labelplan._forecast.goals import make_goal
+from labelplan._forecast.request import make_goal
 from labelplan._kinds import Classes
 from labelplan._learners.finetuning import FINETUNE, make_finetune
 from labelplan._replay.rare_class import rare_class_of

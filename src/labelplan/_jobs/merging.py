@@ -10,11 +10,10 @@ import pandas as pd
 
 from labelplan._agreement.scale import with_scale_warning
 from labelplan._core.errors import InputError
-from labelplan._core.files import csv_bytes, jsonl_bytes
-from labelplan._core.model_labels import keeping_models
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, keeping_models
 from labelplan._features import text_groups
-from labelplan._forecast.goals import make_goal
+from labelplan._files.tables import csv_bytes, jsonl_bytes
+from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.parsing import seed_of, settings_of, sources_of, without_excluded
 from labelplan._kinds import Kind, MultiLabel

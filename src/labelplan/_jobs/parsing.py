@@ -12,21 +12,23 @@ from labelplan._autolabel import Labeller
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_range
-from labelplan._core.model_labels import keeping_models, models_apart, with_pool_labels
-from labelplan._core.money import money
-from labelplan._core.pilot import Pilot, Reading
-from labelplan._core.pilot_kind import as_kind
+from labelplan._core.pilot import (
+    Pilot,
+    Reading,
+    as_kind,
+    keeping_models,
+    models_apart,
+    with_pool_labels,
+)
 from labelplan._core.price_list import price_list
-from labelplan._core.prices import Prices, check_price
+from labelplan._core.prices import Prices, check_price, money
 from labelplan._core.sources import Sources, make_sources
 from labelplan._core.task import split_tasks
 from labelplan._features import repeats_as_often
-from labelplan._forecast.goals import make_goal
-from labelplan._forecast.measure.measuring import TEST_SHARE, default_trials
-from labelplan._forecast.request import PlanRequest
-from labelplan._jobs.candidates import find_candidates
+from labelplan._forecast.measuring import TEST_SHARE, default_trials
+from labelplan._forecast.request import PlanRequest, make_goal
 from labelplan._jobs.defaults import with_defaults
-from labelplan._jobs.job import Job
+from labelplan._jobs.job import Job, find_candidates
 from labelplan._jobs.team import Team, make_team
 from labelplan._kinds import UNSTATED, MultiLabel, kind_of
 from labelplan._learners import make_learner
@@ -34,10 +36,10 @@ from labelplan._learners.finetuning import finetuned_model
 from labelplan._metrics import make_metric
 from labelplan._options.anchors import anchors_of
 from labelplan._options.option import subset
-from labelplan._picks import make_pick
 from labelplan._readers import PilotInput, ReadOptions, read, read_pool
 from labelplan._readers.load.paths import decode
 from labelplan._replay.settings import Settings, Workers
+from labelplan._strategies.picks import make_pick
 
 TEST_STEP = "test"  # marks a test set's rows in a batch outside a project
 _REQUEST = ("budget", "target", "from_scratch", "test_precision", "overlap")

@@ -13,7 +13,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.price_list import PriceList
 from labelplan._core.sampling import RANDOM
 from labelplan._core.sources import ADJUDICATOR, Sources
-from labelplan._replay.ledger import ROUNDING
+from labelplan._replay.buying import ROUNDING
 
 
 class Row(NamedTuple):

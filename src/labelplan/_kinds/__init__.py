@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from labelplan._core.errors import InputError, check_choice
-from labelplan._kinds.classes import UNSTATED, Classes
 from labelplan._kinds.multi_label import MultiLabel
 from labelplan._kinds.ordinal import Ordinal
-from labelplan._kinds.protocol import NO_OR_YES, Kind
+from labelplan._kinds.protocol import NO_OR_YES, UNSTATED, Classes, Kind
 
 __all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "kind_of"]
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from labelplan._core.arrays import Bools, Floats, Ints
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._kinds.protocol import Kind, majority
 
 NONE_APPLIES = "none"  # what a person writes or ticks to give no class

@@ -12,10 +12,8 @@ from typing import Any
 from labelplan._core.errors import InputError
 from labelplan._learners.by_question import for_kind
 from labelplan._learners.finetuning import finetuned_model, make_finetune
-from labelplan._learners.out_of_fold import out_of_fold
-from labelplan._learners.problem import Rows
-from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
-from labelplan._learners.svm import Svm
+from labelplan._learners.protocol import Learner, Predictions, Rows, TrainingSchedule
+from labelplan._learners.svm import Svm, out_of_fold
 from labelplan._metrics import Metric
 
 __all__ = [

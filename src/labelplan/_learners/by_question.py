@@ -8,7 +8,7 @@ import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._kinds import NO_OR_YES, Kind
-from labelplan._kinds.questions import joint_margins, said_to
+from labelplan._kinds.protocol import joint_margins, said_to
 from labelplan._learners.finetuning import FineTune
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
 

@@ -10,14 +10,13 @@ from scipy.special import logit, softmax
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.cache import remembered
-from labelplan._core.errors import InputError
-from labelplan._core.extras import check_installed
+from labelplan._core.errors import InputError, check_installed
 from labelplan._core.progress import advance, stage
 from labelplan._encoder.coverage import Reader
 from labelplan._encoder.reading import reader_of
 from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity, recipe_of
 from labelplan._kinds import UNSTATED, Kind
-from labelplan._kinds.questions import joint_margins
+from labelplan._kinds.protocol import joint_margins
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
 
 FINETUNE = "finetune"

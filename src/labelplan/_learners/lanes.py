@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from labelplan._learners.problem import LANES
+from labelplan._learners.protocol import LANES
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

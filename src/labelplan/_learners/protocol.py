@@ -1,12 +1,12 @@
-"""What a learner is given, and what it returns."""
+"""What a learner is given and returns, and the form in which the SVM's solver takes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +94,36 @@ class Learner(Protocol):
 def class_count(schedules: Sequence[TrainingSchedule], classes: Sequence[str]) -> int:
     """How many classes there are, going by the labels where `classes` does not name them."""
     return len(classes) or max(int(own.labels.max(initial=0)) for own in schedules) + 1
+
+
+LANES = 8  # problems that are solved at once
+
+
+class Rows(NamedTuple):
+    """A matrix in CSR form. A dense one has no `columns`."""
+
+    values: Floats
+    columns: Ints
+    starts: Ints
+    n_columns: int
+    length: Floats  # [row] |x|^2 + 1
+    private: Floats  # [row] the part of |x|^2 in columns that no other row has, which are left out
+
+
+class LaneSchedule(NamedTuple):
+    """What the lanes learn. At step s, `rows[s]` takes `labels[s]`, or no label if negative."""
+
+    rows: Ints
+    labels: Ints
+    picked: Bools  # [step] whether its row stays out of the tallies
+    first: Ints  # [lane] its first step
+    stops: Ints  # [lane, fit] the step before which it fits
+    positive: Ints  # [lane] the class that it tells from the rest
+    ridges: Floats  # [lane, fit, is positive] 1 / (2C)
+
+
+class Tallies(NamedTuple):
+    """Histograms of the random rows' leave-one-out margins. With no fits, none are made."""
+
+    counts: Floats  # [fit, lane, is positive, bin]
+    ranges: Floats  # [fit, lane, 2] where the first bin starts and the last ends

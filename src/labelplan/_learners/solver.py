@@ -22,7 +22,7 @@ import numpy as np
 from labelplan._core.arrays import Floats, Ints
 from labelplan._learners.compiling import compiled, kernel
 from labelplan._learners.lanes import larger, load, prefetch, spread, store
-from labelplan._learners.problem import LANES, LaneSchedule, Rows, Tallies
+from labelplan._learners.protocol import LANES, LaneSchedule, Rows, Tallies
 
 # On the projected gradient. It is tight for few rows, whose margins are close to tied, and loosens
 # as the square root of their number. benchmarks/speed.py shows the effect on predictions.

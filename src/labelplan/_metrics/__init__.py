@@ -2,12 +2,16 @@
 
 from labelplan._core.errors import InputError, check_range
 from labelplan._kinds import UNSTATED, Kind, MultiLabel, Ordinal
-from labelplan._metrics.accuracy import Accuracy, BalancedAccuracy
-from labelplan._metrics.f1 import F1, MacroF1
+from labelplan._metrics.classes import (
+    F1,
+    Accuracy,
+    AveragePrecision,
+    BalancedAccuracy,
+    MacroF1,
+    RecallAtPrecision,
+)
+from labelplan._metrics.kinds import Closeness, MicroF1, OneOfSetF1, SetMacroF1, WeightedKappa
 from labelplan._metrics.protocol import Confusion, Metric, Predicted, Reference
-from labelplan._metrics.ranking import AveragePrecision, RecallAtPrecision
-from labelplan._metrics.ratings import Closeness, WeightedKappa
-from labelplan._metrics.sets import MicroF1, OneOfSetF1, SetMacroF1
 
 __all__ = [
     "METRIC_NAMES",

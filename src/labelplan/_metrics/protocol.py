@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
-from labelplan._core.class_names import check_class, find_class
+from labelplan._core.names import check_class, find_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +97,17 @@ class OneClassMetric(Metric):
     def score_class(self, predicted: Predicted, code: int, credit: Floats) -> Floats:
         """A score for each fit, where each item is of class `code` to the degree of `credit`."""
         raise NotImplementedError
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """`part / whole`, and 0 where both are 0."""
+    return part / np.maximum(whole, 1e-12)
+
+
+def hits_and_guesses(classes: Ints, credit: Floats) -> tuple[Floats, Ints]:
+    """As [fit, class], the credit earned by predicting a class, and how often it was predicted."""
+    shape = len(classes), credit.shape[1]
+    cells = (np.arange(shape[0])[:, None] * shape[1] + classes).ravel()
+    earned = credit[np.arange(len(credit)), classes]
+    hits = np.bincount(cells, earned.ravel(), shape[0] * shape[1]).astype(np.float64)
+    return hits.reshape(shape), np.bincount(cells, minlength=hits.size).reshape(shape)

@@ -1,20 +1,47 @@
-"""`--anchor ITEMS=SCORE`, where a score may carry its margin, as in 400=78%+-2%."""
+"""A score that the user measured with their own model, as in `--anchor 400=78%+-2%`."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from labelplan._core.anchor import Anchor
 from labelplan._core.errors import InputError
-from labelplan._options import typed_numbers as typed
-from labelplan._options.option import Form
+from labelplan._options.option import AmbiguousError, Form, amount, currencies_in, share
+
+MOST_ITEMS = 10**7
+MOST_MARGIN = 0.5
+
+
+@dataclass(frozen=True)
+class Anchor:
+    items: int  # trained on, over all tasks
+    score: float
+    margin: float | None = None  # half of its 90% interval, where the user knows it
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.items <= MOST_ITEMS:
+            raise InputError(
+                f"--anchor names {self.items:,} items, but they must be from 1 to {MOST_ITEMS:,}. "
+                "Give the number that your model was trained on."
+            )
+        if not 0 <= self.score <= 1:
+            raise InputError(
+                f"--anchor has the score {self.score:g}, but it must be from 0 to 1. "
+                "Write a percentage as 0.85 or 85%."
+            )
+        if self.margin is not None and not 0 < self.margin <= MOST_MARGIN:
+            raise InputError(
+                f"--anchor has the margin {self.margin:g}, but it must be above 0 and at most "
+                f"{MOST_MARGIN}. Write two points as 0.02 or 2%."
+            )
+
 
 _PLUS_OR_MINUS = re.compile(r"±|\+/?-")
 
 
 def _whole_number(text: str) -> int:
-    number = typed.amount(text)
-    if typed.currencies_in(text) or not number.is_integer():
+    number = amount(text)
+    if currencies_in(text) or not number.is_integer():
         raise ValueError(text)
     return int(number)
 
@@ -22,10 +49,10 @@ def _whole_number(text: str) -> int:
 def _score_and_margin(text: str) -> tuple[float, float | None]:
     score, *margins = (part.strip() for part in _PLUS_OR_MINUS.split(text, maxsplit=1))
     if not margins:
-        return typed.share(score), None
+        return share(score), None
     if score.endswith("%") != margins[0].endswith("%"):
-        raise typed.AmbiguousError("mixes a percentage and a fraction. Write it as in 78%+-2%")
-    return typed.share(score), typed.share(margins[0])
+        raise AmbiguousError("mixes a percentage and a fraction. Write it as in 78%+-2%")
+    return share(score), share(margins[0])
 
 
 def _checked_score(text: str) -> float | str:

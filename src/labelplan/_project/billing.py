@@ -7,14 +7,13 @@ from typing import Any
 import pandas as pd
 
 from labelplan._autolabel import Labeller, Payer
-from labelplan._autolabel.attempt import Attempt, Problem
-from labelplan._autolabel.cap import History
+from labelplan._autolabel.cache import Attempt, History, Problem
 from labelplan._autolabel.prompt import questions
 from labelplan._project.inbox import standing_answers
 from labelplan._project.ledger import BACK, OUT, total
 from labelplan._project.project import Project
 from labelplan._project.record import Answer, Bill
-from labelplan._replay.ledger import ROUNDING
+from labelplan._replay.buying import ROUNDING
 
 
 class ProjectPayer(Payer):

@@ -8,12 +8,12 @@ from functools import cache
 from typing import Any
 
 from labelplan._core.amendments import new_names
-from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError
+from labelplan._core.names import class_key, nearest_name
 from labelplan._kinds import MultiLabel, kind_of
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import listed
-from labelplan._readers.guess.class_sets import split_answers
+from labelplan._readers.guess.choices import split_answers
 
 DECLINED = ""  # the label of an answer that gives no class, and is paid for all the same
 

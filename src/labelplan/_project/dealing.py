@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import csv_bytes, for_excel
-from labelplan._core.money import money
-from labelplan._core.writing import write_new_folder
-from labelplan._jobs.candidates import item_table
+from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.prices import money
+from labelplan._files.tables import csv_bytes, for_excel
+from labelplan._files.writing import write_new_folder
+from labelplan._jobs.job import item_table
 from labelplan._jobs.parsing import read_guidelines
-from labelplan._project.advice import waiting_steps
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import BATCH, INPUTS, ROUND_FILE, round_folder, round_numbers
 from labelplan._project.jobs import reopened, team_for
 from labelplan._project.ledger import OUT, QUERIED, is_model
 from labelplan._project.project import Project
 from labelplan._project.proposal import propose
-from labelplan._project.round_json import round_bytes
+from labelplan._project.record import round_bytes
 from labelplan._rounds.round import BatchFindings, Proposal, Round, batch_findings, batch_table
 from labelplan._writers import HandOff, hand_off
-from labelplan._writers.sheets import workbooks
+from labelplan._writers.sheets import sheet_names, workbooks
 
 HALF_A_CENT = 0.005
 
@@ -122,3 +122,44 @@ def _check_flags(project: Project, flags: Mapping[str, Any]) -> None:
 
 def _table(project: Project, dealt: Round) -> pd.DataFrame:
     return batch_table(dealt.rows, item_table(project.everything), project.everything.labels)
+
+
+FILES_NAMED = 5
+
+
+def waiting_advice(project: Project) -> tuple[str, str]:
+    """The steps as one text, and the name of the next command."""
+    command = "autolabel" if _models_to_run(project) else "next"
+    return " ".join(waiting_steps(project)), command
+
+
+def waiting_steps(project: Project) -> tuple[str, ...]:
+    steps, out = [], project.out
+    folder = round_folder(project.folder, int(out["round"].max()))
+    if project.queries:
+        steps.append("Correct what is queried, since those labels cannot be used as they stand.")
+    for model in sorted(set(out.loc[is_model(out), "annotator"])):
+        if model in _models_to_run(project):
+            steps.append(f"Run `{project.command('autolabel')}` to ask {model}.")
+        else:
+            name = model.removeprefix(MODEL_PREFIX)
+            steps.append(
+                f"Ask {model} with `{project.command('autolabel')} --model {name} --base-url URL`, "
+                f'or put its labels in "{folder}".'
+            )
+    if people := set(out.loc[~is_model(out), "annotator"]):
+        files = [f"{name}.xlsx" for name in sheet_names(people).values()]
+        shown = ", ".join(files[:FILES_NAMED]) + (" and more" if files[FILES_NAMED:] else "")
+        steps.append(
+            f'Have each person fill in their workbook ({shown}), and put it back in "{folder}".'
+        )
+    if (out["step"] == "adjudicate").any():
+        steps.append("The adjudicator's answers are taken as right, so ask someone you trust.")
+    steps.append(f"Then run `{project.command('next')}`. With --cancel, it gives up on the rest.")
+    return tuple(steps)
+
+
+def _models_to_run(project: Project) -> set[str]:
+    """Those with rows out that the settings say how to ask."""
+    name = str(project.settings.get("model", "")).removeprefix(MODEL_PREFIX)
+    return {own for own in project.owed if own.casefold() == (MODEL_PREFIX + name).casefold()}

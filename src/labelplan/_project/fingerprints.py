@@ -7,8 +7,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from labelplan._core.errors import InputError
-from labelplan._core.folders import LAYOUT_FILES
 from labelplan._core.pilot import Pilot
+from labelplan._files.folders import LAYOUT_FILES
 from labelplan._project.folder import INPUTS
 from labelplan._project.record import Record
 

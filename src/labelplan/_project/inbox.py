@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from labelplan._core.class_names import class_key
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX, class_key
 from labelplan._project.classes import ClassList
 from labelplan._project.record import Answer, Record, Slot
 from labelplan._readers.join.answers import gives_gold

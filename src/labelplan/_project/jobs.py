@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from labelplan._core.amendments import is_excluded
-from labelplan._core.model_names import model_annotator
+from labelplan._core.names import model_annotator
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
 from labelplan._core.sources import covers, models_named

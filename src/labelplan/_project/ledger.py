@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._jobs.team import Row
 from labelplan._project.inbox import is_verdict
 from labelplan._project.record import Answer, Record

@@ -17,14 +17,13 @@ from labelplan._core.amendments import (
     check_excluded,
     renamed_classes,
 )
-from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError
-from labelplan._core.folders import LAYOUT_FILES, data_files_in
+from labelplan._core.names import class_key, nearest_name
 from labelplan._core.pilot import Pilot, Reading
+from labelplan._files.folders import LAYOUT_FILES, data_files_in
 from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
 from labelplan._project.classes import DECLINED, ClassList
-from labelplan._project.findings import Query
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import (
     BATCH,
@@ -49,10 +48,9 @@ from labelplan._project.ledger import (
     total,
     with_models_repriced,
 )
-from labelplan._project.project import GOLD, LABEL_SECONDS, Project, median_seconds
-from labelplan._project.record import Record, read_record
+from labelplan._project.project import GOLD, LABEL_SECONDS, Project, Query, median_seconds
+from labelplan._project.record import Record, read_record, read_round
 from labelplan._project.returned_files import returned_files
-from labelplan._project.round_json import read_round
 from labelplan._readers import ReadOptions, read_pool
 
 QUERIES_SHOWN = 10

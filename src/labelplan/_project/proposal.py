@@ -10,17 +10,15 @@ import numpy as np
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError, check_choice, check_range
-from labelplan._core.money import money
-from labelplan._core.prices import MAX_MONEY, MIN_PRICE
+from labelplan._core.prices import MAX_MONEY, MIN_PRICE, money
 from labelplan._core.wording import percent
 from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH, on_the_adjudicator
 from labelplan._forecast.findings import PlanFindings
-from labelplan._forecast.goals import make_goal
+from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import Job
 from labelplan._jobs.parsing import seed_of, settings_of
 from labelplan._jobs.team import Team
-from labelplan._picks import make_pick
 from labelplan._project.jobs import (
     ask_for_price,
     for_a_round,
@@ -30,15 +28,14 @@ from labelplan._project.jobs import (
     unpriced_model,
 )
 from labelplan._project.merging import score_of
-from labelplan._project.pilot_round import Means, needs_pilot, pilot_rows, trial_rows
 from labelplan._project.project import Project
-from labelplan._project.redo import redo_rows
-from labelplan._replay.ledger import ROUNDING
+from labelplan._project.unplanned import Means, needs_pilot, pilot_rows, redo_rows, trial_rows
+from labelplan._replay.buying import ROUNDING
 from labelplan._replay.settings import MIN_ITEMS
-from labelplan._rounds.dealing import deal
-from labelplan._rounds.held_out import set_test_aside, verdict_round
+from labelplan._rounds.dealing import deal, set_test_aside, verdict_round
 from labelplan._rounds.round import PILOT, REDO, Expected, Proposal, Round
 from labelplan._strategies import Strategy
+from labelplan._strategies.picks import make_pick
 from labelplan._writers import TOOLS
 
 # Work is not worth a round if it has fewer rows than this and needs less money than that.

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from labelplan._core.class_names import tidy
 from labelplan._core.errors import InputError
-from labelplan._core.files import undo_inert
-from labelplan._core.folders import SET_ASIDE, data_files_in
-from labelplan._core.write_record import file_digest
-from labelplan._project.findings import Query
+from labelplan._core.names import tidy
+from labelplan._files.folders import SET_ASIDE, data_files_in
+from labelplan._files.tables import undo_inert
+from labelplan._files.writing import file_digest
+from labelplan._project.project import Query
 from labelplan._readers import ReadOptions, column_names
 from labelplan._readers.cells import cells_of, each_distinct
 from labelplan._readers.formats import FORMATS, parse_files

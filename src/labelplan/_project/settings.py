@@ -6,15 +6,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from labelplan._core.class_names import class_key, nearest_name
 from labelplan._core.errors import InputError, check_range
+from labelplan._core.names import class_key, nearest_name
 from labelplan._core.prices import MAX_MONEY
-from labelplan._core.writing import replace_own_file
+from labelplan._files.writing import replace_own_file
 from labelplan._kinds import Ordinal, kind_of
 from labelplan._options.keywords import with_keywords
-from labelplan._options.option import AMOUNTS, CURRENCY, INTEGER, JSON_OBJECT, NUMBER, TEXT, Option
+from labelplan._options.option import (
+    AMOUNTS,
+    CURRENCY,
+    INTEGER,
+    JSON_OBJECT,
+    NUMBER,
+    TEXT,
+    Option,
+    one_currency,
+)
 from labelplan._options.options import OPTIONS
-from labelplan._options.typed_numbers import one_currency
 from labelplan._project.folder import SETTINGS, VERSION
 from labelplan._project.project import LABEL_SECONDS
 from labelplan._readers.join.answers import gives_gold

@@ -2,22 +2,24 @@
 
 import os
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from labelplan._agreement.scale import may_be_ordered
 from labelplan._autolabel import estimate
 from labelplan._core.amendments import renamed_classes
-from labelplan._core.errors import InputError
-from labelplan._core.extras import is_installed
-from labelplan._core.money import money
-from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.errors import InputError, is_installed
+from labelplan._core.pilot import Pilot, Reading, named_as_models
+from labelplan._core.prices import money
 from labelplan._core.sources import models_named
-from labelplan._core.writing import check_targets, write_files
 from labelplan._features import choose_features
+from labelplan._files.writing import check_targets, write_files
 from labelplan._jobs.combinations import check_combination
+from labelplan._jobs.job import as_pilot, find_candidates, item_table
 from labelplan._jobs.parsing import (
     labeller_of,
     prices_of,
@@ -27,17 +29,15 @@ from labelplan._jobs.parsing import (
     settings_of,
 )
 from labelplan._kinds import UNSTATED, Classes, Ordinal, kind_of
-from labelplan._kinds.scales import looks_like_a_scale, own_places
+from labelplan._kinds.ordinal import looks_like_a_scale, own_places
 from labelplan._options.option import subset
 from labelplan._options.options import input_paths
 from labelplan._project.dealing import hand_out
-from labelplan._project.findings import StatusFindings
 from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, RECORD, ROUNDS, SETTINGS, locked
-from labelplan._project.inputs import joined_inputs
 from labelplan._project.jobs import opened, reopened, team_for
 from labelplan._project.ledger import is_model
 from labelplan._project.opening import project_of
-from labelplan._project.project import LABEL_SECONDS, Project
+from labelplan._project.project import LABEL_SECONDS, Project, StatusFindings
 from labelplan._project.proposal import propose
 from labelplan._project.record import FIRST_LINE, Record, read_record
 from labelplan._project.settings import KEYS, check_settings, read_settings, settings_bytes
@@ -216,3 +216,50 @@ def _is_latin(given: Pilot) -> bool:
     letters = [one for one in "".join(given.items["text"][:_SAMPLE_TEXTS]) if one.isalpha()]
     latin = sum(one.isascii() or unicodedata.name(one, "").startswith("LATIN") for one in letters)
     return latin >= _LATIN_SHARE * len(letters)
+
+
+_EMPTY = {"task": "", "text": "", "target_start": -1, "target_end": -1}
+
+
+def joined_inputs(
+    pool: Pilot, pilot: Pilot | None, models: Collection[str]
+) -> tuple[Pilot, tuple[str, ...]]:
+    """All the items, with the pilot's labels and any that a model has given the pool.
+
+    An annotator who is among the `models` is named as one.
+    """
+    warnings = list(pool.reading.warnings + (pilot.reading.warnings if pilot else ()))
+    known = pilot or Pilot(pool.items[:0], pool.labels[:0], pool.reading)
+    known, pool = (
+        replace(one, labels=named_as_models(one.labels, models)) for one in (known, pool)
+    )
+    find_candidates(known, pool)  # refuses ids that name two texts
+    answered = {*pool.labels.loc[~is_model(pool.labels), "item"]}
+    answered |= {*pool.items.loc[pool.items["gold"] != "", "item"]}
+    if unused := len(answered - set(known.items["item"])):
+        warnings.append(
+            f"{unused:,} of the items have a label or gold already, which was not used. To build "
+            "on it, start again in another folder, and give that file to --pilot too."
+        )
+    table = _filled_in(item_table(known), item_table(pool))
+    items = table[["item", *_EMPTY]].copy()
+    items["gold"] = (
+        items["item"].map(known.items.set_index("item")["gold"]).astype(object).fillna("")
+    )
+    if "picked" in known.items:
+        items["picked"] = items["item"].isin(known.items.loc[known.items["picked"], "item"])
+    parts = [known.labels, pool.labels[is_model(pool.labels)]]
+    labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    labels = labels.drop_duplicates(["item", "annotator"])
+    return Pilot(items, labels, known.reading, as_pilot(table, known).numbers), tuple(
+        dict.fromkeys(warnings)
+    )
+
+
+def _filled_in(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """A row for each item, with the first value given. A pilot may have ids and no texts."""
+    rows = pd.concat([part for part in (first, second) if len(part)], ignore_index=True)
+    for name, empty in _EMPTY.items():
+        rows[name] = rows[name].mask(rows[name] == empty)
+    table = rows.groupby("item", sort=False).first().reset_index().fillna(_EMPTY)
+    return table.astype({name: type(empty) for name, empty in _EMPTY.items()})

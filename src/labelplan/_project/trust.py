@@ -14,7 +14,7 @@ from typing import Any
 import platformdirs
 
 from labelplan._core.errors import InputError
-from labelplan._core.folders import LAYOUT_FILES
+from labelplan._files.folders import LAYOUT_FILES
 from labelplan._options.option import as_tuple
 from labelplan._options.options import OPTIONS
 from labelplan._project.folder import INPUTS, SETTINGS

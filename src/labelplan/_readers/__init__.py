@@ -4,7 +4,6 @@ Sources are loaded as documents, each format reads its documents into parts, and
 joined on item id. A new format is a module in `formats` and a line in its registry.
 """
 
-from labelplan._readers import round_trip_fields
 from labelplan._readers.load.paths import PilotInput
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.reading import read, read_pool

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Bools, Floats
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, each_distinct
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import Keywords, ReadOptions

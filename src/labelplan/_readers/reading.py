@@ -8,8 +8,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._readers.cells import listed
 from labelplan._readers.formats import parse_files, parse_pool_files
-from labelplan._readers.guess.choices import multi_label
-from labelplan._readers.guess.class_sets import are_lists
+from labelplan._readers.guess.choices import are_lists, multi_label
 from labelplan._readers.guess.labels import NAME_THE_LABELS
 from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join

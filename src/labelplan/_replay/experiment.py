@@ -24,15 +24,19 @@ from labelplan._kinds import Classes
 from labelplan._learners import Learner, Rows, Svm, for_kind, make_learner, out_of_fold
 from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Accuracy
-from labelplan._picks import Random, check_pick
 from labelplan._replay.encoders import check_pilot
 from labelplan._replay.rare_class import Labelled, rare_class_warnings
-from labelplan._replay.selection import select_items, select_strategies, with_adjudicator
-from labelplan._replay.settings import Settings
-from labelplan._replay.sourcing import SourceData, source_data
-from labelplan._replay.streams import Stream, task_rng
+from labelplan._replay.selection import (
+    SourceData,
+    select_items,
+    select_strategies,
+    source_data,
+    with_adjudicator,
+)
+from labelplan._replay.settings import Settings, Stream, task_rng
 from labelplan._state import has_features
 from labelplan._strategies import Strategy, most_labels
+from labelplan._strategies.picks import Random, check_pick
 
 RAW_TEXT = "raw"
 

@@ -1,4 +1,4 @@
-"""Trials as a flat list of seeded jobs, on this machine or a cluster."""
+"""Trials as a flat list of seeded jobs, here or on a cluster, and their name in the cache."""
 
 import operator
 import pickle
@@ -6,13 +6,16 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from labelplan._core.errors import InputError
-from labelplan._core.extras import check_installed
+from labelplan._core.errors import InputError, check_installed
 from labelplan._learners import Svm
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.settings import Workers
@@ -117,3 +120,28 @@ def _client(address: str) -> Iterator[Any]:
         except TimeoutError as error:
             raise InputError(f"The scheduler at {address} has no workers. Start some.") from error
         yield client
+
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def fingerprint(experiment: Experiment) -> str | None:
+    """None where the user's own code takes part, as that may change between runs."""
+    settings, learner = experiment.settings, experiment.learner.cache_key
+    parts = [settings.pick, settings.metric, settings.kind]
+    is_built_in = all(type(part).__module__.startswith("labelplan.") for part in parts)
+    if learner is None or not is_built_in or not all(s.is_built_in for s in experiment.strategies):
+        return None
+    keys = [strategy.key for strategy in experiment.strategies]
+    plain = replace(settings, strategies=None, finite_pool=False, learner="", learner_params={})
+    key: str = joblib.hash(
+        (code_digest(), learner, keys, parts, plain, experiment.features, experiment.tasks)
+    )
+    return key
+
+
+@cache
+def code_digest() -> str:
+    """The version number would not do, since it stays the same between releases."""
+    key: str = joblib.hash([path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))])
+    return key

@@ -9,11 +9,11 @@ import numpy as np
 
 from labelplan._annotators import with_gold
 from labelplan._core.arrays import Bools, Floats
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_part
-from labelplan._core.shell import as_typed
 from labelplan._core.task import split_tasks
+from labelplan._core.wording import as_typed
 from labelplan._kinds import Classes
 from labelplan._replay.settings import Settings
 

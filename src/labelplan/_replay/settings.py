@@ -1,18 +1,23 @@
-"""How an experiment is set up."""
+"""How an experiment is set up, and its random streams."""
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Any
+
+import numpy as np
 
 from labelplan._annotators import Simulation
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.sources import Sources
+from labelplan._core.task import Task
 from labelplan._kinds import UNSTATED, Kind
 from labelplan._learners import Svm
 from labelplan._learners.finetuning import features_with
 from labelplan._metrics import Accuracy, Metric
-from labelplan._picks import Pick, Random
 from labelplan._strategies import Strategy
+from labelplan._strategies.picks import Pick, Random
 
 TEST_LABELS = ("gold", "adjudicate", "discard", "single")
 MIN_ITEMS = 10  # distinct and labelled, in a task
@@ -81,3 +86,19 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs != -1:
             check_range("jobs", self.jobs, 1, 1024)
+
+
+class Stream(IntEnum):
+    SIMULATION = 1
+    SPLIT = 2
+    ORDER = 3
+    TIES = 4
+    GUESSES = 5
+    PICKS = 6
+    SIGNAL = 7
+    PROBE = 9
+    FINETUNES = 16
+
+
+def task_rng(seed: int, task: Task, *purpose: int) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(task.name.encode()), *purpose])

@@ -11,8 +11,6 @@ from labelplan._core.errors import InputError
 from labelplan._core.intervals import Estimate
 from labelplan._core.price_list import PriceList
 from labelplan._core.sampling import picked_items
-from labelplan._picks import Random
-from labelplan._replay.budgets import Grid
 from labelplan._replay.experiment import RAW_TEXT, Experiment
 from labelplan._replay.findings import (
     Comparison,
@@ -27,7 +25,8 @@ from labelplan._replay.findings import (
 from labelplan._replay.intervals import mean_and_margin
 from labelplan._replay.provenance import basis_of, provenance_of, setup_of
 from labelplan._replay.settings import Workers
-from labelplan._replay.spending import TaskScores, replay_budgets
+from labelplan._replay.study import Grid, TaskScores, replay_budgets
+from labelplan._strategies.picks import Random
 
 FRACTIONS = np.arange(1, 101) / 100
 MIN_TASKS = 5  # like the study, leave out of a mean the amounts that fewer tasks reach

@@ -1,28 +1,161 @@
-"""One trial: a split, the answers that money could buy, and the scores of what is bought."""
+"""One trial: its split, the answers hidden in it, and how its predictions are scored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from labelplan._annotators import VERDICT_TURN, adjudicate, draw_classes
+from labelplan._annotators import VERDICT_TURN, ErrorModel, adjudicate, draw_classes
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.price_list import PriceList
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
-from labelplan._learners import Learner, TrainingSchedule
-from labelplan._metrics import Reference
-from labelplan._replay.buying import HiddenAnswers, Supply, buy, people_and_adjudicator
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
+from labelplan._learners import Learner, Predictions, TrainingSchedule
+from labelplan._metrics import Metric, Predicted, Reference
+from labelplan._replay.buying import HiddenAnswers, Ledger, Supply, buy, people_and_adjudicator
 from labelplan._replay.experiment import TaskData
-from labelplan._replay.ledger import Ledger
-from labelplan._replay.scoring import Scores, TestSet, score_schedules
-from labelplan._replay.settings import Settings
-from labelplan._replay.split import held_out_items
-from labelplan._replay.streams import Stream, task_rng
-from labelplan._replay.supplies import in_turns, named_supplies
+from labelplan._replay.selection import SourceData
+from labelplan._replay.settings import Settings, Stream, task_rng
 from labelplan._state import ClassShares, ItemModel
 from labelplan._state.svm_model import SvmModel
 from labelplan._strategies import Strategy
+
+
+def held_out_items(data: TaskData, settings: Settings, index: int) -> Ints:
+    """Successive trials test on successive slices of one shuffle, so items are tested alike.
+
+    Only the items that measure are tested on, but their picked near-copies are held out too.
+    """
+    shuffle, part = divmod(index, int(1 / settings.test_share + 1e-9))
+    rng = task_rng(settings.seed, data.task, Stream.SPLIT, shuffle)
+    labelled = np.bincount(data.groups, data.n_labels) > 0
+    measures = np.bincount(data.groups, data.measures) > 0
+    held_out = np.zeros(len(labelled), bool)
+    # Items with gold alone can only be tested on, so they are sliced apart from the others.
+    for groups in np.flatnonzero(measures & labelled), np.flatnonzero(measures & ~labelled):
+        size = settings.test_share * len(groups)
+        start = min(round(part * size), len(groups) - 1)
+        order = rng.permutation(groups)
+        if settings.metric.balanced:
+            order = order[_interleave(_strata(data)[order], rng)]
+        held_out[order[start : max(round((part + 1) * size), start + 1)]] = True
+    mask: Ints = held_out[data.groups]
+    return mask
+
+
+def _strata(data: TaskData) -> Ints:
+    """For each group of duplicates, the rarest class that has a claim to any of its items."""
+    rarity = np.argsort(np.argsort(-data.credit.sum(axis=0), kind="stable"))
+    strata = np.zeros(data.groups.max() + 1, np.int64)
+    np.maximum.at(strata, data.groups, np.where(data.credit > 0, rarity, 0).max(axis=1))
+    return strata
+
+
+def _interleave(strata: Ints, rng: np.random.Generator) -> Ints:
+    """An order that spaces each stratum's members evenly, so that any slice holds its share."""
+    sizes = np.bincount(strata)
+    rank = np.empty(len(strata))
+    rank[np.argsort(strata, kind="stable")] = np.arange(len(strata))
+    rank -= (sizes.cumsum() - sizes)[strata]
+    return np.argsort((rank + rng.random(len(sizes))[strata]) / sizes[strata], kind="stable")
+
+
+def in_turns(
+    item: Ints, key: Ints | Floats, columns: Sequence[Ints], shape: tuple[int, int]
+) -> list[Ints]:
+    """Each column of answers as [item, turn], in the order of `key`. Missing turns are NO_LABEL."""
+    order = np.lexsort((key, item))
+    ordered, counts = item[order], np.bincount(item, minlength=shape[0])
+    turn = np.arange(len(order)) - (counts.cumsum() - counts)[ordered]
+    used, tables = turn < shape[1], list(np.full((len(columns), *shape), NO_LABEL))
+    for table, column in zip(tables, columns, strict=True):
+        table[ordered[used], turn[used]] = column[order[used]]
+    return tables
+
+
+def named_supplies(
+    data: SourceData,
+    sources: Sources,
+    items: Ints,
+    truth: Ints,
+    depth: int,
+    rng: np.random.Generator,
+) -> list[Supply]:
+    """People's missing labels are drawn from their own source's record. A model's never are."""
+    supplies, state = [], data.state
+    for source in range(ADJUDICATOR + 1, len(sources.members)):
+        own = state.answers.where(state.answers.source == source)
+        shape = state.n_items, 1 if source in sources.models else depth
+        labels, annotators = in_turns(
+            own.item, rng.random(len(own.item)), [own.label, own.annotator], shape
+        )
+        if source not in sources.models:
+            labels = _record(data, source).complete(labels, truth, rng)
+        supplies.append(Supply(labels[items], annotators[items], rng.random(shape)[items]))
+    return supplies
+
+
+def _record(data: SourceData, source: int) -> ErrorModel:
+    """A source that has not worked on this task is taken to be like the worst that has."""
+    records = data.records.by_source
+    people = [own for other, own in records.items() if other not in data.state.models]
+    return records.get(source) or min(people, key=lambda own: own.accuracy)
+
+
+MARGINS_AT_ONCE = 2**24  # bounds memory
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    values: Floats  # [schedule, stop]
+    unconverged: int
+    failed: int
+
+
+@dataclass(frozen=True, eq=False)
+class TestSet:
+    __test__ = False  # not one of pytest's
+    rows: Ints
+    reference: Reference
+    guesses: Ints  # the predictions of a learner that has had nothing to learn from
+
+
+def score_schedules(
+    learner: Learner,
+    inputs: Any,
+    schedules: Sequence[TrainingSchedule],
+    test: TestSet,
+    metric: Metric,
+) -> Scores:
+    """The score at each of the schedules' stops, which may come in any order."""
+    classes, stops = test.reference.classes, np.array([schedule.stops for schedule in schedules])
+    cells = len(schedules) * test.reference.credit.size if metric.needs_margins else 1
+    at_once = max(1, MARGINS_AT_ONCE // cells)
+    orders, values = np.argsort(stops, axis=1, kind="stable"), np.empty(stops.shape)
+    unconverged = failed = 0
+    for start in range(0, stops.shape[1], at_once):
+        part = orders[:, start : start + at_once]
+        rising = [replace(s, stops=s.stops[own]) for s, own in zip(schedules, part, strict=True)]
+        found = learner.predict(
+            inputs, rising, test.rows, classes=classes, margins=metric.needs_margins
+        )
+        for index, own in enumerate(part):
+            predicted = _predicted(found, index, test, metric.needs_margins)
+            values[index, own] = metric.score(predicted, test.reference)
+        unconverged, failed = unconverged + found.unconverged, failed + found.failed
+    return Scores(values, unconverged, failed)
+
+
+def _predicted(found: Predictions, schedule: int, test: TestSet, needs_margins: bool) -> Predicted:
+    learned = found.classes[schedule]
+    classes = np.where(learned == NO_LABEL, test.guesses, learned)
+    leans = None if found.by_question is None else found.by_question[schedule]
+    if not needs_margins:
+        return Predicted(classes, by_question=leans)
+    if found.margins is not None:
+        return Predicted(classes, found.margins[schedule], leans)
+    one_hot = learned[:, :, None] == np.arange(test.reference.credit.shape[1])
+    return Predicted(classes, one_hot.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)

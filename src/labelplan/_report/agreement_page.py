@@ -3,9 +3,8 @@
 from labelplan._agreement import AgreementFindings
 from labelplan._core.pilot import Reading
 from labelplan._core.wording import count, decimal, percent
-from labelplan._report.common import reading_line
+from labelplan._report.common import reading_line, sources_table
 from labelplan._report.page import Block, Fact, Page, Section, Table
-from labelplan._report.sources_table import sources_table
 
 DISTANCES = {"ordinal": ", ordinal", "multi-label": ", MASI"}
 GOLD_NOTES = {

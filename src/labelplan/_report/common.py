@@ -1,13 +1,23 @@
 """The parts that several reports share."""
 
 import re
+from collections.abc import Sequence
 
+from labelplan._agreement.findings import MissedClass, SourceAgreement
 from labelplan._core.basis import Basis
 from labelplan._core.pilot import Reading
-from labelplan._core.wording import count, money, plain_number
+from labelplan._core.wording import (
+    UNDEFINED,
+    count,
+    joined,
+    money,
+    name_class,
+    percent,
+    plain_number,
+)
 from labelplan._metrics import Accuracy
 from labelplan._replay.findings import Provenance, Setup
-from labelplan._report.page import Block, Section
+from labelplan._report.page import Block, Section, Table
 
 
 def reading_line(reading: Reading) -> str:
@@ -69,3 +79,78 @@ def _wording(setup: Setup) -> str:
 def marked(name: str, provenance: Provenance) -> str:
     marks = ["modelled"] * provenance.modelled + ["circular"] * provenance.circular
     return f"{name} ({', '.join(marks)})" if marks else name
+
+
+_LEARNERS = {"svm": "a linear SVM"}
+_ON_WORDS = {
+    "tfidf": "word counts",
+    "chars": "character counts",
+    "window": "the words around the target",
+    "wsd": "word-sense features",
+    "raw": "the raw text",
+}
+_OTHER_FEATURES = {"numbers": "your numeric columns", "vectors": "your vectors"}
+
+
+def model_name(setup: Setup) -> str:
+    return "your own model" if setup.anchored else learner_name(setup.learner, setup.features)
+
+
+def learner_name(learner: str, features: str) -> str:
+    if learner.startswith("finetune:"):
+        return f"a fine-tuned {_short(learner.partition(':')[2])}"
+    kind, _, encoder = features.partition(":")
+    seen = (_ON_WORDS | _OTHER_FEATURES).get(kind, features)
+    if kind in ("embeddings", "frozen"):
+        seen = f"{_short(encoder) or 'pretrained'} embeddings"
+    return f"{_LEARNERS.get(learner, learner)} on {seen}"
+
+
+def _short(encoder: str) -> str:
+    return encoder.rstrip("/").rpartition("/")[2]
+
+
+def is_on_words(setup: Setup) -> bool:
+    return setup.features in _ON_WORDS
+
+
+def sources_table(sources: Sequence[SourceAgreement]) -> list[Block]:
+    rows = [
+        [
+            own.source,
+            percent(own.accuracy, 0),
+            UNDEFINED if own.low is None else f"{percent(own.low, 0)} to {percent(own.high, 0)}",
+            percent(own.baseline, 0),
+            f"{own.items_judged:,}",
+            "not given" if own.price is None else money(own.price),
+        ]
+        for own in sources
+    ]
+    by_peers = [own.source for own in sources if own.against != "gold"]
+    note = "A label is right where it equals gold."
+    if by_peers:
+        who = "Every source" if len(by_peers) == len(sources) else joined(by_peers)
+        note = (
+            f"{who} is scored against other people's labels, for want of a fair sample of gold. "
+            "Their errors count against it, so its true accuracy is probably higher."
+        )
+    note += ' "Constant" is what the best answer that ignores the item would get.'
+    header = ["Source", "Right", "90% range", "Constant", "Items judged", "Price"]
+    habits = [f"{own.source} {joined(found)}." for own in sources if (found := _habits(own))]
+    return [Table(header, rows, note=note), habits] if rows else []
+
+
+def missed_class(missed: MissedClass) -> str:
+    name = name_class(missed.task, missed.label)
+    if missed.items < 2:  # a few judges' stray labels
+        return f"finds {name} {percent(missed.found / missed.items, 0)} of the time"
+    return f"finds {missed.found:,.0f} of the {missed.items:,.0f} items of {name}"
+
+
+def _habits(source: SourceAgreement) -> list[str]:
+    overused = [
+        f'"{c.label}" ({percent(c.share, 0)} of its labels, where {percent(c.expected, 0)} are due)'
+        for c in source.overused
+    ]
+    found = [missed_class(source.missed)] if source.missed else []
+    return [*found, f"over-uses {joined(overused)}"] if overused else found

@@ -1,17 +1,51 @@
-"""A page as one self-contained HTML file. It needs no network, and only its controls a script."""
+"""A page as one self-contained HTML file that needs no network, and its charts as files."""
 
 import base64
 import hashlib
+import io
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
+import matplotlib
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
-from labelplan._core.files import csv_bytes
-from labelplan._core.money import in_currency
-from labelplan._report.figures import inline, render
-from labelplan._report.page import Page
+from labelplan._core.prices import in_currency
+from labelplan._files.tables import csv_bytes
+from labelplan._report.page import Chart, Page
+
+_STYLE: Any = {
+    "font.size": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+    "svg.fonttype": "none",
+}
+
+
+def render(chart: Chart, kinds: tuple[str, ...] = ("svg",)) -> dict[str, bytes]:
+    """The chart in each kind of file. The same chart gives the same bytes."""
+    blank = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "png": {"Software": None}}
+    with matplotlib.rc_context({**_STYLE, "svg.hashsalt": chart.name}):
+        figure = Figure(figsize=(5.6, 4), layout="constrained")
+        chart.draw(figure.add_subplot())
+        files = {kind: io.BytesIO() for kind in kinds}
+        for kind, file in files.items():
+            figure.savefig(file, format=kind, dpi=200, metadata=blank[kind])
+    return {kind: file.getvalue() for kind, file in files.items()}
+
+
+def inline(svg: bytes) -> str:
+    """The drawing alone, without what only a file of its own needs."""
+    text = svg.decode()
+    return re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", text[text.index("<svg") :])
 
 
 def report_files(page: Page) -> dict[str, bytes]:

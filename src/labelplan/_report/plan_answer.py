@@ -3,18 +3,25 @@
 import math
 
 from labelplan._core.sampling import RANDOM
-from labelplan._core.shell import as_typed
-from labelplan._core.wording import chance, count, joined, money, percent, points, points_range
+from labelplan._core.wording import (
+    as_typed,
+    chance,
+    count,
+    joined,
+    money,
+    percent,
+    points,
+    points_range,
+)
 from labelplan._forecast.caveats import UNTESTED, caveats
 from labelplan._forecast.findings import LEFT_OVER, PlanFindings, StrategyPlan
-from labelplan._report.common import score_meaning, score_name
-from labelplan._report.model_name import is_on_words, model_name
-from labelplan._report.model_section import stand_in_headline
+from labelplan._report.common import is_on_words, model_name, score_meaning, score_name
 from labelplan._report.page import Fact
-from labelplan._report.pick_section import pick_headline
-from labelplan._report.sources_page import (
+from labelplan._report.plan_sections import (
     blind_spots,
     people_would_pay,
+    pick_headline,
+    stand_in_headline,
     uses_sources,
     who_does_what,
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from labelplan._core.money import money_axis
+from labelplan._core.prices import money_axis
 from labelplan._forecast.findings import PlanFindings, WinnerMap
 from labelplan._report.common import score_axis
 from labelplan._report.page import Chart

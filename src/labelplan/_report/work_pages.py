@@ -1,12 +1,16 @@
-"""The short reports of the commands that write files: next, merge and convert."""
+"""The reports of the commands that hand out and keep track of work."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from labelplan._autolabel import AutolabelFindings
 from labelplan._core.pilot import Reading
-from labelplan._core.wording import count, joined, money
+from labelplan._core.prices import with_currency
+from labelplan._core.wording import count, joined, money, percent, plain_number
+from labelplan._project.project import RoundSummary, StatusFindings
 from labelplan._report.common import basis_section, reading_line
-from labelplan._report.page import Page, Section, Table
+from labelplan._report.page import Block, Page, Section, Table, Verbatim
 from labelplan._rounds.round import UNPLANNED, BatchFindings
 
 MOST_NAMED = 8  # people, in a sentence
@@ -69,3 +73,146 @@ def summary_page(
     table = Table(["", "Count"], [[name, f"{n:,}"] for name, n in counts.items()])
     notices = [*reading.warnings, *warnings]
     return Page("Labels", answer, [Section("", [table])], reading_line(reading), notices)
+
+
+_ADD_PRICES = "give --input-price and --output-price, each for a million tokens"
+
+
+def autolabel_page(found: AutolabelFindings, reading: Reading) -> Page:
+    prompt = Section("The prompt, with the first item", [Verbatim("\n\n".join(found.prompt))])
+    counts = [[name, f"{n:,}"] for name, n in found.by_class.items()]
+    missing = [[reason.capitalize(), f"{n:,}"] for reason, n in found.missing.items()]
+    tables = [Table(["Class", "Items"], counts), Table(["No label", "Items"], missing)]
+    return Page(
+        title="Model labels",
+        answer=_expected(found) if found.dry_run else _done(found),
+        sections=[
+            prompt if found.dry_run else Section("", tables),
+            Section(
+                "", ["" if found.dry_run else _confidence(found), *_price(found)], names_flags=True
+            ),
+            basis_section(found.basis),
+        ],
+        reading=f"Read {count(found.items, 'item')} from {', '.join(reading.sources[:3])}"
+        + "".join(f"; dropped {n:,} ({reason})" for reason, n in reading.dropped.items())
+        + ".",
+        warnings=reading.warnings + found.basis.warnings,
+    )
+
+
+def _expected(found: AutolabelFindings) -> str:
+    text = f"Nothing was sent. A run would send {count(found.to_ask, 'text')} to {found.base_url}"
+    if found.cost_to_finish is not None and found.cost_to_finish_at_most is not None:
+        likely, most = money(found.cost_to_finish), money(found.cost_to_finish_at_most)
+        text += f", at a cost of about {likely} and at most {most}"
+    return f"{text}.{_reused(found)}"
+
+
+def _done(found: AutolabelFindings) -> str:
+    text = f"{found.annotator} labelled {found.labelled:,} of {count(found.items, 'item')}"
+    if found.spent is not None:
+        text += f", and this run cost {money(found.spent)}"
+    return f"{text}.{_reused(found)}"
+
+
+def _reused(found: AutolabelFindings) -> str:
+    earlier = f" An earlier run's answers cover {count(found.reused, 'item')}, at no new cost."
+    return earlier if found.reused else ""
+
+
+def _price(found: AutolabelFindings) -> list[Block]:
+    flag = Verbatim("--llm " + shlex.quote(f"{found.annotator}={plain_number(found.price or 0)}"))
+    if found.price is not None:
+        verb = "should cost about" if found.dry_run else "cost"
+        return [f"A label {verb} {money(found.price)}. To plan with this model, give:", flag]
+    if found.dry_run:
+        return [f"To see the cost, {_ADD_PRICES}."]
+    if not found.labelled:
+        return []
+    sent, received = found.input_tokens / found.labelled, found.output_tokens / found.labelled
+    advice = (
+        f"A label took {sent:,.0f} tokens in and {received:,.0f} out. To have them priced, run "
+        f"this again and {_ADD_PRICES}. If the model is free, plan with:"
+    )
+    return [advice, flag]
+
+
+def _confidence(found: AutolabelFindings) -> str:
+    without = found.labelled - found.with_confidence
+    line = f"The server gave no log-probabilities for {count(without, 'label')}"
+    return f"{line}, so confidence is blank there." if without else ""
+
+
+_BLANK = "-"
+
+
+def status_page(status: StatusFindings, reading: Reading) -> Page:
+    return Page(
+        title="Project status",
+        answer=_answer(status),
+        sections=[
+            Section(
+                "What to do", [status.advice, "The next command is:", Verbatim(status.next_step)]
+            ),
+            Section("Money", [_money(status)]),
+            Section("Who does what", [_annotators(status)]),
+            Section("Rounds", [_rounds(status)]),
+            basis_section(status.basis),
+        ],
+        reading=reading_line(reading),
+        warnings=reading.warnings + status.basis.warnings,
+    )
+
+
+def _answer(status: StatusFindings) -> str:
+    if status.outstanding:
+        owed = {one.annotator: one.outstanding for one in status.annotators if one.outstanding}
+        number = max(one.round for one in status.history if one.outstanding)
+        return f"Round {number} is out: {owing(owed)}."
+    stage = "The project is done" if status.done else "No work is out"
+    test = f" and {status.test_items:,} for testing" if status.test_items else ""
+    return f"{stage}: {count(status.labelled_items, 'labelled item')} for training{test}."
+
+
+def _money(status: StatusFindings) -> Table:
+    """What is left is worked out from the rounded amounts, so that the row adds up."""
+    amounts = [round(one, 2) for one in (status.budget, status.spent, status.committed)]
+    amounts.append(round(amounts[0] - amounts[1] - amounts[2], 2) + 0.0)
+    return Table(["Budget", "Spent", "Committed", "Left"], [[*map(_cents, amounts)]], 0)
+
+
+def _cents(amount: float) -> str:
+    return with_currency(f"{amount:,.2f}")
+
+
+def _annotators(status: StatusFindings) -> Table:
+    """Those who owe most come first, since the terminal shows only the first few."""
+    header = ["Annotator", "Returned", "Owes", "Earned"]
+    timed = status.hours is not None
+    rows = []
+    for one in sorted(status.annotators, key=lambda one: -one.outstanding):
+        hours = [_BLANK if own is None else f"{own:,.1f}" for own in (one.hours, one.hours_left)]
+        counts = [f"{one.returned:,}", f"{one.outstanding:,}", _cents(one.spent)]
+        rows.append([one.annotator, *counts, *(hours if timed else [])])
+    note = "Hours are labels times the median time for one." if timed else ""
+    return Table(header + ["Hours", "Hours to go"] * timed, rows, note=note)
+
+
+def _rounds(status: StatusFindings) -> Table:
+    """The latest comes first, for the same reason."""
+    header = ["Round", "Strategy", "Labels", "Spent", "Forecast (90% range)", "Measured"]
+    note = f"Scores are {status.metric}, once the round is back." if status.metric else ""
+    return Table(header, [_round(one) for one in reversed(status.history)], 2, note)
+
+
+def _round(one: RoundSummary) -> list[str]:
+    dealt = one.returned + one.outstanding + one.cancelled
+    forecast = f"{percent(one.forecast)} ({percent(one.low, 0)} to {percent(one.high, 0)})"
+    return [
+        str(one.round),
+        one.strategy,
+        f"{one.returned:,}" + (f" of {dealt:,}" if one.returned < dealt else ""),
+        _cents(one.spent),
+        _BLANK if one.forecast is None else forecast,
+        _BLANK if one.measured is None else percent(one.measured),
+    ]

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from labelplan._core.basis import Basis
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.prices import Prices
 from labelplan._forecast.findings import PlanFindings
 from labelplan._jobs.team import Row, Team

@@ -1,18 +1,69 @@
-"""The answers bought for one task, whether in a trial or by the user."""
+"""The answers bought for one task, in a trial or by the user, and the model of its items."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._kinds import NO_OR_YES, UNSTATED, Kind
-from labelplan._kinds.questions import said_to
-from labelplan._state.by_question import model_of_answers
-from labelplan._state.models import ClassShares, ItemModel
+from labelplan._kinds.protocol import joint_chances, joint_margins, said_to
+
+
+class ItemModel(Protocol):
+    """`labels` has a class or NO_LABEL for every item. Results are [item of `items`, class]."""
+
+    def predict_proba(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats: ...
+
+    def decision_function(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats: ...
+
+    def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
+        """Margins for every item, on one scale, none of which rests on the item's own label."""
+
+
+class ClassShares:
+    def predict_proba(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
+        counts = np.bincount(labels[labels != NO_LABEL], minlength=len(classes)) + 1e-9
+        return np.tile(counts / counts.sum(), (len(items), 1))
+
+    decision_function = predict_proba
+
+    def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
+        return np.zeros((len(labels), len(classes)))
+
+
+@dataclass(frozen=True, eq=False)
+class ModelByQuestion:
+    model: ItemModel
+    questions: Bools  # [answer, question]
+
+    def predict_proba(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
+        each = [self.model.predict_proba(own, items, NO_OR_YES) for own in self._said(labels)]
+        return joint_chances(self.questions, each)
+
+    def decision_function(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
+        each = [self.model.decision_function(own, items, NO_OR_YES) for own in self._said(labels)]
+        return self._joined(each)
+
+    def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
+        each = [self.model.held_out_margins(own, NO_OR_YES) for own in self._said(labels)]
+        return self._joined(each)
+
+    def _said(self, labels: Ints) -> list[Ints]:
+        return [said_to(question, labels) for question in self.questions.T]
+
+    def _joined(self, margins: Sequence[Floats]) -> Floats:
+        leans = np.column_stack([own[:, 1] - own[:, 0] for own in margins]) / 2
+        return joint_margins(self.questions, leans)
+
+
+def model_of_answers(model: ItemModel, questions: Bools | None) -> ItemModel:
+    return model if questions is None else ModelByQuestion(model, questions)
+
 
 CLEAR_LEAD = 2  # labels, from which a disagreement is no longer a dispute
 DENSE_CELLS = 2**22  # of items and classes, up to which counting them all is quicker than sorting

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._learners import Rows, Svm, TrainingSchedule, out_of_fold
-from labelplan._learners.out_of_fold import FOLDS, UNMET_MARGIN
+from labelplan._learners.svm import FOLDS, UNMET_MARGIN
 
 SHUFFLES = 3  # of the folds, whose probabilities are averaged
 MOST_TAUGHT = 50_000  # items, in held-out margins: a model may have labelled millions

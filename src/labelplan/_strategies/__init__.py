@@ -7,6 +7,17 @@ from labelplan._strategies.casting import (
     corrections,
     on_each_source,
 )
+from labelplan._strategies.people import (
+    STRATEGIES,
+    Adjudicate,
+    Average,
+    Discard,
+    Single,
+    Tiebreak,
+    Vote,
+    make_strategy,
+    strategies_for,
+)
 from labelplan._strategies.protocol import (
     Request,
     Strategy,
@@ -17,10 +28,7 @@ from labelplan._strategies.protocol import (
     most_labels,
     takes_pick,
 )
-from labelplan._strategies.registry import STRATEGIES, make_strategy, strategies_for
 from labelplan._strategies.selective import Selective
-from labelplan._strategies.study import Adjudicate, Discard, Single
-from labelplan._strategies.voting import Average, Tiebreak, Vote
 from labelplan._strategies.with_models import ModelAlone
 
 __all__ = [

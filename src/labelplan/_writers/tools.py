@@ -1,20 +1,146 @@
-"""The annotation tools that a batch can be handed to."""
+"""A batch as the import files of each annotation tool."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
 from labelplan._kinds import UNSTATED, Kind, MultiLabel
-from labelplan._writers import argilla, label_studio, prodigy
-from labelplan._writers.jobs import HandOff, Workload, jobs_by_person
+from labelplan._readers import round_trip_fields
+from labelplan._writers.jobs import HandOff, Job, Workload, jobs_by_person, json_bytes
+
+
+def _for_argilla(work: Workload) -> HandOff:
+    files = {
+        f"{stem}.json": json_bytes(
+            [
+                {
+                    "id": job.item,
+                    "fields": {work.text_key: job.text, round_trip_fields.NOTE: job.note},
+                    "metadata": job.fields,
+                }
+                for job in jobs
+            ]
+        )
+        for stem, jobs in work.jobs.items()
+    }
+    plain = all(name == text for name, text in work.choices.items())
+    labels = list(work.choices) if plain else dict(work.choices)
+    question = "MultiLabelQuestion" if work.is_multi_label else "LabelQuestion"
+    settings = (
+        "Create a new dataset for each person, since a known id would update the old record. "
+        f"Its settings are: rg.Settings(fields=[rg.TextField({work.text_key!r}), "
+        f"rg.TextField({round_trip_fields.NOTE!r}, title='Note', required=False)], "
+        f"questions=[rg.{question}({work.question!r}, labels={labels!r})], "
+        "allow_extra_metadata=True, distribution=rg.TaskDistribution(min_submitted=1))",
+        "Load that person's file with dataset.records.from_json(FILE). One response for each "
+        "record is enough: the overlap is already in the files.",
+        "When the work is done, save dataset.records.to_list(flatten=True) with json.dump. "
+        "The nested export cannot tell drafts from submitted responses.",
+    )
+    return HandOff(files, settings)
+
+
+_CONFIG = "labelling-config.xml"
+
+
+def _for_label_studio(work: Workload) -> HandOff:
+    files = {
+        f"{stem}.json": json_bytes(
+            [
+                {"data": {work.text_key: job.text, round_trip_fields.NOTE: job.note} | job.fields}
+                for job in jobs
+            ]
+        )
+        for stem, jobs in work.jobs.items()
+    }
+    settings = (
+        f"Create a new project for each person, paste {_CONFIG} into Settings > Labeling "
+        "Interface > Code, and import that person's file. Separate projects keep labels blind.",
+        "Leave each project at one annotation for each task: the overlap is already in the files.",
+        "When the work is done, export each project as JSON.",
+    )
+    return HandOff(files | {_CONFIG: _config(work)}, settings)
+
+
+def _config(work: Workload) -> bytes:
+    view = Element("View")
+    shown = "text" if work.question != "text" else "item"  # names in a config must differ
+    SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
+    SubElement(view, "Text", name=shown, value=f"${work.text_key}")
+    choice = "multiple" if work.is_multi_label else "single"
+    choices = SubElement(
+        view, "Choices", name=work.question, toName=shown, choice=choice, required="true"
+    )
+    for name, text in work.choices.items():
+        # In a value, $ starts a variable. An alias is exported in its place, as it stands.
+        value, alias = _in_xml(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), _in_xml(name)
+        SubElement(
+            choices, "Choice", {"value": value} | ({"alias": alias} if alias != value else {})
+        )
+    indent(view)
+    return f"{tostring(view, encoding='unicode')}\n".encode()
+
+
+def _in_xml(text: str) -> str:
+    return text.translate(round_trip_fields.TO_PICTURES)
+
+
+_CLASSES = "classes.txt"
+
+
+def _for_prodigy(work: Workload) -> HandOff:
+    files: dict[str, bytes] = {}
+    shown: dict[str, Any] = {}
+    is_binary = set(work.classes) <= {"accept", "reject"} and not work.is_multi_label
+    if is_binary:  # its question is its label
+        command = f"textcat.manual DATASET FILE --label {shlex.quote(work.question)}"
+    elif all(name == text and name.isprintable() for name, text in work.classes.items()):
+        command = f"textcat.manual DATASET FILE --label {_CLASSES}"
+        command += "" if work.is_multi_label else " --exclusive"
+        files[_CLASSES] = "".join(f"{name}\n" for name in work.classes).encode()
+    else:  # textcat.manual would show the ids, so each task brings its own options
+        command = "mark DATASET FILE --view-id choice"
+        shown["options"] = [{"id": name, "text": text} for name, text in work.classes.items()]
+        if work.is_multi_label:
+            shown["config"] = {"choice_style": "multiple"}
+    for stem, jobs in work.jobs.items():
+        lines = (json_bytes(_task(job) | shown, indent=None) for job in jobs)
+        files[f"{stem}.jsonl"] = b"".join(lines)
+    settings = [
+        f"Serve each person's file with: prodigy {command}",
+        "Use a new DATASET for each person and round, since Prodigy skips texts that a dataset "
+        "already holds. Leave feed_overlap and annotations_per_task unset: the overlap is already "
+        "in the files.",
+        "When the work is done, export each with: prodigy db-out DATASET > DATASET.jsonl",
+    ]
+    if work.is_multi_label:
+        settings.append("Where no class applies, accept the task with nothing ticked.")
+    if any(len({job.text for job in jobs}) < len(jobs) for jobs in work.jobs.values()):
+        settings.append(
+            "Some items in one file have the same text, and Prodigy may show only the first. "
+            "Label the others in batch.csv."
+        )
+    return HandOff(files, tuple(settings))
+
+
+def _task(job: Job) -> dict[str, Any]:
+    """Prodigy shows `meta` to the annotator, and returns every other key untouched."""
+    return {
+        "text": job.text,
+        "meta": {"note": job.note} if job.note else {},
+    } | job.fields
+
 
 _WRITERS: Mapping[str, Callable[[Workload], HandOff]] = {
-    "label-studio": label_studio.hand_off,
-    "prodigy": prodigy.hand_off,
-    "argilla": argilla.hand_off,
+    "label-studio": _for_label_studio,
+    "prodigy": _for_prodigy,
+    "argilla": _for_argilla,
 }
 TOOLS = tuple(_WRITERS)
 # The names that the text's field may have. Label Studio's $variable ends at any other character.

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from labelplan._core.files import LAYOUT_FILES, csv_bytes
 from labelplan._core.pilot import Pilot
+from labelplan._files.folders import LAYOUT_FILES
+from labelplan._files.tables import csv_bytes
 
 
 def two_file_layout(pilot: Pilot) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text
 from labelplan._readers.formats.entries import Entry, Export, Prediction, Response
 from labelplan._readers.formats.export import parse_exports

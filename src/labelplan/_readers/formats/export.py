@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import model_annotator
+from labelplan._core.names import class_key, model_annotator
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import ANY_QUESTION, MODEL_OUTPUT, Entry, Export, Response
-from labelplan._readers.guess.choices import check_single_label, choices_in, structured
-from labelplan._readers.guess.class_sets import NO_CLASS, answer_cells, is_empty_list
+from labelplan._readers.guess.choices import (
+    NO_CLASS,
+    answer_cells,
+    check_single_label,
+    choices_in,
+    is_empty_list,
+    structured,
+)
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from labelplan._core.model_names import is_model
+from labelplan._core.names import is_model
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text
 from labelplan._readers.column_names import named

@@ -7,7 +7,7 @@ from itertools import product
 
 import pandas as pd
 
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import is_model
+from labelplan._core.names import is_model
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names
 from labelplan._readers.cells import Cells, cells_of, listed
 from labelplan._readers.column_names import is_answer_name, is_bookkeeping, named
-from labelplan._readers.guess.class_sets import answer_cells, is_empty_list, split_answers
+from labelplan._readers.guess.choices import answer_cells, is_empty_list, split_answers
 from labelplan._readers.guess.columns import FEW_CLASSES
 from labelplan._readers.guess.numbers import feature_columns, numbered_run
 from labelplan._readers.guess.one_hot import by_annotator, tick_columns, ticked_answers

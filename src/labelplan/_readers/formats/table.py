@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import is_model, model_annotator
+from labelplan._core.names import is_model, model_annotator
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import named

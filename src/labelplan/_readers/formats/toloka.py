@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import LAYOUT_FILES
+from labelplan._files.folders import LAYOUT_FILES
 from labelplan._readers.cells import listed
 from labelplan._readers.formats.multi_label_table import one_row_an_answer
 from labelplan._readers.formats.plain_table import TableParser

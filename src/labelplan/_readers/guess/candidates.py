@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._readers.guess.columns import Classes
 from labelplan._readers.guess.table import Table
 from labelplan._readers.guess.votes import counted_classes, listed_votes

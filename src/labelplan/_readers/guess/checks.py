@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelplan._core.model_names import is_model
+from labelplan._core.names import is_model
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import is_bookkeeping, words_of
 from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, not_labels

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Ints
-from labelplan._core.class_names import class_key
+from labelplan._core.names import class_key
 from labelplan._readers.cells import cells_of
 from labelplan._readers.guess.spelling import NO_ANSWER
-from labelplan._readers.limits import MAX_CLASSES
 from labelplan._readers.load.document import Document
+from labelplan._readers.options import MAX_CLASSES
 
 Classes: TypeAlias = Counter[str]  # how often each occurs
 

@@ -32,11 +32,15 @@ from labelplan._readers.guess.columns import (
 from labelplan._readers.guess.models import settle_models
 from labelplan._readers.guess.numbers import feature_columns
 from labelplan._readers.guess.one_hot import tick_columns
-from labelplan._readers.guess.one_label import column_candidate, column_candidates
 from labelplan._readers.guess.roles import is_plausible_gold
-from labelplan._readers.guess.several_labels import count_candidates, wide_candidates
 from labelplan._readers.guess.table import Table
 from labelplan._readers.guess.votes import listed_votes, run_parallel
+from labelplan._readers.guess.ways import (
+    column_candidate,
+    column_candidates,
+    count_candidates,
+    wide_candidates,
+)
 from labelplan._readers.guess.wide import (
     FEW_PEOPLE,
     REAL_AGREEMENT,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from labelplan._core.model_names import is_model, model_annotator
+from labelplan._core.names import is_model, model_annotator
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import is_person_word, named, tokens_of
 from labelplan._readers.guess.columns import Classes, Columns, overlap

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
+from labelplan._core.names import class_key
 from labelplan._kinds.multi_label import NONE_APPLIES, answer_of
 from labelplan._readers.cells import Cells, cells_of, each_distinct
 from labelplan._readers.column_names import is_annotator_name, is_bookkeeping
-from labelplan._readers.guess.class_sets import means_none
+from labelplan._readers.guess.choices import means_none
 from labelplan._readers.guess.spelling import NO_ANSWER
 from labelplan._readers.load.document import Document
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
+from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import words_of
 from labelplan._readers.formats.entries import Export

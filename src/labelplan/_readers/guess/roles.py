@@ -8,9 +8,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pandas as pd
 
-from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
-from labelplan._core.model_names import is_model
+from labelplan._core.names import class_key, is_model
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import (

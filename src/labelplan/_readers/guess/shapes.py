@@ -25,9 +25,8 @@ from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.numbers import numbered_run
 from labelplan._readers.guess.votes import shuffled_within, to_count
 from labelplan._readers.guess.wide import named_as_annotator, numbered_series
-from labelplan._readers.limits import MAX_COUNTED_VOTES, check_limit
 from labelplan._readers.load.document import Document, Record, flatten, match_name, require_name
-from labelplan._readers.options import ReadOptions, UnclearError
+from labelplan._readers.options import MAX_COUNTED_VOTES, ReadOptions, UnclearError, check_limit
 
 _PEOPLE = column_names.ANNOTATOR + column_names.PERSON
 _ANSWERS = (*column_names.LABEL, "value", "vote")

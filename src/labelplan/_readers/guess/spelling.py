@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from labelplan._core.class_names import WHOLE_NUMBER, class_key, tidy
+from labelplan._core.names import WHOLE_NUMBER, class_key, tidy
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.options import as_flags
 from labelplan._readers.parsed_file import Notes

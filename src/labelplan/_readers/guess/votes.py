@@ -9,8 +9,8 @@ from itertools import chain, takewhile
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
-from labelplan._core.class_names import class_key
 from labelplan._core.errors import InputError
+from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, cells_of, each_distinct
 from labelplan._readers.column_names import (
     LABEL,

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Floats
-from labelplan._core.class_names import tidy
+from labelplan._core.names import nearest_name, tidy
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
-from labelplan._readers.guess.class_sets import split_answers
+from labelplan._readers.guess.choices import split_answers
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.spelling import merge_spellings, placeholders
-from labelplan._readers.join.new_classes import warn_of_new_classes
 from labelplan._readers.options import ReadOptions
-from labelplan._readers.parsed_file import EMPTY, Notes, ParsedFile
+from labelplan._readers.parsed_file import EMPTY, Ids, Notes, ParsedFile
 
 _MANY_CHANGES = 0.1  # of all answers
 _GOLD_NAMES = ("adjudicator", "gold", "groundtruth")
@@ -148,3 +147,27 @@ def _warn_of_near_names(people: Sequence[str], notes: Notes) -> None:
             f"Some annotators' names differ only in case, and are read as different people: "
             f"{listed(twins)}. Spell them alike if they are the same."
         )
+
+
+_MOST_NAMED = 5
+
+
+def warn_of_new_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> None:
+    """`answers` has each `label` in its class's one spelling, and the number of its `part`."""
+    returned = [number for number, part in enumerate(parts) if part.ids is Ids.RETURNED]
+    if len(returned) in (0, len(parts)):
+        return
+    is_returned = answers["part"].isin(returned)
+    known = set(answers.loc[~is_returned, "label"].unique())
+    new = answers[is_returned & ~answers["label"].isin(known)]
+    by_class = list(new.groupby("label", sort=False)) if known else []
+    for label, own in by_class[:_MOST_NAMED]:
+        nearest = nearest_name(str(label), known)
+        slip = f'a slip for "{nearest}"' if nearest else "a slip"
+        notes.warnings.append(
+            f'{parts[own["part"].iloc[0]].source} has a class that the pilot lacks: "{label}", on '
+            f'{len(own):,} of the rows, first for the item "{own["item"].iloc[0]}". It is read as '
+            f"a new class. If it is {slip}, correct it."
+        )
+    if len(by_class) > _MOST_NAMED:
+        notes.warnings.append(f"Returned batches have {len(by_class):,} new classes in all.")

@@ -5,14 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelplan._core.model_names import MODEL_PREFIX
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot, Reading
-from labelplan._readers import limits
 from labelplan._readers.join.answers import gives_gold, join_answers
 from labelplan._readers.join.items import join_items, share_ids
-from labelplan._readers.limits import check_limit
 from labelplan._readers.load.document import Document
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.options import MAX_ANNOTATORS, MAX_CLASSES, ReadOptions, check_limit
 from labelplan._readers.parsed_file import Notes, ParsedFile
 
 _MANY_REPEATS = 0.2  # of the labelled items
@@ -106,18 +104,18 @@ def _all_gold(part: ParsedFile, adjudicator: str | None) -> bool:
 def _check_counts(items: pd.DataFrame, labels: pd.DataFrame, is_multi_label: bool) -> None:
     check_limit(
         labels["annotator"].nunique(),
-        limits.MAX_ANNOTATORS,
+        MAX_ANNOTATORS,
         "The pilot has {} annotators",
         "Check that --annotator names the column of people.",
     )
-    if labels["label"].nunique() + items["gold"].nunique() <= limits.MAX_CLASSES:
+    if labels["label"].nunique() + items["gold"].nunique() <= MAX_CLASSES:
         return
     tasks = labels["item"].map(items.set_index("item")["task"])
     gold = items.loc[items["gold"] != "", ["task", "gold"]].rename(columns={"gold": "label"})
     classes = pd.concat([labels[["label"]].assign(task=tasks), gold]).groupby("task")["label"]
     check_limit(
         int(classes.nunique().max()),
-        limits.MAX_CLASSES,
+        MAX_CLASSES,
         "One task has {} " + ("different sets of classes" if is_multi_label else "classes"),
         "Check that --label names the classes and not free text, or name the tasks with --task.",
     )

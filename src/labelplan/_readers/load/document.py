@@ -14,7 +14,7 @@ from labelplan._core.arrays import Ints
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import name_key
-from labelplan._readers.limits import check_table
+from labelplan._readers.options import check_table
 
 Record: TypeAlias = dict[str, Any]
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from labelplan._core.arrays import Bools, Ints
 from labelplan._core.errors import InputError
-from labelplan._core.files import LAYOUT_FILES
+from labelplan._files.folders import LAYOUT_FILES
 from labelplan._readers.cells import Cells, cells_of, each_distinct
 from labelplan._readers.column_names import KNOWN, is_annotator_name, name_key
-from labelplan._readers.limits import check_table
 from labelplan._readers.load.document import Document, numbered_apart
+from labelplan._readers.options import check_table
 
 HEAD_ROWS = 40  # searched for the header
 _SEARCHED_COLUMNS = 60

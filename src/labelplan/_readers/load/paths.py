@@ -16,15 +16,13 @@ import charset_normalizer
 import pandas as pd
 
 from labelplan._core.errors import InputError
-from labelplan._core.files import files_read_in, members_read_in
 from labelplan._core.pilot import Pilot
-from labelplan._readers import limits
+from labelplan._files.folders import files_read_in, members_read_in
 from labelplan._readers.cells import as_text
-from labelplan._readers.limits import check_limit
-from labelplan._readers.load.delimited import delimited_document
 from labelplan._readers.load.document import FRAME, Document, numbered_apart
-from labelplan._readers.load.json_records import json_document
+from labelplan._readers.load.text import delimited_document, json_document
 from labelplan._readers.load.workbook import workbook_documents
+from labelplan._readers.options import MAX_FILE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES, check_limit
 
 _One: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 PilotInput: TypeAlias = _One | Sequence[_One] | Pilot  # a project gives a Pilot
@@ -121,16 +119,16 @@ def _files(path: Path) -> list[Path]:
             f"The folder {path} holds no items.csv and labels.csv, and no other table or export. "
             "Name the pilot's file or its own folder."
         )
-    check_limit(len(files), limits.MAX_FILES, f"{path} holds {{}} files", "Read a part of them.")
+    check_limit(len(files), MAX_FILES, f"{path} holds {{}} files", "Read a part of them.")
     return sorted(files)
 
 
 def _file_documents(path: Path, encoding: str | None, lines: bool) -> list[Document]:
     try:
         size = path.stat().st_size
-        check_limit(size, limits.MAX_FILE_BYTES, f"{path.name} has {{}} bytes", "Use a sample.")
+        check_limit(size, MAX_FILE_BYTES, f"{path.name} has {{}} bytes", "Use a sample.")
         with path.open("rb") as file:
-            content = file.read(limits.MAX_FILE_BYTES)
+            content = file.read(MAX_FILE_BYTES)
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
     except OSError as error:
@@ -146,7 +144,7 @@ def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
     """The data files in an archive, or the file itself."""
     try:
         if content.startswith(b"\x1f\x8b"):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_UNPACKED_BYTES + 1)
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_UNPACKED_BYTES + 1)
             _check_unpacked(path, len(content))
             return [(path.with_suffix(""), content)]
         if not content.startswith(b"PK\x03\x04"):
@@ -171,14 +169,14 @@ def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
 def _checked_archive(path: PurePath, content: bytes) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(io.BytesIO(content))
     members = archive.infolist()
-    check_limit(len(members), limits.MAX_FILES, f"{path.name} holds {{}} files", "Use a sample.")
+    check_limit(len(members), MAX_FILES, f"{path.name} holds {{}} files", "Use a sample.")
     _check_unpacked(path, sum(member.file_size for member in members))
     return archive
 
 
 def _check_unpacked(path: PurePath, size: int) -> None:
     what = f"{path.name} unpacks to at least {{}} bytes"
-    check_limit(size, limits.MAX_UNPACKED_BYTES, what, "Use a sample.")
+    check_limit(size, MAX_UNPACKED_BYTES, what, "Use a sample.")
 
 
 def _documents(path: PurePath, content: bytes, encoding: str | None, lines: bool) -> list[Document]:

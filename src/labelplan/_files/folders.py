@@ -1,0 +1,146 @@
+"""Which files of a folder or an archive are data, and which are labelplan's own output."""
+
+import codecs
+import gzip
+import json
+import re
+import warnings
+import zipfile
+import zlib
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+# Telling labelplan's own output from data, by its content.
+#
+# Names and records cannot tell: files are copied and renamed, and release 0.1 kept no record.
+
+_HEAD_BYTES = 2**18
+_MOST_BYTES = 10**9  # parsed to tell; the readers refuse a larger file
+_RESULT = re.compile(r'\s*\{\s*"schema"\s*:\s*\d+\s*(?:,\s*"command"\s*:\s*"(\w+)"|\})')
+_RESULT_KEYS = {"schema", "command", "reading"}
+_HEADERS = (
+    {"item", "label", "confidence", "source", "tie"},  # merge's file
+    {"curve", "strategy", "score", "low", "high"},  # curves.csv
+)
+# What a task has before anyone answers it: in Label Studio, Prodigy and Argilla.
+_IMPORT_KEYS = ({"data"}, {"text", "meta", "options"}, {"id", "fields", "metadata"})
+_FIELD_PREFIX = "labelplan_"
+
+
+def is_own_output(file: IO[bytes]) -> bool:
+    """Whether it is a result, curves, merged labels or a tool's import file.
+
+    A batch and the two-file layout are data, although labelplan writes them.
+    """
+    head = _head(file)
+    if head.lstrip().startswith(("{", "[", "<")):
+        is_merged = set(re.findall(r'"(\w+)":', head.partition("\n")[0])) >= _HEADERS[0]
+        return is_merged or result_command(file) is not None or is_import_file(file)
+    is_archive = head.startswith("PK\x03\x04")
+    line = _first_row(file) if is_archive else re.split(r"[\r\n]", head, maxsplit=1)[0]
+    header = set(re.findall(r"\w+", line.lower()))
+    return "annotator" not in header and any(columns <= header for columns in _HEADERS)
+
+
+def result_command(file: IO[bytes]) -> str | None:
+    """The command whose result it is, or None if it is not one."""
+    head = _head(file)
+    if found := _RESULT.match(head):
+        return found[1] or ""
+    if head.lstrip().startswith("{") and '"command"' in head:  # its keys may have been sorted
+        records = _records(file)
+        if len(records) == 1 and records[0].keys() >= _RESULT_KEYS:
+            return str(records[0]["command"])
+    return None
+
+
+def is_import_file(file: IO[bytes]) -> bool:
+    """Whether `next` wrote it for an annotation tool, and it holds no answer."""
+    head = _head(file)
+    if head.startswith("<View>"):
+        return f'name="{_FIELD_PREFIX}note"' in head
+    records = _records(file) if f'"{_FIELD_PREFIX}step"' in head else []
+    keys = {key for record in records for key in record if not key.startswith(_FIELD_PREFIX)}
+    return bool(records) and any(keys <= known for known in _IMPORT_KEYS)
+
+
+def _head(file: IO[bytes]) -> str:
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
+    return head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _first_row(file: IO[bytes]) -> str:
+    """Of a workbook, since people save a table that they have looked at in Excel."""
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            sheet = openpyxl.load_workbook(file, read_only=True).worksheets[0]
+            return " ".join(map(str, next(sheet.iter_rows(max_row=1, values_only=True))))
+    except Exception:  # another archive, or a damaged one, which the readers will report
+        return ""
+
+
+def _records(file: IO[bytes]) -> list[dict[str, Any]]:
+    """The objects in JSON or JSON Lines, or none if it is something else."""
+    file.seek(0)
+    content = file.read(_MOST_BYTES)
+    for parts in [content], content.splitlines():
+        try:
+            values = [json.loads(part) for part in parts if part.strip()]
+        except (ValueError, RecursionError):
+            continue
+        records = [one for v in values for one in (v if isinstance(v, list) else [v])]
+        return records if all(isinstance(one, dict) for one in records) else []
+    return []
+
+
+LAYOUT_FILES = ("items.csv", "labels.csv")
+SET_ASIDE = "labelplan-set-aside"  # the folder for files that were in the way of an output
+_DATA_SUFFIXES = frozenset(
+    {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".manifest", ".key", ".xml"}
+)
+
+
+def files_read_in(folder: Path) -> list[Path]:
+    """SageMaker's or the two-file layout, or else the data files directly in the folder."""
+    if manifests := [*folder.glob("manifests/output/*.manifest")]:
+        return [*manifests, *folder.glob("annotations/worker-response/*/*/*.json")]
+    layout = [folder / name for name in LAYOUT_FILES]
+    if all(_holds_data(file) for file in layout):
+        return layout
+    return data_files_in(folder)
+
+
+def data_files_in(folder: Path) -> list[Path]:
+    named = (file for file in folder.iterdir() if is_data(PurePath(file.name), ".zip", ".gz"))
+    return [file for file in named if _holds_data(file)]
+
+
+def members_read_in(archive: zipfile.ZipFile) -> list[str]:
+    """The names of the data files in an archive."""
+    names = []
+    for name in sorted(set(archive.namelist())):
+        if is_data(PurePath(name)):
+            with archive.open(name) as member:
+                names += [] if is_own_output(member) else [name]
+    return names
+
+
+def is_data(path: PurePath, *more_suffixes: str) -> bool:
+    """Judging by its name. Hidden files, Excel's lock files and files set aside are not."""
+    ignored = path.name.startswith((".", "~$")) or SET_ASIDE in path.parts
+    return path.suffix.lower() in (*_DATA_SUFFIXES, *more_suffixes) and not ignored
+
+
+def _holds_data(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            packed = path.suffix.lower() == ".gz"
+            return not is_own_output(gzip.GzipFile(fileobj=file) if packed else file)  # type: ignore[arg-type]
+    except (OSError, EOFError, zlib.error):
+        return True  # so that the reader says what is wrong with it

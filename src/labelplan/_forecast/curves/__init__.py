@@ -1,1 +1,0 @@
-"""From what was measured to the score of any training set."""

@@ -1,1 +1,0 @@
-"""What the pilot shows, whatever the prices."""

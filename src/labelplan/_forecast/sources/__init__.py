@@ -1,1 +1,0 @@
-"""The forecast across named sources, and for labels as the goal."""

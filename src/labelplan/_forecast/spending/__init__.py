@@ -1,1 +1,0 @@
-"""From money to a training set, and so to a score."""

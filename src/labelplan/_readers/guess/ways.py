@@ -1,0 +1,225 @@
+"""The candidates that give a row one label, or several people's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from labelplan._readers import column_names
+from labelplan._readers.column_names import is_answer_name, name_key, named
+from labelplan._readers.guess import checks
+from labelplan._readers.guess.candidates import Candidate, Evidence, evidence_of_ticks
+from labelplan._readers.guess.choices import token_tags
+from labelplan._readers.guess.columns import FEW_ANSWERS, YES_OR_NO, could_be_labels, overlap
+from labelplan._readers.guess.table import Table
+from labelplan._readers.guess.votes import listed_votes, run_parallel
+from labelplan._readers.guess.wide import (
+    FEW_PEOPLE,
+    REAL_AGREEMENT,
+    SLIGHT_AGREEMENT,
+    Agreement,
+    by_question,
+    is_named_alike,
+    named_as_annotator,
+    named_as_annotators,
+    named_groups,
+    numbered_series,
+    odd_columns,
+    sharing_classes,
+)
+
+
+def column_candidate(table: Table, name: str, evidence: int = Evidence.NONE) -> Candidate:
+    flaw = checks.label_flaw(table.columns, table.roles, name)
+    return Candidate(
+        "label", [name], evidence, flaw, checks.varies(table.columns, table.roles, name)
+    )
+
+
+def column_candidates(
+    table: Table, wide: Sequence[Candidate], others: Sequence[Table]
+) -> list[Candidate]:
+    """Each column that is named like labels, or looks like them and is in no `wide` candidate."""
+    lists = [one.columns[0] for one in wide if one.role == "votes"]
+    found = [_named(table, name, others) for name in table.named_labels if name not in lists]
+    taken = set(table.named_labels).union(*(_inseparable(table, one) for one in wide))
+    unnamed = [one for one in table.label_like if one not in taken and table.columns.classes(one)]
+    found += [_unnamed(table, name, [*wide, *found], others) for name in unnamed]
+    if table.roles.annotator is None:
+        return found
+    found = [
+        replace(one, agreement=checks.agreement(table.columns, table.roles, one.columns[0]))
+        for one in found
+    ]
+    # A column that people agree on is the equal of any that they do not, whatever their names.
+    passing = [one for one in found if one.varies and not one.flaw]
+    rival = max((one.evidence for one in passing if one.agreement < SLIGHT_AGREEMENT), default=0)
+    return [
+        replace(one, evidence=max(one.evidence, rival))
+        if one in passing and one.agreement > REAL_AGREEMENT
+        else one
+        for one in found
+    ]
+
+
+def _inseparable(table: Table, candidate: Candidate) -> Sequence[str]:
+    """Those of its columns that it would make no sense to offer alone."""
+    names = candidate.columns
+    one_is_odd = candidate.flaw and not checks.joint_flaw(table.columns, names)
+    return numbered_series(names) if one_is_odd else names
+
+
+def _named(table: Table, name: str, others: Sequence[Table]) -> Candidate:
+    plain = name == table.named_labels[0] and name_key(name) in ("label", "labels")
+    candidate = column_candidate(table, name, Evidence.PLAIN_NAME if plain else Evidence.NAME)
+    tallies, own = table.tallies, table.columns.classes(name)
+    if tallies and not tallies.one_vote and tallies.summed_up_by(table.document, name):
+        return replace(candidate, flaw=f'"{name}" only names the class with the most votes')
+    # A model's column that has other files' classes shows which question is asked.
+    for answers in map(table.columns.classes, () if plain else table.models):
+        if own and not overlap(answers, own) and any(one.uses(answers) for one in others):
+            return replace(candidate, evidence=Evidence.NONE)
+    return replace(candidate, varies=False) if table.has_copied(name, others) else candidate
+
+
+def _unnamed(
+    table: Table, name: str, found: Sequence[Candidate], others: Sequence[Table]
+) -> Candidate:
+    """A column with no usual name is vouched for by labels elsewhere that use its classes."""
+    candidate = column_candidate(table, name)
+    labels = [one for one in found if one.role == "label" and not one.flaw]
+    if name in table.tick_boxes:
+        return replace(candidate, evidence=evidence_of_ticks(table))
+    if table.roles.annotator:
+        return replace(candidate, evidence=_evidence_in_long(table, name, labels))
+    if table.has_copied(name, others, enough=1) and not named_as_annotator(name):
+        return replace(candidate, varies=False)
+    if any(one.evidence and one.role != "label" and not one.flaw for one in found):
+        return candidate
+    role, evidence = _as_one_persons(table, name, bool(labels), others)
+    return replace(candidate, role=role, evidence=evidence)
+
+
+def _evidence_in_long(table: Table, name: str, labels: Sequence[Candidate]) -> Evidence:
+    own = table.columns.classes(name)
+    alike = any(overlap(own, one.classes(table)) for one in labels if not one.varies)
+    nested = "." in name and named([name.split(".")[0]], column_names.LABEL)
+    return Evidence.CONTENT if alike or (nested and not labels) else Evidence.NONE
+
+
+def _as_one_persons(
+    table: Table, name: str, has_label: bool, others: Sequence[Table]
+) -> tuple[str, Evidence]:
+    """The column's role, by other people's files or else by the table's gold and models."""
+    own = table.columns.classes(name)
+    people = [one for one in others if table.could_be_a_colleagues(one) and one.uses(own, table)]
+    same = [one for one in people if name in one.spare]
+    if any(table.shared_cells(name, one) for one in same):
+        return "label", Evidence.CONTENT
+    if people and not same:
+        return "annotators" if named_as_annotator(name) else "label", Evidence.NAME
+    answers = table.columns.classes(*filter(None, [table.roles.gold, *table.models]))
+    if not has_label and (named_as_annotator(name) or overlap(own, answers)):
+        return "annotators", Evidence.CONTENT
+    return "label", Evidence.NONE
+
+
+def wide_candidates(table: Table, others: Sequence[Table]) -> list[Candidate]:
+    votes, tallies = list(_lists(table)), table.tallies
+    taken = {one.columns[0] for one in votes} | set(tallies.columns if tallies else ())
+    taken |= {name for name in named(table.spare, ("label",)) if table.has_copied(name, others)}
+    people = _annotators(table, [name for name in table.label_like if name not in taken])
+    counts = count_candidates(table)
+    given = [one.classes(table).keys() for one in votes + people if not one.flaw]
+    if tallies and not tallies.one_vote:  # beside the votes themselves, counts only sum them up
+        counts = [one for one in counts if one.classes(table).keys() not in given]
+    return votes + counts + people
+
+
+def count_candidates(table: Table) -> list[Candidate]:
+    """Counts of votes or, which a long table may have too, a tick for one class."""
+    tallies = table.tallies
+    if tallies and tallies.one_vote:
+        return [Candidate("counts", tallies.columns, evidence_of_ticks(table))]
+    if tallies is None or table.roles.annotator:
+        return []
+    summed_up = any(tallies.summed_up_by(table.document, name) for name in table.named_labels)
+    return [Candidate("counts", tallies.columns, int(tallies.certain) + summed_up, agreement=1)]
+
+
+def _lists(table: Table) -> Iterator[Candidate]:
+    document = table.document
+    tokens, vectors = (
+        named(document.columns, one) for one in (column_names.TOKENS, column_names.VECTOR)
+    )
+    summaries = [*filter(None, [table.roles.gold]), *named(table.spare, ("label",))]
+    for name in (one for one in table.spare if one not in vectors):
+        classes = listed_votes(document, name)
+        if not classes or not could_be_labels(classes):
+            continue
+        if any(run_parallel(document, name, one) for one in tokens):
+            if is_answer_name(name):
+                raise token_tags(document.name)
+            continue
+        vouched = is_answer_name(name) or overlap(classes, table.columns.classes(*summaries))
+        evidence = Evidence.SEVERAL_NAMES if vouched else Evidence.NONE
+        flaw = checks.votes_flaw(document, name)
+        yield Candidate("votes", [name], evidence, flaw, agreement=1)
+        if flaw:
+            yield Candidate("counts", [name], agreement=1)
+
+
+def _annotators(table: Table, names: list[str]) -> list[Candidate]:
+    """Columns named like annotators or, if none pass, others that share their classes."""
+    label = next(iter(named(names, column_names.LABEL)), None)
+    by_name = named_as_annotators(names)
+    others = [name for name in by_name if name != label]
+    if len(others) > 1 and name_key(others[0]) != f"{name_key(label or '')}2":
+        by_name = others  # the label sums them up, unless it is the first of their series
+    groups = named_groups(table.columns, by_name) if len(by_name) > 1 else []
+    found = _checked(table, groups, Evidence.SEVERAL_NAMES, None)
+    if any(not one.flaw for one in found):
+        return found
+    taken = set(chain.from_iterable(groups))
+    alike = sharing_classes(table.columns, [name for name in names if name not in taken])
+    return found + _checked(table, alike, Evidence.CONTENT, label)
+
+
+def _checked(
+    table: Table, groups: list[list[str]], evidence: int, label: str | None
+) -> list[Candidate]:
+    questions = chain.from_iterable(map(by_question, groups))
+    return [
+        one for names in questions for one in _with_and_without_odd(table, names, evidence, label)
+    ]
+
+
+def _with_and_without_odd(
+    table: Table, names: list[str], evidence: int, label: str | None
+) -> Iterator[Candidate]:
+    """The columns as annotators and, if some of them fail a check, the rest without them."""
+    columns = table.columns
+    odd = odd_columns(columns, names)
+    rest = [name for name in names if name not in odd]
+    kappa = Agreement(columns, rest).kappa if len(rest) > 1 else 0
+    if label in odd:
+        evidence = Evidence.SUMMED_UP
+    elif label and not _rival_a_label(table, rest, label, kappa):
+        evidence = Evidence.NONE
+    classes = columns.classes(*rest)
+    varies = len(classes) > 1 or classes.total() < FEW_ANSWERS * len(rest)
+    flaws = [f'"{name}" {why}' for name, why in odd.items()] or [checks.joint_flaw(columns, names)]
+    yield Candidate("annotators", names, evidence, flaws[0], varies, kappa)
+    if odd and len(rest) > 1:
+        series = numbered_series(names)
+        if any(name in series or is_named_alike(name, rest) for name in odd):
+            evidence = Evidence.NONE  # a person is never left out unasked
+        yield Candidate(
+            "annotators", rest, evidence, checks.joint_flaw(columns, rest), varies, kappa
+        )
+
+
+def _rival_a_label(table: Table, names: list[str], label: str, kappa: float) -> bool:
+    """Beside a label, columns that look alike are more often features or facts about the item."""
+    worded = any(key[0].isalpha() for key in table.columns.classes(*names).keys() - YES_OR_NO)
+    agreed = bool(table.roles.text) and kappa > REAL_AGREEMENT
+    return (worded or agreed) and len(set(names) - {label}) > 1 and len(names) <= FEW_PEOPLE
