@@ -48,7 +48,7 @@ class PickEvidence:
     smaller_share: float  # as `_smaller_share` gives it, a mean over tasks
     picked_share: float  # of the pilot's items
     weighs_classes: bool
-    leak: float = 0.0  # of the score, which picked_pilot.py estimates
+    leak: float = 0.0  # of the score, which pick_advice.py estimates
 
     def among_top(self, pick: str, share: float, values: Floats) -> float:
         """The mean of `values` over the top `share` of the pick's ranking."""

@@ -9,7 +9,7 @@ For a task with d doublings of the pilot's training items, labelled by one strat
 where
     pilot   is single's strength as measured, level from d = 0 on, and gained its rise (curve.py);
     lift    is how much more often the strategy's labels are right than single's;
-    gain    is the strength that a unit of lift is worth, and fade its decline (gains.py);
+    gain    is the strength that a unit of lift is worth, and fade its decline (see below);
     growth  is gain_growth * rarity: on sparse features, better labels matter more with time;
     error   is what the model leaves unexplained: own_noise, and modelled_noise.
 

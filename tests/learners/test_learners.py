@@ -274,7 +274,7 @@ def test_the_solver_is_compiled_where_no_folder_can_hold_a_cache(tmp_path, monke
 
 @pytest.mark.parametrize("machine", ["x86_64", "arm64"])
 def test_only_an_intel_mac_is_held_to_the_last_numba_with_wheels_for_it(machine):
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     mac = {"sys_platform": "darwin", "platform_machine": machine}
     allowed = ["0.62.1", "0.63.0"]
     for own in map(Requirement, project["dependencies"]):

@@ -19,7 +19,7 @@ from labelplan._options.keywords import with_keywords
 from labelplan._options.option import INTEGER, NUMBER, PRICE, TEXT, Option
 from labelplan._options.options import OPTIONS, TOPICS
 
-REFERENCE = Path(__file__).parents[1] / "docs" / "reference.md"
+REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
 TABLES = re.compile(r"(?<=test_options.py -->\n).*(?=<!-- End of options)", re.S)
 SOURCE = Option("source", "NAME=PRICE", "People at a price.", PRICE, keys=TEXT, within=(0, 9))
 
@@ -39,7 +39,7 @@ def tables():
 
 def test_the_reference_lists_the_declarations():
     written = TABLES.search(REFERENCE.read_text(encoding="utf-8"))[0]
-    assert written == tables(), "Run: python tests/test_options.py"
+    assert written == tables(), "Run: python tests/options/test_options.py"
 
 
 def test_every_declared_option_has_a_command():

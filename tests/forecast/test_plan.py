@@ -190,6 +190,6 @@ def test_a_pilot_without_errors_is_no_proof_of_perfection():
 
 def test_a_tiny_sorted_pilot_survives_and_warns():
     result = labelplan.plan(
-        Path(__file__).parent / "cases/learning-curve-sorted-and-rare/input.csv", budget=20
+        Path(__file__).parents[1] / "cases/learning-curve-sorted-and-rare/input.csv", budget=20
     )
     assert any("41 items cannot support an extrapolation" in w for w in result.basis.warnings)

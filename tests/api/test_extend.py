@@ -120,7 +120,7 @@ def test_another_budget_or_price_trains_nothing(monkeypatch, tmp_path):
 
 
 def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
     PILOT.replace("c0", "refund").to_csv(tmp_path / "pilot.csv", index=False)
     monkeypatch.chdir(tmp_path)
     names = {}

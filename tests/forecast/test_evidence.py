@@ -152,7 +152,7 @@ def test_a_use_that_was_not_back_tested_gets_a_warning(pilot, close_call):
 
 
 def test_the_uses_that_get_no_warning_are_in_the_back_test(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     from backtest.corpora import uses
 
     def features(corpus):
@@ -172,5 +172,5 @@ def test_the_new_keys_remain(close_call):
     assert set(found["signal"]) >= {"auc", "p_value", "floor", "ceiling"}
     kept = "strategy action items labels cost score low high saves tolerance"
     assert set(found["cheapest_close"]) >= set(kept.split())
-    stored = labelplan.load(Path(__file__).parent / "stored/results-1/plan.json")
+    stored = labelplan.load(Path(__file__).parents[1] / "stored/results-1/plan.json")
     assert (stored.learns, stored.cheapest_close) == (None, None)

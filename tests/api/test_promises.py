@@ -19,7 +19,7 @@ from labelplan._encoder.recipe import recipe_of
 from labelplan._features.registry import FEATURE_SETS
 from labelplan._learners.finetuning import features_with
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 PILOT, POOL = STORED / "pilot-1", World(pilot=60, pool=200).pool
 QUICK = {"trials": 2, "strategies": "single,adjudicate"}
 MIXED = {

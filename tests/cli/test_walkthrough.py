@@ -11,7 +11,7 @@ import labelplan
 from labelplan._cli import app
 from labelplan._demo import DEMO_PILOT
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "walkthrough.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "walkthrough.md"
 ADDRESS = "http://localhost:8080/v1"
 
 
