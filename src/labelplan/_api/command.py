@@ -3,10 +3,10 @@
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_args
 
 from labelplan._core.errors import InputError
 from labelplan._core.prices import in_currency
@@ -89,8 +89,8 @@ def command(
     """
 
     def declare(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+        signature = vars(function)["__signature__"] = _spelled_out(function)
         declared = COMMANDS[function.__name__] = _declared(function, main)
-        signature = inspect.signature(function)
 
         @functools.wraps(function)
         def public(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
@@ -111,22 +111,14 @@ def command(
     return declare
 
 
-def with_options_of(
-    *commands: str, but: Collection[str]
-) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
-    """Spell out a function's `**options` as the keywords of these commands, for help and checks."""
-
-    def extend(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-        signature = inspect.signature(function)
-        keywords = {name: one for name, one in signature.parameters.items() if name != "options"}
-        for name in commands:
-            for key, one in inspect.signature(COMMANDS[name].function).parameters.items():
-                if one.kind is one.KEYWORD_ONLY and key not in but:
-                    keywords.setdefault(key, one)
-        vars(function)["__signature__"] = signature.replace(parameters=list(keywords.values()))
-        return function
-
-    return extend
+def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
+    """The signature with each key of its `**options` as a keyword, for help and for checks."""
+    signature = inspect.signature(function)
+    *named, options = signature.parameters.values()
+    types = get_args(options.annotation)[0].__annotations__
+    keyword = functools.partial(inspect.Parameter, kind=options.KEYWORD_ONLY, default=None)
+    more = [keyword(name, annotation=own) for name, own in types.items()]
+    return signature.replace(parameters=named + more)
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -44,6 +44,10 @@ class Pilot:
     (unique), `task`, `text` and `gold`, each "" where there is none; `target_start` and
     `target_end` are character offsets, -1 where there is none.
 
+    `text` is all of the item's content, and may pack several texts: see content.py. The user's
+    other columns follow as text, each named `item:NAME`, and "" where a file lacks them. Under
+    `--group NAME` there is a column `group:NAME` too, which is "" for an item in no group.
+
     `labels` has the text columns `item`, `annotator` and `label`: at most one row for an item and
     an annotator, and no empty cell.
 

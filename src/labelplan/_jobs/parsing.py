@@ -103,6 +103,7 @@ def request_of(options: Mapping[str, Any]) -> PlanRequest:
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
     chosen = subset(options, (field.name for field in fields(ReadOptions)))
+    chosen |= {name: ",".join(chosen[name]) for name in ("item", "text") if name in chosen}
     if (kind := kind_of(options)) != UNSTATED:
         chosen["kind"] = MultiLabel.name if isinstance(kind, MultiLabel) else kind.name
     return ReadOptions(**chosen)

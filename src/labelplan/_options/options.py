@@ -1,6 +1,6 @@
 """Every option, declared once for Python's help, the command line and docs/reference.md.
 
-A command takes the options that its signature in `commands.py` names.
+A command takes the options that `_api/keywords.py` names for it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -205,12 +205,23 @@ _EXPERIMENT = (
     Option("example_task", "NAME", "The task that gets charts of its own."),
 )
 _READING = (
-    Option("item", "COLUMN", "The items' ids. Columns are guessed where obvious."),
+    Option(
+        "item",
+        "A,B",
+        "The column or columns of the items' ids. Columns are guessed where obvious.",
+        many=True,
+    ),
     Option("annotator", "COLUMN", "Who gave each label."),
     Option("label", "COLUMN", "The labels, or the question in a tool's export."),
-    Option("text", "COLUMN", "The items' text."),
+    Option(
+        "text",
+        "A,B",
+        "The column or columns of the items' texts. Default: all that hold prose.",
+        many=True,
+    ),
+    Option("group", "COLUMN", "Items that stay on one side of every split, such as one author's."),
     Option("gold", "COLUMN", "Adjudicated or expert answers."),
-    Option("task", "COLUMN", "Groups of items with their own classes and model."),
+    Option("task", "COLUMN", "Sets of items with their own classes and model."),
     Option("annotators", "A,B,C", "The columns of a table with one for each annotator.", many=True),
     Option("adjudicator", "NAME", "The annotator whose answers are gold."),
     Option("votes", "COLUMN", "A list of votes for each item."),

@@ -20,6 +20,7 @@ class ReadOptions:
     text: str | None = None
     gold: str | None = None
     task: str | None = None
+    group: str | None = None
     annotators: tuple[str, ...] | None = None  # a column each
     adjudicator: str | None = None  # the annotator whose answers are gold
     votes: str | None = None  # a column with a list of votes in each cell

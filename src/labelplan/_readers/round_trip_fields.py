@@ -12,6 +12,8 @@ TASK = f"{PREFIX}task"
 TARGET = f"{PREFIX}target"  # START:END
 NUMBERS = f"{PREFIX}numbers"  # a JSON list
 TEXT_KEY = f"{PREFIX}text_key"  # the field that holds the text
+TEXTS = f"{PREFIX}texts"  # for several: a JSON object of each one's field, by its name
+GROUP = f"{PREFIX}group"  # a JSON object of the item's group, by the name of its column
 NOTE = f"{PREFIX}note"  # shown to the annotator, and not read back
 
 # XML cannot hold most control characters, so a class goes out with Unicode's pictures of them.
