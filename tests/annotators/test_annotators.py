@@ -10,7 +10,7 @@ from labelplan._core.task import split_tasks
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
-from labelplan._strategies import selective as doubt
+from labelplan._strategies.selective import doubt
 
 
 @pytest.fixture(scope="module")

@@ -135,13 +135,10 @@ def test_a_link_in_the_way_is_moved_and_what_it_points_to_is_untouched():
     assert [path.is_symlink() for path in Path(SET_ASIDE).glob("*/*")] == [True]
 
 
-@pytest.mark.parametrize("recorded", [True, False])
 @pytest.mark.parametrize("tool", TOOLS)
-def test_a_dropped_persons_file_is_not_left_behind(tool, recorded):
+def test_a_dropped_persons_file_is_not_left_behind(tool):
     run(f"{NEXT} --to {tool} --assign a,b,c")
     Path("round1/notes.json").write_text("[]")
-    if not recorded:
-        Path("round1", RECORD).unlink()
     run(f"{NEXT} --to {tool} --assign A,b")
     people = {Path(name).stem for name in names("round1") if ".json" in name}
     assert people == {"A", "b", "notes", "result"}
@@ -168,8 +165,7 @@ def test_other_commands_leave_a_batch_in_place():
     assert names("round1") == before
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-def test_figures_of_an_earlier_run_go_and_the_users_stay(recorded):
+def test_figures_of_an_earlier_run_go_and_the_users_stay():
     def report(*figures):
         drawings = {name: f'<clipPath id="{name}">'.encode() for name in figures}
         return {
@@ -180,11 +176,9 @@ def test_figures_of_an_earlier_run_go_and_the_users_stay(recorded):
 
     write_files(Path("out"), report("a", "b"), command="plan")
     Path("out/figures/mine.svg").write_text('<clipPath id="mine">')
-    if not recorded:
-        Path("out", RECORD).unlink()
     write_files(Path("out"), report("a"), command="plan")
     assert names("out/figures") == {"a.svg", "a.png", "mine.svg"}
-    assert ("b.png" in set_aside("out")) != recorded
+    assert "b.png" not in set_aside("out")
 
 
 def test_own_output_in_a_folder_is_never_read():

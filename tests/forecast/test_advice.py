@@ -170,7 +170,9 @@ def test_a_sources_accuracy_stands_beside_a_constant_answer_and_a_missed_class()
     for text in words(found), words(plan), found._repr_html_().replace("&#34;", '"'):
         assert 'llm:m finds 2 of the 18 items of "c1"' in text
     assert "llm:m 95% 92% to 96% 94%" in words(found)
-    alone = labelplan.plan(pilot, strategies="single@llm:m", **options | {"goal": "model"})
+    alone = labelplan.plan(
+        pilot, strategies="single@llm:m", metric="accuracy", **options | {"goal": "model"}
+    )
     assert alone.sources.model_baseline == pytest.approx(constant)
 
 

@@ -64,7 +64,8 @@ def test_shuffled_texts_change_the_headline_but_leave_the_plan():
 
 
 def test_a_rare_class_does_not_hide_signal_from_accuracy():
-    result = plan(with_rare_class(synthetic_table(items=400, classes=10, accuracy=0.95)), budget=9)
+    pilot = with_rare_class(synthetic_table(items=400, classes=10, accuracy=0.95))
+    result = plan(pilot, budget=9, metric="accuracy")
     assert result.pilot_score.value < result.signal.floor + 0.01
     assert result.learns
     assert any("ranks items better than chance" in line for line in result.basis.warnings)

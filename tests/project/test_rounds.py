@@ -248,7 +248,7 @@ def test_a_model_that_joins_is_tried_and_one_that_loses_does_not_hide_later_roun
     with MockServer(lambda text: "c0") as server:
         model = f'llm = {{m = 0.001}}\nmodel = "m"\nbase_url = "{server.url}"\n'
         edit_settings("version", f'{model}pick = "random"\nversion')
-        assert labelplan.next("p").workload == {"llm:m": 200}
+        assert labelplan.next("p", trust=True).workload == {"llm:m": 200}
         labelplan.autolabel("p")
     new = labelplan.next("p", strategy="single", round_budget=5).new_items
     fill_round(2, gold=TRUTH)

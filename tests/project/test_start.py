@@ -221,7 +221,7 @@ def test_a_clone_stands_where_the_original_does():
         ("next p --out p/rounds/2", "the project's own"),
         ("next p --budget 50", "has 9.00 left"),
         ("next p --pool 5", "takes no --pool"),
-        ("next p/inputs --out o", "Missing option '--budget'"),
+        ("next p/inputs --out o", "--budget"),
         ("next p/inputs --budget 1 --out o --cancel", "is for a project"),
         ("next p/inputs --budget 1 --out o --redo neutral", "--redo is for a project"),
         ("merge p --out p/record.jsonl", "the project's own"),

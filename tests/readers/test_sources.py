@@ -11,7 +11,6 @@ import pytest
 from labelplan._core.errors import InputError
 from labelplan._files.writing import write_files
 from labelplan._readers import ReadOptions, read, read_pool
-from labelplan._readers import options as limits
 
 
 @pytest.fixture
@@ -126,20 +125,22 @@ def test_missing_source_is_named(tmp_path, name, message):
         read(tmp_path / name)
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_CLASSES", "MAX_ANNOTATORS"])
+@pytest.mark.parametrize(
+    "limit", ["load.paths.MAX_FILE_BYTES", "join.pilot.MAX_CLASSES", "join.pilot.MAX_ANNOTATORS"]
+)
 def test_limit_is_stated(files, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 2)
+    monkeypatch.setattr(f"labelplan._readers.{limit}", 2)
     with pytest.raises(InputError, match="the limit is 2"):
         read(files({"a.csv": "item,annotator,label\n1,a,x\n1,b,y\n1,c,z\n"}))
 
 
 def test_classes_are_limited_for_each_task(files, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_CLASSES", 2)
+    monkeypatch.setattr("labelplan._readers.join.pilot.MAX_CLASSES", 2)
     assert read(files({"a.csv": "item,task,label\n1,s,x\n2,s,y\n3,t,z\n"})).reading.kept == 3
 
 
 def test_archive_is_refused_by_its_unpacked_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("labelplan._readers.load.paths.MAX_UNPACKED_BYTES", 1000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"0" * 5000))
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", "0" * 5000)

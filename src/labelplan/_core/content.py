@@ -37,7 +37,7 @@ def unpack(content: str) -> dict[str, str]:
     records = [record.split(_UNIT) for record in content.split(_RECORD)]
     if len(records) < 2 or any(len(record) != 2 for record in records):
         return {TEXT: content}
-    return {name: text for name, text in records}
+    return {record[0]: record[1] for record in records}
 
 
 def texts_by_name(contents: Iterable[str]) -> dict[str, list[str]]:
