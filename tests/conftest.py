@@ -1,10 +1,13 @@
 from contextlib import suppress
 from importlib.util import find_spec
 
+import pandas as pd
 import pytest
 from support import require, synthetic_table
 
 from labelplan._core.cache import cache_folder
+
+pd.set_option("mode.string_storage", "python")  # as every command does
 
 ENGLISH = "a because should always something without another the and that with this you not have"
 

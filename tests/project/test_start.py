@@ -229,3 +229,10 @@ def test_a_clone_stands_where_the_original_does():
 )
 def test_a_wrong_command_says_what_to_do(line, message, first):
     assert message in run(line, 2).stderr
+
+
+def test_it_is_all_one_where_pandas_keeps_text_in_pyarrow():
+    pytest.importorskip("pyarrow")
+    with pd.option_context("mode.string_storage", "pyarrow"):
+        start()
+        assert labelplan.status("p").outstanding > 0

@@ -49,7 +49,10 @@ class Command:
         currency = one_currency(filter(None, [checked.get("currency"), *typed]))
         if currency and "currency" in options:
             checked["currency"] = currency
-        with in_currency(currency):
+        import pandas as pd
+
+        # Where pyarrow is installed, pandas would keep text in it, with other rules for patterns.
+        with in_currency(currency), pd.option_context("mode.string_storage", "python"):
             if folder := self.project_in(checked):
                 from labelplan._api import projects
 
@@ -121,9 +124,9 @@ def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
     return signature.replace(parameters=named + more)
 
 
-def given(values: Mapping[str, Any]) -> dict[str, Any]:
+def given(values: Mapping[str, Any], **more: Any) -> dict[str, Any]:
     """The options that were given: None means that one was not."""
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in {**values, **more}.items() if value is not None}
 
 
 def _declared(function: Callable[..., Any], main: Sequence[str | Option]) -> Command:

@@ -40,7 +40,7 @@ def plan(pilot: "PilotInput", **options: Unpack[keywords.ForPlan]) -> "Plan":
     """
     from labelplan._api import experiments
 
-    return experiments.plan(pilot, given(options))
+    return experiments.plan(pilot, given(options, pilot=pilot))
 
 
 @command("strategies", "label_price", "adjudication_price", "out")
@@ -56,7 +56,7 @@ def replay(pilot: "PilotInput", **options: Unpack[keywords.ForReplay]) -> "Repla
     """
     from labelplan._api import experiments
 
-    return experiments.replay(pilot, given(options))
+    return experiments.replay(pilot, given(options, pilot=pilot))
 
 
 @command("out")
@@ -72,7 +72,7 @@ def agreement(pilot: "PilotInput", **options: Unpack[keywords.ForAgreement]) -> 
     """
     from labelplan._api import labels
 
-    return labels.agreement(pilot, given(options))
+    return labels.agreement(pilot, given(options, pilot=pilot))
 
 
 @command(
@@ -96,7 +96,7 @@ def next(pilot: "PilotInput", **options: Unpack[keywords.ForNext]) -> "Batch":
     """
     from labelplan._api import experiments
 
-    return experiments.next(pilot, given(options))
+    return experiments.next(pilot, given(options, pilot=pilot))
 
 
 @command(
@@ -116,7 +116,7 @@ def merge(pilot: "PilotInput", **options: Unpack[keywords.ForMerge]) -> "Merge":
     """
     from labelplan._api import labels
 
-    return labels.merge(pilot, given(options))
+    return labels.merge(pilot, given(options, pilot=pilot))
 
 
 @command(Option("out", "DIR", "Write items.csv and labels.csv here.", required_flag=True))
@@ -129,7 +129,7 @@ def convert(pilot: "PilotInput", **options: Unpack[keywords.ForConvert]) -> "Con
     """
     from labelplan._api import labels
 
-    return labels.convert(pilot, given(options))
+    return labels.convert(pilot, given(options, pilot=pilot))
 
 
 @command(
@@ -155,7 +155,7 @@ def autolabel(items: "PilotInput", **options: Unpack[keywords.ForAutolabel]) -> 
     """
     from labelplan._api.labels import autolabel
 
-    return autolabel(items, given(options))
+    return autolabel(items, given(options, items=items))
 
 
 @command(
@@ -187,8 +187,7 @@ def start(
     from labelplan._api.results import Start
     from labelplan._project import start as starting
 
-    named = {"items": items, "budget": budget}
-    found, reading = starting.start(folder, given({**named, **options}))
+    found, reading = starting.start(folder, given(options, items=items, budget=budget))
     return Start(**vars(found), reading=reading)
 
 
