@@ -17,6 +17,7 @@ from labelplan._agreement.findings import (
 )
 from labelplan._agreement.votes import Votes, defined, ratio, sum_by
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.content import readable
 from labelplan._core.intervals import share_bounds
 from labelplan._core.pilot import Pilot
 from labelplan._core.task import Task
@@ -174,7 +175,7 @@ def _examples(pilot: Pilot, rows: Ints) -> tuple[Example, ...]:
     items = pilot.items.iloc[rows]
     return tuple(
         Example(item, text if len(text) <= EXAMPLE_LENGTH else text[: EXAMPLE_LENGTH - 3] + "...")
-        for item, text in zip(items["item"], items["text"], strict=True)
+        for item, text in zip(items["item"], map(readable, items["text"]), strict=True)
     )
 
 

@@ -23,14 +23,16 @@ IMAGINED_EXPECTED = (1.0, 4.0)  # the least that a dispute can add, and the most
 
 
 def alpha_interval(votes: Votes, seed: int) -> tuple[float, float] | None:
-    """A 90% Bayesian bootstrap interval (Rubin 1981) over items, for these annotators."""
+    """A 90% Bayesian bootstrap interval (Rubin 1981) over items or groups, for these annotators."""
     alpha = coefficients.alpha(votes).pooled()
     if alpha is None:
         return None
     rng = np.random.default_rng(seed)
     parts = _item_parts(votes)
-    blocks = min(len(parts[0]), MOST_BLOCKS)
-    block = rng.permutation(len(parts[0])) % blocks
+    groups = np.concatenate([task.groups for task in votes.tasks])[votes.size >= 2]
+    names, group = np.unique(groups, return_inverse=True)
+    blocks = min(len(names), MOST_BLOCKS)
+    block = rng.permutation(len(names))[group] % blocks
     weights = rng.standard_exponential((RESAMPLES, blocks))
     imagined = rng.standard_gamma(IMAGINED_WEIGHT, (RESAMPLES, 2))
     observed = weights @ sum_by(block, parts[0], blocks) + imagined @ IMAGINED_OBSERVED

@@ -12,8 +12,9 @@ from labelplan._agreement.findings import (
     OverusedClass,
     SourceAgreement,
 )
-from labelplan._core.arrays import Floats
-from labelplan._core.intervals import share_bounds
+from labelplan._core.arrays import Floats, Ints
+from labelplan._core.content import named_groups
+from labelplan._core.intervals import design_effect, share_bounds
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_part
 from labelplan._core.sources import PEOPLE, Source, Sources
@@ -31,7 +32,7 @@ def source_table(
     pilot, gold_is_fair = measured_part(pilot), agreement.gold_sample == "fair"
     gold = pilot.items.loc[pilot.items["gold"] != "", ["item", "gold"]]
     gold = gold.rename(columns={"gold": "label"}).assign(annotator="")
-    found = []
+    items, found = pilot.items[["item", "task"]].assign(group=named_groups(pilot.items)), []
     members = list(sources.named)
     if members and not sources.splits_people:
         members.insert(0, Source(PEOPLE, tuple(pilot.labels["annotator"].unique())))
@@ -42,7 +43,7 @@ def source_table(
         ]
         by_gold = gold_is_fair and gold["item"].isin(own["item"]).sum() >= MIN_GOLD_ITEMS
         pairs = _pairs(own, gold if by_gold else pilot.labels)
-        pairs = pairs.merge(pilot.items[["item", "task"]], on="item")
+        pairs = pairs.merge(items, on="item")
         against = "gold" if by_gold else "other people"
         price = prices.get(member.name) if member.for_sale else None
         found.append(_record(member, len(own), pairs, against, price, pilot.kind))
@@ -67,7 +68,8 @@ def _record(
     right = (
         (pairs["weight"] * (pairs["label"] == pairs["label_judge"])).groupby(pairs["item"]).sum()
     )
-    accuracy, low, high = _wilson(right.to_numpy()) if len(right) else (None, None, None)
+    groups = pairs.groupby("item")["group"].first().to_numpy()
+    accuracy, low, high = _wilson(right.to_numpy(), groups) if len(right) else (None, None, None)
     constant = pairs.groupby(["task", "label_judge"])["weight"].sum().groupby("task").max()
     return SourceAgreement(
         source=member.name,
@@ -101,11 +103,11 @@ def _missed(pairs: pd.DataFrame, kind: Kind) -> MissedClass | None:
     )
 
 
-def _wilson(right: Floats) -> tuple[float, float, float]:
+def _wilson(right: Floats, groups: Ints) -> tuple[float, float, float]:
     """Wilson's (1927) interval, on the effective number of labels (Kish 1965)."""
     mean, n = float(right.mean()), float(len(right))
     if right.var() > 0:
-        n *= mean * (1 - mean) / right.var()
+        n *= mean * (1 - mean) / (right.var() * design_effect(right - mean, groups))
     low, high = np.clip(share_bounds(mean, n), 0, 1).tolist()
     return mean, low, high
 

@@ -9,6 +9,7 @@ import pandas as pd
 from labelplan._api.io import write_out
 from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._core.basis import Basis
+from labelplan._core.content import spread
 from labelplan._core.errors import check_choice
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import classes_in_use
@@ -108,10 +109,10 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     if "to" in options and not by_model.all():
         classes = classes_in_use(found)
         handed = hand_off(options["to"], table[~by_model], classes, found.reading, found.kind)
-    copies = _batch_files(table) if "out" in options else {}
+    copies = _batch_files(spread(table)) if "out" in options else {}
     result = Batch(
         **vars(findings),
-        **as_rows(table),
+        **as_rows(spread(table)),
         reading=found.reading,
         instructions=(_ASK_THE_MODEL,) * bool(by_model.any())
         + handed.settings

@@ -18,7 +18,7 @@ from labelplan._core.pilot import Pilot, Reading, with_warning
 from labelplan._core.sources import Sources, sources_by_group
 from labelplan._files.tables import csv_bytes
 from labelplan._files.writing import write_files
-from labelplan._jobs.merging import labels_file, merged, with_test_set
+from labelplan._jobs.merging import labels_file, merged, with_pool_items, with_test_set
 from labelplan._jobs.parsing import (
     labeller_of,
     pilot_and_pool,
@@ -72,7 +72,8 @@ def merge(pilot: PilotInput, options: dict[str, Any]) -> Merge:
     if pool is not None:
         pool = pool.take(set(pool.items["item"]) - set(test_set.items["item"]))
     found, labels = merged(train, pool, options)
-    return merge_result(found, *with_test_set(labels, whole, test_set, options), options)
+    everything = with_pool_items(whole, pool)
+    return merge_result(found, *with_test_set(labels, everything, test_set, options), options)
 
 
 def merge_result(

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from labelplan._autolabel.labeller import Labeller
+from labelplan._core.content import unpack
 
 
 def instructions(labeller: Labeller) -> str:
@@ -52,8 +53,9 @@ def _question(row: dict[Any, Any]) -> str:
     text = str(row["text"]).encode(errors="replace").decode()  # half an emoji cannot be sent
     if not text.strip():
         return ""
-    item = {"text": text}
+    item = unpack(text)
     if row.get("target_start", -1) >= 0:
+        text = next(iter(item.values()))
         item["text_before_target"] = text[: row["target_start"]]
         item["target_to_label"] = text[row["target_start"] : row["target_end"]]
     return json.dumps(item, ensure_ascii=False)

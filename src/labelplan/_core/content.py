@@ -11,7 +11,9 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Bools, Ints
+from labelplan._core.errors import InputError
+from labelplan._core.names import nearest_name
 
 TEXT = "text"
 TEXT_PREFIX = "text:"  # before a text's name, where the name alone could mean something else
@@ -61,13 +63,54 @@ def columns_with(prefix: str, items: pd.DataFrame) -> list[str]:
     return [name for name in items.columns if name.startswith(prefix)]
 
 
+def group_column(items: pd.DataFrame) -> str | None:
+    """The name that --group gave, if it did."""
+    names = (name.removeprefix(GROUP_PREFIX) for name in columns_with(GROUP_PREFIX, items))
+    return next(names, None)
+
+
+def group_names(items: pd.DataFrame) -> "pd.Series[str]":
+    """Each item's group however it is spelled, or "" for an item in none."""
+    if (column := group_column(items)) is None:
+        return pd.Series("", items.index, dtype=str)
+    return items[GROUP_PREFIX + column].fillna("").astype(str).str.strip().str.casefold()
+
+
 def named_groups(items: pd.DataFrame) -> Ints:
-    """For each item, a number that it shares with the others of its --group, if it has one."""
-    alone = np.arange(len(items))
-    for column in columns_with(GROUP_PREFIX, items):
-        names = items[column].fillna("").str.strip().str.casefold()
-        return pd.factorize(np.where(names == "", -1 - alone, pd.factorize(names)[0]))[0]
-    return alone
+    """For each item, a number that it shares with the others of its group, counted from 0."""
+    names, alone = group_names(items), np.arange(len(items))
+    if group_column(items) is None:
+        return alone
+    return pd.factorize(np.where(names == "", -1 - alone, pd.factorize(names)[0]))[0]
+
+
+def in_groups_of(items: pd.DataFrame, others: pd.DataFrame) -> Bools:
+    """Whether each of the items shares its group with any of the others."""
+    return group_names(items).isin(set(group_names(others)) - {""}).to_numpy()
+
+
+def column_called(items: pd.DataFrame, name: str, flag: str) -> "pd.Series[str]":
+    """One of the user's columns, an item's text or its task, under the name that its file gave."""
+    found = {
+        own.removeprefix(GROUP_PREFIX): items[own] for own in columns_with(GROUP_PREFIX, items)
+    }
+    found |= {
+        own: pd.Series(cells, items.index) for own, cells in texts_by_name(items[TEXT]).items()
+    }
+    found |= {"task": items["task"]} if (items["task"] != "").any() else {}
+    found |= {own.removeprefix(OWN_PREFIX): items[own] for own in columns_with(OWN_PREFIX, items)}
+    for own in sorted(found, key=lambda own: own != name):
+        if own.casefold() == name.casefold():
+            return found[own].fillna("").rename(own)
+    nearest = nearest_name(name, found)
+    advice = f'Did you mean "{nearest}"?' if nearest else f"They have: {', '.join(found)}."
+    raise InputError(f'{flag} is "{name}", and the items have no such column. {advice}')
+
+
+def grouped_by(items: pd.DataFrame, name: str) -> pd.DataFrame:
+    cells = column_called(items, name, "--group")
+    others = items.drop(columns=columns_with(GROUP_PREFIX, items))
+    return others.assign(**{f"{GROUP_PREFIX}{cells.name}": cells})
 
 
 def spread(

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from labelplan._core.arrays import Floats
+from labelplan._core.arrays import Floats, Ints
 
 LEVEL = 0.9
 TAILS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
@@ -33,6 +33,19 @@ def share_bounds(share: Floats | float, n: Floats | float) -> tuple[Floats, Floa
     centre = np.asarray(n * share + Z**2 / 2)
     spread = Z * np.sqrt(np.maximum(n * share * (1 - share), 0) + Z**2 / 4)
     return (centre - spread) / (n + Z**2), (centre + spread) / (n + Z**2)
+
+
+def design_effect(departures: Floats, groups: Ints) -> float:
+    """How many times the variance of a sum grows when its terms come in groups (Kish 1965).
+
+    `departures` are the terms less their mean, as [item] or [item, any]. It is at least 1.
+    """
+    names, group = np.unique(groups, return_inverse=True)
+    if len(names) == len(groups) or not (apart := float(np.sum(departures**2))):
+        return 1.0
+    sums = np.zeros((len(names), *departures.shape[1:]))
+    np.add.at(sums, group, departures)
+    return max(float(np.sum(sums**2)) / apart * len(names) / max(len(names) - 1, 1), 1.0)
 
 
 def mirrored_normals(seed: int | list[int], n_draws: int, width: int) -> Floats:

@@ -28,6 +28,9 @@ class Reading:
     class_texts: Mapping[str, str] = field(default_factory=dict)
 
 
+_EMPTY = {"target_start": -1, "target_end": -1, "picked": False}  # any other cell is ""
+
+
 def _no_labels() -> pd.DataFrame:
     return pd.DataFrame(columns=["item", "annotator", "label"], dtype=str)
 
@@ -87,6 +90,16 @@ class Pilot:
             labels=self.labels[self.labels["item"].isin(ids)].reset_index(drop=True),
             numbers=None if self.numbers is None else self.numbers[kept],
         )
+
+
+def joined_items(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """A row for each item of two tables, with the first value given. One may have only ids."""
+    rows = pd.concat([own for own in (first, second) if len(own)] or [first], ignore_index=True)
+    empty = {name: _EMPTY.get(name, "") for name in rows.columns[1:]}
+    rows = rows.fillna(empty)
+    rows[list(empty)] = rows[list(empty)].mask(rows[list(empty)] == pd.Series(empty))
+    table = rows.groupby("item", sort=False).first().reset_index().fillna(empty)
+    return table.astype({name: type(blank) for name, blank in empty.items()})
 
 
 def with_warning(pilot: Pilot, warning: str) -> Pilot:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.content import named_groups
 from labelplan._core.pilot import Pilot
 from labelplan._kinds import NO_OR_YES, UNSTATED, Classes, Kind
 from labelplan._kinds.protocol import said_to
@@ -29,6 +30,7 @@ class Task:
     label_annotator: Ints
     label_class: Ints
     label_position: Ints  # each label's row in `Pilot.labels`
+    groups: Ints  # each item's --group in the whole pilot; without one, each item is alone
     kind: Kind = UNSTATED
 
     @property
@@ -88,7 +90,7 @@ def split_tasks(pilot: Pilot) -> list[Task]:
     positions = np.lexsort((annotator, rank[label_row]))
     label_rank = rank[label_row][positions]
     answers, gold = labels["label"].to_numpy(object), items["gold"].to_numpy(object)
-    annotators = tuple(annotator_names)
+    annotators, groups = tuple(annotator_names), named_groups(items.iloc[rows])
 
     tasks, start = [], 0
     for name, size in ordered.groupby("task", sort=False).size().items():
@@ -109,6 +111,7 @@ def split_tasks(pilot: Pilot) -> list[Task]:
                 label_annotator=annotator[own],
                 label_class=codes[: len(own)],
                 label_position=own,
+                groups=groups[start : start + size],
                 kind=pilot.kind,
             )
         )

@@ -9,6 +9,7 @@ import regex
 
 from labelplan._core.basis import Basis
 from labelplan._core.cache import cached, remembered
+from labelplan._core.content import unpack
 
 MANY_CUT = 0.1  # of the texts, from which the count is a warning
 SAMPLE_TEXTS = 2000
@@ -50,6 +51,7 @@ class Reader:
 
 
 def coverage(reader: Reader, texts: Sequence[str]) -> Basis:
+    texts = _each_text(texts)
     if (chosen := suited(reader, texts)) is not reader:
         note = f"The texts do not look like English, so the encoder is {chosen.name}."
         return Basis(assumed=(note,)) + coverage(chosen, texts)
@@ -60,7 +62,13 @@ def coverage(reader: Reader, texts: Sequence[str]) -> Basis:
 
 def suited(reader: Reader, texts: Sequence[str]) -> Reader:
     """The default encoder gives way on texts that it cannot read. One that was named does not."""
-    return reader.multilingual if reader.multilingual and _wrong_language(reader, texts) else reader
+    if reader.multilingual and _wrong_language(reader, _each_text(texts)):
+        return reader.multilingual
+    return reader
+
+
+def _each_text(contents: Sequence[str]) -> list[str]:
+    return [text for content in contents for text in unpack(content).values()]
 
 
 def _wrong_language(reader: Reader, texts: Sequence[str]) -> tuple[str, ...]:

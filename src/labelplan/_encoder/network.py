@@ -14,11 +14,12 @@ from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warm
 from transformers.utils import logging
 
 from labelplan._core.arrays import Floats, Ints
+from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.progress import advance
 from labelplan._encoder.recipe import Recipe, cannot_load, identity, model_folder, prefix_for
 
-Tokens: TypeAlias = Sequence[list[int]]
+Tokens: TypeAlias = Sequence[dict[str, list[int]]]  # each text's ids, and which part each is from
 
 BATCHES_SORTED_TOGETHER = 20  # more would pad less, but repeat the same batches in every epoch
 RESERVED_POSITIONS = 2  # RoBERTa's first two hold no token
@@ -37,15 +38,21 @@ class Encoder:
     prefix: str
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(own) for own in self.tokenize(texts, cut=False)]
+        return [len(own["input_ids"]) for own in self.tokenize(texts, cut=False)]
 
     def tokenize(self, texts: Sequence[str], cut: bool = True) -> Tokens:
         limit = {"truncation": True, "max_length": self.max_tokens} if cut else {}
-        encoded = self.tokenizer([self.prefix + text for text in texts], verbose=False, **limit)
-        return list(encoded["input_ids"])
+        encoded = self.tokenizer(list(map(self._parts, texts)), verbose=False, **limit)
+        return [dict(zip(encoded, own, strict=True)) for own in zip(*encoded.values(), strict=True)]
+
+    def _parts(self, content: str) -> str | tuple[str, str]:
+        """Several texts are a pair, of the first and the rest. The longer is cut short first."""
+        first, *rest = unpack(content).values()
+        between = f" {self.tokenizer.sep_token or ''} "
+        return (self.prefix + first, between.join(rest)) if rest else self.prefix + first
 
     def vectors(self, tokens: Tokens) -> torch.Tensor:
-        batch = self.tokenizer.pad({"input_ids": tokens}, return_tensors="pt")
+        batch = self.tokenizer.pad(list(tokens), return_tensors="pt")
         batch = batch.to(self.transformer.device)
         mask = batch["attention_mask"].unsqueeze(-1)
         total = (self.transformer(**batch).last_hidden_state * mask).sum(dim=1)
@@ -199,7 +206,8 @@ def _shuffled_batches(
 
 
 def _batches_by_length(rows: Ints, tokens: Tokens, size: int) -> Iterator[Ints]:
-    return _chunks(rows[np.argsort([len(tokens[row]) for row in rows], kind="stable")], size)
+    lengths = [len(tokens[row]["input_ids"]) for row in rows]
+    return _chunks(rows[np.argsort(lengths, kind="stable")], size)
 
 
 def _chunks(rows: Ints, size: int) -> Iterator[Ints]:

@@ -5,6 +5,7 @@ from labelplan._features.duplicates import (
     count_copies,
     near_copy_groups,
     repeats_as_often,
+    split_groups,
     text_groups,
 )
 from labelplan._features.registry import build_features, choose_features, feature_reader
@@ -17,5 +18,6 @@ __all__ = [
     "feature_reader",
     "near_copy_groups",
     "repeats_as_often",
+    "split_groups",
     "text_groups",
 ]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Bools, Floats, Ints, Matrix
+from labelplan._core.content import group_column, named_groups, pack, texts_by_name, unpack
 from labelplan._core.pilot import Pilot
 from labelplan._features.ngrams import count_ngrams, document_counts, lacks_spaces, words_or_letters
 
@@ -102,6 +103,21 @@ def text_groups(pilot: Pilot) -> Ints:
     return _group(pilot.items["text"].tolist(), pilot.numbers).groups
 
 
+def split_groups(pilot: Pilot, copies_apart: bool = True) -> Ints:
+    """For each row of the pilot's items, a number that it shares with all on its side of a split.
+
+    Those are its --group and its near-copies. Where every group has the same stock phrases, that
+    would chain most items together. New groups will have those phrases too, so they may be parted.
+    """
+    named = named_groups(pilot.items)
+    if not copies_apart or group_column(pilot.items) is None:
+        return text_groups(pilot) if copies_apart else named
+    links = np.column_stack([named, len(named) + text_groups(pilot)])
+    joined = pd.factorize(_components(links, 2 * len(named))[named])[0]
+    most = max(TEMPLATE_SHARE * len(named), np.bincount(named).max(initial=0))
+    return joined if np.bincount(joined).max(initial=0) <= most else named
+
+
 def near_copy_groups(texts: Sequence[str], part_templates: bool = True) -> Ints:
     """The same for a list of texts. Groups are numbered as they appear; a blank text is alone."""
     return _group(texts, None, part_templates).groups
@@ -130,7 +146,7 @@ class _Grouping(NamedTuple):
 
 
 def _group(texts: Sequence[str], numbers: Floats | None, part_templates: bool = True) -> _Grouping:
-    plain = {text: " ".join(text.casefold().split()) for text in set(texts)}
+    plain = {text: _plain(text) for text in set(texts)}
     keys = [plain[text] for text in texts]
     has_text = np.array([bool(key) for key in keys], bool)
     for row in np.flatnonzero(~has_text):
@@ -144,8 +160,19 @@ def _group(texts: Sequence[str], numbers: Floats | None, part_templates: bool = 
     return _Grouping(copies, pd.factorize(groups)[0], templated)
 
 
+def _plain(content: str) -> str:
+    return pack({name: " ".join(own.casefold().split()) for name, own in unpack(content).items()})
+
+
 @lru_cache(maxsize=1)  # a run asks several times about one pilot
-def _group_distinct(texts: tuple[str, ...], part_templates: bool) -> tuple[Ints, Bools]:
+def _group_distinct(contents: tuple[str, ...], part_templates: bool) -> tuple[Ints, Bools]:
+    """Items are near-copies if each of their texts is, so one long prompt does not join replies."""
+    each = [_group_texts(own, part_templates) for own in texts_by_name(contents).values()]
+    groups = np.unique([own for own, _ in each], axis=1, return_inverse=True)[1]
+    return groups.ravel(), np.any([own for _, own in each], axis=0)
+
+
+def _group_texts(texts: Sequence[str], part_templates: bool) -> tuple[Ints, Bools]:
     own_wordings = [_wording(text) for text in texts]
     wordings = sorted(set(own_wordings))  # so that nothing depends on the order of the rows
     bigrams = count_ngrams(map(_tokens, wordings), range(2, 3))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.content import texts_by_name
 from labelplan._core.errors import InputError, check_installed
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader, suited
@@ -12,6 +13,7 @@ from labelplan._features import embeddings, frozen, numbers, wsd
 from labelplan._features.counts import build_chars, build_window, build_words
 from labelplan._features.ngrams import lacks_spaces
 from labelplan._features.numbers import build_nothing, build_vectors
+from labelplan._features.several import build_several
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,10 @@ def build_features(name: str, pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix
     name = choose_features(name, pilot)
     reader = feature_reader(name)
     model = [suited(reader, pilot.items["text"].tolist()).name] if reader else []
-    return _look_up(name).build(pilot, rows, *model)
+    found, texts = _look_up(name), texts_by_name(pilot.items["text"])
+    if len(texts) > 1 and found.need in (TEXT, TARGETS):
+        return build_several(lambda *stacked: found.build(*stacked, *model), texts, pilot, rows)
+    return found.build(pilot, rows, *model)
 
 
 def feature_reader(name: str) -> Reader | None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.cache import remembered
+from labelplan._core.intervals import design_effect
 from labelplan._forecast.evidence import MERGED
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
 from labelplan._learners import Learner
@@ -86,10 +87,12 @@ def _measure(experiment: Experiment, workers: Workers) -> LabelEvidence:
     names = tuple(outcomes[0][0])
     tasks = zip(experiment.tasks, outcomes, strict=True)
     right = np.hstack([_mean_by_item(own, names, data.task.n_items) for data, own in tasks])
-    right = right[:, ~np.isnan(right).all(axis=0)]
+    judged = ~np.isnan(right).all(axis=0)
+    right, groups = right[:, judged], np.hstack([d.task.groups for d in experiment.tasks])[judged]
     counts = np.maximum((~np.isnan(right)).sum(axis=1), 1)
     accuracy = np.nansum(right, axis=1) / counts
     departures = np.nan_to_num(right - accuracy[:, None]) / counts[:, None]
+    departures *= np.sqrt(design_effect(departures.T, groups))
     score, spread = accuracy, departures
     if not isinstance(experiment.settings.metric, Accuracy):
         score, spread = _jackknife(experiment, outcomes, names)
@@ -116,11 +119,12 @@ def _jackknife(
     metric, each = experiment.settings.metric, np.zeros((len(names), GROUPS + 1))
     for data, trials in zip(experiment.tasks, outcomes, strict=True):
         one_hot = np.eye(data.task.n_classes, dtype=np.float32)
+        parts_of = np.unique(data.task.groups, return_inverse=True)[1] % GROUPS
         for row, name in enumerate(names):
             parts = ((own[name].items, own[name].labels, own[name].truth) for own in trials)
             items, labels, truth = map(np.concatenate, zip(*parts, strict=True))
             for group in range(GROUPS + 1):  # the last leaves nothing out
-                if (kept := (items % GROUPS != group) & (labels != NO_LABEL)).any():
+                if (kept := (parts_of[items] != group) & (labels != NO_LABEL)).any():
                     given = labels[None, kept]
                     predicted = Predicted(given, one_hot[given] if metric.needs_margins else None)
                     reference = Reference(one_hot[truth[kept]], data.task.classes)

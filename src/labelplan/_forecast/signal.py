@@ -16,7 +16,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from labelplan._annotators import draw_classes
-from labelplan._core.arrays import NO_LABEL, Floats
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.intervals import design_effect
 from labelplan._forecast.evidence import RANKED_SIZES, Evidence
 from labelplan._forecast.findings import Signal
 from labelplan._forecast.priors import PRIORS, Priors
@@ -43,15 +44,20 @@ class RankSums(NamedTuple):
     perfect: float  # the statistic of a ranking without a fault
 
 
-def rank_sums(margins: Floats, chances: Floats) -> RankSums:
-    """Both arrays are [item, class]."""
+def rank_sums(margins: Floats, chances: Floats, groups: Ints | None = None) -> RankSums:
+    """The first two are [item, class]. Items of one group may share both, and then count less."""
     n_items = len(chances)
     ranks = np.column_stack([_centred_ranks(own) for own in margins.T])
     shares = chances.mean(axis=0, dtype=np.float64)
-    labels = chances - shares
+    labels, effect = chances - shares, 1.0
+    if groups is not None:
+        terms = np.sum(ranks * labels, axis=1)
+        effect = design_effect(terms - terms.mean(), groups)
     return RankSums(
         statistic=float(np.sum(ranks * labels)),
-        variance=float(np.sum((ranks.T @ ranks) * (labels.T @ labels)) / max(n_items - 1, 1)),
+        variance=effect
+        * float(np.sum((ranks.T @ ranks) * (labels.T @ labels)))
+        / max(n_items - 1, 1),
         perfect=float(n_items * shares @ (1 - shares) / 2),
     )
 
@@ -78,12 +84,13 @@ def rankings_in(trial: Trial, learner: Learner) -> list[RankSums]:
     if found.by_question is not None and questions is not None:  # those are what was learned
         margins, credit, chances = found.by_question, credit @ questions, chances @ questions
     # Copies of one text share a margin and often a label, so they count once.
-    _, distinct = np.unique(data.groups[trial.test], return_index=True)
+    _, distinct = np.unique(data.copies[trial.test], return_index=True)
     positive = trial.settings.metric.positive_code(classes)
     scored = distinct, slice(None) if positive is None else slice(positive, positive + 1)
-    against_labels = [rank_sums(own[scored], credit[scored]) for own in margins[0]]
+    groups = data.task.groups[trial.test][distinct]
+    against_labels = [rank_sums(own[scored], credit[scored], groups) for own in margins[0]]
     # Chances also use how close each vote was, which makes the test of learning more powerful.
-    return [*against_labels, rank_sums(margins[0, -1][scored], chances[scored])]
+    return [*against_labels, rank_sums(margins[0, -1][scored], chances[scored], groups)]
 
 
 def aucs(evidence: Evidence) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from labelplan._core.arrays import Bools
 from labelplan._core.basis import Basis
+from labelplan._core.content import GROUP_PREFIX, columns_with
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
@@ -33,7 +34,8 @@ class Candidates:
 
 def item_table(pilot: Pilot) -> pd.DataFrame:
     """What a batch says about each item, with any numeric features as f0, f1..."""
-    table = pilot.items[["item", "task", "text", "target_start", "target_end"]]
+    columns = ["item", "task", "text", "target_start", "target_end"]
+    table = pilot.items[columns + columns_with(GROUP_PREFIX, pilot.items)]
     return (
         table if pilot.numbers is None else table.join(pd.DataFrame(pilot.numbers).add_prefix("f"))
     )

@@ -9,9 +9,17 @@ import numpy as np
 import pandas as pd
 
 from labelplan._agreement.scale import with_scale_warning
+from labelplan._core.content import (
+    GROUP_PREFIX,
+    OWN_PREFIX,
+    columns_with,
+    group_column,
+    spread,
+    texts_by_name,
+)
 from labelplan._core.errors import InputError
-from labelplan._core.pilot import Pilot, keeping_models
-from labelplan._features import text_groups
+from labelplan._core.pilot import Pilot, joined_items, keeping_models
+from labelplan._features import split_groups
 from labelplan._files.tables import csv_bytes, jsonl_bytes
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
@@ -41,7 +49,9 @@ def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tupl
         if covers_pool:
             how = settings.learner, settings.learner_params, settings.seed, settings.metric
             request = replace(request, learner=make_learner(*how))
-    return pilot, merge_labels(_with_pool_items(pilot, pool), request)
+    whole = with_pool_items(pilot, pool)
+    found = merge_labels(whole, request)
+    return pilot, replace(found, table=_with_content(found.table, whole))
 
 
 def with_test_set(
@@ -53,12 +63,23 @@ def with_test_set(
     is_for_training = not make_goal(options.get("goal")).covers_pool
     copies = _near_copies(whole, set(test_set.items["item"])) if is_for_training else ()
     is_copy = found.table["item"].isin(copies)
-    warning = f"{is_copy.sum():,} items nearly repeat a test item, and are not trained on."
+    like = "share a group with, or nearly repeat," if group_column(whole.items) else "nearly repeat"
+    warning = f"{is_copy.sum():,} items {like} a test item, and are not trained on."
     warnings = found.warnings + (warning,) * bool(is_copy.any())
     test = merge_labels(test_set, MergeRequest(method="majority", seed=seed_of(options))).table
-    return replace(found, table=found.table[~is_copy], warnings=warnings), test if len(
-        test
-    ) else None
+    found = replace(found, table=found.table[~is_copy], warnings=warnings)
+    return found, _with_content(test, test_set) if len(test) else None
+
+
+def _with_content(labels: pd.DataFrame, pilot: Pilot) -> pd.DataFrame:
+    """The labels, and after them all else that the items came with."""
+    items = pilot.items
+    own = ["text"] * bool((items["text"] != "").any()) + columns_with(OWN_PREFIX, items)
+    known = {name.removeprefix(OWN_PREFIX) for name in own} | {*texts_by_name(items["text"])}
+    content = items[["item", *own]]
+    if (group := group_column(items)) and group not in known:  # only a batch has shown it
+        content = content.assign(**{OWN_PREFIX + group: items[GROUP_PREFIX + group]})
+    return spread(labels.merge(content, on="item", how="left"))
 
 
 def labels_file(table: pd.DataFrame, kind: Kind, name: str | Path) -> bytes:
@@ -71,23 +92,22 @@ def labels_file(table: pd.DataFrame, kind: Kind, name: str | Path) -> bytes:
 
 
 def _near_copies(whole: Pilot, test_ids: Collection[str]) -> set[str]:
-    ids, groups = whole.items["item"], text_groups(whole)
+    ids, groups = whole.items["item"], split_groups(whole)
     is_test = ids.isin(test_ids).to_numpy()
     return set(ids[np.isin(groups, groups[is_test]) & ~is_test])
 
 
-def _with_pool_items(pilot: Pilot, pool: Pilot | None) -> Pilot:
-    """The pilot with the pool's items after its own, and with any text that only the pool gives."""
+def with_pool_items(pilot: Pilot, pool: Pilot | None) -> Pilot:
+    """The pilot with the pool's items after its own, and with any cell that only the pool gives."""
     if pool is None:
         return pilot
-    items, is_new = pilot.items.copy(), ~pool.items["item"].isin(pilot.items["item"]).to_numpy()
-    place = pd.Index(pool.items["item"]).get_indexer(pd.Index(items["item"]))
-    bare = (place >= 0) & (items["text"] == "").to_numpy()
-    items.loc[bare, "text"] = pool.items["text"].to_numpy(object)[place[bare]]
-    new = pool.items[is_new].assign(gold="").reindex(columns=items.columns, fill_value=False)
+    is_new = ~pool.items["item"].isin(pilot.items["item"]).to_numpy()
+    items = joined_items(
+        pilot.items, pool.items.assign(gold="").drop(columns="picked", errors="ignore")
+    )
     numbers = None
     if pilot.numbers is not None:
         if pool.numbers is None or pool.numbers.shape[1] != pilot.numbers.shape[1]:
             raise InputError("The pool lacks the pilot's numeric columns. Give it the same ones.")
         numbers = np.vstack([pilot.numbers, pool.numbers[is_new]])
-    return replace(pilot, items=pd.concat([items, new], ignore_index=True), numbers=numbers)
+    return replace(pilot, items=items, numbers=numbers)

@@ -11,6 +11,7 @@ from labelplan._annotators import Simulation
 from labelplan._autolabel import Labeller
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
+from labelplan._core.content import in_groups_of
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.pilot import (
     Pilot,
@@ -61,6 +62,8 @@ def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
     priced = [name for own in team.sources.further for name in own.annotators]
     whole = keeping_models(with_scale_warning(whole), priced)
     candidates, (found, test_set) = find_candidates(whole, pool), test_set_apart(whole)
+    apart = in_groups_of(candidates.items, test_set.items) & (not request.goal.covers_pool)
+    candidates = replace(candidates, items=candidates.items[~apart])
     if pool is not None:
         request = replace(request, pool={})  # which `on_sale` counts
     if len(test_set.items):
@@ -127,7 +130,7 @@ def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot
 
 
 def test_set_apart(pilot: Pilot) -> tuple[Pilot, Pilot]:
-    """The items to train on, and those that a batch set aside for testing."""
+    """The other items, and those that a batch set aside for testing."""
     tables = [own for own in (pilot.labels, pilot.outstanding) if "step" in own]
     ids = {item for own in tables for item in own.loc[own["step"] == TEST_STEP, "item"]}
     rest = pilot.take(set(pilot.items["item"]) - ids) if ids else pilot

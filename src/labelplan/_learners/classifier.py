@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from threadpoolctl import threadpool_limits
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.content import readable
 from labelplan._core.errors import InputError
 from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
 
@@ -46,6 +47,8 @@ class Classifier(Learner):
         return f"scikit-learn {sklearn.__version__} {joblib.hash(self.estimator)}"
 
     def prepare(self, features: Matrix) -> Matrix:
+        if features.dtype == object:  # texts, of which a pipeline takes one an item
+            return np.array([readable(content) for content in features], object)
         tags = tags_of(self.estimator)
         if not sparse.issparse(features) or (tags and tags.input_tags.sparse):
             return features

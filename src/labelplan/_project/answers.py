@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._project.classes import ClassList
@@ -57,8 +58,8 @@ class ItemFinder:
         return by_text, query if is_another and not is_export else ""
 
 
-def _text_key(text: str) -> str:
-    return " ".join(as_shown(text).split())
+def _text_key(content: str) -> str:
+    return "\n".join(" ".join(as_shown(text).split()) for text in unpack(content).values())
 
 
 def _is_rewritten(back: str, out: str) -> bool:
@@ -152,7 +153,8 @@ class AnswerReader:
         """A class in another column, where the label's own cell is empty."""
         if row.label:
             return ""
-        cells = (row.text,) * (row.text != self.texts.get(row.item, row.text)) + row.spare
+        dealt = unpack(self.texts.get(row.item, row.text)).values()
+        cells = *(text for text in unpack(row.text).values() if text not in dealt), *row.spare
         return next((cell for cell in cells if cell and self.classes.meant_by(cell)), "")
 
     def _item(self, file: ReturnedFile, row: Any, has_answer: bool) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from labelplan._core.content import spread
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.prices import money
@@ -53,7 +54,7 @@ def hand_out_next(project: Project, flags: Mapping[str, Any]) -> Handed:
         steps += (*proposal.round.reasons, last)
     budget, done = flags.get("budget", project.left), not is_waiting and number is None
     findings = batch_findings(proposal, team, budget, project.everything.answered, done)
-    return Handed(findings, _table(project, proposal.round), steps, number, project.owed)
+    return Handed(findings, spread(_table(project, proposal.round)), steps, number, project.owed)
 
 
 def _cancelled(project: Project) -> tuple[Project, tuple[str, ...]]:
@@ -96,7 +97,11 @@ def hand_out(project: Project, dealt: Round, flags: Mapping[str, Any]) -> tuple[
         )
         handed = replace(handed, settings=handed.settings[:-1])  # a project reads them unasked
     choices, kind = [*settings["classes"], *settings.get("missing", ())], project.everything.kind
-    files = {ROUND_FILE: round_bytes(dealt), BATCH: for_excel(csv_bytes(table)), **handed.files}
+    files = {
+        ROUND_FILE: round_bytes(dealt),
+        BATCH: for_excel(csv_bytes(spread(table))),
+        **handed.files,
+    }
     files |= workbooks(table[~is_model(table)], choices, guidelines, kind)
     # In this order a crash leaves no round, or one that its round.json will add to the record.
     project.record.save()

@@ -19,7 +19,7 @@ from labelplan._project.ledger import is_model, measured_prices
 from labelplan._project.opening import open_project, project_of
 from labelplan._project.project import Project
 
-_CHANGES_OF_MIND = ("rename", "exclude", "redo")
+_CHANGES_OF_MIND = ("rename", "exclude", "redo", "group")
 _FOR_STUDIES = ("simulate", "test_labels")  # the starts of the settings that no real round heeds
 
 
@@ -51,7 +51,8 @@ def options_for(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
     if "prices" in flags:  # one object in place of every price
         options = {key: options[key] for key in options.keys() - {f.name for f in fields(Prices)}}
     options = _keeping(options, "llm", lambda own: not models_named(own, project.dropped_models))
-    return without_excluded({**options, **flags})
+    options = {name: own for name, own in {**options, **flags}.items() if name != "group"}
+    return without_excluded(options)  # whose items are grouped already
 
 
 def job_for(project: Project, flags: Mapping[str, Any]) -> Job:

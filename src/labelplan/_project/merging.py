@@ -13,10 +13,11 @@ import pandas as pd
 from labelplan._annotators import settled_classes
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.cache import remembered
+from labelplan._core.content import TEXT_PREFIX, texts_by_name
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measuring_items, picked_items
 from labelplan._core.task import Task, split_tasks
-from labelplan._features import build_features, text_groups
+from labelplan._features import build_features, split_groups
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import item_table
@@ -88,12 +89,14 @@ def _options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _with_content(project: Project, merged: pd.DataFrame) -> pd.DataFrame:
-    """The text comes second, and any offsets or numeric features last."""
-    content = item_table(project.everything).drop(columns="task")
+    """The texts come second, and any offsets or numeric features last."""
+    content = item_table(project.everything).filter(regex=r"^(item|target_(start|end)|f\d+)$")
     if (content["target_start"] < 0).all():
         content = content.drop(columns=["target_start", "target_end"])
     table = merged.merge(content, on="item", how="left")
-    return table[["item", "text", *(name for name in table if name not in ("item", "text"))]]
+    names = texts_by_name(project.everything.items["text"])
+    first = ["item", *(TEXT_PREFIX + own if TEXT_PREFIX + own in table else own for own in names)]
+    return table.reindex(columns=list(dict.fromkeys([*first, *table])), fill_value="")
 
 
 FOLDS, FOLDS_IF_SLOW = 10, 3
@@ -123,7 +126,7 @@ def measured_score(pilot: Pilot, merge: Merging, settings: Settings, key: str) -
 
 def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settings) -> float | None:
     by_people = replace(pilot, labels=pilot.labels[~is_model(pilot.labels)].reset_index(drop=True))
-    measures, groups = measuring_items(by_people), text_groups(pilot)
+    measures, groups = measuring_items(by_people), split_groups(pilot)
     tested = {task: np.flatnonzero(measures[task.rows]) for task in split_tasks(by_people)}
     tested = {t: own for t, own in tested.items() if len(set(groups[t.rows[own]])) >= MIN_ITEMS}
     if not tested:

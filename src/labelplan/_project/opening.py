@@ -17,6 +17,7 @@ from labelplan._core.amendments import (
     check_excluded,
     renamed_classes,
 )
+from labelplan._core.content import grouped_by, texts_by_name
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
 from labelplan._core.pilot import Pilot, Reading
@@ -98,13 +99,15 @@ def project_of(
     folder: Path, settings: Mapping[str, Any], given: Pilot, record: Record, options: ReadOptions
 ) -> Project:
     """What is new in the rounds' folders is added to `record`, for the caller to save."""
-    settings = _renamed(settings)
+    settings, options = _renamed(settings), replace(options, group=None)
+    if "group" in settings:
+        given = replace(given, items=grouped_by(given.items, settings["group"]))
     classes, dealt = ClassList(settings), dealt_rows(record)
     texts = dict(zip(given.items["item"], given.items["text"], strict=True))
     check_items(record, given)
-    reader = AnswerReader(dealt, texts, classes)
+    reader, names = AnswerReader(dealt, texts, classes), list(texts_by_name(texts.values()))
     for number in round_numbers(folder):
-        for file in returned_files(folder, round_folder(folder, number), options):
+        for file in returned_files(folder, round_folder(folder, number), options, names):
             if isinstance(file, Query):
                 reader.queries.append(file)
             else:

@@ -12,7 +12,9 @@ import pandas as pd
 
 from labelplan._core.amendments import by_excluded
 from labelplan._core.basis import Basis
+from labelplan._core.content import in_groups_of
 from labelplan._core.pilot import Pilot
+from labelplan._forecast.request import make_goal
 from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, is_model, total
 from labelplan._project.record import Record
 from labelplan._rounds.round import UNPLANNED, Round
@@ -184,6 +186,8 @@ class Project:
         """The items that no person has had, each text once. The pilot has any model's labels."""
         items, had = self.everything.items, self.live.loc[~is_model(self.live), "item"]
         is_used = items["item"].isin(self.seen_ids | self.test_ids | set(had))
+        if not make_goal(self.settings.get("goal")).covers_pool:
+            is_used |= in_groups_of(items, items[items["item"].isin(self.test_ids)])
         used_first = items.loc[is_used.sort_values(ascending=False, kind="stable").index]
         repeats = used_first.duplicated(_CONTENT) & (used_first["text"] != "")
         pool = self.everything.take(items.loc[~is_used & ~repeats.sort_index(), "item"])

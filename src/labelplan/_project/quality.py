@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.sampling import RANDOM, measured_part
-from labelplan._features import build_features, text_groups
+from labelplan._features import build_features, split_groups
 from labelplan._learners import Svm
 from labelplan._project.ledger import NOT_DEALT, is_model
 from labelplan._project.project import Project
@@ -149,7 +149,7 @@ def _guesses(
     old = labels[teaches].drop_duplicates("item")
     if not has_features(part) or old["label"].nunique() < 2:
         return pd.Series(np.nan, labels.index)
-    svm, fold = Svm(), pd.factorize(text_groups(part))[0] % FOLDS
+    svm, fold = Svm(), pd.factorize(split_groups(part))[0] % FOLDS
     x = svm.prepare(build_features(features, part, [np.arange(len(part.items))])[0])
     rows = guess.index.get_indexer(pd.Index(old["item"]))
     codes, classes = pd.factorize(old["label"])

@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from labelplan._core.content import GROUP_PREFIX, TEXT_PREFIX, pack
 from labelplan._core.errors import InputError
 from labelplan._core.names import tidy
 from labelplan._files.folders import SET_ASIDE, data_files_in
@@ -27,7 +28,6 @@ from labelplan._rounds.round import COLUMNS
 # The columns of a sheet, a batch or a model's file, with the names that each may have.
 _TEXTS = {
     "item": ("item",),
-    "text": ("text",),
     "annotator": column_names.ANNOTATOR,
     "label": ("label",),
     "step": ("step",),
@@ -35,14 +35,16 @@ _TEXTS = {
 }
 _NUMBERS = {"seconds": column_names.SECONDS, "confidence": ("confidence",), "cost": ("cost",)}
 _OTHER_SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".gsheet")
-_FILLED_IN = re.compile(rf"{'|'.join(COLUMNS)}|target_start|target_end|f\d+")  # by labelplan
+_FILLED_IN = re.compile(
+    rf"{'|'.join(COLUMNS)}|target_start|target_end|f\d+|{GROUP_PREFIX}.*"
+)  # by labelplan
 _HEX_DIGITS = 12
 _PLAIN_FORMATS = ("table", "two-file")
 
 
 @dataclass(frozen=True, eq=False)
 class ReturnedFile:
-    """`rows` has the columns above, and `gold`, `account`, `spare` and `row`.
+    """`rows` has the columns above, and `text`, `gold`, `account`, `spare` and `row`.
 
     `spare` holds the cells of columns that people added, and `row` is 0 in a tool's export.
     """
@@ -54,14 +56,17 @@ class ReturnedFile:
 
 
 def returned_files(
-    project: Path, folder: Path, options: ReadOptions
+    project: Path, folder: Path, options: ReadOptions, texts: Sequence[str]
 ) -> Iterator[ReturnedFile | Query]:
-    """One file that cannot be read must not close the project, so it becomes a query."""
+    """One file that cannot be read must not close the project, so it becomes a query.
+
+    `texts` holds the names of the items' texts.
+    """
     for inner in _folders(folder):
         for path in sorted(data_files_in(inner)):
             name = path.relative_to(project).as_posix()
             try:
-                yield from _read(path, name, options)
+                yield from _read(path, name, options, texts)
             except InputError as error:
                 yield Query(name, None, str(error))
         for path in sorted(inner.glob("[!.~]*")):
@@ -76,7 +81,7 @@ def _folders(folder: Path) -> Iterator[Path]:
         yield Path(root)
 
 
-def _read(path: Path, name: str, options: ReadOptions) -> list[ReturnedFile]:
+def _read(path: Path, name: str, options: ReadOptions, texts: Sequence[str]) -> list[ReturnedFile]:
     try:
         documents = load(path, options.encoding)
     except InputError:  # the encoding of the team's exports need not be that of batch.csv
@@ -85,21 +90,21 @@ def _read(path: Path, name: str, options: ReadOptions) -> list[ReturnedFile]:
     is_export = any(tool.select(documents) for tool in tools)
     documents = [one for one in documents if one.content or len(one.frame)]
     digest = (file_digest(path) or "")[:_HEX_DIGITS]
-    if is_export or not all(map(_is_sheet, documents)):
+    if is_export or not all(_is_sheet(one, texts) for one in documents):
         return [ReturnedFile(name, "", digest, _export_rows(documents, options))]
     return [
         ReturnedFile(
             name if len(documents) == 1 else f"{name} [{document.name}]",
             document.sheet or _first_sheet(path),
             digest,
-            _sheet_rows(document),
+            _sheet_rows(document, texts),
         )
         for document in documents
     ]
 
 
-def _is_sheet(document: Document) -> bool:
-    named = column_names.named(document.columns, ("item", "text"))
+def _is_sheet(document: Document, texts: Sequence[str]) -> bool:
+    named = column_names.named(document.columns, ("item",)) or _text_columns(document, texts)
     return bool(named and column_names.named(document.columns, ("label",)))
 
 
@@ -117,11 +122,22 @@ def _first_sheet(path: Path) -> str:
     return str(book.find(".//{*}sheet").get("name", ""))
 
 
-def _sheet_rows(document: Document) -> pd.DataFrame:
-    rows = pd.DataFrame({"row": document.frame.index})
+def _text_columns(document: Document, texts: Sequence[str]) -> dict[str, str]:
+    columns = {name.strip().casefold(): name for name in document.columns}
+    keys = {name: name.strip().casefold() for name in texts}
+    found = {name: columns.get(TEXT_PREFIX + key) or columns.get(key) for name, key in keys.items()}
+    return {name: column for name, column in found.items() if column}
+
+
+def _sheet_rows(document: Document, texts: Sequence[str]) -> pd.DataFrame:
+    rows, shown = pd.DataFrame({"row": document.frame.index}), _text_columns(document, texts)
+    parts = [each_distinct(document.cells(shown.get(name)), undo_inert) for name in texts]
+    rows["text"] = [pack(dict(zip(texts, own, strict=True))) for own in zip(*parts, strict=True)]
+    others = [name for name in document.columns if name not in shown.values()]
     spare = [name for name in document.columns[1:] if not _FILLED_IN.fullmatch(name.casefold())]
+    spare = [name for name in spare if name in others]
     for role, names in (_TEXTS | _NUMBERS).items():
-        column = next(iter(column_names.named(document.columns, names)), None)
+        column = next(iter(column_names.named(others, names)), None)
         spare = [name for name in spare if name != column]
         cells = document.cells(column)
         if role in _NUMBERS:
@@ -162,4 +178,4 @@ def _export_rows(documents: list[Document], options: ReadOptions) -> pd.DataFram
         cost=float("nan"),
         row=0,
     )
-    return rows[["row", *_TEXTS, *_NUMBERS, "gold", "account", "spare"]]
+    return rows[["row", "text", *_TEXTS, *_NUMBERS, "gold", "account", "spare"]]

@@ -12,8 +12,9 @@ import pandas as pd
 from labelplan._agreement.scale import may_be_ordered
 from labelplan._autolabel import estimate
 from labelplan._core.amendments import renamed_classes
+from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, group_column, texts_by_name
 from labelplan._core.errors import InputError, is_installed
-from labelplan._core.pilot import Pilot, Reading, named_as_models
+from labelplan._core.pilot import Pilot, Reading, joined_items, named_as_models
 from labelplan._core.prices import money
 from labelplan._core.sources import models_named
 from labelplan._features import choose_features
@@ -50,6 +51,7 @@ _LATIN_SHARE = 0.9  # of the letters, for the default encoder, which knows no ot
 _SAMPLE_TEXTS = 200
 # These say how to read the files that start is given, and not those that come back.
 _SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {
+    "group",
     "missing",
     "adjudicator",
     "kind",
@@ -66,7 +68,9 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> tuple[Statu
     pilot = read(options["pilot"], as_written) if "pilot" in options else None
     given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
     settings, notes = _settings(folder, options, given)
-    files = {f"{INPUTS}/{name}": content for name, content in two_file_layout(given).items()}
+    files = {
+        f"{INPUTS}/{name}": content for name, content in two_file_layout(_stored(given)).items()
+    }
     if "guidelines" in options:
         files[GUIDELINES] = f"{read_guidelines(Path(options['guidelines']))}\n".encode()
     files |= {name: own for name, own in FOR_GIT.items() if not (folder / name).exists()}
@@ -95,6 +99,14 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> tuple[Statu
     advice = " ".join([*steps, found.advice])
     reading = replace((pilot or pool).reading, warnings=project.everything.reading.warnings)
     return replace(found, advice=advice, basis=basis), reading
+
+
+def _stored(given: Pilot) -> Pilot:
+    """Without the copy of a column that --group made, as that is a setting and can be undone."""
+    items, group = given.items, group_column(given.items)
+    if f"{OWN_PREFIX}{group}" in items or group in texts_by_name(items["text"]):
+        items = items.drop(columns=f"{GROUP_PREFIX}{group}")
+    return replace(given, items=items)
 
 
 def _repeats(project: Project) -> list[str]:
@@ -218,9 +230,6 @@ def _is_latin(given: Pilot) -> bool:
     return latin >= _LATIN_SHARE * len(letters)
 
 
-_EMPTY = {"task": "", "text": "", "target_start": -1, "target_end": -1}
-
-
 def joined_inputs(
     pool: Pilot, pilot: Pilot | None, models: Collection[str]
 ) -> tuple[Pilot, tuple[str, ...]]:
@@ -241,25 +250,12 @@ def joined_inputs(
             f"{unused:,} of the items have a label or gold already, which was not used. To build "
             "on it, start again in another folder, and give that file to --pilot too."
         )
-    table = _filled_in(item_table(known), item_table(pool))
-    items = table[["item", *_EMPTY]].copy()
-    items["gold"] = (
-        items["item"].map(known.items.set_index("item")["gold"]).astype(object).fillna("")
+    items = joined_items(
+        known.items, pool.items.assign(gold="").drop(columns="picked", errors="ignore")
     )
-    if "picked" in known.items:
-        items["picked"] = items["item"].isin(known.items.loc[known.items["picked"], "item"])
+    numbers = pd.concat([item_table(known), item_table(pool)]).groupby("item", sort=False).first()
     parts = [known.labels, pool.labels[is_model(pool.labels)]]
     labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     labels = labels.drop_duplicates(["item", "annotator"])
-    return Pilot(items, labels, known.reading, as_pilot(table, known).numbers), tuple(
-        dict.fromkeys(warnings)
-    )
-
-
-def _filled_in(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """A row for each item, with the first value given. A pilot may have ids and no texts."""
-    rows = pd.concat([part for part in (first, second) if len(part)], ignore_index=True)
-    for name, empty in _EMPTY.items():
-        rows[name] = rows[name].mask(rows[name] == empty)
-    table = rows.groupby("item", sort=False).first().reset_index().fillna(_EMPTY)
-    return table.astype({name: type(empty) for name, empty in _EMPTY.items()})
+    given = Pilot(items, labels, known.reading, as_pilot(numbers, known).numbers)
+    return given, tuple(dict.fromkeys(warnings))

@@ -19,7 +19,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_tasks, measuring_items
 from labelplan._core.task import Task, split_tasks
-from labelplan._features import build_features, choose_features, text_groups
+from labelplan._features import build_features, choose_features, split_groups, text_groups
 from labelplan._kinds import Classes
 from labelplan._learners import Learner, Rows, Svm, for_kind, make_learner, out_of_fold
 from labelplan._learners.finetuning import FineTune
@@ -51,7 +51,8 @@ class TaskData:
     settled: Ints  # gold, or NO_LABEL
     credit: Floats  # [item, class] gold, or else the majority with a tie's credit split
     chances: Floats  # [item, class] of being the true class
-    groups: Ints  # duplicates share a number, counted from 0
+    copies: Ints  # near-copies share a number, counted from 0
+    groups: Ints  # the same for all that stay on one side of a split
     measures: Bools  # whether the item is part of the random sample
     inputs: Any  # for the learner
     svm_inputs: Rows | None  # for the model that strategies and picks consult
@@ -205,11 +206,12 @@ def _tasks_data(
     inputs: Sequence[Any],
     by_source: Sequence[SourceData | None],
 ) -> list[TaskData]:
-    groups = text_groups(pilot) if settings.copies_apart else np.arange(len(pilot.items))
+    copies = text_groups(pilot) if settings.copies_apart else np.arange(len(pilot.items))
+    likes = np.column_stack([copies, split_groups(pilot, settings.copies_apart)])
     measures = measuring_items(pilot)
     parts = zip(tasks, measured_tasks(pilot, tasks), svm_inputs, inputs, by_source, strict=True)
     return [
-        _task_data(task, measured, groups[task.rows], measures[task.rows], x, own, answers)
+        _task_data(task, measured, likes[task.rows], measures[task.rows], x, own, answers)
         for task, measured, x, own, answers in parts
     ]
 
@@ -217,7 +219,7 @@ def _tasks_data(
 def _task_data(
     task: Task,
     measured: Task,
-    groups: Ints,
+    likes: Ints,
     measures: Bools,
     svm_inputs: Rows | None,
     inputs: Any,
@@ -241,7 +243,8 @@ def _task_data(
         settled=settled,
         credit=(leads / leads.sum(axis=1, keepdims=True)).astype(np.float32),
         chances=np.where(has_gold, is_gold, chances).astype(np.float32),
-        groups=pd.factorize(groups)[0],
+        copies=pd.factorize(likes[:, 0])[0],
+        groups=pd.factorize(likes[:, 1])[0],
         measures=measures,
         inputs=inputs,
         svm_inputs=svm_inputs,

@@ -1,23 +1,28 @@
 """An account of an experiment: its set-up, and what it measured, modelled and assumed."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.basis import Basis
+from labelplan._core.content import OWN_PREFIX, columns_with, group_column, named_groups
 from labelplan._features import count_copies
 from labelplan._kinds import Classes, Ordinal
 from labelplan._learners.finetuning import FineTune
 from labelplan._replay.encoders import encoder_notes
 from labelplan._replay.experiment import Experiment, TaskData
 from labelplan._replay.findings import LIKE_THE_OTHERS, Provenance, Setup
+from labelplan._replay.settings import MIN_ITEMS
 from labelplan._strategies import adjudicates, most_labels
 
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
 CIRCULAR_ITEMS = 30
 
+ALIKE = 0.15  # kappa within the values of a column, from which it is worth grouping by
 _APART = "Each stays on the same side of every split as its original."
 _NOT_APART = "The pool repeats the pilot as often, so splits may part them when labels are scored."
 _FURTHER = "further labels, drawn from annotators who share some errors"
@@ -77,7 +82,7 @@ def basis_of(
         + (f" in {setup.tasks:,} tasks." if setup.tasks > 1 else "."),
         _SCORED_AGAINST[setup.scored_against].format(share=_gold_share(experiment.tasks)),
     )
-    copies = _copies(experiment)
+    copies = _copies(experiment) + _groups(experiment)
     found = Basis(
         measured=(
             "The learner " + measured[0],
@@ -129,6 +134,47 @@ def _copies(experiment: Experiment) -> Basis:
         measured=(apart,) if found.exact or found.near else (),
         warnings=(templated,) if found.templated else (),
     )
+
+
+def _groups(experiment: Experiment) -> Basis:
+    items = experiment.pilot.items
+    if column := group_column(items):
+        note = (
+            f'The items are in {named_groups(items).max() + 1:,} groups by "{column}". Each stays '
+            "on one side of every split, so the scores are for new groups."
+        )
+        return Basis(measured=(note,))
+    likeness = {
+        name.removeprefix(OWN_PREFIX): likeness_within(items[name], experiment)
+        for name in columns_with(OWN_PREFIX, items)
+    }
+    if max(likeness.values(), default=0) < ALIKE:
+        return Basis()
+    column = max(likeness, key=likeness.__getitem__)
+    warning = (
+        f'Items with the same "{column}" tend to have the same label, so the scores hold only for '
+        f"values of it that the model has seen. For new ones, add --group {shlex.quote(column)}."
+    )
+    return Basis(warnings=(warning,))
+
+
+def likeness_within(cells: "pd.Series[str]", experiment: Experiment) -> float:
+    """Kappa for two items with the same value, less three of its standard errors under chance.
+
+    It is 0 for a column with too few values to split by, such as another name for the label.
+    """
+    pairs = same = by_chance = variance = 0.0
+    for data in experiment.tasks:
+        values = cells.iloc[data.task.rows].to_numpy(object)
+        _, distinct = np.unique(data.copies, return_index=True)
+        own = distinct[values[distinct] != ""]
+        counts = pd.crosstab(values[own], data.credit[own].argmax(axis=1)).to_numpy(float)
+        if len(counts) >= max(MIN_ITEMS, 2 * counts.shape[1]):
+            chance = float(np.sum((counts.sum(axis=0) / len(own)) ** 2))
+            n = float(counts.sum(axis=1) @ (counts.sum(axis=1) - 1)) / 2
+            pairs, same = pairs + n, same + float(np.sum(counts * (counts - 1))) / 2
+            by_chance, variance = by_chance + n * chance, variance + n * chance * (1 - chance)
+    return (same - by_chance - 3 * variance**0.5) / max(pairs - by_chance, 1)
 
 
 def _picked(experiment: Experiment) -> tuple[str, ...]:

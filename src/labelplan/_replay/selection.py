@@ -8,12 +8,13 @@ import numpy as np
 from labelplan._agreement.gold import shows_an_adjudicator
 from labelplan._annotators import AnnotatorModel, disputed
 from labelplan._core.arrays import NO_LABEL, Bools, Floats
+from labelplan._core.content import group_column
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import checked_items, measuring_items
 from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._core.task import Task, split_tasks
-from labelplan._features import text_groups
+from labelplan._features import split_groups
 from labelplan._kinds.protocol import joint_chances
 from labelplan._replay.settings import MIN_ITEMS, Settings, task_rng
 from labelplan._state import State, real_state, records_of, said_by_people
@@ -160,9 +161,11 @@ def select_items(pilot: Pilot, settings: Settings) -> tuple[Pilot, tuple[str, ..
         answered, unanswered = answered_by_models(pilot, settings.sources)
         pilot, warnings = pilot.take(pilot.items["item"][answered]), [*warnings, *unanswered]
     tasks = sorted(split_tasks(pilot), key=lambda task: -task.n_items)[: settings.top_tasks]
-    groups, kept, sizes = text_groups(pilot), [], []
+    groups, kept, sizes = split_groups(pilot), [], []
     measures = measuring_items(pilot)
     distinct = "distinct labelled" if measures.all() else "distinct, randomly chosen labelled"
+    if column := group_column(pilot.items):
+        distinct = f'groups by "{column}" of labelled'
     for task in tasks:
         own = task_rng(settings.seed, task).permutation(task.n_items)[: settings.max_items]
         labelled = own if settings.simulation else own[task.labels_per_item()[own] > 0]

@@ -44,7 +44,7 @@ def held_out_items(data: TaskData, settings: Settings, index: int) -> Ints:
 
 
 def _strata(data: TaskData) -> Ints:
-    """For each group of duplicates, the rarest class that has a claim to any of its items."""
+    """For each group, the rarest class that has a claim to any of its items."""
     rarity = np.argsort(np.argsort(-data.credit.sum(axis=0), kind="stable"))
     strata = np.zeros(data.groups.max() + 1, np.int64)
     np.maximum.at(strata, data.groups, np.where(data.credit > 0, rarity, 0).max(axis=1))
@@ -245,7 +245,7 @@ def draw_trial(
     if data.by_source:
         supplies += named_supplies(data.by_source, settings.sources, train, truth, depth, rng)
     model, models = _model(data, settings, train), settings.sources.models
-    hidden = HiddenAnswers(task.classes, supplies, model, data.groups[train], models, task.kind)
+    hidden = HiddenAnswers(task.classes, supplies, model, data.copies[train], models, task.kind)
     return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
 
 

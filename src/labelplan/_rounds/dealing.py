@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.basis import Basis
+from labelplan._core.content import group_column, in_groups_of, named_groups
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import money
@@ -197,6 +198,7 @@ def _warnings(
     return tuple(warnings)
 
 
+MOST_HELD_OUT = 0.2  # of the pool, in the groups of a test set
 _STREAM = 1  # so that the draw is unrelated to those of the rounds
 
 
@@ -221,10 +223,13 @@ def set_test_aside(job: Job, plan: PlanFindings, verdicts: Round) -> tuple[Round
     """
     if not (line := {line.name: line for line in plan.budget_lines}.get(TEST_SET)):
         return verdicts, job
-    team, pool = job.team, job.candidates.items["item"].sort_values().to_numpy(object)
+    team, pool = job.team, job.candidates.items.sort_values("item")
     if not len(pool):
         raise InputError("--test-precision draws its items at once. Give them as --pool FILE.")
-    ids = np.random.default_rng([job.settings.seed, _STREAM]).permutation(pool)[: line.quantity]
+    drawn = _test_items(
+        pool, line.quantity or 0, np.random.default_rng([job.settings.seed, _STREAM])
+    )
+    ids, gone = drawn["item"].to_numpy(object), pool["item"][in_groups_of(pool, drawn)]
     if team.can_label_twice(team.by_price[-1]):
         rows = wanted(team.by_price[-1], np.repeat(ids, 2).tolist())
     else:
@@ -241,4 +246,15 @@ def set_test_aside(job: Job, plan: PlanFindings, verdicts: Round) -> tuple[Round
             "or the money for this round."
         )
     reserve = max(line.cost - cost, 0)
-    return replace(dealt, reserve=reserve), job.less(cost, reserve, set(ids))
+    return replace(dealt, reserve=reserve), job.less(cost, reserve, {*ids, *gone})
+
+
+def _test_items(pool: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Random items from as many random groups as training can spare, as groups make it sure."""
+    if group_column(pool) is not None:
+        groups = named_groups(pool)
+        order = rng.permutation(groups.max() + 1)
+        reached = np.bincount(groups)[order].cumsum()
+        taken = order[: reached.searchsorted(max(count, MOST_HELD_OUT * len(pool))) + 1]
+        pool = pool[np.isin(groups, taken)]
+    return pool.iloc[rng.permutation(len(pool))[:count]]

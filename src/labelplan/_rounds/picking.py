@@ -14,7 +14,7 @@ from labelplan._core.pilot import Pilot, classes_in_use
 from labelplan._core.sampling import RANDOM, picked_items, places, progress_by_task
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._core.task import Task, split_tasks
-from labelplan._features import build_features, near_copy_groups, text_groups
+from labelplan._features import build_features, near_copy_groups, split_groups
 from labelplan._forecast.allocation import Allocation
 from labelplan._jobs.job import Candidates, as_pilot, draw, item_table, taking_turns
 from labelplan._replay.settings import Settings, Stream, task_rng
@@ -51,7 +51,7 @@ def open_tasks(
     """`exhausted` holds for each source the ids of the items that it cannot be asked about."""
     known = {task.name: task for task in split_tasks(pilot)}
     on_offer = {str(name): own for name, own in offered.groupby("task", sort=False)}
-    table, groups = item_table(pilot), text_groups(pilot) if features else None
+    table, groups = item_table(pilot), split_groups(pilot) if features else None
     tasks = {}
     for name in sorted(known.keys() | on_offer.keys()):
         task = known.get(name) or _unlabelled_task(name)
@@ -101,7 +101,7 @@ def requested_rows(
 
 def _unlabelled_task(name: str) -> Task:
     none = np.empty(0, np.int64)
-    return Task(name, ("",), (), none, none, none, none, none, none)
+    return Task(name, ("",), (), none, none, none, none, none, none, none)
 
 
 LEFTOVER, LAST_RANDOM_PLACE = "leftover", 0.5

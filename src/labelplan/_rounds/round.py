@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from labelplan._core.basis import Basis
+from labelplan._core.content import GROUP_PREFIX, columns_with
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.prices import Prices
 from labelplan._forecast.findings import PlanFindings
@@ -143,6 +144,7 @@ def batch_table(rows: Sequence[Row], items: pd.DataFrame, labels: pd.DataFrame) 
         earlier_labels=table["item"].map(shown).astype(object).where(is_verdict).fillna(""),
         label="",
     )
+    table = table.fillna(dict.fromkeys(columns_with(GROUP_PREFIX, table), ""))
     if (table["target_start"] < 0).all():
         table = table.drop(columns=["target_start", "target_end"])
     return table[COLUMNS + [name for name in table.columns if name not in COLUMNS]]

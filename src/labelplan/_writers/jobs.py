@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from labelplan._core.content import GROUP_PREFIX, TEXT, unpack
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers import round_trip_fields
 
@@ -31,7 +32,7 @@ class Job:
     """One label to give."""
 
     item: str
-    text: str
+    texts: dict[str, str]  # by the field that holds each
     note: str  # what the person needs to know besides the text
     fields: dict[str, str]
 
@@ -42,7 +43,7 @@ class Workload:
 
     jobs: dict[str, list[Job]]  # by the stem of each person's file
     classes: Mapping[str, str]  # each with the text that annotators see
-    text_key: str
+    text_keys: Mapping[str, str]  # each text's field, by its name
     question: str
     is_multi_label: bool = False
 
@@ -52,18 +53,20 @@ class Workload:
         return {**self.classes, NONE_APPLIES: NONE_APPLIES} if self.is_multi_label else self.classes
 
 
-def jobs_by_person(table: pd.DataFrame, text_key: str) -> dict[str, list[Job]]:
+def jobs_by_person(table: pd.DataFrame, text_keys: Mapping[str, str]) -> dict[str, list[Job]]:
     """Each person's jobs, under a stem that is safe and distinct on any file system."""
     features = [name for name in table.columns if re.fullmatch(r"f\d+", str(name))]
     cells = table.astype(object).where(table.notna(), "")
     jobs: defaultdict[str, list[Job]] = defaultdict(list)
+    where = {round_trip_fields.TEXTS: json.dumps(text_keys)}
+    if len(text_keys) == 1:
+        where = {round_trip_fields.TEXT_KEY: text_keys[TEXT]}
     for values, person in zip(cells.to_numpy(), _people(cells), strict=True):
         row = dict(zip(table.columns, values, strict=True))
-        fields = _round_trip(row, features) | {
-            round_trip_fields.ANNOTATOR: person,
-            round_trip_fields.TEXT_KEY: text_key,
-        }
-        jobs[person].append(Job(str(row["item"]), str(row.get("text", "")), note_for(row), fields))
+        fields = _round_trip(row, features) | {round_trip_fields.ANNOTATOR: person} | where
+        own = unpack(str(row.get("text", "")))
+        texts = {key: own.get(name, "") for name, key in text_keys.items()}
+        jobs[person].append(Job(str(row["item"]), texts, note_for(row), fields))
     return dict(zip(_stems(jobs), jobs.values(), strict=True))
 
 
@@ -90,6 +93,10 @@ def _round_trip(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
     fields = {round_trip_fields.ITEM: str(row["item"]), round_trip_fields.STEP: str(row["step"])}
     optional = {round_trip_fields.TASK: "task", round_trip_fields.PICKED: "picked"}
     fields |= {key: str(row[column]) for key, column in optional.items() if row.get(column)}
+    if group := {
+        k.removeprefix(GROUP_PREFIX): v for k, v in row.items() if k.startswith(GROUP_PREFIX)
+    }:
+        fields[round_trip_fields.GROUP] = json.dumps(group)
     if target := _target(row):
         fields[round_trip_fields.TARGET] = f"{target[0]}:{target[1]}"
     if features:
@@ -99,8 +106,8 @@ def _round_trip(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
 
 
 def note_for(row: dict[str, Any]) -> str:
-    text = str(row.get("text", ""))
-    lines = [] if text else [f"Item: {row['item']}"]
+    text, *others = unpack(str(row.get("text", ""))).values()
+    lines = [] if text or others else [f"Item: {row['item']}"]
     if row.get("task"):
         lines.append(f"Task: {row['task']}")
     if target := _target(row):

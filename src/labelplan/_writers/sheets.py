@@ -13,12 +13,14 @@ from unicodedata import east_asian_width
 
 import pandas as pd
 
+from labelplan._core.content import spread
 from labelplan._kinds import UNSTATED, Kind, MultiLabel
 from labelplan._kinds.multi_label import HOW_TO_WRITE, NONE_APPLIES
 from labelplan._writers.jobs import note_for
 
 HELP_SHEET = "How to label"
 _WIDTHS = {"item": 20, "text": 90, "label": 24, "note": 50}  # in characters
+_ALL_TEXTS, _NARROWEST_TEXT = 120, 30  # so that several fit on one screen with their label
 _LINE_HEIGHT, _TALLEST_ROW = 15, 409  # in points
 _LONGEST_NAME = 31  # of a sheet, in Excel
 _LONGEST_CELL = 32_767  # in UTF-16 units
@@ -88,26 +90,32 @@ def _workbook(
 
 
 def _shown_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    shown = rows[["item", "text"]].assign(label="")
+    shown = spread(rows[["item", "text"]], taken=[*rows.columns, "note"]).assign(label="")
     blind = rows.assign(earlier_labels="").to_dict("records")
     notes = [note_for({str(key): value for key, value in row.items()}) for row in blind]
     return shown.assign(note=notes) if any(notes) else shown
 
 
 def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int, several: bool) -> None:
+    from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    letters, last = "ABCD"[: len(shown.columns)], len(shown) + 1
-    for letter, column in zip(letters, shown.columns, strict=True):
-        sheet.column_dimensions[letter].width = _WIDTHS[column]
+    letters = {name: get_column_letter(n) for n, name in enumerate(shown.columns, 1)}
+    last, n_texts = len(shown) + 1, list(letters).index("label") - 1
+    text_width = min(_WIDTHS["text"], max(_ALL_TEXTS // n_texts, _NARROWEST_TEXT))
+    widths = [_WIDTHS.get(name, text_width) for name in shown.columns]
+    for letter, width in zip(letters.values(), widths, strict=True):
+        sheet.column_dimensions[letter].width = width
     sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
     sheet.freeze_panes = "A2"
-    sheet.auto_filter.ref = f"A1:{letters[-1]}{last}"  # so that sorting moves whole rows
+    sheet.auto_filter.ref = (
+        f"A1:{letters[shown.columns[-1]]}{last}"  # so that sorting moves whole rows
+    )
     # A list written into the rule could hold neither a comma nor over 255 characters.
     drop_down = DataValidation(
         type="list",
         formula1=f"'{HELP_SHEET}'!$A$4:$A${n_classes + 3}",
-        sqref=f"C2:C{last}",
+        sqref=f"{letters['label']}2:{letters['label']}{last}",
         allow_blank=True,
         showErrorMessage=not several,  # a list offers only one, so several are typed
         showInputMessage=several,
@@ -117,7 +125,6 @@ def _fill_work(sheet: Any, shown: pd.DataFrame, n_classes: int, several: bool) -
     )
     sheet.data_validations.append(drop_down)
     sheet.append([_cell(sheet, column, heading=True) for column in shown.columns])
-    widths = [_WIDTHS[column] for column in shown.columns]
     for number, row in enumerate(shown.itertuples(index=False), 2):
         _append(sheet, number, row, widths)
 

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
 
+from labelplan._core.content import TEXT, pack, readable, texts_by_name
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
 from labelplan._kinds import UNSTATED, Kind, MultiLabel
@@ -21,7 +22,7 @@ def _for_argilla(work: Workload) -> HandOff:
             [
                 {
                     "id": job.item,
-                    "fields": {work.text_key: job.text, round_trip_fields.NOTE: job.note},
+                    "fields": {**job.texts, round_trip_fields.NOTE: job.note},
                     "metadata": job.fields,
                 }
                 for job in jobs
@@ -32,9 +33,13 @@ def _for_argilla(work: Workload) -> HandOff:
     plain = all(name == text for name, text in work.choices.items())
     labels = list(work.choices) if plain else dict(work.choices)
     question = "MultiLabelQuestion" if work.is_multi_label else "LabelQuestion"
+    shown = [repr(key) for key in work.text_keys.values()]
+    if len(shown) > 1:
+        shown = [f"{key!r}, title={name!r}, required=False" for name, key in work.text_keys.items()]
+        shown[0] = shown[0].removesuffix(", required=False")  # Argilla wants one that is
     settings = (
         "Create a new dataset for each person, since a known id would update the old record. "
-        f"Its settings are: rg.Settings(fields=[rg.TextField({work.text_key!r}), "
+        f"Its settings are: rg.Settings(fields=[{''.join(f'rg.TextField({own}), ' for own in shown)}"
         f"rg.TextField({round_trip_fields.NOTE!r}, title='Note', required=False)], "
         f"questions=[rg.{question}({work.question!r}, labels={labels!r})], "
         "allow_extra_metadata=True, distribution=rg.TaskDistribution(min_submitted=1))",
@@ -52,10 +57,7 @@ _CONFIG = "labelling-config.xml"
 def _for_label_studio(work: Workload) -> HandOff:
     files = {
         f"{stem}.json": json_bytes(
-            [
-                {"data": {work.text_key: job.text, round_trip_fields.NOTE: job.note} | job.fields}
-                for job in jobs
-            ]
+            [{"data": {**job.texts, round_trip_fields.NOTE: job.note} | job.fields} for job in jobs]
         )
         for stem, jobs in work.jobs.items()
     }
@@ -72,19 +74,26 @@ def _config(work: Workload) -> bytes:
     view = Element("View")
     shown = "text" if work.question != "text" else "item"  # names in a config must differ
     SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
-    SubElement(view, "Text", name=shown, value=f"${work.text_key}")
+    for number, (name, key) in enumerate(work.text_keys.items()):
+        if len(work.text_keys) > 1:
+            SubElement(view, "Header", value=_as_value(name), size="5")
+        SubElement(view, "Text", name=f"{shown}{number or ''}", value=f"${key}")
     choice = "multiple" if work.is_multi_label else "single"
     choices = SubElement(
         view, "Choices", name=work.question, toName=shown, choice=choice, required="true"
     )
     for name, text in work.choices.items():
-        # In a value, $ starts a variable. An alias is exported in its place, as it stands.
-        value, alias = _in_xml(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), _in_xml(name)
+        value, alias = _as_value(text), _in_xml(name)  # an alias is exported as it stands
         SubElement(
             choices, "Choice", {"value": value} | ({"alias": alias} if alias != value else {})
         )
     indent(view)
     return f"{tostring(view, encoding='unicode')}\n".encode()
+
+
+def _as_value(text: str) -> str:
+    """In a value, $ starts a variable."""
+    return _in_xml(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
 
 
 def _in_xml(text: str) -> str:
@@ -110,7 +119,7 @@ def _for_prodigy(work: Workload) -> HandOff:
         if work.is_multi_label:
             shown["config"] = {"choice_style": "multiple"}
     for stem, jobs in work.jobs.items():
-        lines = (json_bytes(_task(job) | shown, indent=None) for job in jobs)
+        lines = (json_bytes(_task(job, work) | shown, indent=None) for job in jobs)
         files[f"{stem}.jsonl"] = b"".join(lines)
     settings = [
         f"Serve each person's file with: prodigy {command}",
@@ -121,7 +130,9 @@ def _for_prodigy(work: Workload) -> HandOff:
     ]
     if work.is_multi_label:
         settings.append("Where no class applies, accept the task with nothing ticked.")
-    if any(len({job.text for job in jobs}) < len(jobs) for jobs in work.jobs.values()):
+    if any(
+        len({tuple(job.texts.values()) for job in jobs}) < len(jobs) for jobs in work.jobs.values()
+    ):
         settings.append(
             "Some items in one file have the same text, and Prodigy may show only the first. "
             "Label the others in batch.csv."
@@ -129,12 +140,10 @@ def _for_prodigy(work: Workload) -> HandOff:
     return HandOff(files, tuple(settings))
 
 
-def _task(job: Job) -> dict[str, Any]:
-    """Prodigy shows `meta` to the annotator, and returns every other key untouched."""
-    return {
-        "text": job.text,
-        "meta": {"note": job.note} if job.note else {},
-    } | job.fields
+def _task(job: Job, work: Workload) -> dict[str, Any]:
+    """Prodigy shows `text` and `meta` to the annotator, and returns every other key untouched."""
+    whole = readable(pack({name: job.texts[key] for name, key in work.text_keys.items()}))
+    return {"text": whole, "meta": {"note": job.note} if job.note else {}} | job.texts | job.fields
 
 
 _WRITERS: Mapping[str, Callable[[Workload], HandOff]] = {
@@ -160,11 +169,22 @@ def hand_off(
     if tool not in _WRITERS:
         raise InputError(f'There is no tool "{tool}". --to takes: {", ".join(TOOLS)}.')
     own = reading.columns if reading.format.startswith(tool) else {}
-    text_key = own.get("text", "")
-    if not re.fullmatch(_TEXT_KEYS[tool], text_key):
-        text_key = "text"
+    question, names = own.get("label", "label"), list(texts_by_name(batch["text"].fillna("")))
+    text_keys = _text_keys(tool, names, own.get("text", ""), question)
     shown = {name: reading.class_texts.get(name, name) for name in classes}
-    jobs, question = jobs_by_person(batch, text_key), own.get("label", "label")
-    work = Workload(jobs, shown, text_key, question, isinstance(kind, MultiLabel))
+    jobs = jobs_by_person(batch, text_keys)
+    work = Workload(jobs, shown, text_keys, question, isinstance(kind, MultiLabel))
     written = _WRITERS[tool](work)
     return HandOff(written.files, (*written.settings, _READ_BACK))
+
+
+def _text_keys(tool: str, names: Sequence[str], pilots_key: str, question: str) -> dict[str, str]:
+    """Each text's field. That is its own name, where the tool allows it."""
+    if len(names) == 1:
+        return {TEXT: pilots_key if re.fullmatch(_TEXT_KEYS[tool], pilots_key) else TEXT}
+    return {
+        name: name
+        if tool != "prodigy" and re.fullmatch(_TEXT_KEYS[tool], name) and name != question
+        else f"{round_trip_fields.PREFIX}text_{number}"
+        for number, name in enumerate(names, 1)
+    }

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with, spread
 from labelplan._core.pilot import Pilot
 from labelplan._files.folders import LAYOUT_FILES
 from labelplan._files.tables import csv_bytes
@@ -19,6 +20,10 @@ def two_file_layout(pilot: Pilot) -> dict[str, bytes]:
         table["picked"] = items["picked"].map({True: "true", False: "false"})
     if pilot.numbers is not None:
         table = table.join(pd.DataFrame(pilot.numbers).add_prefix("f"))
+    table = spread(
+        table.join(items[columns_with(OWN_PREFIX, items) + columns_with(GROUP_PREFIX, items)]),
+        marked=True,
+    )
     labels = pilot.labels
     if len(pilot.outstanding):
         labels = pd.concat([labels, pilot.outstanding.assign(label="")], ignore_index=True)
