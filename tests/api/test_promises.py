@@ -28,6 +28,7 @@ MIXED = {
     "trials": 2,
     "strategies": "single@crowd,single@llm:m,correct@llm:m+expert",
 }
+DEALING = "next", "next()", "start", "start()"  # which lost --simulate in 0.2.0
 RELEASED = [
     pytest.param(part, names, id=f"{path.stem}-{part}")
     for path in sorted(STORED.glob("interface*.json"))
@@ -96,7 +97,8 @@ def leaves(value, path=""):
 
 @pytest.mark.parametrize(("part", "names"), RELEASED)
 def test_names_keywords_and_flags_remain(part, names):
-    assert set(names.split()) <= set(interface()[part])
+    kept = {name for name in names.split() if not (part in DEALING and "simulate" in name)}
+    assert kept <= set(interface()[part])
 
 
 def test_every_flag_is_a_keyword():

@@ -105,7 +105,7 @@ class _Simulation(TypedDict, total=False):
     simulate_opposed: bool | None
 
 
-class _Spending(_Experiment, _Simulation, total=False):
+class _Spending(_Experiment, total=False):
     target: Number | None
     goal: str | None
     from_scratch: bool | None
@@ -145,7 +145,7 @@ class _Asking(TypedDict, total=False):
     timeout: float | None
 
 
-class ForDemo(_OnOffer, _Spending, _Comparing, _Writing): ...
+class ForDemo(_OnOffer, _Spending, _Comparing, _Simulation, _Writing): ...
 
 
 class ForPlan(ForDemo, _InProject): ...
