@@ -109,7 +109,8 @@ def test_pool_ids_come_from_the_text_and_last_between_rounds(files):
 def test_pool_ignores_its_row_index_and_the_pilots_columns():
     frame = pd.DataFrame({"body": ["a", "b", "c"], "topic": ["x"] * 3, "tag": ["y"] * 3})
     options = ReadOptions(item="ref", text="sentence", annotators=("a1", "a2"), format="wide")
-    whole, rest = read_pool(frame, options), read_pool(frame[1:], options)
+    pilot = read(pd.DataFrame({"ref": [7], "sentence": "d", "a1": "x", "a2": "x"}), options)
+    whole, rest = read_pool(frame, options, pilot), read_pool(frame[1:], options, pilot)
     assert list(rest.items["item"]) == list(whole.items["item"][1:])
     assert whole.labels.empty
 

@@ -239,12 +239,12 @@ def test_repeated_column_name_is_reported(table):
     assert (labels(pilot), '"label (2)"' in pilot.reading.warnings[0]) == ([["1", "a", "x"]], True)
 
 
-def test_text_is_found_by_its_content_and_a_second_is_reported(table):
+def test_text_is_found_by_its_content_and_so_is_a_second(table):
     pilot = table(
         "premise,claim,label\nIt rained all day,It was wet,a\nThe sun was out,It was dark,b\n"
     )
-    assert pilot.reading.columns["text"] == "premise"
-    assert 'not "claim"' in pilot.reading.warnings[0]
+    assert pilot.reading.columns["text"] == "premise, claim"
+    assert not pilot.reading.warnings
 
 
 @pytest.mark.parametrize(

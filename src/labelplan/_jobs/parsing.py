@@ -103,7 +103,6 @@ def request_of(options: Mapping[str, Any]) -> PlanRequest:
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
     chosen = subset(options, (field.name for field in fields(ReadOptions)))
-    chosen |= {name: ",".join(chosen[name]) for name in ("item", "text") if name in chosen}
     if (kind := kind_of(options)) != UNSTATED:
         chosen["kind"] = MultiLabel.name if isinstance(kind, MultiLabel) else kind.name
     return ReadOptions(**chosen)
@@ -122,7 +121,7 @@ def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot
     found = as_kind(models_apart(found, declared), kind)
     if pool is None or isinstance(pool, Integral):
         return found, None
-    offered = read_pool(pool, read_options(options))
+    offered = read_pool(pool, read_options(options), found)
     return with_pool_labels(found, offered, declared), offered
 
 

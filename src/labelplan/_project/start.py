@@ -43,7 +43,7 @@ from labelplan._project.record import FIRST_LINE, Record, read_record
 from labelplan._project.settings import KEYS, check_settings, read_settings, settings_bytes
 from labelplan._project.status import status
 from labelplan._project.trust import trust
-from labelplan._readers import ReadOptions, read, read_pool
+from labelplan._readers import ReadOptions, read_both
 from labelplan._writers import two_file_layout
 
 _LATIN_SHARE = 0.9  # of the letters, for the default encoder, which knows no other script
@@ -62,8 +62,7 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> tuple[Statu
     folder, inputs = Path(place).expanduser(), input_paths(options)
     _check_is_new(folder, inputs)
     as_written = replace(read_options(options), rename={}, exclude=())  # so they can be undone
-    pool = read_pool(options["items"], as_written)
-    pilot = read(options["pilot"], as_written) if "pilot" in options else None
+    pilot, pool = read_both(options.get("pilot"), options["items"], as_written)
     given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
     settings, notes = _settings(folder, options, given)
     files = {f"{INPUTS}/{name}": content for name, content in two_file_layout(given).items()}

@@ -6,6 +6,6 @@ joined on item id. A new format is a module in `formats` and a line in its regis
 
 from labelplan._readers.load.paths import PilotInput
 from labelplan._readers.options import ReadOptions
-from labelplan._readers.reading import read, read_pool
+from labelplan._readers.reading import read, read_both, read_pool
 
-__all__ = ["PilotInput", "ReadOptions", "read", "read_pool", "round_trip_fields"]
+__all__ = ["PilotInput", "ReadOptions", "read", "read_both", "read_pool", "round_trip_fields"]

@@ -1,7 +1,9 @@
 """Values of any type as the text that a person would see in a cell."""
 
 import json
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,6 +44,16 @@ def each_distinct(cells: Cells, change: Callable[[str], Any]) -> Cells:
         return cells_of([change(cells[0])]).repeat(len(cells))
     codes, distinct = pd.factorize(cells)
     return cells_of(map(change, distinct))[codes]
+
+
+def joined_ids(columns: Sequence[Cells]) -> Cells:
+    """One id from its parts, as in D7/3. A slash in a part is escaped, so no two ids meet."""
+    if len(columns) == 1:
+        return columns[0]
+    escaped = (each_distinct(one, partial(re.sub, r"[\\/]", r"\\\g<0>")) for one in columns)
+    return cells_of(
+        "/".join(row) if "".join(row).strip() else "" for row in zip(*escaped, strict=True)
+    )
 
 
 def listed(names: Iterable[object]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def _names(words: str) -> tuple[str, ...]:
@@ -36,6 +36,11 @@ TEXT = _names(
     " reviewtext commenttext messagetext tweettext clause paragraph snippet headline input query"
     " inputtext"
 )
+# These name a text only over prose, and mostly beside another.
+PAIRED = _names(
+    "prompt question answer response reply completion output claim evidence premise hypothesis"
+    " title abstract summary article source target translation instruction left right"
+)
 GOLD = _names(
     "gold goldlabel goldstandard golden truelabel groundtruth truth final finallabel adjudicated"
     " adjudicatedlabel adjudication adjudicator reconciled resolved expert expertlabel"
@@ -60,6 +65,13 @@ _NOT_DATA = frozenset(
         " round earlier kappa"
     )
 )
+_REMARK = frozenset(
+    _names(
+        "note notes comment comments remark remarks reason reasons reasoning rationale why"
+        " explanation justification feedback thoughts"
+    )
+)
+_COMPARED = _names("item option text sentence candidate")
 _TALLY = frozenset(_names("count counts counter n num votes tally"))
 _SUMMARY = _TALLY - {"n"} | frozenset(
     _names(
@@ -106,6 +118,23 @@ def is_derived(name: str) -> bool:
         return False
     tallied = is_tally_name(name) or not _SUMMARY.isdisjoint(words_of(name))
     return is_bookkeeping(name) or tallied or is_gold_name(name) or name_key(name) in PERSON
+
+
+def is_text_name(name: str) -> bool:
+    """Whether a column is named like "sentence2" or "model_response"."""
+    words = words_of(name)
+    about_it = is_remark_name(name) or not {"label", "id", "type", "name"}.isdisjoint(words)
+    return name_key(name) in TEXT or not (about_it or {*TEXT, *PAIRED}.isdisjoint(words))
+
+
+def pair_in(columns: Sequence[str]) -> list[str]:
+    """The two things that are compared, as in left and right, or option_a and option_b."""
+    sides = (("left", "right"), *((one + a, one + b) for one in _COMPARED for a, b in ("ab", "12")))
+    return next((found for pair in sides if len(found := named(columns, pair)) == 2), [])
+
+
+def is_remark_name(name: str) -> bool:
+    return name_key(name) not in TEXT and not _REMARK.isdisjoint(words_of(name))
 
 
 def is_tally_name(name: str) -> bool:

@@ -1,6 +1,6 @@
 """What the user can tell the readers, and the limits on what they take."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -8,30 +8,36 @@ from labelplan._core.errors import InputError
 from labelplan._kinds import MultiLabel
 
 Keywords: TypeAlias = Mapping[str, Any]  # fields of ReadOptions, with their values
+SEVERAL_COLUMNS = ("item", "text", "annotators", "counts")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """Columns and names that settle a guess. Each matches the flag of the same name."""
 
-    item: str | None = None
+    item: Sequence[str] = ()  # the columns that make an id together
     annotator: str | None = None
     label: str | None = None  # also the question in a tool's export
-    text: str | None = None
+    text: Sequence[str] = ()
     gold: str | None = None
     task: str | None = None
     group: str | None = None
-    annotators: tuple[str, ...] | None = None  # a column each
+    annotators: Sequence[str] = ()  # a column each
     adjudicator: str | None = None  # the annotator whose answers are gold
     votes: str | None = None  # a column with a list of votes in each cell
-    counts: tuple[str, ...] | None = None  # a column of vote counts for each class
+    counts: Sequence[str] = ()  # a column of vote counts for each class
     transpose: bool = False  # annotators are rows, and items columns
-    missing: tuple[str, ...] | None = None  # codes for no answer
+    missing: Sequence[str] | None = None  # codes for no answer
     format: str | None = None
     encoding: str | None = None
     kind: str | None = None  # its name
     rename: Mapping[str, str] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for role in SEVERAL_COLUMNS:
+            names = getattr(self, role) or ()
+            object.__setattr__(self, role, (names,) if isinstance(names, str) else tuple(names))
 
     @property
     def is_multi_label(self) -> bool:

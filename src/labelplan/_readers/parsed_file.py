@@ -1,7 +1,7 @@
 """What a format yields for one or more documents, before they are joined."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Bools, Floats
+from labelplan._core.content import TEXT_PREFIX, columns_with
 from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, each_distinct
 from labelplan._readers.load.document import Document
@@ -23,7 +24,6 @@ _NOT_PICKED = frozenset({"", "random", "false", "no", "0"})
 
 class Item(NamedTuple):
     item: str
-    text: str = ""
     task: str = ""
     target_start: int = -1
     target_end: int = -1
@@ -69,7 +69,7 @@ class Notes:
 class ParsedFile:
     format: str
     source: str
-    items: pd.DataFrame  # the fields of Item; an item may have several rows
+    items: pd.DataFrame  # as `item_table` makes it; an item may have several rows
     answers: pd.DataFrame  # the fields of Answer
     notes: Notes
     ids: Ids = Ids.OWN
@@ -103,17 +103,29 @@ def were_picked(picks: Cells, steps: Cells) -> Bools:
     return np.asarray(picked & first, dtype=bool)
 
 
-def item_table(**columns: Any) -> pd.DataFrame:
-    """A table of items from its columns, each of them a sequence or one value for all rows."""
-    return _table(Item, columns)
+def item_table(own: Mapping[str, Cells], **columns: Any) -> pd.DataFrame:
+    """A table of items from the fields of Item, each a sequence or one value for all rows.
+
+    `own` has the columns text:NAME, item:NAME and group:NAME. Once all files are parsed, the texts
+    are also packed into a column `text`.
+    """
+    table = _table(Item, columns)
+    return table.join(pd.DataFrame(own, table.index, dtype=object))
+
+
+def texts_of(items: pd.DataFrame) -> dict[str, Cells]:
+    columns = columns_with(TEXT_PREFIX, items)
+    return {name.removeprefix(TEXT_PREFIX): items[name].to_numpy(object) for name in columns}
 
 
 def answer_table(**columns: Any) -> pd.DataFrame:
     return _table(Answer, columns)
 
 
-def table_of(rows: Sequence[Item] | Sequence[Answer], kind: type[Item | Answer]) -> pd.DataFrame:
-    return _table(kind, {name: [row[at] for row in rows] for at, name in enumerate(kind._fields)})
+def table_of(rows: Sequence[Answer]) -> pd.DataFrame:
+    return answer_table(
+        **{name: [row[at] for row in rows] for at, name in enumerate(Answer._fields)}
+    )
 
 
 def _table(kind: type[Item | Answer], columns: dict[str, Any]) -> pd.DataFrame:

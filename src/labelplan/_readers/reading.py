@@ -1,36 +1,55 @@
 """Reading a pilot or a pool from its sources."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+
+import pandas as pd
 
 from labelplan._core.amendments import amended, check_classes, check_excluded, classes_by_answer
+from labelplan._core.content import (
+    GROUP_PREFIX,
+    OWN_PREFIX,
+    TEXT,
+    columns_with,
+    texts_by_name,
+    unpack,
+)
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._readers.cells import listed
+from labelplan._readers.cells import cells_of, listed
 from labelplan._readers.formats import parse_files, parse_pool_files
 from labelplan._readers.guess.choices import are_lists, multi_label
 from labelplan._readers.guess.labels import NAME_THE_LABELS
 from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
-from labelplan._readers.load.document import Document, MissingNameError
+from labelplan._readers.join.texts import packed
+from labelplan._readers.load.document import Document, MissingNameError, match_name, require_names
 from labelplan._readers.load.paths import PilotInput, load
 from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Ids, ParsedFile
 
 _GUESS = ReadOptions()
+_OF_THE_ITEMS = ("item", "text")
 _MOST_TRIES = 10
 _MOST_SUGGESTIONS = 4
 
 
-def read(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
-    """The pilot in a file, a folder, a DataFrame or several of those, joined on item id."""
+def read(source: PilotInput, options: ReadOptions = _GUESS, beside: Pilot | None = None) -> Pilot:
+    """The pilot in a file, a folder, a DataFrame or several of those, joined on item id.
+
+    `beside` was read with the same options. Its texts give their names and order to these, and the
+    columns of --item, --text and --group need then be only there.
+    """
     if isinstance(source, Pilot):  # a project's, which is read already
         return source
     documents = _with_rows(load(source, options.encoding))
+    options = _with_texts_of(beside, options)
+    attempt = partial(_pilot, documents, beside=beside)
     try:
-        pilot = _pilot(documents, options)
+        pilot = attempt(options)
     except UnclearError as error:
-        if not (working := _working(documents, options, error.untried)):
+        if not (working := _working(attempt, options, error.untried)):
             raise InputError(str(error)) from None
         flags = ", or else ".join(map(as_flags, working))
         raise InputError(f"{error.cause} To read it, add {flags}.", working) from None
@@ -45,12 +64,14 @@ def read(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
     return pilot
 
 
-def _pilot(documents: Sequence[Document], options: ReadOptions) -> Pilot:
+def _pilot(
+    documents: Sequence[Document], options: ReadOptions, beside: Pilot | None = None
+) -> Pilot:
     try:
-        parsed_files = parse_files(documents, options)
+        parsed_files = parse_files(documents, options, _OF_THE_ITEMS if beside else ())
     except MissingNameError as error:
         raise _misnamed(error, documents, options) from None
-    pilot = join(parsed_files, documents, options)
+    pilot = _alike(join(parsed_files, documents, options), beside, documents, options)
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
         untried = [keywords for one in parsed_files for keywords in one.notes.untried]
         raise _no_labels(pilot, documents, untried)
@@ -74,7 +95,7 @@ def _misnamed(
 
 
 def _working(
-    documents: Sequence[Document], options: ReadOptions, untried: Sequence[Keywords]
+    attempt: Callable[[ReadOptions], Pilot], options: ReadOptions, untried: Sequence[Keywords]
 ) -> list[Keywords]:
     """Those of the options that read the documents. One that raises a new question is extended."""
     waiting = list(untried)
@@ -84,7 +105,7 @@ def _working(
             break
         keywords = waiting.pop(0)
         try:
-            _pilot(documents, replace(options, **keywords))
+            attempt(replace(options, **keywords))
             working.append(keywords)
         except UnclearError as error:
             further = [more for more in error.untried if keywords.keys().isdisjoint(more)]
@@ -94,17 +115,71 @@ def _working(
     return working
 
 
-def read_pool(source: PilotInput, options: ReadOptions = _GUESS) -> Pilot:
+def read_pool(
+    source: PilotInput, options: ReadOptions = _GUESS, beside: Pilot | None = None
+) -> Pilot:
     """Items that could be bought. Without ids of their own they are named after their content.
 
-    The options may be the pilot's: a column that the pool does not have is guessed instead.
+    `beside` is the pilot, as in `read`. A column of its that the pool lacks is guessed instead.
     """
     if isinstance(source, Pilot):
         return source
     documents = _with_rows(load(source, options.encoding, lines=True))
-    parts = [_with_lasting_ids(part) for part in parse_pool_files(documents, options)]
-    pool = join(parts, documents, replace(options, adjudicator=None))
+    options = _with_texts_of(beside, options)
+    parts = parse_pool_files(documents, options, _OF_THE_ITEMS if beside else ())
+    pool = join([*map(_with_lasting_ids, parts)], documents, replace(options, adjudicator=None))
+    pool = _alike(pool, beside, documents, options)
+    if len({len(_text_names(pool)), len(_text_names(beside))} - {0}) > 1:
+        raise InputError(
+            f"The pool's texts are {listed(_text_names(pool))}, but the pilot's are "
+            f"{listed(_text_names(beside))}. Give both the same columns, or name with --text "
+            "only those that both have."
+        )
     return amended(pool, options.rename, options.exclude, has_sets=options.is_multi_label)
+
+
+def read_both(
+    pilot: PilotInput | None, items: PilotInput, options: ReadOptions
+) -> tuple[Pilot | None, Pilot]:
+    """A pilot, if there is one, and a pool, either of which may have the columns that are named."""
+    try:
+        pool = read_pool(items, options)
+    except MissingNameError:
+        if pilot is None:
+            raise
+        return (found := read(pilot, options)), read_pool(items, options, found)
+    return None if pilot is None else read(pilot, options, pool), pool
+
+
+def _text_names(pilot: Pilot | None) -> list[str]:
+    first = next((text for text in pilot.items["text"] if text.strip()), "") if pilot else ""
+    if not (pilot and first):
+        return []
+    return (
+        [*texts] if len(texts := unpack(first)) > 1 else [pilot.reading.columns.get("text", TEXT)]
+    )
+
+
+def _with_texts_of(other: Pilot | None, options: ReadOptions) -> ReadOptions:
+    return replace(options, text=options.text or _text_names(other))
+
+
+def _alike(
+    pilot: Pilot, other: Pilot | None, documents: Sequence[Document], options: ReadOptions
+) -> Pilot:
+    """The pilot with the other's names for its texts. One of them must have the group."""
+    if options.group and not (other or columns_with(GROUP_PREFIX, pilot.items)):
+        columns = [*columns_with(OWN_PREFIX, pilot.items), *documents[0].columns]
+        columns = [name for name in columns if not match_name(options.group, [name])]
+        require_names([options.group], columns, ", ".join(pilot.reading.sources[:3]), "group")
+    own, names = _text_names(pilot), _text_names(other)
+    if len(own) != len(names) or len(own) < 2 or own == names:
+        return pilot
+    texts = texts_by_name(pilot.items["text"])
+    free = (name for name in own if not match_name(name, names))
+    ordered = {name: cells_of(texts[match_name(name, own) or next(free)]) for name in names}
+    contents = pd.Series(packed(ordered, len(pilot.items)), dtype=str)
+    return replace(pilot, items=pilot.items.assign(text=contents))
 
 
 def _with_rows(documents: Sequence[Document]) -> list[Document]:

@@ -1,6 +1,6 @@
 """The formats, in the order in which they are tried."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,8 @@ from labelplan._readers.formats import (
     toloka,
     two_file,
 )
+from labelplan._readers.join.separate_tables import without_local_ids
+from labelplan._readers.join.texts import with_content
 from labelplan._readers.load.document import Document, MissingNameError, match_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Ids, ParsedFile
@@ -40,13 +42,33 @@ _TABLE_NAMES = ("long", "wide")
 FORMAT_NAMES = (*(one.name for one in FORMATS), *_TABLE_NAMES)
 
 
-def parse_files(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
+def parse_files(
+    documents: Sequence[Document], options: ReadOptions, optional: Collection[str] = ()
+) -> list[ParsedFile]:
     """Give each format the documents that it recognises.
 
-    A column or question named in the options must be in one source; the others guess their own.
+    A column or question named in the options must be in one source, unless its option is
+    `optional`. The other sources guess their own.
     """
     options = _with_known_format(options)
-    groups = _assign(documents, options.format)
+    parts = _parsed(_assign(documents, options.format), options, optional)
+    return parts if options.item else without_local_ids(parts)
+
+
+def parse_pool_files(
+    documents: Sequence[Document], options: ReadOptions, optional: Collection[str] = ()
+) -> list[ParsedFile]:
+    """The same for a pool, which need not have the pilot's format or its columns of labels."""
+    groups = [
+        (table.POOL if one is table.FORMAT else one, own) for one, own in _assign(documents, None)
+    ]
+    optional = {*optional, *vars(options).keys() - {"item", "text"}}
+    return _parsed(groups, replace(options, format=None, adjudicator=None), optional)
+
+
+def _parsed(
+    groups: list[tuple[Format, list[Document]]], options: ReadOptions, optional: Collection[str]
+) -> list[ParsedFile]:
     parts: list[ParsedFile] = []
     misses: list[dict[str, MissingNameError]] = []
     for one, own in groups:
@@ -54,25 +76,16 @@ def parse_files(documents: Sequence[Document], options: ReadOptions) -> list[Par
         try:
             read = _read_leniently(one, own, options, missed)
         except InputError:
-            if missed:  # the guess failed too, and the wrong name is the cause
-                raise next(iter(missed.values())) from None
+            for option in (one for one in missed if one not in optional):
+                raise missed[option] from None  # the guess failed too, and the name is the cause
             raise
         parts += read
         if any(part.ids is not Ids.RETURNED for part in read):
             misses.append(missed)
     for option, error in misses[0].items() if misses else ():
-        if all(option in missed for missed in misses):
+        if option not in optional and all(option in missed for missed in misses):
             raise error
-    return parts
-
-
-def parse_pool_files(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    """The same for a pool, which need not have the pilot's format or any of its columns."""
-    options = replace(options, format=None, adjudicator=None)
-    groups = [
-        (table.POOL if one is table.FORMAT else one, own) for one, own in _assign(documents, None)
-    ]
-    return [part for one, own in groups for part in _read_leniently(one, own, options, {})]
+    return with_content(parts, options.text)
 
 
 def _read_leniently(

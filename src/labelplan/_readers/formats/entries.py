@@ -1,5 +1,6 @@
 """A tool's export in the shape that all tools share: entries, each with its responses."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,6 +68,10 @@ class Export:
         return Document(self.document.path, records=[dict(one.fields) for one in self.entries])
 
     @cached_property
+    def own_fields(self) -> list[str]:
+        return [one for one in self.fields.columns if not one.startswith(round_trip_fields.PREFIX)]
+
+    @cached_property
     def responses(self) -> list[Response]:
         return [response for entry in self.entries for response in entry.responses]
 
@@ -82,3 +87,12 @@ class Export:
     def with_responses(self, change: Callable[[Response], Response]) -> "Export":
         entries = [replace(one, responses=list(map(change, one.responses))) for one in self.entries]
         return replace(self, entries=entries)
+
+
+def sent_texts(table: Document) -> dict[str, str]:
+    """The field in which a batch put each of its texts, by the text's name."""
+    several, one = (
+        next(filter(None, table.cells(key)), "")
+        for key in (round_trip_fields.TEXTS, round_trip_fields.TEXT_KEY)
+    )
+    return dict(json.loads(several)) if several else {one: one} if one else {}

@@ -4,17 +4,26 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from labelplan._core.content import GROUP_PREFIX, TEXT_PREFIX
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, model_annotator
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names, round_trip_fields
-from labelplan._readers.cells import Cells, as_text, cells_of, listed
+from labelplan._readers.cells import Cells, as_text, cells_of, each_distinct, joined_ids, listed
 from labelplan._readers.column_names import named
-from labelplan._readers.formats.entries import ANY_QUESTION, MODEL_OUTPUT, Entry, Export, Response
+from labelplan._readers.formats.entries import (
+    ANY_QUESTION,
+    MODEL_OUTPUT,
+    Entry,
+    Export,
+    Response,
+    sent_texts,
+)
 from labelplan._readers.guess.choices import (
     NO_CLASS,
     answer_cells,
@@ -27,15 +36,16 @@ from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
 from labelplan._readers.guess.questions import choose_question
-from labelplan._readers.guess.roles import Roles, guess_text, is_plausible_gold
+from labelplan._readers.guess.roles import Roles, is_plausible_gold
 from labelplan._readers.join.identity import (
     assignees,
+    field_texts,
     file_people,
     id_field,
     ids_agree,
     named_alike,
 )
-from labelplan._readers.load.document import match_name, require_name
+from labelplan._readers.load.document import Document, require_names
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import (
     EMPTY,
@@ -66,11 +76,14 @@ def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) ->
         people = file_people(project, roles.text or roles.item, options.adjudicator)
         for export in project:
             parsed[export.document] = replace(
-                _parsed_file(name, export, roles, people.get(export)), ids=ids
+                _parsed_file(name, export, replace(roles), people.get(export)), ids=ids
             )
     for export in exports:
         if export.returned:
-            roles = Roles(label=choose_question([export], options.label), text=_sent_text(export))
+            roles = Roles(
+                label=choose_question([export], options.label),
+                text=[*sent_texts(export.fields).values()],
+            )
             parsed[export.document] = replace(
                 _parsed_file(name, export, roles, None), ids=Ids.RETURNED
             )
@@ -88,25 +101,22 @@ def _without_stray_rows(export: Export) -> Export:
 
 def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
     first = exports[0]
-    fields = [
-        name for name in first.fields.columns if not name.startswith(round_trip_fields.PREFIX)
-    ]
+    fields = first.own_fields
     roles = Roles(label=choose_question(exports, options.label))
-    for role in ("item", "text", "gold", "task"):
-        wanted = getattr(options, role)
-        short = wanted and wanted.removeprefix("Input.").removeprefix("INPUT:").removeprefix(
-            "data."
-        )
-        if short and not (role == "item" and short == first.id_name and short not in fields):
-            found = require_name(
-                match_name(wanted, fields) or short, fields, first.document.name, role
-            )
-            setattr(roles, role, found)
-    roles.text = roles.text or guess_text(first.fields, fields, first.notes.warnings)
+    chosen = partial(require_names, names=fields, source=first.document.name)
+    if options.item != (first.id_name,) or first.id_name in fields:
+        roles.item = chosen(options.item, option="item")
+    for role in ("gold", "task"):
+        if wanted := getattr(options, role):
+            setattr(roles, role, chosen([wanted], option=role)[0])
+    roles.text = chosen(options.text, option="text") or field_texts(
+        first, roles, first.notes.warnings
+    )
     roles.task = roles.task or next(iter(named(fields, column_names.TASK)), None)
     roles.gold = roles.gold or _gold_field(exports, named(fields, column_names.GOLD), roles.label)
-    if options.item is None and (first.prefers_field_id or not ids_agree(exports, roles.text)):
+    if not options.item and (first.prefers_field_id or not ids_agree(exports, roles.text)):
         roles.item = id_field(exports, roles.text)
+    roles.set_group(first.fields, options.group)
     spare = [name for name in roles.spare(first.fields) if name in fields]
     roles.features = feature_columns(first.fields, spare, has_text=True)
     return roles
@@ -128,13 +138,6 @@ def _gold_field(exports: Sequence[Export], names: list[str], question: str | Non
 
 def _is_list(value: Any) -> bool:
     return isinstance(structured(value), list) and not is_empty_list(structured(value))
-
-
-def _sent_text(export: Export) -> str | None:
-    """The field that the batch put the text in, whatever the tool has added beside it."""
-    return next(
-        (key for entry in export.entries if (key := entry.sent(round_trip_fields.TEXT_KEY))), None
-    )
 
 
 def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
@@ -159,8 +162,8 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
     targets = [_target(entry, roles.text) for entry in export.entries]
     sent_tasks = fields.cells(round_trip_fields.TASK)
     items = item_table(
+        _kept(export, roles),
         item=ids,
-        text=fields.cells(roles.text),
         task=np.where(sent_tasks != "", sent_tasks, fields.cells(roles.task)),
         target_start=[start for start, _ in targets],
         target_end=[end for _, end in targets],
@@ -173,11 +176,25 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
         format=name,
         source=export.document.name,
         items=items,
-        answers=table_of(answers, Answer),
+        answers=table_of(answers),
         notes=notes,
         numbers=read_numbers(fields, features[: len(roles.features) or 1]),
         number_names=tuple(roles.features),
     )
+
+
+def _kept(export: Export, roles: Roles) -> dict[str, Cells]:
+    """A returned batch says what it sent out, whatever the tool has added beside that."""
+    fields = export.fields
+    if export.returned:
+        kept = {TEXT_PREFIX + name: field for name, field in sent_texts(fields).items()}
+    else:
+        spare = [name for name in roles.spare(fields) if name in export.own_fields]
+        kept = roles.kept(spare, fields.columns)
+    groups = each_distinct(fields.cells(round_trip_fields.GROUP), structured)
+    sent = Document(fields.path, records=[one if isinstance(one, dict) else {} for one in groups])
+    columns = {GROUP_PREFIX + name: sent.cells(name) for name in sent.columns}
+    return columns | {name: fields.cells(field) for name, field in kept.items()}
 
 
 def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tuple[str, str, str]]:
@@ -190,21 +207,21 @@ def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tu
             yield item, entry.sent(round_trip_fields.ANNOTATOR), step
 
 
-def _target(entry: Entry, text: str | None) -> tuple[int, int]:
+def _target(entry: Entry, text: Sequence[str]) -> tuple[int, int]:
     if sent := entry.sent(round_trip_fields.TARGET):
         start, end = sent.split(":")
         return int(start), int(end)
-    return entry.target if text == "text" else (-1, -1)
+    return entry.target if "text" in text else (-1, -1)
 
 
 def _ids(export: Export, roles: Roles) -> Cells:
     """The id that a batch sent out, else the chosen field, else the tool's id or the position."""
     own = cells_of(entry.id or str(row) for row, entry in enumerate(export.entries))
     sent = export.fields.cells(round_trip_fields.ITEM)
-    ids = np.where(sent != "", sent, export.fields.cells(roles.item) if roles.item else own)
+    ids = np.where(sent != "", sent, joined_ids([*map(export.fields.cells, roles.item)] or [own]))
     if len(lacking := np.flatnonzero(ids == "")):
         raise InputError(
-            f'{export.document.name} has no "{roles.item}" for {listed(own[lacking])}. '
+            f"{export.document.name} has no {listed(roles.item)} for {listed(own[lacking])}. "
             "Name a field that every item has with --item."
         )
     return ids
@@ -254,6 +271,7 @@ def _model_fields(
     settle_models(
         columns, models, Counter(class_key(one.label) for one in answers), export.notes.warnings
     )
+    roles.ignored = [*roles.ignored, *models.models]
     for name in models.models:
         given = dict.fromkeys(zip(ids, export.fields.cells(name), strict=True))
         yield from (Answer(item, model_annotator(name), label) for item, label in given if label)

@@ -9,13 +9,13 @@ from labelplan._core.names import is_model
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text
 from labelplan._readers.column_names import named
-from labelplan._readers.formats.entries import Export
+from labelplan._readers.formats.entries import Export, sent_texts
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.formats.label_studio import export_of, with_uploads_matched
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
-from labelplan._readers.guess.roles import guess_text
-from labelplan._readers.load.document import Document, Record, match_name
+from labelplan._readers.guess.texts import all_texts
+from labelplan._readers.load.document import Document, Record, find_names, match_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, ParsedFile, each
 
@@ -119,17 +119,16 @@ def _controls(document: Document, options: ReadOptions) -> list[str]:
     keys = [key for key in _keys(document) if key not in _OWN_KEYS]
     cells = pd.DataFrame([[as_text(row.get(key)) for key in keys] for row in rows], columns=keys)
     unlabelled = cells[[not _is_annotation(row) for row in rows]]
+    named_too = options.gold, options.task, options.group
     data = {
-        guess_text(document, [key for key in keys if key in document.columns], []),
-        *(row.get(round_trip_fields.TEXT_KEY) for row in rows[:1]),
+        *all_texts(
+            document, [key for key in keys if key in document.columns], [], ["id"], "annotator"
+        ),
+        *sent_texts(document).values(),
         *named(
             keys, (*column_names.ITEM, *column_names.GOLD, *column_names.TASK, *column_names.VECTOR)
         ),
-        *(
-            match_name(name, keys)
-            for name in (options.item, options.text, options.gold, options.task)
-            if name
-        ),
+        *find_names([*options.item, *options.text, *filter(None, named_too)], keys)[0],
         *(key for key in keys if key.startswith((round_trip_fields.PREFIX, "_data_"))),
         *(key for key in keys if (unlabelled[key] != "").any()),
     }

@@ -9,7 +9,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.names import is_model
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names
-from labelplan._readers.cells import Cells, cells_of, listed
+from labelplan._readers.cells import listed
 from labelplan._readers.column_names import is_answer_name, is_bookkeeping, named
 from labelplan._readers.guess.choices import answer_cells, is_empty_list, split_answers
 from labelplan._readers.guess.columns import FEW_CLASSES
@@ -42,7 +42,7 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
         _find_answers(document, roles, [name for name in spare if name not in roles.models], ticks)
     if roles.counts or (ticks and not roles.answers()):
         document = _with_ticks_joined(document, roles, ticks, notes)
-    roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
+    roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
     return one_row_an_answer(document, roles, notes), roles, notes
 
 
@@ -54,18 +54,18 @@ def with_empty_lists(document: Document) -> Document:
         else [name for name in document.columns if document.frame[name].dtype == object]
     )
     lists = [name for name in columns if any(map(is_empty_list, document.frame[name]))]
-    return _with_columns(document, {name: answer_cells(document, name) for name in lists})
+    return document.with_columns({name: answer_cells(document, name) for name in lists})
 
 
 def one_row_an_answer(document: Document, roles: Roles, notes: Notes) -> Document:
     """Where no cell names several classes, one person's rows for an item are one answer."""
-    key = roles.item or roles.text
-    if not (roles.label and key) or roles.step:
+    if not (roles.label and roles.key) or roles.step:
         return document
-    labels = document.cells(roles.label)
-    keys = pd.DataFrame({"item": document.cells(key), "who": document.cells(roles.annotator)})
-    answer = keys.groupby(["item", "who"], sort=False).ngroup().to_numpy()
-    if document.count_distinct(key, roles.annotator, roles.label) == answer.max(initial=-1) + 1:
+    labels, answer = document.cells(roles.label), document.codes(*roles.key, roles.annotator)
+    if (
+        document.count_distinct(*roles.key, roles.annotator, roles.label)
+        == answer.max(initial=-1) + 1
+    ):
         return document
     classes = split_answers(set(labels) - {""})
     if any(len(names) > 1 for names in classes.values()):
@@ -133,10 +133,4 @@ def _with_ticks_joined(
         )
     roles.counts, roles.ignored = (), [*roles.ignored, *ticks]
     roles.label, roles.annotators = (names[0], ()) if "" in people else (None, names)
-    return _with_columns(document, dict(zip(names, answers, strict=True)))
-
-
-def _with_columns(document: Document, columns: dict[str, Cells]) -> Document:
-    index = document.frame.index
-    cells = {name: pd.Series(cells_of(own), index, object) for name, own in columns.items()}
-    return replace(document, grid=document.frame.assign(**cells))
+    return document.with_columns(dict(zip(names, answers, strict=True)))

@@ -15,7 +15,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, is_model, model_annotator
 from labelplan._files.tables import undo_inert
 from labelplan._readers import column_names
-from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
+from labelplan._readers.cells import Cells, cells_of, each_distinct, joined_ids, listed
 from labelplan._readers.column_names import named, tokens_of
 from labelplan._readers.guess.choices import (
     check_single_label,
@@ -81,48 +81,41 @@ class TableItems:
 
     def _ids(self) -> Cells:
         roles = self.roles
-        if roles.item is not None:
-            ids = self._cells(roles.item)
+        if roles.item:
+            ids = joined_ids([self._cells(name) for name in roles.item])
             ids = np.where(np.fromiter(map(str.isspace, ids), bool, len(ids)), "", ids)
             if roles.annotator or self._tells_rows_apart(ids):
                 return self._within_tasks(ids)
             self.notes.warnings.append(
-                f'{self.document.name}: "{roles.item}" is not a unique id, so items are named by '
-                "row number. If another column is the id, name it with --item."
+                f"{self.document.name}: {listed(roles.item)} is not a unique id, so items are "
+                "named by row number. If another column is the id, name it with --item."
             )
-            roles.item = None
+            roles.item = ()
         if roles.annotator is None:
             return cells_of(map(str, range(self.rows)))
-        if roles.text is None:
+        if not roles.text:
             raise InputError(
                 f"{self.document.name} has no column of item ids or texts. Its columns are: "
                 f"{listed(self.document.columns)}. Name the one that tells items apart with --item."
             )
-        self.notes.columns["item"] = f"rows with the same {roles.text}"
-        texts = each_distinct(self._cells(roles.text), str.strip)
+        self.notes.columns["item"] = f"rows with the same {', '.join(roles.text)}"
+        texts = joined_ids([self._tidied(name, str.strip) for name in roles.text])
         keys = texts + "\n" + self._cells(roles.task) + "\n" + self._cells(roles.target_start)
         return np.where(texts == "", "", cells_of(map(str, pd.factorize(keys)[0])))
 
     def _tells_rows_apart(self, ids: Cells) -> bool:
         """Whether rows that share an id are one item, in a table with a row for each item."""
-        roles = self.roles
-        content = (
-            [roles.text]
-            if roles.text
-            else [
-                *roles.annotators,
-                *roles.counts,
-                *filter(None, [roles.votes]),
-                *roles.features[:5],
-            ]
+        roles, document = self.roles, self.document
+        votes = [*roles.annotators, *roles.counts, *filter(None, [roles.votes])]
+        content = roles.text or [*votes, *roles.features[:5]]
+        filled = np.zeros(self.rows, dtype=bool)
+        for name in content:
+            filled |= document.cells(name) != ""
+        items, contents = (
+            len(pd.unique(document.codes(*roles.item, roles.task, *more)[filled & (ids != "")]))
+            for more in ((), content)
         )
-        rows = pd.DataFrame({name: self.document.cells(name) for name in content}, dtype=object)
-        rows = rows.set_axis(range(len(content)), axis="columns").reindex(range(self.rows))
-        filled = (rows != "").any(axis="columns").to_numpy()
-        rows = rows.assign(id=ids, task=self._cells(roles.task))[filled & (ids != "")]
-        unnamed = (filled & (ids == "")).sum()
-        clash = rows.drop_duplicates().duplicated(["id", "task"]).any()
-        return not clash and unnamed <= max(STRAY_SHARE * self.rows, 1)
+        return items == contents and (filled & (ids == "")).sum() <= max(STRAY_SHARE * self.rows, 1)
 
     def _within_tasks(self, ids: Cells) -> Cells:
         """Ids that start again in each task are made unique."""
@@ -152,6 +145,7 @@ class TableItems:
         return offsets.astype(np.int64)
 
 
+_ABOUT_A_LABEL = column_names.SECONDS + column_names.REWARD + column_names.CONFIDENCE
 _NOT_SUBMITTED = ("rejected", "skipped", "cancelled", "canceled", "draft", "discarded", "expired")
 
 
@@ -181,8 +175,8 @@ class TableParser(TableItems):
         )
         check_single_label(self.document.name, len(answers), self.notes)
         items = item_table(
+            self._kept(),
             item=ids,
-            text=self._cells(roles.text),
             task=self._tidied(roles.task, str.strip),
             target_start=self._offsets(roles.target_start),
             target_end=self._offsets(roles.target_end),
@@ -198,12 +192,28 @@ class TableParser(TableItems):
             items=items[has_id],
             answers=answers,
             notes=self.notes,
-            ids=Ids.RETURNED if self._returned else Ids.LOCAL if roles.item is None else Ids.OWN,
+            ids=Ids.RETURNED if self._returned else Ids.OWN if roles.item else Ids.LOCAL,
             numbers=None if numbers is None else numbers[has_id],
             number_names=tuple(roles.features),
             typed=self.typed,
             only_gold=not (roles.text or roles.features or roles.annotators or roles.annotator),
         )
+
+    def _kept(self) -> dict[str, Cells]:
+        """Columns that describe a label are left out here if that is known, and else on joining."""
+        roles, document = self.roles, self.document
+        spare = roles.spare(document)
+        about_labels = {*map(self._confidence_of, roles.models)}
+        if roles.label:
+            about_labels.update(named(spare, _ABOUT_A_LABEL))
+        is_log = (
+            roles.annotator and not roles.text and document.count_distinct(*roles.item) == self.rows
+        )
+        others = [
+            name for name in spare if name not in about_labels and not (is_log or self._returned)
+        ]
+        kept = roles.kept(others, document.columns)
+        return {name: self._cells(column) for name, column in kept.items()}
 
     @cached_property
     def _classes(self) -> set[str]:

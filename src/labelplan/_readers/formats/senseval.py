@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from html.entities import html5
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from labelplan._core.errors import InputError
 from labelplan._readers.guess.choices import check_single_label
 from labelplan._readers.load.document import Document, file_annotators
@@ -15,10 +17,10 @@ from labelplan._readers.parsed_file import (
     SEVERAL,
     Answer,
     Format,
-    Item,
     Notes,
     ParsedFile,
     each,
+    item_table,
     table_of,
 )
 
@@ -32,6 +34,14 @@ _MARKUP = re.compile(
 )
 _ENTITY = re.compile(r"&(#\d{1,7};|#x[0-9a-fA-F]{1,6};|\w{1,32};)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+class _Instance(NamedTuple):
+    item: str
+    text: str = ""
+    task: str = ""
+    target_start: int = -1
+    target_end: int = -1
 
 
 class _Senses(NamedTuple):
@@ -48,7 +58,7 @@ def _recognise(document: Document) -> bool:
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     keys = [document for document in documents if document.path.suffix.lower() == ".key"]
-    items: list[Item] = []
+    items: list[_Instance] = []
     given: list[_Senses] = []
     for corpus in (document for document in documents if document not in keys):
         for instance in _parse(corpus, options.encoding).iter("instance"):
@@ -57,7 +67,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
                 given.append(_Senses(item.task, item.item, "", senses))
     for key, person in zip(keys, file_annotators(keys), strict=True):
         given += _key_lines(key, person)
-    items = items or [Item(one.instance, task=one.task) for one in given]
+    items = items or [_Instance(one.instance, task=one.task) for one in given]
     return [_parsed_file(", ".join(document.name for document in documents), items, given)]
 
 
@@ -94,7 +104,7 @@ def _safe_markup(match: re.Match[str]) -> str:
     )
 
 
-def _item(instance: Any, corpus: Document) -> Item:
+def _item(instance: Any, corpus: Document) -> _Instance:
     """The context with its spaces tidied, and where its first head lies."""
     lexelt, context = next(instance.iterancestors("lexelt"), None), instance.find("context")
     if lexelt is None or context is None or not instance.get("id"):
@@ -104,7 +114,7 @@ def _item(instance: Any, corpus: Document) -> Item:
         )
     head = context.find("head")
     text = " ".join("".join(context.itertext()).split())
-    item = Item(instance.get("id"), text, lexelt.get("item", ""))
+    item = _Instance(instance.get("id"), text, lexelt.get("item", ""))
     if head is None or not (word := " ".join("".join(head.itertext()).split())):
         return item
     before = "".join(head.xpath("preceding-sibling::node()/descendant-or-self::text()"))
@@ -125,7 +135,7 @@ def _key_lines(key: Document, person: str) -> Iterator[_Senses]:
             yield _Senses(words[0], words[1], person, senses)
 
 
-def _parsed_file(source: str, items: list[Item], given: list[_Senses]) -> ParsedFile:
+def _parsed_file(source: str, items: list[_Instance], given: list[_Senses]) -> ParsedFile:
     notes = Notes(columns={"item": "instance", "task": "lexelt", "annotator": "file name"})
     pairs = {(item.task, item.item) for item in items}
     unique = len({instance for _, instance in pairs}) == len(pairs)
@@ -138,8 +148,13 @@ def _parsed_file(source: str, items: list[Item], given: list[_Senses]) -> Parsed
         else:
             notes.dropped["unknown instance" if item is None else SEVERAL if senses else EMPTY] += 1
     check_single_label(source, len(answers), notes)
-    items = [item._replace(item=ids[item.task, item.item]) for item in items]
-    return ParsedFile(FORMAT.name, source, table_of(items, Item), table_of(answers, Answer), notes)
+    columns = pd.DataFrame(items, columns=_Instance._fields, dtype=object)
+    columns["item"] = [ids[item.task, item.item] for item in items]
+    table = item_table(
+        {"text:text": columns.pop("text").to_numpy()},
+        **{name: columns[name].tolist() for name in columns.columns},
+    )
+    return ParsedFile(FORMAT.name, source, table, table_of(answers), notes)
 
 
 FORMAT = Format("senseval", each(_recognise), _read)

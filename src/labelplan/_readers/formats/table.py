@@ -1,6 +1,7 @@
 """Plain tables, in any of their shapes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from labelplan._core.errors import InputError
 from labelplan._core.names import is_model, model_annotator
@@ -27,9 +28,8 @@ from labelplan._readers.join.answers import gives_gold
 from labelplan._readers.join.separate_tables import (
     forget_default_account,
     prefer_shared_key,
-    without_local_ids,
 )
-from labelplan._readers.load.document import Document, file_annotators
+from labelplan._readers.load.document import Document, file_annotators, find_names
 from labelplan._readers.load.grid import known_names
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import UNNAMED, Format, Notes, ParsedFile, each
@@ -53,7 +53,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
                 person = _owner(person, notes)
         parser = TableParser(document, roles, notes, person, is_multi_label=options.is_multi_label)
         parsed_files.append(parser.parse())
-    return parsed_files if options.item else without_local_ids(parsed_files)
+    return parsed_files
 
 
 def _searched(documents: Sequence[Document], options: ReadOptions) -> list[_Table]:
@@ -62,7 +62,7 @@ def _searched(documents: Sequence[Document], options: ReadOptions) -> list[_Tabl
         check_named_columns(pilots, options)
     searches = [_search(*shape) for shape in shapes]
     forget_default_account(searches)
-    if options.item is None:
+    if not options.item:
         prefer_shared_key(searches)
     for search in searches:
         search.run([one.table for one in searches[: _COMPARED + 1] if one is not search])
@@ -82,7 +82,7 @@ def _reshaped(
 ) -> tuple[Document, dict[str, list[str]], ReadOptions]:
     """The table in a plain shape, its tick boxes, and the options that describe it now."""
     if is_batch(document):  # the flags describe the pilot that it is read with
-        return document, {}, ReadOptions(missing=options.missing)
+        return document, {}, ReadOptions(missing=options.missing, group=options.group)
     document = unpacked(document, options)
     if not survey_headings(document):
         _check_header(document, options.transpose)
@@ -115,22 +115,22 @@ def _owner(file_name: str, notes: Notes) -> str:
 
 def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     """Items to buy. No column is taken for people's labels by its content."""
-    parsed_files = []
+    prepare = with_empty_lists if options.is_multi_label else partial(unpacked, options=options)
+    documents, parsed_files = [*map(prepare, documents)], []
+    check_named_columns(documents, ReadOptions(item=options.item, text=options.text))
     for document in documents:
-        document = (
-            with_empty_lists(document) if options.is_multi_label else unpacked(document, options)
-        )
         notes, columns = Notes(), Columns(document, options.missing or ())
-        roles = guess_item_roles(document, options, notes.warnings)
-        if roles.item != options.item and roles.item in named(
-            document.columns, column_names.ROW_INDEX
+        roles = guess_item_roles(document, options, notes.warnings, is_pool=True)
+        if (
+            named(roles.item, column_names.ROW_INDEX)
+            and not find_names(options.item, roles.item)[0]
         ):
-            roles.item = None  # row numbers would collide with the pilot's
+            roles.item = ()  # row numbers would collide with the pilot's
         if not roles.answers():
             roles.label = next(iter(named(roles.spare(document), ("label",))), None)
         roles.models = model_columns(columns, roles.spare(document))
         settle_models(columns, roles, columns.classes(), notes.warnings)
-        roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
+        roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
         stem = document.path.stem
         by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
         person = _owner(stem, notes) if by_model else UNNAMED

@@ -9,12 +9,13 @@ from labelplan._readers.cells import listed
 from labelplan._readers.formats.multi_label_table import one_row_an_answer
 from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.numbers import feature_columns
-from labelplan._readers.guess.roles import Roles, check_named_columns
-from labelplan._readers.load.document import Document, match_name
+from labelplan._readers.guess.roles import Roles, check_named_columns, chosen_roles
+from labelplan._readers.guess.texts import all_texts
+from labelplan._readers.load.document import Document, find_names, match_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile
 
-_ITEM_ROLES = ("item", "text", "gold", "task", "target_start", "target_end", "picked")
+_ITEM_ROLES = ("gold", "task", "target_start", "target_end", "picked")
 _LABEL_ROLES = ("item", "annotator", "label")
 
 
@@ -39,14 +40,18 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     parts = []
     for items, labels in zip(documents[::2], documents[1::2], strict=True):
         roles = _roles(items, _ITEM_ROLES, options)
-        roles.features = feature_columns(items, roles.spare(items), roles.text is not None)
+        roles.text = roles.text or all_texts(items, roles.spare(items), [], unlabelled=True)
+        roles.set_group(items, options.group)
+        roles.features = feature_columns(items, roles.spare(items), bool(roles.text))
         listing = _part(items, roles, Notes())
         if listing.ids is Ids.LOCAL:
             raise InputError(
                 "items.csv leaves ids empty, or gives one id to different items. "
                 "Give each item an id of its own."
             )
-        roles, notes = _roles(labels, (*_LABEL_ROLES, "step"), options), Notes()
+        roles, notes = _roles(labels, ("annotator", "label", "step"), options), Notes()
+        roles.text, roles.ignored = (), [*roles.text, "text"]
+        roles.set_group(labels, options.group)
         if options.is_multi_label:
             labels = one_row_an_answer(labels, roles, notes)
         answers = _part(labels, roles, notes)
@@ -65,10 +70,12 @@ def _part(document: Document, roles: Roles, notes: Notes) -> ParsedFile:
 
 
 def _roles(document: Document, names: Sequence[str], options: ReadOptions) -> Roles:
-    roles = Roles()
+    chosen = chosen_roles(document, options)
+    roles = Roles(text=chosen.text, own=chosen.own, ignored=chosen.ignored)
+    plain = roles.spare(document)
+    roles.item = chosen.item or find_names(["item"], plain)[0]
     for role in names:
-        chosen = match_name(getattr(options, role, None) or role, document.columns)
-        setattr(roles, role, chosen or match_name(role, document.columns))
+        setattr(roles, role, getattr(chosen, role) or match_name(role, plain))
     return roles
 
 

@@ -47,11 +47,10 @@ def varies(columns: Columns, roles: Roles, name: str) -> bool:
     document, classes = columns.document, columns.classes(name)
     if len(classes) < 2:
         return len(document.frame) < FEW_ANSWERS
-    item = roles.item or roles.text
-    if roles.annotator is None or item is None:
+    if roles.annotator is None or not (item := roles.key):
         return True
-    items = document.count_distinct(item)
-    return len(document.frame) - items < _ENOUGH or document.count_distinct(item, name) > items
+    items = document.count_distinct(*item)
+    return len(document.frame) - items < _ENOUGH or document.count_distinct(*item, name) > items
 
 
 def agreement(columns: Columns, roles: Roles, name: str) -> float:
@@ -59,9 +58,7 @@ def agreement(columns: Columns, roles: Roles, name: str) -> float:
 
     It is 0 where too few items repeat to tell.
     """
-    items, labels = (
-        columns.document.factorized(one)[0] for one in (roles.item or roles.text, name)
-    )
+    items, labels = columns.document.codes(*roles.key), columns.document.codes(name)
     order = np.argsort(items, kind="stable")
     same = (np.diff(labels[order]) == 0)[np.diff(items[order]) == 0]
     chance = float(((np.bincount(labels) / len(labels)) ** 2).sum())
@@ -109,7 +106,7 @@ def check_for_annotators(columns: Columns, roles: Roles, told: bool, warnings: l
     document = columns.document
     if roles.annotator or roles.step or roles.answers() != [*filter(None, [roles.label])]:
         return
-    spare = [*roles.spare(document), *filter(None, [roles.item])]
+    spare = [*roles.spare(document), *roles.item]
     if not roles.text and len(feature_columns(document, spare, has_text=False)) > _FEW_NUMBERS:
         return
     found = hidden_annotators(document, spare, roles.text)
@@ -118,7 +115,7 @@ def check_for_annotators(columns: Columns, roles: Roles, told: bool, warnings: l
         return
     cause = f'{document.name}: items repeat, each time with another "{found[0]}".'
     untried: list[Keywords] = [{"annotator": name} for name in found]
-    if told or (roles.item and document.count_distinct(roles.item) < len(document.frame)):
+    if told or (roles.item and document.count_distinct(*roles.item) < len(document.frame)):
         warnings.append(f"{cause} If that is who labelled, add {as_flags(untried[0])}.")
     else:
         as_it_is = [{"label": roles.label}] if roles.label else []
@@ -146,10 +143,10 @@ def doubts(columns: Columns, names: Sequence[str]) -> list[str]:
 
 def check_repeats(columns: Columns, roles: Roles, options: ReadOptions) -> None:
     """Refuse a reading in which much of a long table would replace other rows' answers."""
-    document, item = columns.document, roles.item or roles.text
+    document, item = columns.document, roles.key
     if not (roles.annotator and roles.label and item) or roles.step or options.item:
         return
-    rows, given = len(document.frame), [item, roles.task, roles.target_start, roles.annotator]
+    rows, given = len(document.frame), [*item, roles.task, roles.target_start, roles.annotator]
     kept = document.count_distinct(*given)
     if rows < _ENOUGH or rows - kept < _MOST_REPEATS * rows:
         return
@@ -160,7 +157,7 @@ def check_repeats(columns: Columns, roles: Roles, options: ReadOptions) -> None:
         {role: name}
         for role, columns_with in (
             ("item", lambda name: [name, roles.annotator]),
-            ("annotator", lambda name: [item, name]),
+            ("annotator", lambda name: [*item, name]),
             ("task", lambda name: [*given, name]),
         )
         for name in spare
@@ -169,9 +166,9 @@ def check_repeats(columns: Columns, roles: Roles, options: ReadOptions) -> None:
     ]
     if untried or rows - kept > 0.6 * rows:
         raise UnclearError(
-            f'{document.name}: with "{item}" as the item and "{roles.annotator}" as the annotator, '
-            f"{rows - kept:,} of {rows:,} rows would be dropped as repeats.",
+            f'{document.name}: with {listed(item)} as the item and "{roles.annotator}" as the '
+            f"annotator, {rows - kept:,} of {rows:,} rows would be dropped as repeats.",
             untried,
-            f'Name the column that tells items apart with --item, or add --item "{item}" to keep '
-            "only each annotator's latest answer.",
+            "Name the columns that tell items apart with --item, or add "
+            f"{as_flags({'item': item})} to keep only each annotator's latest answer.",
         )

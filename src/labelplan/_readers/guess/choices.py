@@ -91,6 +91,7 @@ def _as_list(cell: str) -> list[str] | None:
 _STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
 _STRAY_COUNT = 2
 _NOTABLE_SHARE = 0.05
+_ANSWER_KEYS = ("choices", "choice", "rating", "selected")  # the last, of a pair
 _TOKEN = re.compile(
     r"""(?P<wrapper>(?:array|np\.\w+)\(|,\s*dtype=[^)]*)"""
     r"""|(?P<value>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)|\S"""
@@ -149,7 +150,7 @@ def choices_in(value: Any, source: str) -> list[str]:
     """The classes in one answer: none, one or several."""
     if isinstance(value, dict):
         # Zooniverse has "choice" in a survey, and "select_label" in a dropdown.
-        keys = ("label", "value") if "select_label" in value else ("choices", "choice", "rating")
+        keys = ("label", "value") if "select_label" in value else _ANSWER_KEYS
         if key := next((key for key in keys if key in value), None):
             return choices_in(value[key], source)
         if "taxonomy" in value:

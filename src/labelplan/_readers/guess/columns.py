@@ -11,7 +11,7 @@ import pandas as pd
 
 from labelplan._core.arrays import Ints
 from labelplan._core.names import class_key
-from labelplan._readers.cells import cells_of
+from labelplan._readers.cells import cells_of, joined_ids
 from labelplan._readers.guess.spelling import NO_ANSWER
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import MAX_CLASSES
@@ -68,9 +68,10 @@ class Columns:
         classes = pd.factorize(cells_of(["", *self._keys(distinct)]))[0][1:] - 1
         return np.asarray(classes[codes].reshape(cells.shape), dtype=np.int64)
 
-    def by_item(self, column: str, item: str) -> dict[str, str]:
+    def by_item(self, column: str, key: Sequence[str]) -> dict[str, str]:
         codes, cells = self.document.factorized(column)
-        answers = zip(self.document.cells(item), cells_of(self._keys(cells))[codes], strict=True)
+        ids = joined_ids([self.document.cells(name) for name in key])
+        answers = zip(ids, cells_of(self._keys(cells))[codes], strict=True)
         return {name: answer for name, answer in answers if name and answer}
 
     def label_like(self, columns: Iterable[str]) -> list[str]:

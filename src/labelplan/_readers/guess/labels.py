@@ -111,7 +111,7 @@ class LabelSearch:
         for name, boxes in self.table.tick_boxes.items():
             used = name in (*roles.answers(), *roles.models, roles.gold)
             roles.ignored = [*roles.ignored, name, *(boxes if used else ())]
-        roles.features = feature_columns(document, roles.spare(document), roles.text is not None)
+        roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
 
     def _warn(self, warning: str) -> None:
         self.notes.warnings.append(f"{self.document.name}: {warning}")
@@ -218,7 +218,7 @@ class LabelSearch:
         roles, document = self.roles, self.document
         guessed = roles.gold if self.options.gold is None else None
         if guessed and not is_plausible_gold(document, guessed, classes, self.notes.warnings):
-            roles.ignored, roles.gold = [*roles.ignored, guessed], None
+            roles.own, roles.gold = [*roles.own, guessed], None
         for name in filter(is_gold_name, roles.spare(document)):
             if roles.gold is None and overlap(self.columns.classes(name), classes):
                 roles.gold = name

@@ -35,11 +35,11 @@ def meet_once(document: Document, item: str, annotator: str) -> bool:
     return bool(expected >= _CHANCE_MEETINGS + 4 * seen and seen <= (1 - _NEARLY_ALL) * rows)
 
 
-def hidden_annotators(document: Document, columns: Sequence[str], text: str | None) -> list[str]:
+def hidden_annotators(document: Document, columns: Sequence[str], text: Sequence[str]) -> list[str]:
     """The columns that could name annotators, where none is called so. A text is its item."""
     if len(columns) > _MOST_COLUMNS:
         return []
-    items = repeating(document, [text] if text else columns)
+    items = repeating(document, [max(text, key=document.count_distinct)] if text else columns)
     return [
         name
         for name in columns

@@ -1,47 +1,51 @@
 """The roles of a plain table's columns, and the guessing of those that describe an item."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 
-import numpy as np
 import pandas as pd
 
+from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX
 from labelplan._core.errors import InputError
-from labelplan._core.names import class_key, is_model
+from labelplan._core.names import class_key
+from labelplan._files.tables import undo_inert
 from labelplan._readers import column_names
-from labelplan._readers.cells import listed
 from labelplan._readers.column_names import (
     is_annotator_name,
-    is_bookkeeping,
     is_person_word,
+    is_remark_name,
     name_key,
     named,
     words_of,
 )
 from labelplan._readers.guess.long import holds_answers, meet_once, repeating
-from labelplan._readers.load.document import Document, match_name, require_name
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.guess.texts import all_texts, likely_texts
+from labelplan._readers.load.document import (
+    Document,
+    find_names,
+    match_name,
+    require_names,
+    unmarked,
+)
+from labelplan._readers.options import SEVERAL_COLUMNS, ReadOptions
 
-FLAGGED = ("item", "annotator", "label", "text", "gold", "task", "votes")
+_ONE_COLUMN = ("annotator", "label", "gold", "task", "votes", "group")
 _MOSTLY = 0.8
 _NEARLY_ALL = 0.95
-_PROSE_WORDS = 3  # on average, in a column taken for the text by its content
-_SAMPLE = 500
-_NOT_PROSE = frozenset(
-    column_names.ANNOTATOR + column_names.LABEL + column_names.GOLD + column_names.TASK
-)
+_IN_A_BATCH = ("item", "annotator", "step", "label", "picked", "targetstart", "targetend")
+_NO_NAME = ("", "unnamed0")
 
 
 @dataclass
 class Roles:
-    item: str | None = None
+    item: Sequence[str] = ()
     annotator: str | None = None
     label: str | None = None
-    text: str | None = None
+    text: Sequence[str] = ()
     gold: str | None = None
     task: str | None = None
+    group: str | None = None
     target_start: str | None = None
     target_end: str | None = None
     step: str | None = None
@@ -52,7 +56,13 @@ class Roles:
     counts: Sequence[str] = ()
     models: Sequence[str] = ()
     features: Sequence[str] = ()
+    own: Sequence[str] = ()  # kept with the items, as spare columns are, but never given a role
     ignored: Sequence[str] = ()
+
+    @property
+    def key(self) -> Sequence[str]:
+        """The columns that tell items apart."""
+        return self.item or self.text
 
     def answers(self) -> list[str]:
         """The columns that hold people's labels."""
@@ -60,24 +70,36 @@ class Roles:
         return [*single, *self.annotators, *self.counts]
 
     def spare(self, document: Document) -> list[str]:
-        taken = {
-            *self._single().values(),
-            *self.answers(),
-            *self.models,
-            *self.features,
-            *self.ignored,
-        }
+        taken = {*self._single().values(), *self.item, *self.text, *self.answers()}
+        taken.update(self.models, self.features, self.own, self.ignored)
         return [column for column in document.columns if column not in taken]
 
     def described(self) -> dict[str, str]:
-        chosen = {role: name or "the index" for role, name in self._single().items()}
-        for role in ("annotators", "counts", "models", "features"):
-            names = getattr(self, role)
-            if len(names) > 12:
+        chosen = {}
+        for role in (one.name for one in fields(self) if one.name not in ("own", "ignored")):
+            value = getattr(self, role)
+            names = [value] if isinstance(value, str) else list(value or ())
+            if len(names) > 12 and role != "text":
                 chosen[role] = f"{names[0]} to {names[-1]} ({len(names):,} columns)"
             elif names:
-                chosen[role] = ", ".join(names)
+                chosen[role] = ", ".join(unmarked(name) or "the index" for name in names)
         return chosen
+
+    def kept(self, others: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
+        """The columns that go with the items, by the names that they have in `item_table`."""
+        parts = [name for name in self.item if len(self.item) > 1 and name not in self.text]
+        wanted = {*parts, *self.own, *others}
+        own = [name for name in columns if name in wanted and name_key(name) not in _NO_NAME]
+        kept = {TEXT_PREFIX: self.text, OWN_PREFIX: own, GROUP_PREFIX: filter(None, [self.group])}
+        return {mark + undo_inert(unmarked(name)): name for mark in kept for name in kept[mark]}
+
+    def set_group(self, document: Document, wanted: str | None) -> None:
+        """The group's column may have another role too, as a prompt with several responses has."""
+        marked = document.marked("group")
+        found = match_name(wanted, [*marked, *document.columns]) if wanted else None
+        if found in self.spare(document) and found not in marked:
+            self.own = [*self.own, found]
+        self.group = found if wanted else next(iter(marked), None)
 
     def _single(self) -> dict[str, str]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -88,12 +110,9 @@ def check_named_columns(documents: Sequence[Document], options: ReadOptions) -> 
     """Each column that the user named must be in one of the tables."""
     columns = list(dict.fromkeys(column for one in documents for column in one.columns))
     source = " with ".join(document.name for document in documents[:3])
-    for role in FLAGGED:
-        if (wanted := getattr(options, role)) is not None:
-            require_name(wanted, columns, source, role)
-    for role in ("annotators", "counts"):
-        for wanted in getattr(options, role) or ():
-            require_name(wanted, columns, source, role)
+    for role in (*SEVERAL_COLUMNS, *_ONE_COLUMN):
+        if role != "group" and (wanted := getattr(options, role)):  # any source may have the group
+            require_names([wanted] if isinstance(wanted, str) else wanted, columns, source, role)
     given = [role for role in ("label", "annotators", "votes", "counts") if getattr(options, role)]
     if options.annotators and options.annotator:
         given.append("annotator")
@@ -103,11 +122,12 @@ def check_named_columns(documents: Sequence[Document], options: ReadOptions) -> 
         )
 
 
-def guess_item_roles(document: Document, options: ReadOptions, warnings: list[str]) -> Roles:
+def guess_item_roles(
+    document: Document, options: ReadOptions, warnings: list[str], is_pool: bool = False
+) -> Roles:
     """All but the labels: the user's choices, then columns by their names, then by content."""
-    roles = _chosen(document, options)
-    if batch := is_batch(document):
-        roles.ignored = named(document.columns, ("source",))
+    batch = is_batch(document)  # then the flags describe the pilot that it is read with
+    roles = _batch_roles(document) if batch else chosen_roles(document, options)
     by_name = {
         "step": ("step",) if batch else (),
         "picked": ("picked",) if batch else (),
@@ -123,17 +143,22 @@ def guess_item_roles(document: Document, options: ReadOptions, warnings: list[st
         roles.annotator = _named_annotator(document, roles)
     if roles.annotator and (roles.votes or document.cells(roles.annotator)[0].startswith("[")):
         roles.voters, roles.annotator = roles.annotator, None
-    if roles.text is None:  # the column of ids may be the text itself
-        columns = roles.spare(document) + ([roles.item] if roles.item else [])
-        roles.text = guess_text(document, columns, warnings)
+    told = roles.text
+    # The column of ids may be the text itself.
+    roles.text = told or likely_texts(document, [*roles.spare(document), *roles.item])
     wide = roles.annotators or roles.votes or roles.voters
     if roles.annotator is None and not wide:
-        roles.annotator = _person(document, roles)
-    if roles.item is None:
-        roles.item = _item(document, roles, warnings)
+        roles.annotator = _person(document, roles, options.group)
+    roles.item = roles.item or _item(document, roles, warnings)
     if options.annotator is None and _is_a_column_of_answers(document, roles):
         roles.annotator = None
     roles.task = roles.task or _first(document, roles, column_names.TASK)
+    if not told:
+        free = {*roles.spare(document), *roles.text, *roles.item}
+        columns = [name for name in document.columns if name in free]
+        unlabelled = is_pool and not named(document.columns, ("label",))
+        roles.text = all_texts(document, columns, warnings, roles.item, roles.annotator, unlabelled)
+    roles.set_group(document, options.group)
     return roles
 
 
@@ -143,23 +168,23 @@ def _named_annotator(document: Document, roles: Roles) -> str | None:
     names = named(spare, column_names.ANNOTATOR + column_names.PERSON)
     if len(names) < 2 or name_key(names[0]) in column_names.PERSON:
         return _first(document, roles, column_names.ANNOTATOR)
-    keys = [roles.item] if roles.item else named(spare, column_names.ITEM + column_names.TEXT)
-    keys += filter(_ends_in_id, spare)
-    item = next((name for name in keys if document.count_distinct(name) < _MOSTLY * rows), None)
+    ids = [] if roles.item else named(spare, column_names.ITEM + column_names.TEXT)
+    keys = [roles.item, *([name] for name in (*ids, *filter(_ends_in_id, spare)))]
+    item = next((key for key in keys if key and document.count_distinct(*key) < _MOSTLY * rows), ())
     return _least_repeated(document, names, item)
 
 
-def _least_repeated(document: Document, names: Sequence[str], item: str | None) -> str:
+def _least_repeated(document: Document, names: Sequence[str], item: Sequence[str]) -> str:
     """The first of the columns whose people meet an item twice about as seldom as any's do."""
     rows = len(document.frame)
     people = [name for name in names if name == names[0] or document.count_distinct(name) < rows]
-    met = {name: document.count_distinct(item, name) if item else 0 for name in people}
+    met = {name: document.count_distinct(*item, name) if item else 0 for name in people}
     return next(name for name in people if met[name] >= _NEARLY_ALL * max(met.values()))
 
 
 def _is_a_column_of_answers(document: Document, roles: Roles) -> bool:
     key = roles.text or roles.item
-    if not (roles.annotator and key) or document.count_distinct(key) < len(document.frame):
+    if not (roles.annotator and key) or document.count_distinct(*key) < len(document.frame):
         return False
     return holds_answers(document, roles.annotator, roles.spare(document))
 
@@ -173,40 +198,42 @@ def is_batch(document: Document) -> bool:
     return bool(steps & {"new", "recheck", "adjudicate", "test"})
 
 
-def _chosen(document: Document, options: ReadOptions) -> Roles:
-    roles = Roles()
-    if is_batch(document):  # the flags describe the pilot that it is read with
-        return roles
-    for role in FLAGGED:
-        if (wanted := getattr(options, role)) is not None:
-            setattr(roles, role, match_name(wanted, document.columns))
-    for role in ("annotators", "counts"):
-        found = (match_name(wanted, document.columns) for wanted in getattr(options, role) or ())
-        setattr(roles, role, list(dict.fromkeys(name for name in found if name is not None)))
+def _batch_roles(document: Document) -> Roles:
+    """Its texts stand between two of its own columns, where someone may have added notes."""
+    columns, own = document.columns, document.marked("item", "group")
+    ends = [columns.index(name) for name in ("task", "earlier_labels") if name in columns]
+    between = columns[ends[0] + 1 : ends[1]] if len(ends) == 2 else document.marked("text")
+    sent = named(columns, _IN_A_BATCH)
+    texts = [
+        name
+        for name in between
+        if name not in (*own, *sent)
+        and not (is_remark_name(name) and (document.cells(name) != "").mean() < _MOSTLY)
+    ]
+    ignored = named(columns, ("source", "price", "earlierlabels"))
+    return Roles(text=texts, own=document.marked("item"), ignored=[*ignored, *own])
+
+
+def chosen_roles(document: Document, options: ReadOptions) -> Roles:
+    """What the user has named, and what headers such as text:NAME say."""
+    roles = Roles(ignored=document.marked("group"))
+    columns = roles.spare(document)
+    for role in _ONE_COLUMN:
+        if role != "group" and (wanted := getattr(options, role)) is not None:
+            setattr(roles, role, match_name(wanted, columns))
+    for role in SEVERAL_COLUMNS:
+        found, lacking = find_names(getattr(options, role), columns)
+        setattr(roles, role, () if lacking and role == "item" else found)
+    if marked := document.marked("text"):
+        found, lacking = find_names(options.text, marked)  # text:label is meant, and not label
+        roles.text = roles.text if lacking else found
+        roles.text = roles.text or [name for name in columns if name in (*marked, "text")]
+    roles.own = [name for name in document.marked("text", "item") if name not in roles.text]
     return roles
 
 
 def _first(document: Document, roles: Roles, names: Sequence[str]) -> str | None:
     return next(iter(named(roles.spare(document), names)), None)
-
-
-def guess_text(document: Document, columns: Sequence[str], warnings: list[str]) -> str | None:
-    """The column named like a text, else the wordiest one."""
-    words = {column: _mean_words(document, column) for column in columns}
-    prose = sorted(
-        (name for name in words if words[name] >= _PROSE_WORDS), key=lambda name: -words[name]
-    )
-    # A "comment" column is the text only when it is filled in throughout and nothing else is.
-    comments = [name for name in prose if name_key(name) == "comment"]
-    prose = [name for name in prose if not is_bookkeeping(name)]
-    prose.sort(key=is_model)
-    text = next(iter(named(columns, column_names.TEXT) + prose + comments), None)
-    if others := [name for name in prose if name != text and not is_annotator_name(name)]:
-        warnings.append(
-            f'{document.name}: the model sees only "{text}" and not {listed(others)}. Choose '
-            "another with --text, or put them in one column if the label depends on both."
-        )
-    return text
 
 
 def is_plausible_gold(
@@ -224,28 +251,11 @@ def is_plausible_gold(
     return True
 
 
-def _mean_words(document: Document, column: str) -> float:
-    """0 unless the column reads as text, and not as a few long class names or as dates."""
-    head = document.frame[column].head(_SAMPLE).tolist()
-    cells = [cell for cell in head if isinstance(cell, str) and cell and cell[0] not in "[{"]
-    varied = len(set(cells)) > min(len(head) / 2, 20)
-    if not varied or len(cells) < _MOSTLY * len(head) or name_key(column) in _NOT_PROSE:
-        return 0
-    return float(np.mean([_length_in_words(cell) for cell in cells]))
-
-
-def _length_in_words(cell: str) -> float:
-    """Scripts without spaces have about two characters a word. A timestamp has none."""
-    if len(cell) < 40 and re.search(r"\d:\d\d:\d\d", cell):
-        return 0
-    words = sum(word[0].isalpha() for word in cell[:300].split())
-    return words + sum(letter >= "\u0e00" and letter.isalpha() for letter in cell[:300]) / 2
-
-
-def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
+def _item(document: Document, roles: Roles, warnings: list[str]) -> list[str]:
     spare, rows = roles.spare(document), len(document.frame)
-    if plain := named([*spare, roles.text or ""], ("item", "itemid")):
-        return plain[0]
+    texts = [name for name in roles.text if unmarked(name) == name]
+    if plain := named([*spare, *texts], ("item", "itemid")):
+        return plain[:1]
     by_name = named(spare, column_names.ITEM)
     others = named(spare, column_names.MAYBE_ITEM) + [name for name in spare if _ends_in_id(name)]
     fitting = [name for name in by_name + others if _identifies_items(document, name, roles)]
@@ -254,9 +264,7 @@ def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
         indexes = [
             name for name in indexes if name in spare and document.count_distinct(name) == rows
         ]
-        return next(
-            iter([name for name in by_name if name in fitting] + by_name + fitting + indexes), None
-        )
+        return ([name for name in by_name if name in fitting] + by_name + fitting + indexes)[:1]
     # In a long table, an id that never repeats may number the labels and not the items.
     repeated = [name for name in fitting if document.count_distinct(name) < rows]
     if not (repeated or roles.text):
@@ -266,14 +274,14 @@ def _item(document: Document, roles: Roles, warnings: list[str]) -> str | None:
             if meet_once(document, name, roles.annotator)
         ]
     if repeated:
-        return repeated[0]
+        return repeated[:1]
     if fitting and _texts_repeat(document, roles):
         warnings.append(
             f'{document.name}: "{fitting[0]}" differs on every row while texts repeat, so rows '
             "with the same text are one item. To keep them apart, name it with --item."
         )
-        return None
-    return next(iter(fitting + by_name), None)
+        return []
+    return (fitting + by_name)[:1]
 
 
 def _ends_in_id(name: str) -> bool:
@@ -286,9 +294,8 @@ def _identifies_items(document: Document, column: str, roles: Roles) -> bool:
     """Whether a value that repeats has one text, and an annotator seldom meets it twice."""
     rows, values = len(document.frame), document.count_distinct(column)
     if roles.text:
-        (ids, _), (texts, distinct) = map(document.factorized, (column, roles.text))
-        written = (distinct != "")[texts]
-        pairs = pd.unique(ids[written].astype(np.int64) * len(distinct) + texts[written])
+        ids, written = document.factorized(column)[0], document.cells(roles.text[0]) != ""
+        pairs = pd.unique(document.codes(column, *roles.text)[written])
         if len(pairs) - len(pd.unique(ids[written])) > (1 - _MOSTLY) * (rows - values):
             return False
     if name_key(column) in ("task", "taskid") and roles.annotator is not None:
@@ -298,32 +305,34 @@ def _identifies_items(document: Document, column: str, roles: Roles) -> bool:
 
 def _texts_repeat(document: Document, roles: Roles) -> bool:
     """Whether many texts were shown to several annotators."""
-    if roles.text is None or roles.target_start is not None:
+    if not roles.text or roles.target_start is not None:
         return False
-    met = document.count_distinct(roles.text, roles.annotator)
-    return document.count_distinct(roles.text) < _MOSTLY * met and met >= _MOSTLY * len(
+    met = document.count_distinct(*roles.text, roles.annotator)
+    return document.count_distinct(*roles.text) < _MOSTLY * met and met >= _MOSTLY * len(
         document.frame
     )
 
 
-def _person(document: Document, roles: Roles) -> str | None:
+def _person(document: Document, roles: Roles, group: str | None) -> str | None:
     """A column such as "user", if items repeat with different people. It may be the author."""
     spare, rows = roles.spare(document), len(document.frame)
-    people = named(spare, column_names.PERSON)
+    people = [
+        one for one in named(spare, column_names.PERSON) if not match_name(group or "", [one])
+    ]
     if not people:
         return None
     item = roles.item or _item(document, roles, [])
     filled = {name: (document.cells(name) != "").sum() for name in people}
     fullest = [name for name in people if filled[name] == max(filled.values())]
     person = _least_repeated(document, fullest, item or roles.text)
-    if (key := item or roles.text) and document.count_distinct(key) <= _MOSTLY * rows:
+    if (key := item or roles.text) and document.count_distinct(*key) <= _MOSTLY * rows:
         return person
     # An id that never repeats may number the labels, with the items' id in another column.
-    labelled = item in named(spare, column_names.ITEM) and named(spare, column_names.LABEL)
+    labelled = named(item, column_names.ITEM) and named(spare, column_names.LABEL)
     if roles.item or (not roles.text and (labelled or _has_annotator_columns(document, spare))):
         return None
     item = _item(document, replace(roles, annotator=person), [])
-    repeat = item and max(map(document.count_distinct, (item, person))) <= rows / 1.5
+    repeat = item and max(map(document.count_distinct, (*item, person))) <= rows / 1.5
     return person if repeat else None
 
 

@@ -18,6 +18,7 @@ from labelplan._readers.column_names import (
     is_bookkeeping,
     name_key,
     named,
+    pair_in,
     words_of,
 )
 from labelplan._readers.guess.choices import structured, unsupported
@@ -25,7 +26,14 @@ from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.numbers import numbered_run
 from labelplan._readers.guess.votes import shuffled_within, to_count
 from labelplan._readers.guess.wide import named_as_annotator, numbered_series
-from labelplan._readers.load.document import Document, Record, flatten, match_name, require_name
+from labelplan._readers.load.document import (
+    Document,
+    Record,
+    flatten,
+    match_name,
+    require_names,
+    unmarked,
+)
 from labelplan._readers.options import MAX_COUNTED_VOTES, ReadOptions, UnclearError, check_limit
 
 _PEOPLE = column_names.ANNOTATOR + column_names.PERSON
@@ -35,6 +43,7 @@ _READ_WHOLE = frozenset({"choices", "taxonomy", "rating", "start", "start_offset
 _POTATO = ":::"  # between a question and a class
 _SAMPLE = 300  # rows
 _FEW_ROWS = 8
+_TIES = 0.05  # of pairs; annotators agree more often than this
 _ITEM_WORDS = frozenset(
     {"item", "unit", "q", "question", "case", "subject", "text", "sentence", "image", "doc", "i"}
 )
@@ -47,11 +56,28 @@ def unpacked(document: Document, options: ReadOptions) -> Document:
     for column in document.columns:
         if _may_nest_answers(column) or name_key(column) in wanted:
             document = _one_column_a_question(document, column)
-    return document
+    return _with_sides_chosen(document)
+
+
+def _with_sides_chosen(document: Document) -> Document:
+    """Where a label is the one of two things that was preferred, its class is that one's side."""
+    pair = pair_in(document.columns)
+    if not pair or document.count_distinct(*pair) < 2:
+        return document
+    first, second = map(document.cells, pair)
+    sides = {}
+    for name in (one for one in document.columns if one not in pair):
+        cells = document.cells(name)
+        chosen = (cells != "") & ((cells == first) != (cells == second))
+        if (first == second).mean() < _TIES and chosen.sum() > (cells != "").sum() / 2:
+            sides[name] = np.where(chosen, np.where(cells == first, *pair), cells).astype(object)
+    return document.with_columns(sides)
 
 
 def _may_nest_answers(column: str) -> bool:
-    return is_answer_name(column) or name_key(column) in ("annotators", "raters", "workers")
+    return unmarked(column) == column and (
+        is_answer_name(column) or name_key(column) in ("annotators", "raters", "workers")
+    )
 
 
 def _one_row_a_vote(document: Document) -> Document:
@@ -121,7 +147,7 @@ def _one_column_a_question(document: Document, column: str) -> Document:
     inner = Document(document.path, records=list(rows))
     names = [f"{column}.{name}" for name in inner.columns] if len(inner.columns) > 1 else [column]
     spread = dict(zip(names, map(inner.cells, inner.columns), strict=True))
-    return _with_columns(document, spread, without=[column])
+    return document.with_columns(spread, without=[column])
 
 
 def _answers_in(value: Any) -> Record:
@@ -145,19 +171,13 @@ def _answers_in(value: Any) -> Record:
     return answers
 
 
-def _with_columns(document: Document, new: dict[str, Cells], without: Sequence[str]) -> Document:
-    kept = document.frame.drop(columns=list(without))
-    added = pd.DataFrame(new, index=kept.index, dtype=object)
-    return replace(document, grid=pd.concat([kept, added], axis="columns"))
-
-
 def with_ticks_folded(document: Document) -> tuple[Document, dict[str, list[str]]]:
     """The table with a column "tone" added for tick boxes such as tone_calm and tone_angry.
 
     The mapping gives the tick boxes behind each new column.
     """
     by_prefix: defaultdict[str, list[str]] = defaultdict(list)
-    features = set(numbered_run(document.columns))
+    features = {*numbered_run(document.columns), *document.marked("text", "item", "group")}
     for name in document.columns:
         for mark in re.finditer(r":+ ?|[._]|[ _]?\[| - | (?![\[-])", name):
             if mark.start() and mark.end() < len(name) and name not in features:
@@ -173,7 +193,7 @@ def with_ticks_folded(document: Document) -> tuple[Document, dict[str, list[str]
             answers = (list(classes[row]) for row in ticked)
             new[question] = cells_of(one[0] if len(one) == 1 else as_text(one) for one in answers)
             boxes[question] = names
-    return (_with_columns(document, new, ()) if new else document), boxes
+    return document.with_columns(new), boxes
 
 
 def _ticks(document: Document, names: Sequence[str], prefix: str, rows: int | None = None) -> Cells:
@@ -205,7 +225,13 @@ def has_annotators_in_rows(document: Document, options: ReadOptions) -> bool:
     told = (options.label, options.annotators, options.votes, options.counts, options.item)
     usual = column_names.LABEL + column_names.TEXT + column_names.GOLD
     rows = len(document.frame)
-    if any(told) or options.format or named(document.columns, usual) or rows < 2:
+    if (
+        any(told)
+        or options.format
+        or document.marked("text")
+        or named(document.columns, usual)
+        or rows < 2
+    ):
         return False
     if survey_headings(document):
         return True
@@ -279,7 +305,7 @@ def _is_sentence(name: str) -> bool:
 
 def _person_column(document: Document, options: ReadOptions) -> str | None:
     if options.annotator and options.transpose:
-        return require_name(options.annotator, document.columns, document.name, "annotator")
+        return require_names([options.annotator], document.columns, document.name, "annotator")[0]
     chosen = match_name(options.annotator, document.columns) if options.annotator else None
     names = named(document.columns, (*_PEOPLE, "emailaddress", "yourname", "responseid"))
     distinct = [name for name in names if document.count_distinct(name) == len(document.frame)]

@@ -10,6 +10,7 @@ from labelplan._readers.guess.columns import Classes, Columns, overlap
 from labelplan._readers.guess.models import model_columns
 from labelplan._readers.guess.numbers import numbered_run
 from labelplan._readers.guess.roles import Roles
+from labelplan._readers.guess.texts import likely_texts
 from labelplan._readers.guess.votes import Tallies, find_tallies
 from labelplan._readers.guess.wide import named_as_annotators, numbered_series
 from labelplan._readers.load.document import Document
@@ -54,9 +55,14 @@ class Table:
         counted = series.intersection(tallies.columns if tallies else ())
         return None if counted and counted != series else tallies  # a series is one or the other
 
+    @cached_property
+    def _likely_texts(self) -> Sequence[str]:
+        """Without any that may yet prove to be this person's remarks."""
+        return sorted(likely_texts(self.document, self.roles.text) or self.roles.text)
+
     def could_be_a_colleagues(self, other: "Table") -> bool:
         """Whether the other table looks like one more person's file."""
-        return not other.roles.annotator and (self.roles.text is None) == (other.roles.text is None)
+        return not other.roles.annotator and bool(self.roles.text) == bool(other.roles.text)
 
     def uses(self, classes: Classes, asking: "Table | None" = None) -> bool:
         """Whether a column has these classes, and is no mere copy of one in the asking table."""
@@ -70,9 +76,10 @@ class Table:
         """The two tables' cells in a column, for each item that both have filled in."""
         if name not in other.document.keys or self.roles.annotator or other.roles.annotator:
             return []
-        role = "text" if self.roles.text and other.roles.text else "item"
-        keys = [getattr(one.roles, role) for one in (self, other)]
-        if None in keys:
+        keys = [self.roles.item, other.roles.item]
+        if self.roles.text and other.roles.text:
+            keys = [self._likely_texts, other._likely_texts]
+        if not all(keys):
             return []
         own, theirs = self.columns.by_item(name, keys[0]), other.columns.by_item(name, keys[1])
         return [(answer, theirs[item]) for item, answer in own.items() if item in theirs]

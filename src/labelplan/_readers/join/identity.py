@@ -8,29 +8,31 @@ from itertools import combinations
 from typing import Any
 
 from labelplan._readers import column_names, round_trip_fields
-from labelplan._readers.cells import as_text, listed
+from labelplan._readers.cells import as_text, cells_of, joined_ids, listed
 from labelplan._readers.column_names import named, words_of
 from labelplan._readers.formats.entries import Export, Response
 from labelplan._readers.guess.questions import synonyms
-from labelplan._readers.guess.roles import guess_text
+from labelplan._readers.guess.roles import Roles
+from labelplan._readers.guess.texts import all_texts
 from labelplan._readers.join.answers import gives_gold
-from labelplan._readers.load.document import file_annotators
+from labelplan._readers.load.document import file_annotators, find_names
 from labelplan._readers.options import ReadOptions, UnclearError
 
 _OVERLAP = 0.1  # of the smaller export; fewer shared texts than this are chance repeats
 _EDITS = 0.05  # of the answers; a copy that was corrected by hand differs in no more
 
+_ID, _WHO = round_trip_fields.ITEM, round_trip_fields.ANNOTATOR
 _Marks = dict[tuple[str, str], str]  # (what was shown, when it was answered) -> the answers
 
 
-def contents(export: Export, text: str | None) -> list[str]:
+def contents(export: Export, text: Sequence[str]) -> list[str]:
     """What each entry shows: its text, or else all its fields."""
-    if text is not None:
-        return [" ".join(cell.split()) for cell in export.fields.cells(text)]
+    if text:
+        return [" ".join(cell.split()) for cell in joined_ids([*map(export.fields.cells, text)])]
     return [as_text(dict(sorted(entry.fields.items()))) for entry in export.entries]
 
 
-def ids_agree(exports: Sequence[Export], text: str | None) -> bool:
+def ids_agree(exports: Sequence[Export], text: Sequence[str]) -> bool:
     """Whether the tool's ids mean the same items in every export. Separate projects' do not."""
     seen: set[tuple[str, str]] = set()
     for export in exports:
@@ -47,21 +49,19 @@ def ids_agree(exports: Sequence[Export], text: str | None) -> bool:
     return True
 
 
-def id_field(exports: Sequence[Export], text: str | None) -> str | None:
+def id_field(exports: Sequence[Export], text: Sequence[str]) -> list[str]:
     """A field that every entry has, and that tells apart all those with different content."""
-    columns = [
-        name for name in exports[0].fields.columns if not name.startswith(round_trip_fields.PREFIX)
-    ]
+    columns = exports[0].own_fields
     candidates = named(columns, column_names.ITEM)
     candidates += [name for name in columns if words_of(name)[-1:] == ["id"]]
-    found = next((name for name in candidates if _is_id(exports, name, text)), None)
-    if found or text is not None:
-        return found
-    ids = [name for name in columns if _is_id(exports, name, None)]
+    found = [name for name in candidates if _is_id(exports, name, text)]
+    if found or text:
+        return found[:1]
+    ids = [name for name in columns if _is_id(exports, name, ())]
     # Where each project has its own address for an item, another field may still join them.
     keys = [name for name in columns if _is_common_key(exports, name)]
     if len(exports) == 1 or (ids and (not keys or ids[0] in keys)):
-        return next(iter(ids), None)
+        return ids[:1]
     raise UnclearError(
         f"The ids in {listed(export.document.name for export in exports)} do not mean the same "
         "items.",
@@ -70,7 +70,7 @@ def id_field(exports: Sequence[Export], text: str | None) -> str | None:
     )
 
 
-def _is_id(exports: Sequence[Export], field: str, text: str | None) -> bool:
+def _is_id(exports: Sequence[Export], field: str, text: Sequence[str]) -> bool:
     pairs = {
         (value, shown)
         for export in exports
@@ -83,28 +83,37 @@ def _is_id(exports: Sequence[Export], field: str, text: str | None) -> bool:
 def _is_common_key(exports: Sequence[Export], field: str) -> bool:
     """Whether it tells each export's items apart, with names that recur between the exports."""
     values = [set(export.fields.cells(field)) for export in exports]
-    items = [len(set(contents(export, None))) for export in exports]
+    items = [len(set(contents(export, ()))) for export in exports]
     names = set().union(*values)
     recur = len(names) < sum(items) and not all(map(str.isdigit, names))
     return recur and list(map(len, values)) == items
 
 
-def _is_shared(exports: Sequence[Export], field: str, text: str | None) -> bool:
+def _is_shared(exports: Sequence[Export], field: str, text: Sequence[str]) -> bool:
     """An id that each project made for itself leaves the shared texts apart."""
     values = {value for export in exports for value in export.fields.cells(field)}
     shown = {content for export in exports for content in contents(export, text)}
     return len(exports) == 1 or len(values) <= (1 + _OVERLAP) * len(shown)
 
 
+def field_texts(export: Export, roles: Roles, warnings: list[str]) -> tuple[str, ...]:
+    fields = [name for name in export.own_fields if name not in (roles.gold, roles.task)]
+    ids = cells_of(one.id or str(row) for row, one in enumerate(export.entries))
+    people = cells_of(as_text([r.annotator for r in one.responses]) for one in export.entries)
+    table = export.fields.with_columns({_ID: ids, _WHO: people})
+    return all_texts(table, fields, warnings, [_ID], _WHO, unlabelled=True)
+
+
 def named_alike(exports: Sequence[Export], options: ReadOptions) -> list[Export]:
     """Separate projects may have their own names for the text and the question: use one of each."""
     if len(exports) < 2:
         return list(exports)
-    texts = [guess_text(one.fields, one.fields.columns, []) or "" for one in exports]
-    text = options.text if options.text in texts else texts[0]
+    texts = [field_texts(one, Roles(), []) for one in exports]
+    told = (own for own in texts if options.text and not find_names(options.text, own)[1])
+    names = next(told, texts[0])
     exports = [
-        export.with_fields(partial(_renamed, own, text))
-        if own and text and text not in export.fields.columns
+        export.with_fields(partial(_renamed, dict(zip(own, names, strict=True))))
+        if len(own) == len(names) and set(names).isdisjoint(export.fields.columns)
         else export
         for export, own in zip(exports, texts, strict=True)
     ]
@@ -120,16 +129,16 @@ def named_alike(exports: Sequence[Export], options: ReadOptions) -> list[Export]
     ]
 
 
-def _renamed(old: str, new: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {new if key == old else key: value for key, value in values.items()}
+def _renamed(names: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {names.get(key, key): value for key, value in values.items()}
 
 
 def _asked_as(old: str, new: str, response: Response) -> Response:
-    return replace(response, answers=_renamed(old, new, response.answers))
+    return replace(response, answers=_renamed({old: new}, response.answers))
 
 
 def file_people(
-    exports: Sequence[Export], text: str | None, adjudicator: str | None
+    exports: Sequence[Export], text: Sequence[str], adjudicator: str | None
 ) -> dict[Export, str]:
     """The exports whose one annotator is known by the file's name, with that name."""
     names = dict(zip(exports, file_annotators([one.document for one in exports]), strict=True))
@@ -149,7 +158,7 @@ def file_people(
     return {export: name for export, name in names.items() if export in chosen}
 
 
-def _reuse_ids(exports: Sequence[Export], text: str | None) -> bool:
+def _reuse_ids(exports: Sequence[Export], text: Sequence[str]) -> bool:
     """One install never gives two items the same number, so these number their own users too."""
     shown: defaultdict[str, list[str]] = defaultdict(list)
     for export in exports:
@@ -160,7 +169,7 @@ def _reuse_ids(exports: Sequence[Export], text: str | None) -> bool:
     return sum(clashes) > len(clashes) / 2
 
 
-def _marks(export: Export, text: str | None) -> _Marks:
+def _marks(export: Export, text: Sequence[str]) -> _Marks:
     entries = zip(export.entries, contents(export, text), strict=True)
     return {
         (shown, response.time): as_text(dict(sorted(response.answers.items())))

@@ -3,20 +3,25 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Floats, Ints
+from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with
 from labelplan._core.errors import InputError
+from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
 from labelplan._readers.guess.numbers import to_number
+from labelplan._readers.join.texts import packed
+from labelplan._readers.load.document import match_name, unmarked
 from labelplan._readers.options import UnclearError
-from labelplan._readers.parsed_file import Ids, Item, Notes, ParsedFile
+from labelplan._readers.parsed_file import Ids, Item, Notes, ParsedFile, texts_of
 
 _CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
+_SLIPS = 0.1  # of the items with several rows, in which a column of theirs may differ
 
 
 def share_ids(parts: Sequence[ParsedFile], notes: Notes) -> list[ParsedFile]:
@@ -31,13 +36,15 @@ def share_ids(parts: Sequence[ParsedFile], notes: Notes) -> list[ParsedFile]:
     return joined
 
 
-def content_ids(part: ParsedFile) -> dict[str, str]:
+def content_ids(part: ParsedFile, without: Collection[str] = ()) -> dict[str, str]:
     """For each of the part's ids, one made from the item's content: the same in any round."""
+    own = {name: cells for name, cells in texts_of(part.items).items() if name not in without}
+    items = part.items[["item", "task", "target_start"]].assign(text=packed(own, len(part.items)))
     first = ~part.items["item"].duplicated().to_numpy()
     numbers = part.numbers[first] if part.numbers is not None else np.empty((first.sum(), 0))
     seen: Counter[str] = Counter()
     ids = {}
-    for item, vector in zip(part.items[first].itertuples(), numbers, strict=True):
+    for item, vector in zip(items[first].itertuples(), numbers, strict=True):
         content = " ".join(str(item.text).split()) or vector.tolist()
         key = repr((content, item.task, item.target_start)).encode()
         name = f"item-{hashlib.sha256(key).hexdigest()[:12]}"
@@ -67,8 +74,13 @@ def _matched(part: ParsedFile, earlier: Sequence[ParsedFile], notes: Notes) -> P
             f"{part.source} has no ids or texts, so its rows are matched in order."
         )
         return part
-    known = {made: item for other in reversed(earlier) for item, made in content_ids(other).items()}
-    ids = {item: known.get(made, made) for item, made in content_ids(part).items()}
+    # Only the texts that every file has can be compared.
+    given = [texts_of(one.items) for one in (part, *earlier) if (one.items["text"] != "").any()]
+    lacking = {name for own in given for name, cells in own.items() if (cells == "").all()}
+    known = {
+        made: item for one in reversed(earlier) for item, made in content_ids(one, lacking).items()
+    }
+    ids = {item: known.get(made, made) for item, made in content_ids(part, lacking).items()}
     shared = len(set(ids.values()) & set(known.values()))
     notes.warnings.append(
         f"{part.source} has no ids to join on, so items are matched by content: "
@@ -79,8 +91,8 @@ def _matched(part: ParsedFile, earlier: Sequence[ParsedFile], notes: Notes) -> P
 
 def _check_returned(part: ParsedFile, earlier: Sequence[ParsedFile]) -> None:
     """A spreadsheet turns 007 into 7 and a long id into 1.2E+17, which would make new items."""
-    known = pd.concat([other.items for other in earlier]).drop_duplicates("item")
-    new = part.items[~part.items["item"].isin(known["item"])]
+    known = pd.concat([other.items[["item", "text"]] for other in earlier]).drop_duplicates("item")
+    new = part.items.loc[~part.items["item"].isin(known["item"]), ["item", "text"]]
     for sent in new.merge(known[known["text"] != ""], on="text").itertuples():
         back, out = str(sent.item_x), str(sent.item_y)
         if _is_rewritten(back, out):
@@ -102,22 +114,59 @@ def join_items(parts: Sequence[ParsedFile], notes: Notes) -> tuple[pd.DataFrame,
     codes, ids = pd.factorize(rows["item"].to_numpy(object))
     columns = {"item": ids}
     for name, empty in Item._field_defaults.items():
-        values = rows[name].to_numpy()
-        given = np.flatnonzero(values != empty)
-        first = given[np.unique(codes[given], return_index=True)[1]]
-        columns[name] = np.full(len(ids), empty, dtype=values.dtype)
-        columns[name][codes[first]] = values[first]
-    items = pd.DataFrame(columns)
-    _check_texts(rows, codes, columns["text"], parts, notes)
-    _check_targets(items)
+        columns[name] = _first_given(rows[name].to_numpy(), codes, empty)
+    texts = {name: _first_given(cells, codes) for name, cells in texts_of(rows).items()}
+    for name, cells in texts_of(rows).items():
+        _check_texts(cells, texts[name], codes, ids, parts, notes)
+    columns["text"] = packed(texts, len(ids))
+    items = pd.DataFrame(columns | _own_columns(rows, codes) | _group(rows, codes))
+    _check_targets(items, len(texts))
     _warn_of_near_ids(ids, notes)
     return items, _join_numbers(parts, codes, len(ids))
 
 
+def _first_given(values: Cells, codes: Ints, empty: object = "") -> Cells:
+    given = np.flatnonzero(values != empty)
+    first = given[np.unique(codes[given], return_index=True)[1]]
+    kept = np.full(codes.max(initial=-1) + 1, empty, dtype=values.dtype)
+    kept[codes[first]] = values[first]
+    return kept
+
+
+def _own_columns(rows: pd.DataFrame, codes: Ints) -> dict[str, Cells]:
+    """The user's other columns, without those that change between an item's rows."""
+    columns = {}
+    for name in columns_with(OWN_PREFIX, rows):
+        has, cells = rows[name].notna().to_numpy(), rows[name].to_numpy(object, na_value="")
+        kept = _first_given(cells, codes)
+        repeated = (np.bincount(codes[has], minlength=len(kept)) > 1) & (kept != "")
+        if len(set(codes[has & (cells != kept[codes])])) <= _SLIPS * repeated.sum():
+            columns[name] = kept
+    return columns
+
+
+def _group(rows: pd.DataFrame, codes: Ints) -> dict[str, Cells]:
+    """A file that does not mark the group's column may still have it, in a spelling of its own."""
+    if not (marked := columns_with(GROUP_PREFIX, rows)):
+        return {}
+    name, cells = unmarked(marked[0]), packed({}, len(rows))
+    for column in (*marked, *columns_with(OWN_PREFIX, rows)):
+        if match_name(name, [column]):
+            cells = np.where(cells == "", rows[column].to_numpy(object, na_value=""), cells)
+    kept = _first_given(cells, codes)
+    for row in np.flatnonzero((cells != "") & (cells != kept[codes])):
+        if class_key(cells[row]) not in ("", class_key(kept[codes[row]])):
+            raise InputError(
+                f'The item "{rows["item"].iloc[row]}" has both "{kept[codes[row]]}" and '
+                f'"{cells[row]}" as its "{name}". An item is in one group: correct it, or name a '
+                "column that describes the items with --group."
+            )
+    return {marked[0]: kept}
+
+
 def _check_texts(
-    rows: pd.DataFrame, codes: Ints, kept: Cells, parts: Sequence[ParsedFile], notes: Notes
+    texts: Cells, kept: Cells, codes: Ints, ids: Cells, parts: Sequence[ParsedFile], notes: Notes
 ) -> None:
-    texts = rows["text"].to_numpy(object)
     given = texts != ""
     differ = [
         row
@@ -129,7 +178,7 @@ def _check_texts(
     clashing, shared = len(set(codes[differ])), (np.bincount(codes[given]) > 1).sum()
     found = (
         f"{clashing:,} of {shared:,} repeated ids in {listed(part.source for part in parts)} have "
-        f'different texts, such as "{rows["item"].iloc[differ[0]]}".'
+        f'different texts, such as "{ids[codes[differ[0]]]}".'
     )
     if clashing > max(_CLASHING_SHARE * shared, 1):
         raise UnclearError(
@@ -140,8 +189,13 @@ def _check_texts(
     notes.warnings.append(f"{found} The first text was kept.")
 
 
-def _check_targets(items: pd.DataFrame) -> None:
+def _check_targets(items: pd.DataFrame, texts: int) -> None:
     marked = items[(items["target_start"] >= 0) | (items["target_end"] >= 0)]
+    if len(marked) and texts > 1:
+        raise InputError(
+            f"The items have targets and {texts} texts, and a target lies in one text. "
+            "Name only that one with --text."
+        )
     start, end = marked["target_start"], marked["target_end"]
     bad = marked[(start < 0) | (end < start) | (end > cells_of(map(len, marked["text"])))]
     if len(bad):

@@ -47,13 +47,13 @@ def prefer_shared_key(searches: Sequence[LabelSearch]) -> None:
         if len(keyed) < len(tables) or not np.isnan(to_number(keyed[0].document.cells(name)[0])):
             continue
         first, second = (
-            dict(zip(one.document.cells(name), one.document.cells(one.roles.item), strict=True))
+            dict(zip(*map(one.document.cells, (name, one.roles.item[0])), strict=True))
             for one in tables[:2]
         )
         shared = first.keys() & second.keys()
         if sum(first[key] != second[key] for key in shared) > max(len(shared) / 2, FEW_ANSWERS):
             for one in tables:
-                one.roles.ignored, one.roles.item = [*one.roles.ignored, str(one.roles.item)], name
+                one.roles.ignored, one.roles.item = [*one.roles.ignored, *one.roles.item], [name]
             return
 
 
@@ -63,7 +63,11 @@ def without_local_ids(parsed_files: list[ParsedFile]) -> list[ParsedFile]:
     for at, parsed in enumerate(parsed_files if len(parsed_files) > 1 else ()):
         items = parsed.items[parsed.items["text"] != ""].drop_duplicates("item")
         ids = dict(zip(items["text"], items["item"], strict=True))
-        if parsed.ids is not Ids.OWN or len(ids) < 0.9 * len(items):
+        if (
+            parsed.ids is not Ids.OWN
+            or parsed.format not in ("long", "wide")
+            or len(ids) < 0.9 * len(items)
+        ):
             continue
         moved = sum(known[text] != item for text, item in ids.items() if text in known)
         if moved > max(min(len(ids), len(known)) / 2, FEW_ANSWERS):

@@ -1,8 +1,9 @@
 """One loaded file, sheet or DataFrame, before its format is known."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, TypeAlias
@@ -12,14 +13,18 @@ import pandas as pd
 
 from labelplan._core.arrays import Ints
 from labelplan._core.errors import InputError
+from labelplan._core.names import nearest_name
 from labelplan._readers.cells import Cells, as_text, cells_of, listed
 from labelplan._readers.column_names import name_key
 from labelplan._readers.options import check_table
+from labelplan._readers.round_trip_fields import PREFIX
 
 Record: TypeAlias = dict[str, Any]
 
 FRAME = "DataFrame"
 _WRAPPERS = ("meta", "metadata", "data", "fields")
+_MARK = re.compile(r"(text|item|group):(?=[^:\s])")  # as labelplan's own files give a role
+_TOOLS_PREFIX = re.compile(r"^(Input\.|INPUT:|data\.)")
 
 
 class MissingNameError(InputError):
@@ -94,12 +99,29 @@ class Document:
             self._factorized[column] = codes.astype(np.int32), distinct
         return self._factorized[column]
 
-    def count_distinct(self, *columns: str | None) -> int:
-        """How many different rows these columns have between them."""
+    def codes(self, *columns: str | None) -> Ints:
+        """A number from 0 for each row, which it shares with those alike in these columns."""
         keys = np.zeros(len(self.frame), dtype=np.int64)
         for codes, distinct in (self.factorized(name) for name in columns if name is not None):
             keys = pd.factorize(keys * len(distinct) + codes)[0]
-        return int(keys.max(initial=-1)) + 1
+        return keys
+
+    def count_distinct(self, *columns: str | None) -> int:
+        """How many different rows these columns have between them."""
+        return int(self.codes(*columns).max(initial=-1)) + 1
+
+    def marked(self, *roles: str) -> list[str]:
+        """The columns with a header such as text:NAME."""
+        return [name for name in self.columns if (m := _MARK.match(name)) and m[1] in roles]
+
+    def with_columns(self, new: Mapping[str, Cells], without: Iterable[str] = ()) -> "Document":
+        index = self.frame.index
+        cells = {name: pd.Series(own, index, object) for name, own in new.items()}
+        return (
+            replace(self, grid=self.frame.drop(columns=list(without)).assign(**cells))
+            if new
+            else self
+        )
 
     def rows(self) -> Sequence[Record]:
         """The records, or a record for each row of the grid."""
@@ -116,7 +138,7 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> Record:
     """Nested keys as dotted names. Those in a mere wrapper keep their own, unless it is taken."""
     flat: Record = {}
     for key, value in record.items():
-        if not isinstance(value, dict) or "choices" in value:
+        if not isinstance(value, dict) or "choices" in value or str(key).startswith(PREFIX):
             flat[f"{prefix}{key}"] = value
         elif key in _WRAPPERS and not prefix:
             inner = flatten(value).items()
@@ -131,21 +153,52 @@ def under(record: Record, prefix: str) -> Record:
     return {key.removeprefix(prefix): record[key] for key in record if key.startswith(prefix)}
 
 
+def unmarked(name: str) -> str:
+    return name[mark.end() :] if (mark := _MARK.match(name)) else name
+
+
 def match_name(wanted: str, names: Sequence[str]) -> str | None:
-    """The name that the user means: as typed, or else apart from case and punctuation."""
+    """The name that the user means: as typed, or else apart from case, punctuation and prefix."""
     if wanted in names:
         return wanted
-    return next((name for name in names if name_key(name) == name_key(wanted) != ""), None)
+    keys = (name_key(unmarked(one)) for one in (wanted, _TOOLS_PREFIX.sub("", wanted)))
+    return next(
+        (one for key in keys for one in names if name_key(unmarked(one)) == key != ""), None
+    )
 
 
-def require_name(wanted: str, names: Sequence[str], source: str, option: str) -> str:
-    found = match_name(wanted, names)
-    if found is None:
-        raise MissingNameError(
-            option,
-            f'{source} has no column "{wanted}". Its columns are: {listed(names)}. '
-            f"Name one of them with --{option}.",
+def find_names(wanted: Sequence[str], names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The names that are meant, and what matches none. A comma may part two, or be in one."""
+    pieces = [piece.strip() for one in wanted for piece in one.split(",")]
+    by_commas: defaultdict[int, list[str]] = defaultdict(list)
+    for name in names:
+        by_commas[name.count(",")].append(name)
+    found, lacking = [], []
+    while pieces:
+        for commas in sorted((n for n in {0, *by_commas} if n < len(pieces)), reverse=True):
+            if (match := match_name(",".join(pieces[: commas + 1]), by_commas[commas])) is not None:
+                found.append(match)
+                break
+        else:
+            lacking.append(pieces[0])
+        del pieces[: commas + 1]
+    return list(dict.fromkeys(found)), lacking
+
+
+def require_names(
+    wanted: Sequence[str], names: Sequence[str], source: str, option: str
+) -> list[str]:
+    found, lacking = find_names(wanted, names)
+    if lacking:
+        shown = list(dict.fromkeys(map(unmarked, names)))
+        nearest = nearest_name(lacking[0], shown)
+        advice = (
+            f'Did you mean --{option} "{nearest}"?'
+            if nearest
+            else f"Name one of them with --{option}."
         )
+        cause = f'{source} has no column "{lacking[0]}".'
+        raise MissingNameError(option, f"{cause} Its columns are: {listed(shown)}. {advice}")
     return found
 
 
