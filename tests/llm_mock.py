@@ -71,7 +71,8 @@ class MockServer:
             self.most_at_once = max(self.most_at_once, self._at_once)
         try:
             time.sleep(self.delay)
-            text = json.loads(body["messages"][-1]["content"].split("\n")[-1])["text"]
+            item = json.loads(body["messages"][-1]["content"].split("\n")[-1])
+            text = item.get("text", item)  # or all of an item's texts, by their names
             words = self.refuse(body) or self.answer(text)
             if isinstance(words, Raw):
                 return words

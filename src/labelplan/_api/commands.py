@@ -9,7 +9,7 @@ from labelplan._api import keywords
 from labelplan._api.command import command, given
 from labelplan._api.keywords import Number, Place
 from labelplan._core.errors import InputError
-from labelplan._options.option import AMOUNT, Option
+from labelplan._options.option import AMOUNT, COUNT_OR_FILE, Option
 
 if TYPE_CHECKING:
     from labelplan._api.results import (
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         Autolabel,
         Batch,
         Conversion,
+        Estimates,
+        Evaluation,
         Merge,
         Plan,
         Replay,
@@ -100,7 +102,9 @@ def next(pilot: "PilotInput", **options: Unpack[keywords.ForNext]) -> "Batch":
 
 
 @command(
-    Option("out", "FILE", "Write the labels to this .jsonl or .csv file.", required_flag=True),
+    Option(
+        "out", "FILE", "Write the labels to this .jsonl, .parquet or .csv file.", required_flag=True
+    ),
     "method",
     Option("strategy", "NAME", "Resolve the labels as this strategy does, and not by a method."),
     Option("pool", "FILE", "More items to label, with any model's answers.", is_input=True),
@@ -117,6 +121,44 @@ def merge(pilot: "PilotInput", **options: Unpack[keywords.ForMerge]) -> "Merge":
     from labelplan._api import labels
 
     return labels.merge(pilot, given(options, pilot=pilot))
+
+
+_THE_REST = Option(
+    "pool", "N|FILE", "The other items, with any models' answers.", COUNT_OR_FILE, is_input=True
+)
+
+
+@command(_THE_REST, "by", "group", "level", "out")
+def estimate(pilot: "PilotInput", **options: Unpack[keywords.ForEstimate]) -> "Estimates":
+    """Say how common each class is, with an interval.
+
+    The shares are among the pilot's and the pool's items together. Only labels on items that were
+    drawn with a known chance are used, and models' answers only narrow the intervals.
+
+    Examples
+    --------
+    >>> found = labelplan.estimate("pilot.csv", pool="pool.csv")
+    >>> intervals = {name: (own.low, own.high) for name, own in found.shares.items()}
+    """
+    from labelplan._api import estimates
+
+    return estimates.estimate(pilot, given(options, pilot=pilot))
+
+
+@command("predictions", _THE_REST, "by", "level", "out")
+def evaluate(pilot: "PilotInput", **options: Unpack[keywords.ForEvaluate]) -> "Evaluation":
+    """Say how good each model or judge is, by gold or people's labels.
+
+    In a project with a test set, it scores the learner too, on that set.
+
+    Examples
+    --------
+    >>> found = labelplan.evaluate("pilot.csv", predictions="predictions.csv")
+    >>> accuracy = found.models["predictions"].accuracy.value
+    """
+    from labelplan._api import estimates
+
+    return estimates.evaluate(pilot, given(options, pilot=pilot))
 
 
 @command(Option("out", "DIR", "Write items.csv and labels.csv here.", required_flag=True))
@@ -137,7 +179,7 @@ def convert(pilot: "PilotInput", **options: Unpack[keywords.ForConvert]) -> "Con
     "base_url",
     "classes",
     "guidelines",
-    Option("out", "FILE", "Write the labels to this CSV file."),
+    Option("out", "FILE", "Write the labels to this .csv, .jsonl or .parquet file."),
     "dry_run",
 )
 def autolabel(items: "PilotInput", **options: Unpack[keywords.ForAutolabel]) -> "Autolabel":

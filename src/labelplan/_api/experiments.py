@@ -41,8 +41,11 @@ _ASK_THE_MODEL = (
 _FOR_EXCEL = "batch-for-excel.csv"
 _OPEN_THE_COPY = f"Excel garbles the accents in batch.csv. There, use {_FOR_EXCEL} in its place."
 _FILL_IN = (
-    "Fill in the label column of batch.csv. Then list it after the pilot, as in: "
-    "labelplan plan PILOT batch.csv --budget B."
+    "Fill in the label column of batch.csv. Then list it after the pilot, as in: labelplan {}."
+)
+_THEN_PLAN, _THEN_ESTIMATE = (
+    "plan PILOT batch.csv --budget B",
+    "estimate PILOT batch.csv --pool POOL",
 )
 
 
@@ -70,7 +73,7 @@ def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 
 
 def demo(options: dict[str, Any]) -> Plan:
-    if not subset(options, ["budget", "target"]):
+    if not subset(options, ["budget", "target", "margin"]):
         options["budget"] = DEMO_BUDGET
     if not any(name.startswith("simulate") for name in options):
         options = {"llm": DEMO_MODEL, "pool": DEMO_POOL, **options}
@@ -104,7 +107,8 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     done = not dealt.rows and not dealt.reserve and owed_by_people(found).empty
     findings = batch_findings(proposal, job.team, proposal.budget or 0, found.answered, done)
     by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
-    how = (_FILL_IN, HOW_TO_WRITE) if isinstance(found.kind, MultiLabel) else (_FILL_IN,)
+    fill_in = _FILL_IN.format(_THEN_ESTIMATE if job.survey else _THEN_PLAN)
+    how = (fill_in, HOW_TO_WRITE) if isinstance(found.kind, MultiLabel) else (fill_in,)
     handed = HandOff({}, how * bool(len(table)))
     if "to" in options and not by_model.all():
         classes = classes_in_use(found)

@@ -108,6 +108,8 @@ class _Simulation(TypedDict, total=False):
 class _Spending(_Experiment, total=False):
     target: Number | None
     goal: str | None
+    margin: Number | None
+    level: Number | None
     from_scratch: bool | None
     overlap: Number | None
     test_precision: Number | None
@@ -172,6 +174,22 @@ class ForMerge(_Sources, _Learner, _Writing, _InProject, total=False):
     pool: "PilotInput | None"
     method: str | None
     strategy: "str | Strategy | None"
+
+
+class _Measuring(_Labels, _Writing, _InProject, total=False):
+    source: SourcePrices | None
+    llm: SourcePrices | None
+    pool: "int | PilotInput | None"
+    by: str | None
+    level: Number | None
+
+
+class ForEstimate(_Measuring, total=False):
+    metric: str | None
+
+
+class ForEvaluate(_Measuring, total=False):
+    predictions: "PilotInput | None"
 
 
 class ForConvert(_Labels, _Writing, _InProject): ...

@@ -16,7 +16,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.errors import check_range
 from labelplan._core.pilot import Pilot, Reading, with_warning
 from labelplan._core.sources import Sources, sources_by_group
-from labelplan._files.tables import csv_bytes
+from labelplan._files.tables import table_bytes
 from labelplan._files.writing import write_files
 from labelplan._jobs.merging import labels_file, merged, with_pool_items, with_test_set
 from labelplan._jobs.parsing import (
@@ -136,7 +136,7 @@ def autolabel(items: PilotInput, options: dict[str, Any]) -> Autolabel:
         return result_of(_NO_ANSWERS, estimate(found.items, labeller), found.reading)
     answers, findings = ask_model(found.items, labeller, Payer(), options.get("progress"))
     result = result_of(answers, findings, found.reading)
-    write_out_file("autolabel", lambda: csv_bytes(result.table), options)
+    write_out_file("autolabel", lambda: table_bytes(result.table, options["out"]), options)
     return result
 
 
@@ -154,7 +154,7 @@ def in_project(project: Project, options: Mapping[str, Any]) -> Autolabel:
     answers, findings = ask_model(payer.items, labeller, payer, options.get("progress"))
     payer.settle_the_rest(answers)
     result = result_of(answers, findings, reading)
-    write_out_file("autolabel", lambda: csv_bytes(result.table), options)
+    write_out_file("autolabel", lambda: table_bytes(result.table, options["out"]), options)
     return result
 
 

@@ -6,18 +6,19 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from labelplan._api import labels
+from labelplan._api import estimates, labels
 from labelplan._api.io import write_out
 from labelplan._api.labels import in_project
 from labelplan._api.results import Batch, Status, as_rows
 from labelplan._core.errors import InputError
 from labelplan._core.prices import current_currency, in_currency
+from labelplan._forecast.request import make_goal
 from labelplan._jobs.combinations import check_combination
 from labelplan._options.option import subset
 from labelplan._project.dealing import hand_out_next
 from labelplan._project.folder import INPUTS, RECORD, ROUNDS, SETTINGS, VERSION, locked
-from labelplan._project.jobs import opened, options_for, pilot_for, with_sources_of
-from labelplan._project.merging import merge
+from labelplan._project.jobs import opened, options_for, pilot_for, whole_of, with_sources_of
+from labelplan._project.merging import learners_answers, merge
 from labelplan._project.project import Project
 from labelplan._project.settings import raise_version, read_settings
 from labelplan._project.status import status
@@ -79,6 +80,17 @@ def _result(
             options = {key: options[key] for key in options.keys() - {"source", "llm"}}
             options |= prices | flags
             return function(pilot_for(project, options), **options)
+        case "estimate":
+            keeps_metric = not make_goal(project.settings.get("goal")).trains or "metric" in flags
+            options = {key: own for key, own in options.items() if key != "metric" or keeps_metric}
+            return estimates.estimate(
+                whole_of(project), options | {"classes": project.settings["classes"]}
+            )
+        case "evaluate" if len(project.test_set.items):
+            options.pop("pool")
+            return estimates.evaluate(project.test_set, options, learners_answers(project, {}))
+        case "evaluate":
+            return estimates.evaluate(whole_of(project), options)
         case "next":
             findings, table, *rest = hand_out_next(project, flags)
             more: dict[str, Any] = dict(

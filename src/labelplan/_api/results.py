@@ -18,12 +18,15 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
 from labelplan._core.prices import current_currency, in_currency
 from labelplan._core.wording import count
+from labelplan._estimates.evaluation import EvaluationFindings
+from labelplan._estimates.shares import ShareFindings
 from labelplan._files.writing import write_files
 from labelplan._forecast.findings import PlanFindings
 from labelplan._options.keywords import with_keywords
 from labelplan._project.project import StatusFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
+from labelplan._report.estimate_pages import evaluation_page, sample_page, shares_page
 from labelplan._report.page import Block, Page, Section
 from labelplan._report.plan_page import plan_page
 from labelplan._report.replay_page import replay_page
@@ -135,7 +138,7 @@ class Plan(Result, PlanFindings):
     reading: Reading
 
     def _page(self) -> Page:
-        return plan_page(self, self.reading)
+        return (sample_page if self.sample else plan_page)(self, self.reading)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -158,6 +161,28 @@ class Agreement(Result, AgreementFindings):
 
     def _page(self) -> Page:
         return agreement_page(self, self.reading)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Estimates(Result, ShareFindings):
+    """How common each class is, and how sure that is."""
+
+    command = "estimate"
+    reading: Reading
+
+    def _page(self) -> Page:
+        return shares_page(self, self.reading)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Evaluation(Result, EvaluationFindings):
+    """How good each model or judge is."""
+
+    command = "evaluate"
+    reading: Reading
+
+    def _page(self) -> Page:
+        return evaluation_page(self, self.reading)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -235,7 +260,10 @@ class Merge(_WithRows):
         counts = {f"From {name}": n for name, n in self.sources.items()} | {"Ties": self.ties}
         answer = f"Merged the labels of {count(self.items, 'item')}. {self.reason}"
         answer += "".join(f' Wrote {count(n, "row")} to "{p}".' for p, n in self.files.items())
-        return summary_page(answer, counts, self.reading, self.warnings)
+        page = summary_page(answer, counts, self.reading, self.warnings)
+        note = "These labels are no sample. For how common a class is, use `labelplan estimate`."
+        is_mixed = not self.sources.keys().isdisjoint(("learner", "model", "corrector", "copy"))
+        return replace(page, details=note * is_mixed)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -260,10 +288,8 @@ class Conversion(Result):
         return summary_page(answer, counts, self.reading)
 
 
-_KINDS = {
-    kind.command: kind
-    for kind in (Plan, Replay, Agreement, Batch, Merge, Conversion, Autolabel, Start, Status)
-}
+_WORK = Batch, Merge, Conversion, Autolabel, Start, Status
+_KINDS = {kind.command: kind for kind in (Plan, Replay, Agreement, Estimates, Evaluation, *_WORK)}
 # What parsing, validating or showing raises where a value is missing or does not fit the rest.
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 

@@ -1,4 +1,4 @@
-"""How sure a figure is. Every interval in labelplan has the same level."""
+"""How sure a figure is. Every interval has the same level, unless --level sets an estimate's."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -28,11 +28,42 @@ def interval(draws: Floats) -> tuple[float, float, float]:
     return float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0]))
 
 
-def share_bounds(share: Floats | float, n: Floats | float) -> tuple[Floats, Floats]:
+def z_for(level: float) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def share_bounds(share: Floats | float, n: Floats | float, z: float = Z) -> tuple[Floats, Floats]:
     """Wilson's (1927) interval for a share of n."""
-    centre = np.asarray(n * share + Z**2 / 2)
-    spread = Z * np.sqrt(np.maximum(n * share * (1 - share), 0) + Z**2 / 4)
-    return (centre - spread) / (n + Z**2), (centre + spread) / (n + Z**2)
+    centre = np.asarray(n * share + z**2 / 2)
+    spread = z * np.sqrt(np.maximum(n * share * (1 - share), 0) + z**2 / 4)
+    return (centre - spread) / (n + z**2), (centre + spread) / (n + z**2)
+
+
+def stratified_bounds(parts: Floats, shares: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
+    """The score interval for sum(parts * shares), where the last axis holds the strata.
+
+    Each limit is that sum for the likeliest shares r that Rao's score test just rejects.
+    With b = L * part / n for a Lagrange multiplier L, they solve
+
+        r = (1 + b - sqrt((1 + b)^2 - 4 b share)) / (2 b)
+        L^2 * sum(part^2 r (1 - r) / n) = z^2
+
+    for a positive and a negative L. One stratum gives Wilson's interval. Parts are negative for
+    the second side of a gap, and n is infinite where a stratum is labelled whole.
+    """
+    parts, shares, n = np.broadcast_arrays(parts, shares, n)
+    sides = np.array([1.0, -1.0]).reshape(2, *[1] * shares.ndim)
+    low, high = (np.full((2, *shares.shape[:-1], 1), end) for end in (-7.0, 28.0))
+    for _ in range(40):  # bisection on log |L|
+        middle = (low + high) / 2
+        b = sides * np.exp(middle) * parts / n
+        root = np.sqrt(np.maximum((1 + b) ** 2 - 4 * b * shares, 0))
+        # The two forms are equal, and each avoids the other's cancellation.
+        r = np.where(b > -1, 2 * shares, 1 + b - root) / np.where(b > -1, 1 + b + root, 2 * b)
+        rejects = np.sum(b**2 * r * (1 - r) * np.where(b == 0, 0, n), -1, keepdims=True) > z**2
+        low, high = np.where(rejects, low, middle), np.where(rejects, middle, high)
+    lower, upper = np.sum(parts * r, axis=-1)
+    return lower, upper
 
 
 def design_effect(departures: Floats, groups: Ints) -> float:

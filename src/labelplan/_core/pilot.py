@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Floats
@@ -54,8 +55,9 @@ class Pilot:
     `labels` has the text columns `item`, `annotator` and `label`: at most one row for an item and
     an annotator, and no empty cell.
 
-    Three columns are there only if the input gives them. `items["picked"]` is True for an item
-    that a batch did not draw at random, and is there only if there is one. `labels["step"]` says
+    Four columns are there only if the input gives them. `items["picked"]` is True for an item
+    that a batch did not draw at random, and is there only if there is one. If it was drawn from a
+    stratum, `items["draw"]` holds the `Draw` as text, and is "" otherwise. `labels["step"]` says
     why a batch asked for a label (`new`, `recheck`), and is "" for the others.
     `labels["confidence"]` is the annotator's own, a float that is NaN where there is none.
 
@@ -94,12 +96,22 @@ class Pilot:
 
 def joined_items(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """A row for each item of two tables, with the first value given. One may have only ids."""
-    rows = pd.concat([own for own in (first, second) if len(own)] or [first], ignore_index=True)
-    empty = {name: _EMPTY.get(name, "") for name in rows.columns[1:]}
-    rows = rows.fillna(empty)
-    rows[list(empty)] = rows[list(empty)].mask(rows[list(empty)] == pd.Series(empty))
-    table = rows.groupby("item", sort=False).first().reset_index().fillna(empty)
-    return table.astype({name: type(blank) for name, blank in empty.items()})
+    empty = {name: _EMPTY.get(name, "") for name in (*first, *second)}
+    first, second = (
+        own.assign(**{name: blank for name, blank in empty.items() if name not in own})
+        for own in (first, second)
+    )
+    place = pd.Index(second["item"]).get_indexer(pd.Index(first["item"]))
+    for name, blank in empty.items():
+        lacking = (place >= 0) & (first[name] == blank).to_numpy()
+        first.loc[lacking, name] = second[name].to_numpy()[place[lacking]]
+    new = second[~np.isin(np.arange(len(second)), place)]
+    return pd.concat([own for own in (first, new) if len(own)] or [first], ignore_index=True)
+
+
+def as_unlabelled(items: pd.DataFrame) -> pd.DataFrame:
+    """A pool's items without what people's labels have left on them, as those are not used."""
+    return items.assign(gold="").drop(columns=["picked", "draw"], errors="ignore")
 
 
 def with_warning(pilot: Pilot, warning: str) -> Pilot:
@@ -132,6 +144,15 @@ def classes_in_use(pilot: Pilot) -> tuple[str, ...]:
 
 COLUMNS = ["item", "annotator", "label"]
 GOLD_ANNOTATOR = "gold"
+UNUSED_IN_POOL = (
+    "The pool holds {:,} labels that are not a model's, and they were not used. If they are, name "
+    "the model with --llm. If not, list the file after the pilot too."
+)
+
+
+def is_model(rows: pd.DataFrame) -> "pd.Series[bool]":
+    names = rows["annotator"]
+    return names.isin([name for name in names.unique() if str(name).startswith(MODEL_PREFIX)])
 
 
 def models_apart(pilot: Pilot, declared: Collection[str] = ()) -> Pilot:
@@ -160,11 +181,7 @@ def with_pool_labels(pilot: Pilot, pool: Pilot, declared: Collection[str] = ()) 
     labels = named_as_models(pool.labels, declared)
     by_model = labels["annotator"].str.startswith(MODEL_PREFIX)
     if unused := int((~by_model & ~labels["item"].isin(pilot.labels["item"])).sum()):
-        pilot = with_warning(
-            pilot,
-            f"The pool holds {unused:,} labels that are not a model's, and they were not used. "
-            "If they are, name the model with --llm. If not, list the file after the pilot too.",
-        )
+        pilot = with_warning(pilot, UNUSED_IN_POOL.format(unused))
     return with_model_labels(pilot, labels[by_model]) if by_model.any() else pilot
 
 

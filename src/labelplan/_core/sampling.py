@@ -5,12 +5,14 @@ takes its random share from one order of the whole pool instead, a seeded hash o
 sample is the start of that order, with any item in it that was picked before its turn.
 """
 
+import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats
@@ -28,6 +30,40 @@ class Progress(NamedTuple):
 
     seed: int
     place: float  # every item up to this place in the order has been handed out
+
+
+class Draw(NamedTuple):
+    """How an item of a stratified sample was drawn. It is written in the `picked` column.
+
+    Rounds that draw from the same strata add to one sample. Users' files hold the text, so its
+    form cannot change.
+    """
+
+    sample: int  # from 1
+    stratum: int  # from 1
+    strata: int
+    drawn: int  # from the stratum, by the end of this item's round
+    among: int  # the stratum's unlabelled items when the sample began
+
+    def __str__(self) -> str:
+        return "sample {} stratum {} of {} chance {} in {}".format(*self)
+
+
+_DRAW = re.compile(r"sample (\d{1,9}) stratum (\d{1,9}) of (\d{1,9}) chance (\d{1,9}) in (\d{1,9})")
+
+
+def draw_in(picked: str) -> Draw | None:
+    found = _DRAW.fullmatch(picked.strip().lower())
+    return Draw(*map(int, found.groups())) if found else None
+
+
+def with_picks(items: pd.DataFrame, picks: "pd.Series[str]") -> pd.DataFrame:
+    """The items with `picked` and `draw`, where needed. `picks` is "" for a random item."""
+    draws = picks.where(picks.isin([own for own in picks.unique() if draw_in(own)]), "")
+    if "draw" in items:
+        draws = draws.where(draws != "", items["draw"])
+    columns = {"picked": (picks != "") | items.get("picked", False), "draw": draws.astype(str)}
+    return items.assign(**{name: own for name, own in columns.items() if own.astype(bool).any()})
 
 
 def measuring_items(pilot: Pilot) -> Bools:

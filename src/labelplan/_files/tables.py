@@ -5,8 +5,11 @@ import csv
 import io
 import json
 import re
+from pathlib import Path
 
 import pandas as pd
+
+from labelplan._core.errors import check_installed
 
 # Apostrophes before a formula match too, so that adding one can always be undone.
 _FORMULA = re.compile(
@@ -41,6 +44,14 @@ def jsonl_bytes(table: pd.DataFrame) -> bytes:
     """Every value as it is. It is ASCII, so that no reader splits a line or guesses an encoding."""
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+
+
+def table_bytes(table: pd.DataFrame, name: str | Path) -> bytes:
+    """By the name's ending. JSON Lines and Parquet are exact, and CSV is safe in a spreadsheet."""
+    if (ending := Path(name).suffix.lower()) == ".parquet":
+        check_installed("parquet", "Writing Parquet")
+        return table.to_parquet(index=False)
+    return jsonl_bytes(table) if ending == ".jsonl" else csv_bytes(table)
 
 
 def for_excel(content: bytes) -> bytes:

@@ -287,6 +287,20 @@ class OtherModel:
 
 
 @dataclass(frozen=True)
+class SamplePlan:
+    """What a plan for an estimate adds. Its scores are margins: half of an interval's width."""
+
+    level: float
+    label: str | None  # the class whose margin is the score, or None for the widest
+    source: str  # of people, whose judgement is estimated
+    sampled: int  # so far
+    margins: dict[str, Estimate]  # for each class, under the recommendation
+    random_labels: int | None  # that would reach its margin with no model; None if none would
+    random_cost: float | None
+    model_pays: dict[str, bool]  # for each model that has yet to label the pool
+
+
+@dataclass(frozen=True)
 class PlanFindings:
     recommended: str
     too_close_to_call: tuple[str, ...]
@@ -325,3 +339,4 @@ class PlanFindings:
     scenarios: Scenarios | None = None
     # Where the recommendation holds money back: what the best way to spend it all would add.
     gain_from_spending_all: Estimate | None = None
+    sample: SamplePlan | None = None  # with --goal estimate

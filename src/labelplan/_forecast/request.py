@@ -34,6 +34,8 @@ class Goal:
 
     name: str  # as in --goal and in results
     covers_pool = False  # whether every item of the pool must end with a label
+    trains = True  # whether it takes a learner, and so trials
+    delivery = "merge", "write the file to train on"  # the command that ends the work
 
     def scores(self, purchase: Purchase) -> Floats:
         raise NotImplementedError
@@ -83,7 +85,15 @@ class DeliveredLabels(Goal):
         return Basis(modelled=(f"{what} {guess}",))
 
 
-GOALS = {goal.name: goal for goal in (TrainedModel(), DeliveredLabels())}
+class NarrowShares(Goal):
+    """Its score is a margin, half the width of a share's interval, so less is better."""
+
+    name = "estimate"
+    trains = False
+    delivery = "estimate", "get the shares"
+
+
+GOALS = {goal.name: goal for goal in (TrainedModel(), DeliveredLabels(), NarrowShares())}
 USUAL_GOAL = GOALS[TrainedModel.name]
 
 
@@ -96,6 +106,7 @@ def make_goal(name: str | None) -> Goal:
 class PlanRequest:
     budget: float | None = None
     target: float | None = None
+    margin: float | None = None
     pool: int | Mapping[str, int] | None = None  # items on sale: in all, or in each task
     from_scratch: bool = False
     test_precision: float | None = None
@@ -112,8 +123,15 @@ class PlanRequest:
         if self.budget is not None and not 0 < self.budget <= MAX_MONEY:
             raise InputError(f"--budget is {self.budget}, but must be a finite amount above 0.")
         check_range("target", self.target, 0, 1)
+        check_range("margin", self.margin, 0.001, 0.5)
         check_range("test_precision", self.test_precision, 0.001, 0.5)
         check_range("overlap", self.overlap, 0, 1)
+
+    def check_has_aim(self) -> None:
+        if self.budget is None and self.target is None and self.margin is None:
+            aim = "a score to reach, such as --target 0.85"
+            aim = aim if self.goal.trains else "a margin to reach, such as --margin 0.03"
+            raise InputError(f"Give the money left to spend, such as --budget 500, or {aim}.")
 
     @property
     def pool_size(self) -> int | None:

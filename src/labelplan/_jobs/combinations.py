@@ -16,6 +16,12 @@ from labelplan._strategies import check_strategy
 
 Options: TypeAlias = Mapping[str, Any]
 _BUY = ("plan", "next", "demo")
+_FOR_TRAINING = (
+    *("target", "from_scratch", "overlap", "test_precision", "anchor", "pick", "min_precision"),
+    *("features", "learner", "learner_params", "compare_features", "compare_learners"),
+    *("strategies", "trials", "test_share", "adjudicator_accuracy", "keep_order", "top_tasks"),
+    *("max_items", "scheduler", "simulate", "simulate_like"),
+)
 
 
 class Rule(NamedTuple):
@@ -31,6 +37,10 @@ def _finetunes(options: Options) -> bool:
 
 def _covers_pool(options: Options) -> bool:
     return make_goal(options.get("goal")).covers_pool
+
+
+def _estimates(options: Options) -> bool:
+    return not make_goal(options.get("goal")).trains
 
 
 def _trusts_a_model(options: Options) -> bool:
@@ -92,6 +102,31 @@ CONFLICTS = (
 )
 # These would do nothing. A project's settings serve every command, so only flags are refused.
 IDLE = (
+    *(
+        Rule(
+            name,
+            _estimates,
+            "--goal estimate labels a sample once and trains nothing, so "
+            f"--{name.replace('_', '-')} would change nothing. Leave it out.",
+            (*_BUY, "start"),
+        )
+        for name in _FOR_TRAINING
+    ),
+    *(
+        Rule(
+            name,
+            lambda given: not _estimates(given),
+            f"--{name} is for --goal estimate. Add that, or leave it out.",
+            (*_BUY, "start"),
+        )
+        for name in ("margin", "level")
+    ),
+    Rule(
+        "goal",
+        _estimates,
+        "Merged labels are no sample. For each class's share, use `labelplan estimate`.",
+        ("merge",),
+    ),
     Rule(
         "features",
         lambda given: _finetunes(given) and given["features"] not in ("auto", "raw", "frozen"),
@@ -144,5 +179,6 @@ def check_combination(command: str, flags: Options, settings: Options | None = N
                 and rule.applies(options)
             ):
                 raise InputError(rule.reason)
-    for strategy in filter(None, (options.get("strategy"), *options.get("strategies", ()))):
+    named = options.get("strategy"), *options.get("strategies", ())
+    for strategy in () if _estimates(options) else filter(None, named):
         check_strategy(strategy, kind_of(options))

@@ -16,6 +16,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.prices import MIN_PRICE
 from labelplan._core.sources import Sources
 from labelplan._forecast.findings import PlanFindings
+from labelplan._forecast.margins import Survey, plan_sample
 from labelplan._forecast.planning import make_plan
 from labelplan._forecast.request import PlanRequest
 from labelplan._jobs.team import Team
@@ -57,7 +58,7 @@ def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:
     labelled |= items["item"].isin(pilot.outstanding["item"][by_people])
     done, offered = items[labelled], items[~labelled]
     if pool is not None:
-        _check_ids(items, pool.items)
+        check_ids(items, pool.items)
         offered = pd.concat([item_table(pool), offered]).drop_duplicates("item")
     offered = offered.sort_values("item")
     both = pd.concat([done, offered], ignore_index=True)
@@ -79,7 +80,7 @@ def paid_for(pilot: Pilot, candidates: pd.DataFrame, sources: Sources) -> dict[i
     }
 
 
-def _check_ids(known: pd.DataFrame, pool: pd.DataFrame) -> None:
+def check_ids(known: pd.DataFrame, pool: pd.DataFrame) -> None:
     both = known.merge(pool, on="item")
     first, second = both["text_x"].str.strip(), both["text_y"].str.strip()
     clashes = both.loc[(first != second) & (first != "") & (second != ""), "item"]
@@ -132,14 +133,15 @@ class Job:
     round_budget: float | None  # the most to spend now
     workers: Workers
     basis: Basis  # the defaults and prices that were measured or assumed
+    survey: Survey | None = None  # for a goal that trains nothing
 
     def plan(self, *, advice_only: bool = False) -> PlanFindings:
         """With `advice_only`, as much of a plan as it takes to choose what to buy."""
-        if self.request.budget is None and self.request.target is None:
-            raise InputError(
-                "Give the money left to spend, such as --budget 500, "
-                "or a score to reach, such as --target 0.85."
-            )
+        self.request.check_has_aim()
+        if self.survey:
+            terms = self.team.sources, self.team.prices, self.request, self.settings.seed
+            found = plan_sample(self.survey, *terms)
+            return replace(found, basis=self.basis + found.basis)
         experiments = [prepare(self.pilot, own) for own in (self.settings, *self.compared)]
         request = replace(self.request, advice_only=advice_only)
         found = make_plan(experiments, self.team.prices, request, self.workers)

@@ -18,9 +18,9 @@ from labelplan._core.content import (
     texts_by_name,
 )
 from labelplan._core.errors import InputError
-from labelplan._core.pilot import Pilot, joined_items, keeping_models
+from labelplan._core.pilot import Pilot, as_unlabelled, joined_items, keeping_models
 from labelplan._features import split_groups
-from labelplan._files.tables import csv_bytes, jsonl_bytes
+from labelplan._files.tables import table_bytes
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.parsing import seed_of, settings_of, sources_of, without_excluded
@@ -83,12 +83,10 @@ def _with_content(labels: pd.DataFrame, pilot: Pilot) -> pd.DataFrame:
 
 
 def labels_file(table: pd.DataFrame, kind: Kind, name: str | Path) -> bytes:
-    """JSON Lines is exact, and CSV is safe to open in a spreadsheet."""
-    if Path(name).suffix.lower() != ".jsonl":
-        return csv_bytes(table)
-    if isinstance(kind, MultiLabel):
+    """A set of classes is a list, in a file that can hold one."""
+    if isinstance(kind, MultiLabel) and Path(name).suffix.lower() in (".jsonl", ".parquet"):
         table = table.assign(label=table["label"].map(kind.named_in))
-    return jsonl_bytes(table)
+    return table_bytes(table, name)
 
 
 def _near_copies(whole: Pilot, test_ids: Collection[str]) -> set[str]:
@@ -102,9 +100,7 @@ def with_pool_items(pilot: Pilot, pool: Pilot | None) -> Pilot:
     if pool is None:
         return pilot
     is_new = ~pool.items["item"].isin(pilot.items["item"]).to_numpy()
-    items = joined_items(
-        pilot.items, pool.items.assign(gold="").drop(columns="picked", errors="ignore")
-    )
+    items = joined_items(pilot.items, as_unlabelled(pool.items))
     numbers = None
     if pilot.numbers is not None:
         if pool.numbers is None or pool.numbers.shape[1] != pilot.numbers.shape[1]:

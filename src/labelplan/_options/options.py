@@ -48,7 +48,8 @@ _SPENDING = (
     Option(
         "goal",
         "NAME",
-        "What the money is for: a trained `model` (default), or `labels` for the whole pool.",
+        "What the money is for: a trained `model` (default), `labels` for the whole pool, or an "
+        "`estimate` of each class's share.",
     ),
     Option("from_scratch", "", "Do not count the pilot's labels toward the final model."),
     Option("overlap", "SHARE", "Label this share of new items twice, to watch agreement.", SHARE),
@@ -124,6 +125,17 @@ _KIND = (
     Option("order", "A,B,C", "The ratings from the lowest, where they are words.", many=True),
     Option("tolerance", "POINTS", "Ratings this close raise no dispute. Default: 1.", NUMBER),
 )
+_ESTIMATES = (
+    Option(
+        "margin",
+        "SHARE",
+        "Half the width of a share's interval, to reach at the least cost.",
+        SHARE,
+    ),
+    Option("level", "SHARE", "The level of an estimate's intervals. Default: 0.9.", SHARE),
+    Option("by", "COLUMN", "Also give figures for each of this column's values."),
+    Option("predictions", "FILE", "Your own model's label for each item.", is_input=True),
+)
 _LABELS = (
     Option("method", "NAME", "How to merge: `auto` (default), `majority` or `dawid-skene`."),
     Option("alpha_width", "WIDTH", "The width wanted of alpha's interval. Default: 0.1.", NUMBER),
@@ -157,7 +169,8 @@ _MODEL = (
         "The score: `accuracy` (default, unless a class is rare), `balanced-accuracy`, "
         "`macro-f1`, `f1:CLASS`, "
         "`average-precision:CLASS` or `recall:CLASS`. Ratings have `weighted-kappa` (their "
-        "default) and `closeness` too, and multi-label tasks `micro-f1` (theirs).",
+        "default) and `closeness` too, and multi-label tasks `micro-f1` (theirs). For an "
+        "estimate, `share:CLASS` names the class that matters most.",
     ),
     Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", SHARE),
     Option(
@@ -273,6 +286,7 @@ TOPICS: Mapping[str, Sequence[Option]] = {
     "Asking a language model": _ASKING,
     "Kinds of label": _KIND,
     "Agreement and merging": _LABELS,
+    "Estimates and evaluation": _ESTIMATES,
     "The model": _MODEL,
     "Reading the pilot": _READING,
     "Changes of mind": _CHANGES,

@@ -9,15 +9,18 @@ import pandas as pd
 from labelplan._core.content import spread
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.pilot import is_model
 from labelplan._core.prices import money
+from labelplan._core.wording import capitalised
 from labelplan._files.tables import csv_bytes, for_excel
 from labelplan._files.writing import write_new_folder
+from labelplan._forecast.request import make_goal
 from labelplan._jobs.job import item_table
 from labelplan._jobs.parsing import read_guidelines
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import BATCH, INPUTS, ROUND_FILE, round_folder, round_numbers
 from labelplan._project.jobs import reopened, team_for
-from labelplan._project.ledger import OUT, QUERIED, is_model
+from labelplan._project.ledger import OUT, QUERIED
 from labelplan._project.project import Project
 from labelplan._project.proposal import propose
 from labelplan._project.record import round_bytes
@@ -50,7 +53,8 @@ def hand_out_next(project: Project, flags: Mapping[str, Any]) -> Handed:
         steps += (*hand_out(project, proposal.round, flags), *waiting_steps(reopened(project)))
         number = len(project.rounds)
     else:
-        last = f"Write the file to train on with `{project.command('merge')}`."
+        command, purpose = make_goal({**project.settings, **flags}.get("goal")).delivery
+        last = f"{capitalised(purpose)} with `{project.command(command)}`."
         steps += (*proposal.round.reasons, last)
     budget, done = flags.get("budget", project.left), not is_waiting and number is None
     findings = batch_findings(proposal, team, budget, project.everything.answered, done)

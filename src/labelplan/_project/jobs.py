@@ -10,12 +10,18 @@ from labelplan._core.names import model_annotator
 from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
 from labelplan._core.sources import covers, models_named
+from labelplan._forecast.request import make_goal
 from labelplan._jobs.job import Job
-from labelplan._jobs.parsing import job_of, read_options, team_of, without_excluded
+from labelplan._jobs.parsing import (
+    job_of,
+    read_options,
+    team_before_labels,
+    without_excluded,
+)
 from labelplan._jobs.team import Team
 from labelplan._options.option import subset
 from labelplan._project.folder import SETTINGS
-from labelplan._project.ledger import is_model, measured_prices
+from labelplan._project.ledger import measured_prices
 from labelplan._project.opening import open_project, project_of
 from labelplan._project.project import Project
 
@@ -50,9 +56,10 @@ def options_for(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
         options.pop("test_precision", None)
     if "prices" in flags:  # one object in place of every price
         options = {key: options[key] for key in options.keys() - {f.name for f in fields(Prices)}}
-    options = _keeping(options, "llm", lambda own: not models_named(own, project.dropped_models))
-    options = {name: own for name, own in {**options, **flags}.items() if name != "group"}
-    return without_excluded(options)  # whose items are grouped already
+    if make_goal({**options, **flags}.get("goal")).trains:  # a sample has no use for replays
+        dropped = project.dropped_models
+        options = _keeping(options, "llm", lambda own: not models_named(own, dropped))
+    return without_excluded({**options, **flags})
 
 
 def job_for(project: Project, flags: Mapping[str, Any]) -> Job:
@@ -67,24 +74,25 @@ def for_a_round(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def pilot_for(project: Project, options: Mapping[str, Any]) -> Pilot:
     """The labels to work on: those of a model that the plan has dropped only if it is priced."""
+    if not make_goal(options.get("goal")).trains:
+        return whole_of(project)
     passed_over, labels = project.dropped_models, project.pilot.labels
     priced = {own for name in options.get("llm", ()) for own in models_named(name, passed_over)}
     kept = labels[~labels["annotator"].isin(passed_over - priced)]
     return replace(project.pilot, labels=kept.reset_index(drop=True))
 
 
+def whole_of(project: Project) -> Pilot:
+    """Every item and label, for a share of them all. Any test set is a random sample too."""
+    return replace(project.everything, outstanding=project.pilot.outstanding)
+
+
 def team_for(project: Project, flags: Mapping[str, Any]) -> Team:
     """Before there is a pilot too, so every source that the settings name has annotators."""
-    options, labels = options_for(project, flags), project.everything.labels
+    options = options_for(project, flags)
     if model := unpriced_model(project, options):  # it labels the pilot, and no more
         options["llm"] = {**options.get("llm", {}), model: 0.0}
-    models = set(labels.loc[is_model(labels), "annotator"])
-    people = (set(labels["annotator"]) - models) | set(options.get("assign", ()))
-    models |= {model_annotator(k) for k in options.get("llm", ()) if not models_named(k, models)}
-    for name in options.get("source", ()):
-        if not any(covers(name, person) for person in people):
-            people |= {f"{name}:anyone-1", f"{name}:anyone-2"}
-    return team_of(options, people, models, project.everything.reading)[0]
+    return team_before_labels(options, project.everything)[0]
 
 
 def unpriced_model(project: Project, options: Mapping[str, Any]) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.pilot import is_model
 from labelplan._jobs.team import Row
 from labelplan._project.inbox import is_verdict
 from labelplan._project.record import Answer, Record
@@ -55,10 +55,6 @@ def settle(
     table[_TEXTS] = table[_TEXTS].astype(object).fillna("")
     table[_COUNTS] = table[_COUNTS].astype(float).fillna(0).astype(int)
     return table.astype(dict.fromkeys(_NUMBERS, float))
-
-
-def is_model(rows: pd.DataFrame) -> "pd.Series[bool]":
-    return rows["annotator"].astype(str).str.startswith(MODEL_PREFIX)
 
 
 def total(amounts: Iterable[float]) -> float:

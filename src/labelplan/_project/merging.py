@@ -14,7 +14,7 @@ from labelplan._annotators import settled_classes
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._core.content import TEXT_PREFIX, texts_by_name
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, as_unlabelled, is_model
 from labelplan._core.sampling import measuring_items, picked_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, split_groups
@@ -25,11 +25,10 @@ from labelplan._jobs.merging import merged, with_test_set
 from labelplan._jobs.parsing import pilot_and_pool, settings_of
 from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learner
 from labelplan._learners.finetuning import FineTune
-from labelplan._merging import Merged
+from labelplan._merging import Merged, MergeRequest, merge_labels
 from labelplan._metrics import Metric, Predicted, Reference
 from labelplan._options.option import subset
 from labelplan._project.jobs import for_a_round, options_for, pilot_for, with_sources_of
-from labelplan._project.ledger import is_model
 from labelplan._project.project import Project
 from labelplan._replay.experiment import RAW_TEXT
 from labelplan._replay.jobs import code_digest
@@ -43,6 +42,8 @@ _MERGING = ("seed", "features", "learner", "learner_params", "source", "llm", "m
 def merge(project: Project, flags: Mapping[str, Any]) -> tuple[Pilot, Merged, pd.DataFrame | None]:
     """The pilot as it was used, its labels, and those of any test set, each beside its text."""
     options = _options(project, flags)
+    if not make_goal(options.get("goal")).trains:
+        options = {key: own for key, own in options.items() if key not in ("goal", "metric")}
     pilot, found = merged(*pilot_and_pool(pilot_for(project, options), options), options)
     test_set = pilot_and_pool(project.test_set, subset(options, ["kind", "order", "tolerance"]))[0]
     found, test = with_test_set(found, project.everything, test_set, options)
@@ -50,6 +51,21 @@ def merge(project: Project, flags: Mapping[str, Any]) -> tuple[Pilot, Merged, pd
     warnings = found.warnings + (waiting,) * bool(len(project.out))
     found = replace(found, table=_with_content(project, found.table), warnings=warnings)
     return pilot, found, None if test is None else _with_content(project, test)
+
+
+def learners_answers(project: Project, flags: Mapping[str, Any]) -> pd.DataFrame:
+    """The `item` and `label` of each test item, by the learner trained on what `merge` writes."""
+    train = merge(project, flags)[1].table[["item", "label"]].assign(annotator="merged")
+    part = project.everything.take({*train["item"], *project.test_set.items["item"]})
+    part = replace(part, items=as_unlabelled(part.items), labels=train)
+    options = with_defaults(for_a_round(options_for(project, flags)), project.pilot)[0]
+    settings = settings_of(options, project.pilot)
+    learner = make_learner(
+        settings.learner, settings.learner_params, settings.seed, settings.metric
+    )
+    request = MergeRequest(features=settings.features_in_use, learner=learner, seed=settings.seed)
+    table = merge_labels(part, request).table
+    return table.loc[table["item"].isin(project.test_ids), ["item", "label"]]
 
 
 def score_of(project: Project, flags: Mapping[str, Any]) -> float | None:

@@ -20,7 +20,8 @@ from labelplan._core.amendments import (
 from labelplan._core.content import grouped_by, texts_by_name
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
-from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.pilot import Pilot, Reading, is_model
+from labelplan._core.sampling import RANDOM, with_picks
 from labelplan._files.folders import LAYOUT_FILES, data_files_in
 from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
@@ -44,7 +45,6 @@ from labelplan._project.ledger import (
     OUT,
     QUERIED,
     dealt_rows,
-    is_model,
     settle,
     total,
     with_models_repriced,
@@ -261,9 +261,9 @@ def _with_answers(given: Pilot, answers: pd.DataFrame) -> Pilot:
     verdicts = dict(_pairs(answers[is_verdict], "label"))
     gold = [verdicts.get(item, "") for item in given.items["item"].tolist()]
     items = given.items.assign(gold=pd.Series(gold, given.items.index, dtype=str))
-    chosen = answers["item"][(answers["step"] == "new") & ~answers["picked"].isin(["", "random"])]
-    if len(chosen):
-        items = items.assign(picked=items["item"].isin(chosen) | items.get("picked", False))
+    chosen = answers[(answers["step"] == "new") & ~answers["picked"].isin(["", RANDOM])]
+    picks = dict(_pairs(chosen, "picked"))
+    items = with_picks(items, items["item"].map(picks).astype(object).fillna(""))
     return Pilot(items, labels.reset_index(drop=True), given.reading, given.numbers)
 
 

@@ -13,9 +13,9 @@ import pandas as pd
 from labelplan._core.amendments import by_excluded
 from labelplan._core.basis import Basis
 from labelplan._core.content import in_groups_of
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._forecast.request import make_goal
-from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, is_model, total
+from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, total
 from labelplan._project.record import Record
 from labelplan._rounds.round import UNPLANNED, Round
 

@@ -32,7 +32,7 @@ from labelplan._project.project import Project
 from labelplan._project.unplanned import Means, needs_pilot, pilot_rows, redo_rows, trial_rows
 from labelplan._replay.buying import ROUNDING
 from labelplan._replay.settings import MIN_ITEMS
-from labelplan._rounds.dealing import deal, set_test_aside, verdict_round
+from labelplan._rounds.dealing import deal, next_round, set_test_aside, verdict_round
 from labelplan._rounds.round import PILOT, REDO, Expected, Proposal, Round
 from labelplan._strategies import Strategy
 from labelplan._strategies.picks import make_pick
@@ -73,7 +73,7 @@ def _unplanned(project: Project, team: Team, options: Mapping[str, Any]) -> Prop
     """The work that no plan can be made without."""
     means, strategy, redo = _means(team, options), REDO, tuple(options.get("redo", ()))
     rows, reasons = redo_rows(project, team, means)
-    if rows.empty:
+    if rows.empty and make_goal(options.get("goal")).trains:
         first = pilot_rows if needs_pilot(project) else trial_rows
         (rows, reasons), strategy, redo = first(project, team, means, seed_of(options)), PILOT, ()
     if rows.empty:
@@ -94,6 +94,8 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
     options = for_a_round(options_for(project, flags))
     if model := unpriced_model(project, options):
         raise InputError(ask_for_price(model))
+    if not make_goal(options.get("goal")).trains:
+        return _sampled(project, flags, options["budget"])
     test = verdict_round(project.test_set, team, _means(team, options).now)
     metric = settings_of(with_defaults(options, project.pilot)[0], project.pilot).metric
     name, score = make_goal(options.get("goal")).score_name(metric), score_of(project, flags)
@@ -120,6 +122,18 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         dealt = replace(dealt, reasons=found.basis.modelled, forecast=_expected(plan, dealt, cost))
         found = replace(found, round=dealt.after(test))
     return replace(found, round=replace(found.round, metric=name, score_before=score), plan=plan)
+
+
+def _sampled(project: Project, flags: Mapping[str, Any], left: float) -> Proposal:
+    """A sample needs no pilot, as its first round is random. Its score is its margin."""
+    job = job_for(project, {**flags, "budget": project.budget}).with_budget(left)
+    assert job.survey
+    found, label = next_round(job), job.survey.label
+    if not found.round.rows and found.round.reserve:
+        raise InputError("--round-budget is too small for the next label. Raise it.")
+    margin = float(job.survey.margins_now().max()) if job.survey.population.n_drawn else None
+    metric = f'the margin of the share of "{label}"' if label else "the widest margin of a share"
+    return replace(found, round=replace(found.round, metric=metric, score_before=margin))
 
 
 def _why_buy_nothing(

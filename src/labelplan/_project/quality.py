@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labelplan._core.pilot import is_model
 from labelplan._core.sampling import RANDOM, measured_part
 from labelplan._features import build_features, split_groups
 from labelplan._learners import Svm
-from labelplan._project.ledger import NOT_DEALT, is_model
+from labelplan._project.ledger import NOT_DEALT
 from labelplan._project.project import Project
 from labelplan._state import has_features
 

@@ -14,11 +14,19 @@ from labelplan._autolabel import estimate
 from labelplan._core.amendments import renamed_classes
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, group_column, texts_by_name
 from labelplan._core.errors import InputError, is_installed
-from labelplan._core.pilot import Pilot, Reading, joined_items, named_as_models
+from labelplan._core.pilot import (
+    Pilot,
+    Reading,
+    as_unlabelled,
+    is_model,
+    joined_items,
+    named_as_models,
+)
 from labelplan._core.prices import money
 from labelplan._core.sources import models_named
 from labelplan._features import choose_features
 from labelplan._files.writing import check_targets, write_files
+from labelplan._forecast.request import make_goal
 from labelplan._jobs.combinations import check_combination
 from labelplan._jobs.job import as_pilot, find_candidates, item_table
 from labelplan._jobs.parsing import (
@@ -36,7 +44,6 @@ from labelplan._options.options import input_paths
 from labelplan._project.dealing import hand_out
 from labelplan._project.folder import FOR_GIT, GUIDELINES, INPUTS, RECORD, ROUNDS, SETTINGS, locked
 from labelplan._project.jobs import opened, reopened, team_for
-from labelplan._project.ledger import is_model
 from labelplan._project.opening import project_of
 from labelplan._project.project import LABEL_SECONDS, Project, StatusFindings
 from labelplan._project.proposal import propose
@@ -110,7 +117,8 @@ def _stored(given: Pilot) -> Pilot:
 
 def _repeats(project: Project) -> list[str]:
     n = len(project.everything.items) - len(project.seen_ids) - len(project.pool.items)
-    return [f"Repeated texts ({n:,}) are labelled only once."] if n else []
+    is_spared = n and make_goal(project.settings.get("goal")).trains
+    return [f"Repeated texts ({n:,}) are labelled only once."] if is_spared else []
 
 
 def _check_is_new(folder: Path, inputs: list[Path], settings: bytes | None = None) -> None:
@@ -202,6 +210,8 @@ def _model(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, st
 
 def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, str]]:
     """The choice is recorded, so that it does not change with what a machine has installed."""
+    if not make_goal(settings.get("goal")).trains:
+        return {}
     if settings.get("features", "auto") != "auto" or "learner" in settings:
         if settings.get("features", "raw") != "raw":
             choose_features(settings["features"], given)
@@ -249,9 +259,7 @@ def joined_inputs(
             f"{unused:,} of the items have a label or gold already, which was not used. To build "
             "on it, start again in another folder, and give that file to --pilot too."
         )
-    items = joined_items(
-        known.items, pool.items.assign(gold="").drop(columns="picked", errors="ignore")
-    )
+    items = joined_items(known.items, as_unlabelled(pool.items))
     numbers = pd.concat([item_table(known), item_table(pool)]).groupby("item", sort=False).first()
     parts = [known.labels, pool.labels[is_model(pool.labels)]]
     labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)

@@ -5,15 +5,17 @@ from typing import Any
 
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
+from labelplan._core.pilot import is_model
 from labelplan._core.wording import count, money, points
 from labelplan._forecast.caveats import on_the_adjudicator
+from labelplan._forecast.request import Goal, make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._kinds import Classes, Ordinal
 from labelplan._kinds.ordinal import looks_like_a_scale
 from labelplan._project.dealing import waiting_advice
 from labelplan._project.folder import SETTINGS
 from labelplan._project.jobs import ask_for_price, options_for, unpriced_model
-from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT, QUERIED, is_model, total
+from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT, QUERIED, total
 from labelplan._project.project import (
     Project,
     RoundSummary,
@@ -34,12 +36,13 @@ _SCORES = (
 
 def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
     proposal, warnings = None, _overspending(project) + _quality(project)
+    goal = make_goal(project.settings.get("goal"))
     if len(project.out):
         advice, command = waiting_advice(project)
     else:
         try:
             proposal = propose(project, flags)
-            advice, command = _advice(project, proposal)
+            advice, command = _advice(project, proposal, goal)
         except InputError as error:
             advice, command = f"The next round cannot be planned yet. {error}", "next"
     now = proposal.round if proposal else None
@@ -50,7 +53,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
     first_round = project.rounds[0].reasons if len(project.rounds) == 1 and not now else ()
     assumed = on_the_adjudicator(proposal.plan) if proposal and proposal.plan else first_round
     options, chosen = with_defaults(options_for(project, flags), project.pilot)
-    assumed = (*_scale(project), *chosen.assumed, *assumed)
+    assumed = (*_scale(project), *chosen.assumed * goal.trains, *assumed)
     if len(project.out) and (model := unpriced_model(project, options)):
         warnings += (ask_for_price(model),)
     return StatusFindings(
@@ -61,7 +64,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
         left=project.left,
         outstanding=len(project.out),
         done=now is not None and not now.rows,
-        advice=_shortfall(rounds) + advice,
+        advice=_shortfall(rounds) * goal.trains + advice,
         next_step=project.command(command),
         labelled_items=len(project.pilot.items),
         test_items=len(project.test_set.items),
@@ -71,16 +74,20 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
         history=tuple(rounds),
         annotators=tuple(people),
         queries=project.queries,
-        basis=Basis(measured=(_SCORES,) * bool(metrics), assumed=assumed, warnings=warnings),
+        basis=Basis(
+            measured=(_SCORES,) * (bool(metrics) and goal.trains),
+            assumed=assumed,
+            warnings=warnings,
+        ),
     )
 
 
-def _advice(project: Project, proposal: Proposal) -> tuple[str, str]:
+def _advice(project: Project, proposal: Proposal, goal: Goal) -> tuple[str, str]:
     """A sentence, and the name of the command to run."""
     dealt, plan = proposal.round, proposal.plan
     is_stuck = plan and plan.learns is False and plan.strategies[plan.recommended].held_back
     if not dealt.rows and not is_stuck:
-        return f"Stop here, and write the file to train on. {dealt.reasons[0]}", "merge"
+        return f"Stop here, and {goal.delivery[1]}. {dealt.reasons[0]}", goal.delivery[0]
     if plan and plan.learns is False:
         return f"Look at the plan before you spend more. {NOT_LEARNING}", "plan"
     advice = f"Deal round {len(project.rounds) + 1}, with {count(len(dealt.rows), 'label')}."

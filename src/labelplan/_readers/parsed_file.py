@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Bools, Floats
+from labelplan._core.arrays import Floats
 from labelplan._core.content import TEXT_PREFIX, columns_with
 from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, each_distinct
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     task: str = ""
     target_start: int = -1
     target_end: int = -1
-    picked: bool = False  # a batch chose it, and not at random
+    picked: str = ""  # how a batch chose it, unless at random
 
 
 class Answer(NamedTuple):
@@ -93,14 +93,14 @@ def each(recognise: Callable[[Document], bool]) -> Callable[[Sequence[Document]]
     return lambda documents: [document for document in documents if recognise(document)]
 
 
-def were_picked(picks: Cells, steps: Cells) -> Bools:
-    """Which rows of a batch bring in an item that was not drawn at random.
+def were_picked(picks: Cells, steps: Cells) -> Cells:
+    """The pick of each row of a batch that brings in an item that was not drawn at random.
 
     A doubtful item that is asked about again is still as random as when it was first drawn.
     """
     picked = each_distinct(picks, lambda pick: class_key(pick) not in _NOT_PICKED)
     first = each_distinct(steps, lambda step: class_key(step) not in ("recheck", "adjudicate"))
-    return np.asarray(picked & first, dtype=bool)
+    return np.where(np.asarray(picked & first, dtype=bool), picks, "")
 
 
 def item_table(own: Mapping[str, Cells], **columns: Any) -> pd.DataFrame:

@@ -28,20 +28,22 @@ from labelplan._replay.settings import Workers
 from labelplan._rounds.picking import check_can_pick, first_round, open_tasks, pick_notes
 from labelplan._rounds.round import TEST_SET, Proposal, Round
 from labelplan._rounds.rows import (
+    MAX_ROWS,
     Order,
     exhausted_items,
     owed_by_people,
     wanted_rows,
     within_means,
 )
+from labelplan._rounds.sample import sample_round
 from labelplan._state import counted_part
 from labelplan._strategies import Strategy, first_answers, is_pooled, most_labels
-
-MAX_ROWS = 1_000_000
 
 
 def next_round(job: Job) -> Proposal:
     """What `next` buys outside a project: any test set first, and then the strategy's answers."""
+    if job.survey:
+        return sample_round(job, job.survey)
     request, setup = job.request, job.team.prices.setup_cost
     now = min(request.budget or math.inf, job.round_budget or math.inf) - setup
     test = verdict_round(job.test_set, job.team, now)

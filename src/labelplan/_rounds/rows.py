@@ -20,6 +20,8 @@ from labelplan._rounds.picking import new_in, on_offer, open_tasks, requested_ro
 from labelplan._strategies import Strategy, first_answers, takes_pick
 from labelplan._strategies.picks import Random
 
+MAX_ROWS = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Order:

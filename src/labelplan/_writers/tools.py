@@ -39,7 +39,7 @@ def _for_argilla(work: Workload) -> HandOff:
         shown[0] = shown[0].removesuffix(", required=False")  # Argilla wants one that is
     settings = (
         "Create a new dataset for each person, since a known id would update the old record. "
-        f"Its settings are: rg.Settings(fields=[{''.join(f'rg.TextField({own}), ' for own in shown)}"
+        f"Its settings are: rg.Settings(fields=[rg.TextField({'), rg.TextField('.join(shown)}), "
         f"rg.TextField({round_trip_fields.NOTE!r}, title='Note', required=False)], "
         f"questions=[rg.{question}({work.question!r}, labels={labels!r})], "
         "allow_extra_metadata=True, distribution=rg.TaskDistribution(min_submitted=1))",

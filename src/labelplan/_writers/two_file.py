@@ -18,6 +18,8 @@ def two_file_layout(pilot: Pilot) -> dict[str, bytes]:
     table = table.assign(gold=items["gold"])
     if "picked" in items:
         table["picked"] = items["picked"].map({True: "true", False: "false"})
+    if "draw" in items:
+        table["picked"] = items["draw"].where(items["draw"] != "", table["picked"])
     if pilot.numbers is not None:
         table = table.join(pd.DataFrame(pilot.numbers).add_prefix("f"))
     table = spread(

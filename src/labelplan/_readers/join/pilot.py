@@ -8,6 +8,7 @@ import pandas as pd
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.sampling import with_picks
 from labelplan._readers.join.answers import gives_gold, join_answers
 from labelplan._readers.join.items import join_items, share_ids
 from labelplan._readers.load.document import Document
@@ -27,9 +28,9 @@ def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: Re
     items, numbers = join_items(parts, notes)
     labels, gold = join_answers(parts, options, notes)
     items["gold"] = gold.set_index("item")["label"].reindex(items["item"], fill_value="").to_numpy()
-    picked = ["picked"] if items["picked"].any() else []
     own = columns_with(OWN_PREFIX, items) + columns_with(GROUP_PREFIX, items)
-    items = items[_ITEM_COLUMNS + picked + own].astype(dict.fromkeys(_ITEM_COLUMNS[:4] + own, str))
+    items = with_picks(items[_ITEM_COLUMNS], items["picked"]).join(items[own])
+    items = items.astype(dict.fromkeys(_ITEM_COLUMNS[:4] + own, str))
     _check_counts(items, labels, options.is_multi_label)
     _warn_of_missing_text(items, notes)
     models = [name for name in labels["annotator"].unique() if name.startswith(MODEL_PREFIX)]

@@ -1,0 +1,87 @@
+"""The work of the commands that measure from a sample: estimate and evaluate."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from labelplan._api.io import write_out
+from labelplan._api.results import Estimates, Evaluation
+from labelplan._core.content import column_called
+from labelplan._core.errors import InputError
+from labelplan._core.pilot import Pilot
+from labelplan._estimates.evaluation import evaluate_models
+from labelplan._estimates.population import Population
+from labelplan._estimates.shares import estimate_shares
+from labelplan._jobs.parsing import (
+    class_that_matters,
+    level_of,
+    main_source,
+    read_options,
+    sampled,
+    team_before_labels,
+    with_pool,
+    without_excluded,
+)
+from labelplan._readers import PilotInput, ReadOptions, read
+
+PREDICTIONS, LEARNER = "predictions", "learner"
+
+
+def estimate(pilot: PilotInput, options: dict[str, Any]) -> Estimates:
+    population, by = _population(pilot, options)
+    label = class_that_matters(options, population)
+    found = estimate_shares(population, label, by, level_of(options))
+    result = Estimates(**vars(found), reading=population.pilot.reading)
+    write_out("estimate", result._files, options)
+    return result
+
+
+def evaluate(
+    pilot: PilotInput, options: dict[str, Any], by_learner: pd.DataFrame | None = None
+) -> Evaluation:
+    population, by = _population(pilot, options)
+    parts = [population.pilot.model_labels]
+    if by_learner is not None:
+        parts.append(by_learner.assign(annotator=LEARNER))
+    if "predictions" in options:
+        parts.append(_predictions(options, population.pilot))
+    answers = pd.concat([own for own in parts if len(own)] or parts[:1])
+    found = evaluate_models(population, answers, by, level_of(options))
+    result = Evaluation(**vars(found), reading=population.pilot.reading)
+    write_out("evaluate", result._files, options)
+    return result
+
+
+def _population(
+    pilot: PilotInput, options: Mapping[str, Any]
+) -> tuple[Population, "pd.Series[str] | None"]:
+    """With each item's value of --by."""
+    whole, unlisted = with_pool(pilot, options := without_excluded(options))
+    team = team_before_labels(options, whole)[0]
+    source = main_source(whole, team.sources, team.price)
+    by = column_called(whole.items, options["by"], "--by") if "by" in options else None
+    return sampled(whole, unlisted, options, team.sources, source), by
+
+
+def _predictions(options: Mapping[str, Any], pilot: Pilot) -> pd.DataFrame:
+    """A file with several columns of them holds several models, each under its own name."""
+    own = read_options(options)
+    reading = ReadOptions(item=own.item, encoding=own.encoding, kind=own.kind)
+    found = read(options["predictions"], reading, pilot)
+    labels = found.labels[["item", "annotator", "label"]]
+    if labels["annotator"].nunique() == 1:
+        labels = labels.assign(annotator=PREDICTIONS)
+    texts = found.items[found.items["text"] != ""].merge(pilot.items, on="item")
+    if (
+        (texts["text_x"].str.split() != texts["text_y"].str.split()) & (texts["text_y"] != "")
+    ).any():
+        # Its ids are only row numbers, or another file's, so its texts must say which is which.
+        by_text = found.items[["item", "text"]].merge(labels).drop(columns="item")
+        labels = pilot.items[["item", "text"]].merge(by_text).drop(columns="text")
+    if not labels["item"].isin(pilot.items["item"]).any():
+        raise InputError(
+            f"{found.reading.sources[0]} has none of the pilot's items. Give it a column of the "
+            "same ids, beside one of labels."
+        )
+    return labels

@@ -1,0 +1,1 @@
+"""Shares and scores from a probability sample: its strata, its weights and its intervals."""
