@@ -1,8 +1,10 @@
 """How well `estimate`, `evaluate` and `plan --goal estimate` hold, by the public functions alone.
 
 Each corpus with models' labels is repeated to at least 4,000 items. PPI++ has no finite
-population correction, so it is set beside random labels that have none either. Each item has one person's real label, so the true shares
-are known. A run labels 100 random items, and `next` deals 300 more. Few of the real classes are
+population correction, so it is set beside random labels that have none either. Each item
+has one person's real label, so the true shares are known.
+
+A run labels 100 random items, and `next` deals 300 more. Few of the real classes are
 rare, so each corpus of two classes also runs with its smaller class thinned to 4%.
 
 Run it with `uv run --with ppi-python python benchmarks/estimates.py`.

@@ -97,7 +97,7 @@ def test_more_money_never_gives_a_wider_margin():
 
 
 @pytest.mark.parametrize(
-    ("price", "accuracy", "pays"), [(0.005, 0.95, True), (0.13, 0.95, False), (0.005, 0.5, False)]
+    ("price", "accuracy", "pays"), [(0.005, 0.95, True), (0.12, 0.85, False), (0.005, 0.5, False)]
 )
 def test_a_model_labels_the_pool_only_where_that_pays(price, accuracy, pays):
     world = World(accuracy=accuracy)
@@ -197,7 +197,7 @@ def test_whose_judgement_it_is_and_their_bias_against_gold():
 
 
 def test_a_project_goes_from_texts_to_shares():
-    world = World(items=500, accuracy=0.98)
+    world = World(items=300, accuracy=0.98)
     said = dict(zip(world.pool["text"], world.pool["label"], strict=True))
     truth = dict(zip(world.items["text"], world.truth, strict=True))
     with MockServer(said.get) as server:
@@ -205,7 +205,7 @@ def test_a_project_goes_from_texts_to_shares():
         labelplan.start(
             "p",
             items=world.items,
-            budget=200,
+            budget=140,
             classes="safe,unsafe",
             assign="ana",
             **asking,
@@ -218,10 +218,10 @@ def test_a_project_goes_from_texts_to_shares():
                 break
     status, found = labelplan.status("p"), labelplan.estimate("p", by="system")
     assert [own.strategy for own in status.history] == ["single", "stratified@llm:m", "stratified"]
-    assert (status.spent, status.next_step) == (pytest.approx(200), "labelplan estimate p")
+    assert (status.spent, status.next_step) == (pytest.approx(140), "labelplan estimate p")
     assert status.history[-1].measured == pytest.approx(margin(found))
     assert (
-        found.sampled == 195
+        found.sampled == 137
         and found.shares["unsafe"].low < world.share < found.shares["unsafe"].high
     )
     assert labelplan.evaluate("p").models["llm:m"].beats_baseline

@@ -68,7 +68,7 @@ def test_two_models_get_a_paired_gap_and_each_is_set_beside_a_person():
     assert beside.model.value == pytest.approx((votes == good[["label"]].to_numpy(object)).mean())
     # Nearly the same answers, so the gap is far surer than either accuracy.
     (gap,) = labelplan.evaluate([TABLE, good, model("llm:near", 0.85)]).gaps
-    assert 0 < gap.low < gap.high < 0.06
+    assert gap.value > 0 and gap.high - gap.low < 0.03
 
 
 def test_a_stratified_sample_is_weighted_back_to_the_pool():

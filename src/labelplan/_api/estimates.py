@@ -73,11 +73,14 @@ def _predictions(options: Mapping[str, Any], pilot: Pilot) -> pd.DataFrame:
     if labels["annotator"].nunique() == 1:
         labels = labels.assign(annotator=PREDICTIONS)
     texts = found.items[found.items["text"] != ""].merge(pilot.items, on="item")
-    if (
-        (texts["text_x"].str.split() != texts["text_y"].str.split()) & (texts["text_y"] != "")
-    ).any():
+    differ = (texts["text_x"].str.split() != texts["text_y"].str.split()) & (texts["text_y"] != "")
+    if (found.items["text"] != "").any() and (texts.empty or differ.any()):
         # Its ids are only row numbers, or another file's, so its texts must say which is which.
-        by_text = found.items[["item", "text"]].merge(labels).drop(columns="item")
+        by_text = (
+            found.items.loc[found.items["text"] != "", ["item", "text"]]
+            .merge(labels)
+            .drop(columns="item")
+        )
         labels = pilot.items[["item", "text"]].merge(by_text).drop(columns="text")
     if not labels["item"].isin(pilot.items["item"]).any():
         raise InputError(

@@ -15,9 +15,10 @@ from labelplan._core.names import class_key
 from labelplan._core.pilot import GOLD_ANNOTATOR, Pilot, as_kind, is_model
 from labelplan._core.sampling import Draw, draw_in, measured_part
 from labelplan._core.wording import count
-from labelplan._kinds import Kind
+from labelplan._kinds import Kind, Ordinal
 
 LEAST_UNLABELLED = 0.1  # of a pilot's items, from which they are taken to be its pool
+MOST_ANSWERS = 200  # that models give, beyond which they are not taken for classes
 SLACK = 0.02  # by which a pool may differ in size from the one that a sample was drawn from
 
 
@@ -146,7 +147,7 @@ def population_of(
     used = labels[is_used & (is_first | ~labels["item"].isin(labels["item"][is_first]))]
     answers = sorted({*pilot.labels["label"].unique()})
     known = pilot.kind.classes_of(answers)
-    more = {class_key(own): own for own in classes}
+    more = {class_key(own): own for own in (*_by_models(pilot, known), *classes)}
     more = {key: own for key, own in more.items() if key not in set(map(class_key, known))}
     basis = _on_picks(is_picked & np.isnan(sample), is_picked) + Basis(warnings=(*warnings,))
     return Population(
@@ -161,6 +162,15 @@ def population_of(
         sample=sample[rows],
         stands_for=stands_for[rows],
     )
+
+
+def _by_models(pilot: Pilot, known: Sequence[str]) -> Sequence[str]:
+    """A model that shares people's classes may have found one that their sample has not."""
+    answers = pilot.model_labels["label"].unique()
+    if isinstance(pilot.kind, Ordinal) or len(answers) > MOST_ANSWERS:
+        return ()
+    names = pilot.kind.classes_of([kind_spelling(own, pilot.kind) for own in answers])
+    return () if set(map(class_key, names)).isdisjoint(map(class_key, known)) else names
 
 
 def _draws(items: pd.DataFrame) -> dict[int, Draw]:

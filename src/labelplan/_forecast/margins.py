@@ -98,6 +98,7 @@ class Sampling:
     model: int | None  # the source that first labels the pool
     fixed_cost: float
     each_cost: float
+    finer: "Sampling | None" = None  # whose strata show the shares better than its own
 
     @cached_property
     def tally(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -158,6 +159,9 @@ class Sampling:
         """As [draw, class, stratum]. Before there are labels, the share is the worst: a half."""
         (_, _, have, hits), rng = self.tally, np.random.default_rng(0)
         shares = rng.beta(hits.T + 0.5, have - hits.T + 0.5, (DRAWS, *hits.T.shape))
+        if self.finer:
+            sizes = self.finer.tally[0]
+            shares = self.finer._draws[0] @ (sizes / sizes.sum())[:, None]
         is_known = self.survey.population.n_drawn >= FEWEST_LABELS
         return shares if is_known else 0 * shares + 0.5, rng.standard_normal(shares.shape)
 
@@ -185,7 +189,8 @@ def samplings(survey: Survey, sources: Sources, prices: PriceList) -> dict[str, 
     each, setup = label + prices.item_price * float(is_new > 0), prices.setup_cost
     found = [Sampling(Single.name, survey, Strata.whole(population), None, setup, each)]
     if len(strata := strata_of(population, survey.label)) > 1:
-        found.append(Sampling(STRATIFIED, survey, strata, None, setup, each))
+        stratified = Sampling(STRATIFIED, survey, strata, None, setup, each)
+        found = [replace(found[0], finer=stratified), stratified]
     covering = covering_models(population)
     for model, lacking in survey.unanswered.items():
         name, unlisted = sources.members[model].annotators[0], population.size - len(answered)
@@ -195,7 +200,9 @@ def samplings(survey: Survey, sources: Sources, prices: PriceList) -> dict[str, 
             strata = strata_of(population, survey.label, trying=name)
             if lacking.any() or unlisted:
                 found.append(
-                    Sampling(f"{STRATIFIED}@{name}", survey, strata, model, setup + cost, label)
+                    Sampling(
+                        f"{STRATIFIED}@{name}", survey, strata, model, float(setup + cost), label
+                    )
                 )
     return {own.name: own for own in found}
 
@@ -301,7 +308,7 @@ def plan_sample(
         source_prices=prices.by_name(sources),
         basis=sample_basis(population, strata_of(population, survey.label))
         + _notes(survey, sources, options),
-        pool_is_limit=n == survey.room,
+        pool_is_limit=bool(n == survey.room),
         goal=request.goal.name,
         sample=SamplePlan(
             level=survey.level,
@@ -314,7 +321,7 @@ def plan_sample(
             random_labels=random_labels,
             random_cost=None if random_labels is None else plain.cost(random_labels),
             model_pays={
-                sources.members[own.model].name: own is best
+                own.name.partition("@")[2]: own is best
                 for own in options.values()
                 if own.model is not None
             },

@@ -208,13 +208,8 @@ def class_that_matters(options: Mapping[str, Any], population: Population) -> st
         )
     if not label:
         return None
-    answers = population.pilot.model_labels["label"].unique()
-    known = [
-        *population.classes,
-        *(own for one in answers for own in population.pilot.kind.named_in(one)),
-    ]
-    check_class(f'--metric is "{options["metric"]}"', label, known)
-    return known[find_class(label, known) or 0]
+    check_class(f'--metric is "{options["metric"]}"', label, population.classes)
+    return population.classes[find_class(label, population.classes) or 0]
 
 
 def level_of(options: Mapping[str, Any]) -> float:
