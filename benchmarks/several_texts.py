@@ -1,7 +1,8 @@
 """A question and its answer as two texts, as one joined text, and the question alone.
 
-Each score is the default learner's on single labels at the full budget, as a mean over the trials
-of `replay`. The three share their splits, since near-copies are found in the joined text.
+Each score is the default learner's accuracy on single labels, as a mean over 20 trials of `replay`.
+Under --group question the three forms meet the same test. Without it, a joined text is a near-copy
+of the others with its question, so it is tested on fewer known questions than two texts are.
 """
 
 import argparse
@@ -34,7 +35,6 @@ def table_of(corpus):
 
 def score(table, texts, features, group, seed):
     columns = ["item", "annotator", "label", "gold", *texts]
-    # The first text alone repeats, and copies stay together, so it is always tested on new ones.
     table = table[columns].assign(key=table["question" if group else "item"])
     options = {"features": features, "strategies": "single", "metric": "accuracy", "seed": seed}
     found = labelplan.replay(table, text=texts, group="key", trials=10, test_share=0.1, **options)
