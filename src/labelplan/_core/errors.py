@@ -35,6 +35,7 @@ MODULES = {
     "embeddings": ("fastembed",),
     "finetune": ("torch", "transformers"),
     "llm": ("httpx2", "socksio"),
+    "parquet": ("pyarrow",),
     "wsd": ("spacy",),
 }
 _CPU_BUILD = (

@@ -100,7 +100,7 @@ def _records(file: IO[bytes]) -> list[dict[str, Any]]:
 LAYOUT_FILES = ("items.csv", "labels.csv")
 SET_ASIDE = "labelplan-set-aside"  # the folder for files that were in the way of an output
 _DATA_SUFFIXES = frozenset(
-    {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".manifest", ".key", ".xml"}
+    {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".manifest", ".key", ".xml", ".parquet"}
 )
 
 

@@ -25,6 +25,8 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | tuple | dict | set | np.ndarray):
         plain = value if isinstance(value, dict) else list(value)
         return json.dumps(plain, ensure_ascii=False, default=str) if plain else ""
+    if isinstance(value, bytes):  # a string without its type, or else an image or the like
+        return "" if b"\0" in value else value.decode(errors="replace")
     if pd.isna(value):
         return ""
     if isinstance(value, bool | np.bool_):

@@ -143,6 +143,6 @@ def _assign(documents: Sequence[Document], name: str | None) -> list[tuple[Forma
     if left and not groups:
         raise InputError(
             f"{left[0].name} is not a table or an export that labelplan reads. Give CSV, XLSX, "
-            f"JSON or one of: {', '.join(FORMAT_NAMES)}."
+            f"Parquet, JSON or one of: {', '.join(FORMAT_NAMES)}."
         )
     return sorted(groups, key=lambda group: documents.index(group[1][0]))

@@ -49,8 +49,11 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
                 "items.csv leaves ids empty, or gives one id to different items. "
                 "Give each item an id of its own."
             )
-        roles, notes = _roles(labels, ("annotator", "label", "step"), options), Notes()
-        roles.text, roles.ignored = (), [*roles.text, "text"]
+        roles, notes = (
+            _roles(labels, ("annotator", "label", "step"), replace(options, text=())),
+            Notes(),
+        )
+        roles.ignored = [*roles.ignored, "text"]
         roles.set_group(labels, options.group)
         if options.is_multi_label:
             labels = one_row_an_answer(labels, roles, notes)

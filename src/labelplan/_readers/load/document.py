@@ -21,7 +21,6 @@ from labelplan._readers.round_trip_fields import PREFIX
 
 Record: TypeAlias = dict[str, Any]
 
-FRAME = "DataFrame"
 _WRAPPERS = ("meta", "metadata", "data", "fields")
 _MARK = re.compile(r"(text|item|group):(?=[^:\s])")  # as labelplan's own files give a role
 _TOOLS_PREFIX = re.compile(r"^(Input\.|INPUT:|data\.)")
@@ -80,7 +79,8 @@ class Document:
         if column is None or column not in self.frame:
             return cells_of([""]).repeat(len(self.frame))
         if column not in self._converted:
-            values = self.frame[column].to_numpy(object)
+            own = self.frame[column]  # a float32 is written as it was typed, and not widened
+            values = cells_of(own.to_numpy()) if own.dtype == "float32" else own.to_numpy(object)
             if not self.all_text:
                 given = pd.notna(values)
                 values = np.where(given, values, "")

@@ -13,18 +13,17 @@ from pathlib import Path, PurePath
 from typing import TypeAlias
 
 import charset_normalizer
-import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._files.folders import files_read_in, members_read_in
-from labelplan._readers.cells import as_text
-from labelplan._readers.load.document import FRAME, Document, numbered_apart
-from labelplan._readers.load.text import delimited_document, json_document
+from labelplan._readers.load.document import Document
+from labelplan._readers.load.frames import Frame, frame_document, parquet_document
+from labelplan._readers.load.text import delimited_document, has_structure, json_document
 from labelplan._readers.load.workbook import workbook_documents
 from labelplan._readers.options import MAX_FILE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES, check_limit
 
-_One: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+_One: TypeAlias = str | os.PathLike[str] | Frame
 PilotInput: TypeAlias = _One | Sequence[_One] | Pilot  # a project gives a Pilot
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
@@ -32,7 +31,6 @@ _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
 _XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:\?xml|!DOCTYPE|corpus|lexelt)")
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
-    b"PAR1": "a Parquet file. Save it as CSV, or pass pandas.read_parquet(...) in Python",
     b"%PDF": "a PDF. Give the table as CSV or XLSX",
 }
 
@@ -45,11 +43,9 @@ def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> li
     documents: list[Document] = []
     seen: set[Path] = set()
     for one in sources:
-        if isinstance(one, pd.DataFrame):
-            documents.append(_frame_document(one))
-            continue
         if not isinstance(one, str | os.PathLike):
-            raise InputError(f"Cannot read a {type(one).__name__}. Pass a path or a DataFrame.")
+            documents.append(frame_document(one))
+            continue
         for file in _files(Path(one).expanduser()):
             if file.resolve() not in seen:  # a file given twice would agree with itself
                 seen.add(file.resolve())
@@ -91,20 +87,6 @@ def _decoded(path: PurePath, content: bytes, encoding: str | None) -> tuple[str,
             "If letters look wrong, correct that line or name the encoding with --encoding.",
         )
     return text, ()
-
-
-def _frame_document(frame: pd.DataFrame) -> Document:
-    names = [
-        " ".join(map(as_text, name if isinstance(name, tuple) else [name])).strip()
-        for name in frame.columns
-    ]
-    grid = frame.set_axis(numbered_apart(names), axis="columns")
-    for level, name in reversed(list(enumerate(frame.index.names))):
-        if as_text(name) not in grid and (
-            name or not frame.index.equals(pd.RangeIndex(len(frame)))
-        ):
-            grid.insert(0, as_text(name), frame.index.get_level_values(level))
-    return Document(PurePath(FRAME), grid=grid.reset_index(drop=True))
 
 
 def _files(path: Path) -> list[Path]:
@@ -183,6 +165,8 @@ def _documents(path: PurePath, content: bytes, encoding: str | None, lines: bool
     if content.startswith(b"PK\x03\x04"):
         _unpacked(path, content)  # a workbook inside an archive has the same limits
         return workbook_documents(path, content)
+    if content.startswith(b"PAR1") and (b"\0" in content or path.suffix.lower() == ".parquet"):
+        return [parquet_document(path, content)]
     for start, advice in _OTHER_FILES.items():
         if content.startswith(start):
             raise InputError(f"{path.name} is {advice}.")
@@ -200,7 +184,7 @@ def _text_document(path: PurePath, text: str, lines: bool) -> Document:
             f"{path.name} holds NUL characters, so it is not plain text. "
             "Save it as CSV in UTF-8, or check --encoding."
         )
-    if lines and suffix == ".txt":
+    if lines and suffix == ".txt" and not has_structure(text):
         texts = [line.strip() for line in re.split(r"[\r\n]", text)]
         return Document(path, records=[{"text": text} for text in texts if text])
     if suffix == ".key":

@@ -25,7 +25,6 @@ class _StrayQuoteError(InputError):
 
 def delimited_document(path: PurePath, content: bytes) -> Document:
     """The table in UTF-8 `content`."""
-    csv.field_size_limit(MAX_FILE_BYTES)
     sample = content[:_SAMPLE_BYTES].decode("utf-8", "ignore")
     heads = {separator: _head(sample, separator) for separator in _SEPARATORS}
     separator = max(heads, key=lambda separator: _fit(heads[separator]))
@@ -41,7 +40,23 @@ def delimited_document(path: PurePath, content: bytes) -> Document:
     return grid_document(path, _rows(path, content, dialect | {"quoting": csv.QUOTE_NONE}))
 
 
+def has_structure(text: str) -> bool:
+    """Whether a text file is a table under its header, or JSON, and not an item on each line."""
+    if re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', text):
+        return True
+    for separator in _SEPARATORS:
+        rows = [row for row in _head(text[:_SAMPLE_BYTES], separator) if row] or [[]]
+        header, *body = rows[header_position(rows) :]
+        even = [len(row) for row in body].count(len(header)) >= 0.9 * len(body)
+        names = all(len(cell.split()) <= 3 for cell in header) and len(header) > 1
+        prose = separator == "\t" and all(len(max(row, key=len).split()) > 3 for row in body)
+        if known_names(header) > 1 or (even and names and body and (known_names(header) or prose)):
+            return True
+    return False
+
+
 def _head(sample: str, separator: str) -> list[list[str]]:
+    csv.field_size_limit(MAX_FILE_BYTES)
     rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator)
     return list(islice(rows, HEAD_ROWS)) or [[]]
 
