@@ -99,7 +99,7 @@ def test_lists_structs_and_narrow_floats(tmp_path):
     pilot = read(saved(table, tmp_path / "a.parquet"), ReadOptions(kind="multi-label"))
     assert list(pilot.labels["label"]) == ['["x","y"]', "[]"]
     assert pilot.numbers.tolist() == [[0.5, 1], [2, 3]]
-    assert list(pilot.items["item:author"]) == ["kim", ""]
+    assert list(pilot.items["item:meta"]) == ['{"author": "kim"}', ""]
     narrow = pa.table({"id": ["a", "b"], "label": np.array([0.1, 2], np.float32)})
     assert list(read(narrow).labels["label"]) == ["0.1", "2"]
 

@@ -34,12 +34,7 @@ def frame_document(source: object, path: PurePath = _FRAME) -> Document:
     for level, name in reversed(list(enumerate(frame.index.names))):
         if as_text(name) not in grid and (name or not numbered):
             grid.insert(0, as_text(name), frame.index.get_level_values(level))
-    document = Document(path, grid=grid.reset_index(drop=True))
-    # Nested fields are read as they are in JSON.
-    firsts = (next(iter(own.dropna()), None) for _, own in grid.items() if own.dtype == object)
-    if any(isinstance(first, dict) for first in firsts):
-        return Document(path, records=document.rows())
-    return document
+    return Document(path, grid=grid.reset_index(drop=True))
 
 
 def parquet_document(path: PurePath, content: bytes) -> Document:
@@ -74,7 +69,7 @@ def _as_pandas(source: Any) -> pd.DataFrame:
         raise InputError(f"Cannot read a {kind}. Pass a path or a DataFrame.") from None
     except narwhals.exceptions.DuplicateError:
         raise InputError("The table has two columns of one name. Rename one of them.") from None
-    notes = getattr(getattr(source, "schema", None), "metadata", None) or {}
+    notes = (table.implementation.is_pyarrow() and source.schema.metadata) or {}
     features = json.loads(notes.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     columns = {
         column.name: column.to_numpy()
