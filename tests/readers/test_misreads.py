@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-import krippendorff
 import pytest
 from click.testing import CliRunner
 
+import labelplan
 from labelplan._cli import app
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
@@ -17,23 +17,21 @@ CASES = sorted((Path(__file__).resolve().parents[1] / "misreads").iterdir())
 
 def read_as_suggested(files, options):
     try:
-        return read(files, ReadOptions(**options))
+        return read(files, ReadOptions(**options)), options
     except InputError as error:
         assert error.suggestions, str(error)
-        return read(files, ReadOptions(**options | error.suggestions[0]))
+        options = options | error.suggestions[0]
+        return read(files, ReadOptions(**options)), options
 
 
-def figures(pilot):
+def figures(files, options):
+    pilot, options = read_as_suggested(files, options)
     people = pilot.labels[~pilot.labels["annotator"].str.startswith(MODEL_PREFIX)]
-    counts = people.groupby(["item", "label"]).size().unstack(fill_value=0).to_numpy()
-    return {
-        "items": len(pilot.items),
-        "annotators": people["annotator"].nunique(),
-        "labels": len(people),
-        "krippendorff_alpha": krippendorff.alpha(
-            value_counts=counts, level_of_measurement="nominal"
-        ),
-    }
+    found = {"items": len(pilot.items), "annotators": people["annotator"].nunique()}
+    if people["item"].duplicated().any():
+        result = labelplan.agreement(files, **options).to_dict()
+        found["krippendorff_alpha"] = result["krippendorff_alpha"]
+    return found | {"labels": len(people)}
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"]])
@@ -49,7 +47,7 @@ def test_class_outside_the_consoles_code_page_is_printed(tmp_path, flags):
 
 
 def test_every_case_is_here():
-    assert len(CASES) == 26
+    assert len(CASES) == 43
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -63,7 +61,7 @@ def test_case(case):
             read(files, ReadOptions(**options))
     elif "warning_naming" in expected:
         warnings = read(files, ReadOptions(**options)).reading.warnings
-        assert expected["warning_naming"] in " ".join(warnings)
+        assert expected["warning_naming"].lower() in " ".join(warnings).lower()
     else:
-        found = figures(read_as_suggested(files, options))
+        found = figures(files, options)
         assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)

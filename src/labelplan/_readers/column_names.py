@@ -56,13 +56,17 @@ CONFIDENCE = ("confidence",)
 TOKENS = _names("token tokens word words")
 KNOWN = frozenset(ITEM + ANNOTATOR + LABEL + TEXT + GOLD + TASK)
 
-_NOT_DATA = frozenset(
+# Columns of yes and no under these names are worked out from the labels, or say where a row is.
+WORKED_OUT = frozenset(
     _names(
-        "id ids index unnamed note notes comment comments remark remarks reason date time timestamp"
-        " seconds secs ms duration created updated agree agreed agreement agrees disagree"
-        " disagreement match majority consensus vote votes mode confidence conf prediction"
-        " predicted pred model suggestion suggested price reward cost status step split fold batch"
-        " round earlier kappa"
+        "id ids index unnamed agree agreed agreement agrees disagree disagreement match majority"
+        " consensus vote votes mode confidence conf prediction predicted pred model suggestion"
+        " suggested status step split fold batch round earlier kappa updated seconds secs ms reward"
+    )
+)
+_NOT_DATA = WORKED_OUT | frozenset(
+    _names(
+        "note notes comment comments remark remarks reason date time timestamp duration created price cost"
     )
 )
 _REMARK = frozenset(
@@ -71,6 +75,9 @@ _REMARK = frozenset(
         " explanation justification feedback thoughts"
     )
 )
+_RIGHT = _names("true correct actual expected reference key real")
+_FORMS = _names("name text str string index idx id value y")  # in which a class is written
+_GOLD_OF_SOMETHING = r"actual|expected|solution|(true|actual|gold|ground truth) (?!false)[a-z]{3,}"
 _COMPARED = _names("item option text sentence candidate")
 _TALLY = frozenset(_names("count counts counter n num votes tally"))
 _SUMMARY = _TALLY - {"n"} | frozenset(
@@ -142,9 +149,12 @@ def is_tally_name(name: str) -> bool:
 
 
 def is_gold_name(name: str) -> bool:
-    """Whether a column is named like "label_gold" or "Final decision"."""
-    rest = [token for token in tokens_of(name) if not _ANSWER_WORD.fullmatch(token)]
-    return "".join(rest) in {*GOLD, "true"} - {"expert"} and rest != tokens_of(name)
+    """Whether a column is named like "label_gold", "true_class_name" or "Final decision"."""
+    tokens = tokens_of(name)
+    rest = "".join(one for one in tokens if not (_ANSWER_WORD.fullmatch(one) or one in _FORMS))
+    if rest == "".join(tokens):
+        return bool(re.fullmatch(_GOLD_OF_SOMETHING, " ".join(tokens)))
+    return rest in {*GOLD, *_RIGHT} - {"expert"}
 
 
 def is_answer_name(name: str) -> bool:

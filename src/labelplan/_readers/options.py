@@ -31,6 +31,7 @@ class ReadOptions:
     format: str | None = None
     encoding: str | None = None
     kind: str | None = None  # its name
+    order: Sequence[str] = ()  # of the ratings
     rename: Mapping[str, str] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
 
@@ -63,7 +64,8 @@ class UnclearError(InputError):
 def as_flags(keywords: Keywords) -> str:
     """The options as they are typed on the command line."""
     flags = []
-    for name, value in keywords.items():
+    renames = (("rename", f"{old}={new}") for old, new in keywords.get("rename", {}).items())
+    for name, value in (*(one for one in keywords.items() if one[0] != "rename"), *renames):
         text = ",".join(value) if isinstance(value, list | tuple) else str(value)
         joint = "=" if text.startswith("-") else " "  # or the value would be taken for a flag
         flags.append(f"--{name}" if value is True else f'--{name}{joint}"{text}"')

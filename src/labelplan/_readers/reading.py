@@ -16,11 +16,14 @@ from labelplan._core.content import (
     unpack,
 )
 from labelplan._core.errors import InputError
+from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
+from labelplan._kinds.ordinal import Ordinal
 from labelplan._readers.cells import cells_of, listed
 from labelplan._readers.formats import parse_files, parse_pool_files
 from labelplan._readers.guess.choices import are_lists, multi_label
 from labelplan._readers.guess.labels import NAME_THE_LABELS
+from labelplan._readers.guess.spelling import off_the_scale
 from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
 from labelplan._readers.join.texts import packed
@@ -47,21 +50,12 @@ def read(source: PilotInput, options: ReadOptions = _GUESS, beside: Pilot | None
     options = _with_texts_of(beside, options)
     attempt = partial(_pilot, documents, beside=beside)
     try:
-        pilot = attempt(options)
+        return attempt(options)
     except UnclearError as error:
         if not (working := _working(attempt, options, error.untried)):
             raise InputError(str(error)) from None
         flags = ", or else ".join(map(as_flags, working))
         raise InputError(f"{error.cause} To read it, add {flags}.", working) from None
-    if options.rename:
-        answers = classes_by_answer(pilot, options.is_multi_label).values()
-        check_classes("--rename", options.rename, {name for own in answers for name in own})
-    if options.exclude:
-        check_excluded(options.exclude, set(pilot.labels["annotator"]))
-    pilot = amended(pilot, options.rename, options.exclude, has_sets=options.is_multi_label)
-    if pilot.labels.empty and (pilot.items["gold"] == "").all():
-        raise InputError("--exclude leaves no labels. Keep at least one annotator.")
-    return pilot
 
 
 def _pilot(
@@ -77,7 +71,30 @@ def _pilot(
         raise _no_labels(pilot, documents, untried)
     if options.kind is None and are_lists(pilot.labels["label"].unique().tolist()):
         raise multi_label(documents[-1].name)
+    if options.rename:
+        answers = classes_by_answer(pilot, options.is_multi_label).values()
+        check_classes("--rename", options.rename, {name for own in answers for name in own})
+    if options.exclude:
+        check_excluded(options.exclude, set(pilot.labels["annotator"]))
+    pilot = amended(pilot, options.rename, options.exclude, has_sets=options.is_multi_label)
+    if pilot.labels.empty and (pilot.items["gold"] == "").all():
+        raise InputError("--exclude leaves no labels. Keep at least one annotator.")
+    if options.kind == Ordinal.name and not options.order:
+        _check_scale(pilot, options)
     return pilot
+
+
+def _check_scale(pilot: Pilot, options: ReadOptions) -> None:
+    labels = pilot.labels[~pilot.labels["annotator"].str.startswith(MODEL_PREFIX)]
+    tasks = labels["item"].map(pilot.items.set_index("item")["task"])
+    for slips, none in map(off_the_scale, labels["label"].groupby(tasks).unique()):
+        if slips or none:
+            more: dict[str, object] = {"rename": {**options.rename, **slips}} if slips else {}
+            raise UnclearError(
+                f"{pilot.reading.sources[0]}: {listed([*slips, *none])} has no place on the scale "
+                "of the other ratings. If it should have, list the whole scale with --order.",
+                [more | ({"missing": [*(options.missing or ()), *none]} if none else {})],
+            )
 
 
 def _misnamed(

@@ -11,7 +11,7 @@ import numpy as np
 
 from labelplan._core.content import GROUP_PREFIX, TEXT_PREFIX
 from labelplan._core.errors import InputError
-from labelplan._core.names import class_key, model_annotator
+from labelplan._core.names import model_annotator
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import Cells, as_text, cells_of, each_distinct, joined_ids, listed
@@ -35,8 +35,9 @@ from labelplan._readers.guess.choices import (
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
-from labelplan._readers.guess.questions import choose_question
+from labelplan._readers.guess.questions import choose_question, with_passes_joined
 from labelplan._readers.guess.roles import Roles, is_plausible_gold
+from labelplan._readers.guess.spelling import on_one_scale
 from labelplan._readers.join.identity import (
     assignees,
     field_texts,
@@ -69,6 +70,8 @@ def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) ->
         omits_none = name.startswith(_OMIT_NONE)
         exports = [replace(one, is_multi_label=True, omits_none=omits_none) for one in exports]
     project = named_alike([export for export in exports if not export.returned], options)
+    if options.is_multi_label and options.label is None:
+        project = with_passes_joined(project)
     parsed = {}
     if project:
         roles = _project_roles(project, options)
@@ -269,7 +272,7 @@ def _model_fields(
     columns, spare = Columns(export.fields), roles.spare(export.fields)
     models = Roles(task=roles.task, models=model_columns(columns, spare))
     settle_models(
-        columns, models, Counter(class_key(one.label) for one in answers), export.notes.warnings
+        columns, models, Counter(on_one_scale(one.label for one in answers)), export.notes.warnings
     )
     roles.ignored = [*roles.ignored, *models.models]
     for name in models.models:

@@ -35,7 +35,9 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
     document, notes = with_empty_lists(document), Notes(warnings=list(document.warnings))
     roles = guess_item_roles(document, options, notes.warnings)
     spare = [name for name in roles.spare(document) if name not in numbered_run(document.columns)]
-    ticks = list(roles.counts) or tick_columns(document, spare)
+    ticks = list(roles.counts) or tick_columns(
+        document, spare, roles.key if roles.annotator else ()
+    )
     spare = [name for name in spare if name not in ticks and not is_bookkeeping(name)]
     roles.models = [name for name in spare if is_model(name)]
     if not roles.answers():
@@ -127,9 +129,10 @@ def _with_ticks_joined(
     answers = (ticked_answers(document, own, notes.warnings) for own in people.values())
     if not roles.counts:
         classes = next(iter(people.values()))
+        rest = [name for name in roles.spare(document) if name not in ticks]
         notes.warnings.append(
-            f"{document.name}: read the yes-or-no columns as the classes {listed(classes)}. If "
-            "some are not, name those that are with --counts A,B."
+            f"{document.name}: read the yes-or-no columns as the classes {listed(classes)}"
+            f"{f', and left out {listed(rest)}' * bool(rest)}. To choose, add --counts A,B."
         )
     roles.counts, roles.ignored = (), [*roles.ignored, *ticks]
     roles.label, roles.annotators = (names[0], ()) if "" in people else (None, names)

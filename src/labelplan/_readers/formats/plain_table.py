@@ -216,9 +216,9 @@ class TableParser(TableItems):
         return {name: self._cells(column) for name, column in kept.items()}
 
     @cached_property
-    def _classes(self) -> set[str]:
+    def _joined(self) -> dict[str, list[str]]:
         columns = (self.roles.label, self.roles.gold, *self.roles.annotators, *self.roles.models)
-        return {class_key(cell) for name in columns for cell in self._factorized(name)[1]}
+        return joined_classes({cell for name in columns for cell in self._factorized(name)[1]})
 
     def _single(self, column: str | None) -> tuple[Cells, Bools]:
         """Each row's one label or "", and whether the row had several."""
@@ -230,9 +230,7 @@ class TableParser(TableItems):
     def _choices(self, cell: str) -> list[str]:
         if self.is_multi_label or not self.typed:
             return choices_in(cell, self.document.name)
-        return joined_classes(cell, self._classes) or choices_in(
-            structured(cell), self.document.name
-        )
+        return self._joined.get(cell) or choices_in(structured(cell), self.document.name)
 
     def _labels(self, ids: Cells) -> pd.DataFrame:
         if self.roles.annotators:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from labelplan._core.errors import InputError
 from labelplan._core.names import is_model, model_annotator
 from labelplan._readers import column_names
@@ -150,7 +152,7 @@ def _check_header(document: Document, transpose: bool) -> None:
         transpose or known_names(names) or not document.columns[0]
     ):  # items or annotators called 1, 2, 3...
         digits = [name for name in names if name.isdecimal()]
-        numbered |= len(digits) > 2 and digits == [str(n + 1) for n in range(len(digits))]
+        numbered |= len(digits) > 2 and bool((np.diff([*map(float, digits)]) == 1).all())
     if not numbered and any(name in document.cells(name) for name in names):
         tags = Columns(document).classes(document.columns[-1])
         if are_token_tags(tags) and max(map(len, tags)) > 1:

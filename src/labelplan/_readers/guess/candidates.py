@@ -29,6 +29,7 @@ class Candidate:
     flaw: str = ""  # the check that it fails
     varies: bool = True  # between annotators, or between items where there is one annotator
     agreement: float = 0  # beyond chance; 1 for votes and counts, which are known by agreeing
+    are_questions: bool = False  # its columns more likely are, and each is a candidate too
 
     @property
     def keywords(self) -> Keywords:

@@ -1,6 +1,8 @@
 """Checks of a reading against the labels that it would give. Each says what is wrong, or ""."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from labelplan._readers.guess.roles import Roles
 from labelplan._readers.guess.votes import find_tallies, have_one_sum, lists_in
 from labelplan._readers.guess.wide import (
     FEW_PEOPLE,
+    SLIGHT_AGREEMENT,
     Agreement,
     by_question,
     numbered_series,
@@ -27,8 +30,10 @@ _SAMPLE = 300  # rows
 _MOST_REPEATS = 0.4  # of a long table's rows
 _MANY_CHANGES = 0.1  # of its (item, annotator) pairs
 _FEW_NUMBERS = 3  # more numeric columns than an item, a person and a time are features
-_NAMES = "aspect target question task topic dimension criterion attribute entity lemma start end"
-_ABOUT_THE_QUESTION = frozenset(_NAMES.split())
+_MOST_KEYS = 30  # columns that are tried as parts of an id
+_NAMES = "aspect target question task topic dimension criterion criteria attribute entity lemma"
+_ABOUT_THE_QUESTION = frozenset({*_NAMES.split(), "metric", "start", "end"})
+_NUMBERING = frozenset({"id", "idx", "index", "no", "nr", "num", "number", "position"})
 
 
 def label_flaw(columns: Columns, roles: Roles, name: str) -> str:
@@ -141,34 +146,61 @@ def doubts(columns: Columns, names: Sequence[str]) -> list[str]:
     return [f"{columns.document.name}: {doubt}" for doubt in found]
 
 
-def check_repeats(columns: Columns, roles: Roles, options: ReadOptions) -> None:
-    """Refuse a reading in which much of a long table would replace other rows' answers."""
-    document, item = columns.document, roles.key
-    if not (roles.annotator and roles.label and item) or roles.step or options.item:
+def check_items(columns: Columns, roles: Roles, options: ReadOptions) -> None:
+    """Refuse a long table whose rows another item, annotator or task would tell apart better."""
+    document, item, person, label = columns.document, roles.key, roles.annotator, roles.label
+    count, rows = document.count_distinct, len(document.frame)
+    if not (person and label) or roles.step or options.item or rows < _ENOUGH:
         return
-    rows, given = len(document.frame), [*item, roles.task, roles.target_start, roles.annotator]
-    kept = document.count_distinct(*given)
-    if rows < _ENOUGH or rows - kept < _MOST_REPEATS * rows:
-        return
-    if document.count_distinct(*given, roles.label) - kept <= _MANY_CHANGES * kept:
-        return
-    spare = [name for name in roles.spare(document) if document.count_distinct(name) < rows]
+    given = [*item, *filter(None, [roles.task, roles.target_start])]
+    kept = count(*given, person)
+    changed = count(*given, person, label) - kept > _MANY_CHANGES * kept
+    many = not item or (changed and rows - kept >= _MOST_REPEATS * rows)
+    spare = [name for name in roles.spare(document) if many or _names_a_part(name)]
+    spare = [name for name in spare[:_MOST_KEYS] if count(name) < rows]
+
+    def fits(*key: str) -> bool:
+        return count(*key) >= (0.9 if many else 0.99) * rows
+
+    parts = [name for name in spare if item and fits(*given, person, name)]
+    parts = [name for name in parts if not is_bookkeeping(name) or _names_a_part(name)]
+    tasks = [name for name in parts if changed and (_asks(name) or not _names_a_part(name))]
+    if not many:  # in a crowd nobody need meet an item twice, but labels then agree more by parts
+        least = agreement(columns, roles, label) + SLIGHT_AGREEMENT
+        split = {name: replace(roles, item=[*item, name]) for name in parts if not _asks(name)}
+        parts = [name for name in split if agreement(columns, split[name], label) > least]
+    keys = [[name] for name in spare if many and fits(name, person)]
+    people = [name for name in spare if many and item and fits(*item, name)]
+    people = [name for name in people if not is_bookkeeping(name) or "id" in name.casefold()]
+    pairs = [[*item, name] for name in parts if count(*item, name) < rows]
+    if many and not (keys or parts):
+        pairs = [
+            [*two] for two in combinations(spare, 2) if fits(*two, person) and count(*two) < rows
+        ]
+    # The same text again is another question about it, unless a number says otherwise.
+    first = [name for name in tasks if _asks(name) or (roles.text and not (keys or people))]
     untried: list[Keywords] = [
-        {role: name}
-        for role, columns_with in (
-            ("item", lambda name: [name, roles.annotator]),
-            ("annotator", lambda name: [*item, name]),
-            ("task", lambda name: [*given, name]),
-        )
-        for name in spare
-        if (role == "item" or not is_bookkeeping(name) or "id" in name.casefold())
-        and document.count_distinct(*columns_with(name)) >= 0.9 * rows
+        *({"task": name} for name in first),
+        *({"item": name} for (name,) in keys),
+        *({"annotator": name} for name in people),
+        *({"item": key} for key in sorted(pairs, key=lambda key: count(*key))),
+        *({"task": name} for name in tasks if name not in first),
     ]
-    if untried or rows - kept > 0.6 * rows:
+    if untried or (item and many and rows - kept > 0.6 * rows):
+        loss = f"{rows - kept:,} of {rows:,} rows would be dropped as repeats"
+        cause = f'with {listed(item)} as the item and "{person}" as the annotator, '
+        cause += loss if many else "the labels of different items would be mixed"
         raise UnclearError(
-            f'{document.name}: with {listed(item)} as the item and "{roles.annotator}" as the '
-            f"annotator, {rows - kept:,} of {rows:,} rows would be dropped as repeats.",
-            untried,
+            f"{document.name}: {cause if item else 'no column has a usual name for ids'}.",
+            untried if many else [*untried, {"item": [*item]}],
             "Name the columns that tell items apart with --item, or add "
             f"{as_flags({'item': item})} to keep only each annotator's latest answer.",
         )
+
+
+def _asks(name: str) -> bool:
+    return not _ABOUT_THE_QUESTION.isdisjoint(words_of(name))
+
+
+def _names_a_part(name: str) -> bool:
+    return _asks(name) or not _NUMBERING.isdisjoint(words_of(name))

@@ -3,13 +3,15 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import class_key, tidy
+from labelplan._core.names import WHOLE_NUMBER, class_key, tidy
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers.cells import Cells, as_text, cells_of
 from labelplan._readers.load.document import Document
@@ -21,13 +23,15 @@ _NONE = frozenset(
     {NONE_APPLIES, "none apply", "none applies", "none of these", "none of the above", "no labels"}
 )
 _SEPARATORS = re.compile(r"[;|\n]|(?<=[^#\s])#(?=\w)")  # C# is a class
-_COMMAS = re.compile("[,\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
+_COMMAS = re.compile(r"([,\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}])(?![^()]{,80}\))")
+_NEVER_APART = 3  # different answers, which show that two pieces are one name
 
 
 def split_answers(cells: Iterable[str], known: Collection[str] = ()) -> dict[str, list[str]]:
     """The classes in each of the cells, whose habits show what a comma means.
 
-    It parts classes unless it is inside a `known` or a listed one, or cells are parted otherwise.
+    It parts classes unless it is inside a `known` or a listed one, the cells are parted otherwise,
+    or the pieces beside it never occur apart.
     """
     listed = {cell: _as_list(cell) for cell in cells}
     typed = {
@@ -39,10 +43,15 @@ def split_answers(cells: Iterable[str], known: Collection[str] = ()) -> dict[str
     alone = whole | {class_key(piece) for pieces in typed.values() for piece in pieces}
     has_separators = any(len(pieces) > 1 for pieces in typed.values())
 
+    inner = _inner_commas([piece for pieces in typed.values() for piece in pieces], whole)
+
     def parted(piece: str) -> list[str]:
-        parts = _COMMAS.split(piece)
-        is_one = has_separators and alone.isdisjoint(map(class_key, parts))
-        return [piece] if is_one or class_key(piece) in whole else parts
+        names, rest = (parts := _COMMAS.split(piece))[:1], parts[1:]
+        if class_key(piece) in whole or (has_separators and alone.isdisjoint(_pieces(piece))):
+            return [piece]
+        for comma, part, pair in zip(rest[::2], rest[1::2], pairwise(_pieces(piece)), strict=True):
+            names.append(names.pop() + comma + part if pair in inner else part)
+        return names
 
     found = listed | {
         c: [name for p in pieces for name in parted(p)] for c, pieces in typed.items()
@@ -51,6 +60,30 @@ def split_answers(cells: Iterable[str], known: Collection[str] = ()) -> dict[str
     return {
         cell: [tidy(name) for name in names or () if class_key(name) not in none]
         for cell, names in found.items()
+    }
+
+
+def _pieces(cell: str) -> list[str]:
+    return [*map(class_key, _COMMAS.split(cell)[::2])]
+
+
+def _inner_commas(cells: Sequence[str], whole: set[str]) -> set[tuple[str, str]]:
+    """The neighbouring pieces that are parts of one name, as in "Cost, fees or refunds"."""
+    pairs = Counter(pair for cell in cells for pair in pairwise(["", *_pieces(cell), ""]))
+    after, before = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    # A name that goes on in lower case, or with "or", says so without coming up often.
+    go_on = {
+        class_key(part)
+        for cell in cells
+        for part in _COMMAS.split(cell)[2::2]
+        if (cell.strip()[:1].isupper() and part.strip()[:1].islower()) or " or " in part
+    }
+    return {pair for name in whole for pair in pairwise(_pieces(name))} | {
+        (first, second)
+        for (first, second), count in pairs.items()
+        if first and second and whole.isdisjoint((first, second))
+        if (first, "") not in pairs and ("", second) not in pairs
+        if second in go_on or (after[first] == before[second] == 1 and count >= _NEVER_APART)
     }
 
 
@@ -165,12 +198,14 @@ def choices_in(value: Any, source: str) -> list[str]:
     return list(dict.fromkeys(choice for entry in value for choice in choices_in(entry, source)))
 
 
-def joined_classes(cell: str, classes: set[str]) -> list[str]:
-    """The classes in a cell such as "billing; account", if each is also used alone."""
-    pieces = [class_key(piece) for piece in re.split(r"[,;|#\n]", cell)]
-    is_number = re.fullmatch(r"\s*[+-]?\d+,0+\s*", cell)
-    joined = len(set(pieces)) > 1 and all(pieces) and classes.issuperset(pieces) and not is_number
-    return pieces if joined else []
+def joined_classes(cells: Iterable[str]) -> dict[str, list[str]]:
+    """The cells such as "billing; account", each of whose classes is also used alone or elsewhere."""
+    typed = (one for one in cells if structured(tidy(one)) == tidy(one))
+    split = split_answers(one for one in typed if not WHOLE_NUMBER.fullmatch(tidy(one)))
+    sets = {cell: [*dict.fromkeys(map(class_key, own))] for cell, own in split.items() if own}
+    later = {key for own in sets.values() for key in own[1:] if not key.isdecimal()}
+    free = {own[0] for own in sets.values() if len(own) == 1 or own[0] in later}
+    return {cell: own for cell, own in sets.items() if len(own) > 1 and free.issuperset(own)}
 
 
 def _kind(value: dict[str, Any]) -> str:

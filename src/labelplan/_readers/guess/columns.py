@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Ints
-from labelplan._core.names import class_key
 from labelplan._readers.cells import cells_of, joined_ids
-from labelplan._readers.guess.spelling import NO_ANSWER
+from labelplan._readers.guess.spelling import NO_ANSWER, on_one_scale
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import MAX_CLASSES
 
@@ -58,8 +57,8 @@ class Columns:
         keys = list(cells)
         if len(keys) > 4 * MAX_CLASSES:  # too many to be classes, however they are spelled
             return keys
-        none = NO_ANSWER | set(map(class_key, self.missing))
-        return ["" if key in none else key for key in map(class_key, keys)]
+        none = NO_ANSWER | set(on_one_scale(self.missing))
+        return ["" if key in none else key for key in on_one_scale(keys)]
 
     def matrix(self, columns: Sequence[str]) -> Ints:
         """The first rows with a code for each class, and -1 for no answer."""

@@ -80,7 +80,7 @@ class LabelSearch:
         self._refuse_token_tags(classes)
         if chosen:
             self._assign(chosen)
-            checks.check_repeats(self.columns, roles, self.options)
+            checks.check_items(self.columns, roles, self.options)
         if chosen or not (roles.gold or others):
             obeyed = bool(told or self.options.item or self.options.format == "wide")
             checks.check_for_annotators(self.columns, roles, obeyed, warnings)
@@ -160,8 +160,9 @@ class LabelSearch:
             return passing[0]
         passing.sort(key=_promise, reverse=True)
         self.notes.untried = [one.keywords for one in passing]
-        if self.options.kind is None and tick_columns(self.document, self.table.spare):
-            self.notes.untried.insert(int(any(one.evidence for one in passing)), AS_MULTI_LABEL)
+        if self.options.kind is None and (ticks := tick_columns(self.document, self.table.spare)):
+            rivals = [one for one in passing if one.role != "label" or one.columns[0] not in ticks]
+            self.notes.untried.insert(int(any(one.evidence for one in rivals)), AS_MULTI_LABEL)
         if self.roles.annotator or any(one.evidence for one in candidates):
             self._refuse_token_tags(Counter())
             raise self._refusal(passing, failed)

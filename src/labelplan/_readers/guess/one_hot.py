@@ -3,18 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
 from labelplan._kinds.multi_label import NONE_APPLIES, answer_of
-from labelplan._readers.cells import Cells, cells_of, each_distinct
-from labelplan._readers.column_names import is_annotator_name, is_bookkeeping
+from labelplan._readers.cells import Cells, cells_of
+from labelplan._readers.column_names import (
+    ROW_INDEX,
+    WORKED_OUT,
+    is_annotator_name,
+    name_key,
+    words_of,
+)
 from labelplan._readers.guess.choices import means_none
 from labelplan._readers.guess.spelling import NO_ANSWER
 from labelplan._readers.load.document import Document
+from labelplan._readers.options import UnclearError
 
 _YES = frozenset({"1", "true", "yes", "y", "x", "checked", "on", "✓", "✔"})
 _NO = frozenset({"0", "false", "no", "n", "unchecked", "off"})
@@ -24,15 +30,25 @@ _TICKED, _UNTICKED, _BLANK, _OTHER = range(4)
 _MARKS = re.compile(r":+ ?|[._]| ?\[| - ")  # between a question's name and a class
 
 
-def tick_columns(document: Document, names: Sequence[str]) -> list[str]:
-    """Those that hold yes, no or nothing, if there are two or more. A stray is refused later."""
-    found = []
-    for name in (one for one in names if not is_bookkeeping(one)):
-        marks = each_distinct(document.cells(name)[:_SAMPLE], partial(_mark, column=name))
-        given = marks[marks != _BLANK]
-        if len(given) and np.mean(given == _OTHER) <= _STRAY_SHARE:
-            found.append(name)
-    return found if len(found) > 1 else []
+def tick_columns(document: Document, names: Sequence[str], item: Sequence[str] = ()) -> list[str]:
+    """Those that hold yes, no or nothing, if there are two or more. A stray is refused later.
+
+    One that is named like bookkeeping counts if it stands among them, or if people differ in it.
+    """
+    marks = {
+        name: _marks(document, name, _SAMPLE) for name in names if name_key(name) not in ROW_INDEX
+    }
+    given = {name: own[own != _BLANK] for name, own in marks.items()}
+    found = [
+        name for name, own in given.items() if len(own) and np.mean(own == _OTHER) <= _STRAY_SHARE
+    ]
+    sure = [at for at, name in enumerate(found) if WORKED_OUT.isdisjoint(words_of(name))]
+    return [
+        name
+        for at, name in enumerate(found if len(sure) > 1 else ())
+        if sure[0] <= at <= sure[-1]
+        or (item and document.count_distinct(*item, name) > document.count_distinct(*item))
+    ]
 
 
 def by_annotator(names: Sequence[str]) -> dict[str, dict[str, str]]:
@@ -59,6 +75,13 @@ def by_annotator(names: Sequence[str]) -> dict[str, dict[str, str]]:
 def ticked_answers(document: Document, columns: dict[str, str], warnings: list[str]) -> Cells:
     """Each row's answer. A row of noes says that none applies, and a blank one is no answer."""
     marks = np.column_stack([_marks(document, name) for name in columns.values()])
+    for row, at in np.argwhere(marks == _OTHER)[:1]:
+        name = [*columns.values()][at]
+        raise UnclearError(
+            f'{document.where(row)} has "{document.cells(name)[row]}" under "{name}", which is read '
+            "as a class that one person ticks. Give 1 or 0 there, or leave that column out.",
+            [{"counts": [one for one in columns.values() if one != name]}],
+        )
     names = cells_of(columns)
     patterns, place = np.unique(marks == _TICKED, axis=0, return_inverse=True)
     answers = cells_of(answer_of(names[row]) for row in patterns)[place.ravel()]
@@ -72,22 +95,12 @@ def ticked_answers(document: Document, columns: dict[str, str], warnings: list[s
     return answers
 
 
-def _marks(document: Document, name: str) -> Cells:
-    cells = document.cells(name)
-    marks = each_distinct(cells, partial(_mark, column=name)).astype(int)
-    if len(odd := np.flatnonzero(marks == _OTHER)):
-        raise InputError(
-            f'{document.where(odd[0])} has "{cells[odd[0]]}" under "{name}", which is read as a '
-            "class that one person ticks. Give 1 or 0 there, with a row for each person's answer."
-        )
-    return marks
-
-
-def _mark(cell: str, column: str) -> int:
-    key = class_key(cell)
-    if key in NO_ANSWER:
-        return _BLANK
-    if key in _NO:
-        return _UNTICKED
-    own_name = class_key(_MARKS.split(column.removesuffix("]"))[-1])
-    return _TICKED if key in _YES or key in (own_name, class_key(column)) else _OTHER
+def _marks(document: Document, name: str, rows: int | None = None) -> Cells:
+    """The class's own name is a tick too, unless it is one answer beside a yes or a no."""
+    codes, cells = pd.factorize(document.cells(name)[:rows])
+    keys = [*map(class_key, cells)]
+    own = {class_key(name), class_key(_MARKS.split(name.removesuffix("]"))[-1])}
+    ticks = _YES | own if _YES.isdisjoint(keys) and (_NO - {"0"}).isdisjoint(keys) else _YES
+    marks = dict.fromkeys(ticks, _TICKED) | dict.fromkeys(_NO, _UNTICKED)
+    marks |= dict.fromkeys(NO_ANSWER, _BLANK)
+    return np.array([marks.get(key, _OTHER) for key in keys], dtype=int)[codes]

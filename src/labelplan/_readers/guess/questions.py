@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import words_of
-from labelplan._readers.formats.entries import Export
+from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.guess.choices import choices_in
 from labelplan._readers.guess.columns import YES_OR_NO, could_be_labels
 from labelplan._readers.load.document import MissingNameError, match_name
@@ -15,6 +16,7 @@ from labelplan._readers.options import UnclearError
 
 _FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
 _YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
+_YES = frozenset({"1", "yes", "y", "true", "x", "accept"})
 
 
 def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None:
@@ -70,6 +72,56 @@ def synonyms(exports: Sequence[Export]) -> list[str]:
     first = asked[0][1]
     alike = all(len((first & own) - _YES_OR_NO) > len(first | own) / 2 for _, own in asked)
     return [name for name, _ in asked] if alike else []
+
+
+def with_passes_joined(exports: Sequence[Export]) -> list[Export]:
+    """Where each question is a yes or a no for one class, a person's answers are one set."""
+    classes, _ = _tally(exports, "")
+    asked = {name for name in classes if _is_likely(name, classes[name])}
+    if not asked or any(set(map(class_key, classes[name])) - _YES_OR_NO for name in asked):
+        return list(exports)
+    # Files that each ask about every class may be two people's under one account.
+    apart = all(asked <= _tally([export], "")[0].keys() for export in exports)
+    given: defaultdict[object, dict[str, bool]] = defaultdict(dict)
+    last: dict[object, Response] = {}
+
+    def whose(export: Export, entry: Entry, one: Response) -> object:
+        return apart and export, entry.id, one.annotator, one.gold
+
+    for export in exports:
+        for entry, one in (
+            (e, one) for e in export.entries for one in e.responses if not one.dropped
+        ):
+            last[key := whose(export, entry, one)] = one
+            for name in asked & one.answers.keys():
+                for choice in choices_in(one.answers[name], ""):
+                    given[key][name] = class_key(choice) in _YES
+
+    def joined(key: object, one: Response) -> list[Response]:
+        if one.dropped or last[key] is not one:
+            return [one] * bool(one.dropped)
+        ticked = {"classes": [name for name, yes in given[key].items() if yes]}
+        lacking = "" if given[key].keys() == asked else "not every class answered"
+        return [replace(one, answers=ticked, dropped=lacking)]
+
+    exports[0].notes.warnings.append(
+        f"Read the yes-or-no questions {listed(sorted(asked))} as classes."
+    )
+    return [
+        replace(
+            export,
+            entries=[
+                replace(
+                    e,
+                    responses=[
+                        new for one in e.responses for new in joined(whose(export, e, one), one)
+                    ],
+                )
+                for e in export.entries
+            ],
+        )
+        for export in exports
+    ]
 
 
 def _disputed(exports: Sequence[Export]) -> set[str]:

@@ -20,6 +20,7 @@ from labelplan._readers.column_names import (
     words_of,
 )
 from labelplan._readers.guess.long import holds_answers, meet_once, repeating
+from labelplan._readers.guess.spelling import on_one_scale
 from labelplan._readers.guess.texts import all_texts, likely_texts
 from labelplan._readers.load.document import (
     Document,
@@ -240,8 +241,9 @@ def is_plausible_gold(
     document: Document, column: str, labels: Iterable[str], warnings: list[str]
 ) -> bool:
     """A column called "final" or "resolved" may be a tick box, or use other names for classes."""
-    gold = {class_key(cell) for cell in pd.unique(document.cells(column))} - {""}
-    classes = {class_key(label) for label in labels} - {""}
+    gold, classes = (
+        {*on_one_scale(own)} - {""} for own in (document.factorized(column)[1], labels)
+    )
     if gold and classes and gold.isdisjoint(classes):
         warnings.append(
             f'{document.name}: "{column}" shares no class with the labels, so it is not read as '

@@ -51,7 +51,7 @@ _ITEM_WORDS = frozenset(
 
 def unpacked(document: Document, options: ReadOptions) -> Document:
     """The table with the answers that were nested in its cells given rows or columns."""
-    document = _one_row_a_vote(_one_row_a_label(document))
+    document = _one_row_a_vote(_one_row_a_label(document, options.label))
     wanted = {name_key(name.split(".")[0]) for name in (options.label, options.votes) if name}
     for column in document.columns:
         if _may_nest_answers(column) or name_key(column) in wanted:
@@ -100,24 +100,24 @@ def _one_row_a_vote(document: Document) -> Document:
 
 
 def _first_value(document: Document, column: str) -> Any:
-    cells = map(as_text, document.frame[column].head(_SAMPLE))
+    cells = map(as_text, document.frame[column].dropna())
     return structured(next((cell for cell in cells if cell not in ("", "[]")), ""))
 
 
-def _one_row_a_label(document: Document) -> Document:
+def _one_row_a_label(document: Document, wanted: str | None) -> Document:
     """Spread {"id": ..., "annotations": [{"annotator": ..., "label": ...}, ...]} over rows."""
-    if document.grid is None:
-        keys = (key for one in document.records for key in one if _lists_labels(one[key]))
-    else:
-        likely = (name for name in document.columns if _may_nest_answers(name))
-        keys = (name for name in likely if _lists_labels(_first_value(document, name)))
-    if (key := next(keys, None)) is None:
+    keys = [name for name in document.columns if _lists_labels(_first_value(document, name))]
+    if not keys:
         return document
+    if (told := match_name(wanted or "", keys)) is None and len(keys) > 1:
+        cause = f"{document.name} holds answers to several questions: {listed(keys)}."
+        raise UnclearError(cause, [{"label": key} for key in keys], "Choose one with --label.")
+    key = told or keys[0]
     rows = []
     for record in document.rows():
-        own = {name: value for name, value in record.items() if name != key}
-        labels = given if _lists_labels(given := structured(record.get(key))) else [{}]
-        rows += [own | _label_fields(label, document.name) for label in labels]
+        own = {name: value for name, value in flatten(record).items() if name not in keys}
+        labels = given if _lists_labels(given := structured(flatten(record).get(key))) else [{}]
+        rows += [own | _label_fields(label, document.name, told or "label") for label in labels]
     return replace(document, grid=None, records=rows, all_text=False)
 
 
@@ -128,12 +128,16 @@ def _lists_labels(value: Any) -> bool:
     return bool(named(keys, _PEOPLE) and named(keys, _ANSWERS))
 
 
-def _label_fields(label: Record, source: str) -> Record:
+def _label_fields(label: Record, source: str, question: str) -> Record:
     if label.keys() & {"start", "start_offset"}:
         raise unsupported(source, "span")
     person = next(iter(named(label, _PEOPLE)), None)
     return {
-        "annotator" if name == person else "label" if name in ("value", "vote") else name: value
+        "annotator"
+        if name == person
+        else question
+        if name in ("value", "vote", "label")
+        else name: value
         for name, value in label.items()
         if name_key(name) != "id"  # the label's own, and not the item's
     }

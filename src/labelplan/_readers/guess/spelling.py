@@ -3,10 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
+from itertools import combinations
 
 import pandas as pd
 
 from labelplan._core.names import WHOLE_NUMBER, class_key, tidy
+from labelplan._kinds.ordinal import FEWEST_NUMBERS, own_places
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.options import as_flags
 from labelplan._readers.parsed_file import Notes
@@ -19,7 +22,14 @@ NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {""}  # as far as guessing columns 
 _DOUBTFUL = _NOT_AVAILABLE | {"skip", "skipped", "?"}
 _CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false")
 _SURVEY_CODE = re.compile(r"-\d+|9|9+[789]|66+|77+|88+")  # as surveys code "no answer"
-_SHORT_SCALE = 11  # points
+_POINT = re.compile(r"(?P<number>[+-]?\d+)[ (\[:=).–—-]+(?P<words>[^\W\d_].*?)[)\]]?")
+_POINT_LAST = re.compile(r"(?P<words>[^\W\d_].*?) ?\((?P<number>[+-]?\d+)\)")
+_SHORT_SCALE, _WHOLE_SCALE = 11, 5  # points
+_NO_RATING = re.compile(
+    r"^(n\W?a|none|other|\W+)$|appl|know|sure|clear|opinion|answer|skip|refus|prefer|can\W?(no)?t"
+)
+_SHORT_NAME, _ALIKE = 4, 0.85  # letters, and the share of them that a slip leaves
+_SET_APART = r"\d+|[+<>=#]|\b(?:[a-z]|[ivx]+)\b|\b(?:no[nt]?|un|i[nmrl]|dis|ab|anti|fe)"
 
 
 def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:
@@ -36,6 +46,20 @@ def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str
         marks |= _NOT_AVAILABLE
     marks = (marks - set(offered.values())) | named
     return {label for label, key in keys.items() if key in marks}
+
+
+def points(keys: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """The number and the words of each class such as "2 (cross)", if no other has its number."""
+    matches = (_POINT.fullmatch(key[:200]) or _POINT_LAST.fullmatch(key[:200]) for key in set(keys))
+    found = {match.string: (match["number"], match["words"]) for match in matches if match}
+    uses = Counter(number for number, _ in found.values())
+    return {key: point for key, point in found.items() if uses[point[0]] == 1}
+
+
+def on_one_scale(labels: Iterable[str]) -> list[str]:
+    """Keys by which to compare columns, in which "2 (Cross)" is 2."""
+    worded = points(keys := [*map(class_key, labels)])
+    return [worded[key][0] if key in worded else key for key in keys]
 
 
 def merge_spellings(labels: Cells, notes: Notes) -> Cells:
@@ -58,8 +82,37 @@ def merge_spellings(labels: Cells, notes: Notes) -> Cells:
         spelling |= dict.fromkeys(
             written, key if integers and WHOLE_NUMBER.fullmatch(best) else best
         )
+    for key, halves in sorted(points(classes).items()):
+        short = [label for half in halves for label in classes.pop(half, ())]
+        spelling |= dict.fromkeys(short, spelling[classes[key][0]])
+        classes[key] += short
     _report(classes, spelling, notes)
     return each_distinct(labels, spelling.__getitem__)
+
+
+def is_slip_for(label: str, other: str) -> bool:
+    """Whether a letter or two differ, and not so as to negate a word or to number another class."""
+    own, meant = (re.sub(r"[\W_]", "", class_key(one)) for one in (label, other))
+    likeness = SequenceMatcher(None, own, meant)
+    if min(len(own), len(meant)) < _SHORT_NAME or likeness.real_quick_ratio() < _ALIKE:
+        return False
+    marks = [re.findall(_SET_APART, class_key(one)) for one in (label, other)]
+    swapped = sorted(own) == sorted(meant) and sum(map(str.__ne__, own, meant)) == 2
+    return marks[0] == marks[1] and (swapped or likeness.ratio() >= _ALIKE)
+
+
+def off_the_scale(ratings: Collection[str]) -> tuple[dict[str, str], list[str]]:
+    """If all but a few ratings are on a scale: what the slips mean, and which are no rating."""
+    if len(ratings) > 2 * _SHORT_SCALE or own_places([*ratings]) is not None:
+        return {}, []
+    sizes = range(1, min(3, len(ratings) - FEWEST_NUMBERS) + 1)
+    for strays in (one for size in sizes for one in combinations(sorted(ratings), size)):
+        if own_places(scale := sorted(set(ratings) - set(strays))) is not None:
+            slips = {one: to for one in strays for to in scale if is_slip_for(one, to)}
+            none = [one for one in strays if one not in slips]
+            if len(scale) >= _WHOLE_SCALE or all(_NO_RATING.search(class_key(one)) for one in none):
+                return slips, none
+    return {}, []
 
 
 def _report(classes: dict[str, list[str]], spelling: dict[str, str], notes: Notes) -> None:
@@ -71,7 +124,7 @@ def _report(classes: dict[str, list[str]], spelling: dict[str, str], notes: Note
         more = f"; and {len(merged) - 5:,} more classes" if len(merged) > 5 else ""
         notes.warnings.append(f"Read spellings of one class together: {shown}{more}.")
     keys = sorted(_DOUBTFUL & classes.keys() | _among_codes(classes.keys()))
-    keys += _off_the_scale(classes.keys())
+    keys += _survey_codes(classes.keys())
     if doubtful := [spelling[classes[key][0]] for key in keys]:
         notes.warnings.append(
             f"Read {listed(doubtful)} as a class. If it means no answer, add "
@@ -85,7 +138,7 @@ def _among_codes(classes: Collection[str]) -> set[str]:
     return words if len(words) <= min(2, len(classes) / 3) else set()
 
 
-def _off_the_scale(classes: Collection[str]) -> list[str]:
+def _survey_codes(classes: Collection[str]) -> list[str]:
     """Codes such as 99 or -9 that lie apart from a short scale, or among words."""
     numbers = sorted(int(key) for key in classes if re.fullmatch(r"0|-?[1-9]\d{0,8}", key))
     scale = [number for number in numbers if abs(number) < 9]

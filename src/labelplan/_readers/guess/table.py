@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
+
+import numpy as np
 
 from labelplan._readers import column_names
-from labelplan._readers.column_names import is_derived, named
-from labelplan._readers.guess.columns import Classes, Columns, overlap
+from labelplan._readers.cells import Cells
+from labelplan._readers.column_names import is_derived, named, tokens_of
+from labelplan._readers.guess.columns import FEW_ANSWERS, Classes, Columns, overlap
 from labelplan._readers.guess.models import model_columns
-from labelplan._readers.guess.numbers import numbered_run
+from labelplan._readers.guess.numbers import numbered_run, to_number
 from labelplan._readers.guess.roles import Roles
 from labelplan._readers.guess.texts import likely_texts
 from labelplan._readers.guess.votes import Tallies, find_tallies
-from labelplan._readers.guess.wide import named_as_annotators, numbered_series
+from labelplan._readers.guess.wide import FEW_PEOPLE, named_as_annotators, numbered_series
 from labelplan._readers.load.document import Document
 
 _SHARED_ITEMS = 10  # on which two people hardly give the very same answers
@@ -45,7 +49,24 @@ class Table:
 
     @cached_property
     def label_like(self) -> list[str]:
-        return self.columns.label_like(name for name in self.spare if not is_derived(name))
+        """Without a short table's ids, and without the codes of classes that are also named."""
+        names = self.columns.label_like(name for name in self.spare if not is_derived(name))
+        count, rows = self.document.count_distinct, len(self.document.frame)
+        usual = median([*map(count, names)] or [0])
+        ids = [name for name in names if count(name) == rows >= FEW_ANSWERS and usual < rows]
+        ids = [
+            name
+            for name in ids
+            if _is_rising(self.document.cells(name)) or rows > max(2 * usual, 7)
+        ]
+        worded = [name for name in names if not "".join(self.columns.classes(name)).isdecimal()]
+        codes = [
+            name
+            for name in names
+            if name not in worded and len(names) <= FEW_PEOPLE
+            if any(_is_recoded(self.document, name, other) for other in worded)
+        ]
+        return [name for name in names if name not in (*ids, *codes)]
 
     @cached_property
     def tallies(self) -> Tallies | None:
@@ -90,3 +111,15 @@ class Table:
         return any(
             len(pairs) >= enough and all(own == theirs for own, theirs in pairs) for pairs in shared
         )
+
+
+def _is_rising(cells: Cells) -> bool:
+    return bool((np.diff([*map(to_number, cells)]) > 0).all())
+
+
+def _is_recoded(document: Document, name: str, other: str) -> bool:
+    """Whether two columns of like names say the same, as label_index and label_name do."""
+    count = document.count_distinct
+    return tokens_of(name)[:1] == tokens_of(other)[:1] and (
+        1 < count(name) == count(other) == count(name, other) <= len(document.frame) / 2
+    )

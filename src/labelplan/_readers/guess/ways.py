@@ -22,10 +22,13 @@ from labelplan._readers.guess.wide import (
     named_as_annotator,
     named_as_annotators,
     named_groups,
+    names_a_person,
     numbered_series,
     odd_columns,
     sharing_classes,
 )
+
+_CORRECTIONS = 0.02  # of the cells, in a later copy of one table
 
 
 def column_candidate(table: Table, name: str, evidence: int = Evidence.NONE) -> Candidate:
@@ -63,8 +66,8 @@ def column_candidates(
 
 def _inseparable(table: Table, candidate: Candidate) -> Sequence[str]:
     """Those of its columns that it would make no sense to offer alone."""
-    names = candidate.columns
-    one_is_odd = candidate.flaw and not checks.joint_flaw(table.columns, names)
+    names = () if candidate.are_questions else candidate.columns
+    one_is_odd = names and candidate.flaw and not checks.joint_flaw(table.columns, names)
     return numbered_series(names) if one_is_odd else names
 
 
@@ -128,11 +131,22 @@ def wide_candidates(table: Table, others: Sequence[Table]) -> list[Candidate]:
     taken = {one.columns[0] for one in votes} | set(tallies.columns if tallies else ())
     taken |= {name for name in named(table.spare, ("label",)) if table.has_copied(name, others)}
     people = _annotators(table, [name for name in table.label_like if name not in taken])
+    people = [_beside_other_files(table, one, others) for one in people]
     counts = count_candidates(table)
     given = [one.classes(table).keys() for one in votes + people if not one.flaw]
     if tallies and not tallies.one_vote:  # beside the votes themselves, counts only sum them up
         counts = [one for one in counts if one.classes(table).keys() not in given]
     return votes + counts + people
+
+
+def _beside_other_files(table: Table, candidate: Candidate, others: Sequence[Table]) -> Candidate:
+    """If another file answers the same columns otherwise, it is the files that are the people."""
+    names = candidate.columns
+    pairs = [pair for name in names for other in others for pair in table.shared_cells(name, other)]
+    differing = sum(own != theirs for own, theirs in pairs)
+    if differing <= _CORRECTIONS * len(pairs) + 1 or all(map(names_a_person, names)):
+        return candidate
+    return replace(candidate, evidence=Evidence.NONE, agreement=0, are_questions=True)
 
 
 def count_candidates(table: Table) -> list[Candidate]:

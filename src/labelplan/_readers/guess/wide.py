@@ -43,6 +43,11 @@ def named_as_annotator(name: str) -> bool:
     return bool(_SLOT.match(" ".join(tokens_of(name)))) or any(map(is_annotator_name, words))
 
 
+def names_a_person(name: str) -> bool:
+    """As "rater 1" and "r1" do, and "tone_label" does not."""
+    return bool(_SLOT.match(" ".join(tokens_of(name)))) or any(map(is_person_word, words_of(name)))
+
+
 def named_as_annotators(names: Sequence[str]) -> list[str]:
     """The same, and ann_kim with ann_lee, unless they stand beside bo_kim and bo_lee."""
     short = [name for name in names if tokens_of(name)[:1] == ["ann"]]

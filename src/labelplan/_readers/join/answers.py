@@ -13,8 +13,8 @@ from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
 from labelplan._readers.guess.choices import split_answers
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.guess.spelling import merge_spellings, placeholders
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.guess.spelling import is_slip_for, merge_spellings, placeholders
+from labelplan._readers.options import MAX_CLASSES, ReadOptions, as_flags
 from labelplan._readers.parsed_file import EMPTY, Ids, Notes, ParsedFile
 
 _MANY_CHANGES = 0.1  # of all answers
@@ -50,7 +50,8 @@ def join_answers(
 def _as_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> pd.DataFrame:
     spelled = merge_spellings(answers["label"].to_numpy(object), notes)
     answers = answers.assign(label=pd.Series(spelled, answers.index, object))
-    warn_of_new_classes(answers, parts, notes)
+    _warn_of_new_classes(answers, parts, notes)
+    _warn_of_misspellings(answers, notes)
     return answers
 
 
@@ -59,8 +60,15 @@ def _as_sets(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -
     cells = answers["label"].to_numpy(object)
     classes = split_answers(pd.unique(cells))
     lists = pd.Series(each_distinct(cells, classes.__getitem__), answers.index, object)
-    named = answers[["item", "part"]].assign(label=lists).explode("label").dropna()
+    named = answers[["item", "annotator", "part"]].assign(label=lists).explode("label").dropna()
     spelling = dict(zip(named["label"], _as_classes(named, parts, notes)["label"], strict=True))
+    if whole := {
+        name for cell in classes if cell[0] != "[" for name in classes[cell] if "," in name
+    }:
+        notes.warnings.append(
+            f"Read {listed(sorted(whole))} as one class each, comma and all. If a comma parts "
+            "two classes, write ; there."
+        )
     joined = each_distinct(cells, lambda cell: answer_of(spelling[name] for name in classes[cell]))
     return answers.assign(label=pd.Series(joined, answers.index, object))
 
@@ -152,7 +160,7 @@ def _warn_of_near_names(people: Sequence[str], notes: Notes) -> None:
 _MOST_NAMED = 5
 
 
-def warn_of_new_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> None:
+def _warn_of_new_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> None:
     """`answers` has each `label` in its class's one spelling, and the number of its `part`."""
     returned = [number for number, part in enumerate(parts) if part.ids is Ids.RETURNED]
     if len(returned) in (0, len(parts)):
@@ -171,3 +179,19 @@ def warn_of_new_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], note
         )
     if len(by_class) > _MOST_NAMED:
         notes.warnings.append(f"Returned batches have {len(by_class):,} new classes in all.")
+
+
+def _warn_of_misspellings(answers: pd.DataFrame, notes: Notes) -> None:
+    """A class that only one person uses, and that is a slip of the keys away from the others'."""
+    users = answers.drop_duplicates(["annotator", "label"]).groupby("label")["annotator"].agg(list)
+    if len(users) > MAX_CLASSES:
+        return
+    uses = answers["label"].value_counts()
+    for label, (person, *more) in users.items():
+        others = [] if more else [str(one) for one, own in users.items() if own != [person]]
+        meant = [one for one in others if is_slip_for(str(label), one)]
+        if meant and (len(users[meant[0]]) > 1 or uses[meant[0]] >= uses[str(label)]):
+            notes.warnings.append(
+                f'Only "{person or "gold"}" uses the class "{label}". If it is a misspelling of '
+                f'"{meant[0]}", add {as_flags({"rename": {label: meant[0]}})}.'
+            )
