@@ -66,7 +66,8 @@ WORKED_OUT = frozenset(
 )
 _NOT_DATA = WORKED_OUT | frozenset(
     _names(
-        "note notes comment comments remark remarks reason date time timestamp duration created price cost"
+        "note notes comment comments remark remarks reason date time timestamp duration"
+        " created price cost"
     )
 )
 _REMARK = frozenset(

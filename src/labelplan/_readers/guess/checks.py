@@ -183,7 +183,7 @@ def check_items(columns: Columns, roles: Roles, options: ReadOptions) -> None:
         *({"task": name} for name in first),
         *({"item": name} for (name,) in keys),
         *({"annotator": name} for name in people),
-        *({"item": key} for key in sorted(pairs, key=lambda key: count(*key))),
+        *({"item": key} for key in sorted(pairs, key=lambda key: count(*key)) if not first),
         *({"task": name} for name in tasks if name not in first),
     ]
     if untried or (item and many and rows - kept > 0.6 * rows):

@@ -199,7 +199,7 @@ def choices_in(value: Any, source: str) -> list[str]:
 
 
 def joined_classes(cells: Iterable[str]) -> dict[str, list[str]]:
-    """The cells such as "billing; account", each of whose classes is also used alone or elsewhere."""
+    """The cells such as "billing; account", whose classes are each used alone or elsewhere."""
     typed = (one for one in cells if structured(tidy(one)) == tidy(one))
     split = split_answers(one for one in typed if not WHOLE_NUMBER.fullmatch(tidy(one)))
     sets = {cell: [*dict.fromkeys(map(class_key, own))] for cell, own in split.items() if own}

@@ -78,8 +78,8 @@ def ticked_answers(document: Document, columns: dict[str, str], warnings: list[s
     for row, at in np.argwhere(marks == _OTHER)[:1]:
         name = [*columns.values()][at]
         raise UnclearError(
-            f'{document.where(row)} has "{document.cells(name)[row]}" under "{name}", which is read '
-            "as a class that one person ticks. Give 1 or 0 there, or leave that column out.",
+            f'{document.where(row)} has "{document.cells(name)[row]}" under "{name}", which is '
+            "read as a class that one person ticks. Give 1 or 0 there, or leave that column out.",
             [{"counts": [one for one in columns.values() if one != name]}],
         )
     names = cells_of(columns)

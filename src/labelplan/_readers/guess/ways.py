@@ -144,7 +144,8 @@ def _beside_other_files(table: Table, candidate: Candidate, others: Sequence[Tab
     names = candidate.columns
     pairs = [pair for name in names for other in others for pair in table.shared_cells(name, other)]
     differing = sum(own != theirs for own, theirs in pairs)
-    if differing <= _CORRECTIONS * len(pairs) + 1 or all(map(names_a_person, names)):
+    alike = differing <= _CORRECTIONS * len(pairs) + 1 and (candidate.varies or not pairs)
+    if alike or all(map(names_a_person, names)):
         return candidate
     return replace(candidate, evidence=Evidence.NONE, agreement=0, are_questions=True)
 
