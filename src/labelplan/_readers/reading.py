@@ -21,12 +21,10 @@ from labelplan._core.pilot import Pilot
 from labelplan._kinds.ordinal import Ordinal
 from labelplan._readers.cells import cells_of, listed
 from labelplan._readers.formats import parse_files, parse_pool_files
-from labelplan._readers.guess.choices import are_lists, multi_label
+from labelplan._readers.guess.choices import are_lists, multi_label, off_the_scale
 from labelplan._readers.guess.labels import NAME_THE_LABELS
-from labelplan._readers.guess.spelling import off_the_scale
-from labelplan._readers.join.items import content_ids, renamed
+from labelplan._readers.join.items import content_ids, packed, renamed
 from labelplan._readers.join.pilot import join
-from labelplan._readers.join.texts import packed
 from labelplan._readers.load.document import Document, MissingNameError, match_name, require_names
 from labelplan._readers.load.paths import PilotInput, load
 from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags

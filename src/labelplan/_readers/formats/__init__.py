@@ -7,34 +7,31 @@ from typing import Any
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import listed
 from labelplan._readers.formats import (
+    amazon,
     argilla,
     doccano,
     label_studio,
-    label_studio_flat,
-    mturk,
     prodigy,
-    sagemaker,
     senseval,
     table,
     toloka,
-    two_file,
 )
-from labelplan._readers.join.separate_tables import without_local_ids
-from labelplan._readers.join.texts import with_content
+from labelplan._readers.join.identity import without_local_ids
+from labelplan._readers.join.items import with_content
 from labelplan._readers.load.document import Document, MissingNameError, match_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Ids, ParsedFile
 
 FORMATS: tuple[Format, ...] = (
-    two_file.FORMAT,
+    table.TWO_FILE,
     label_studio.FORMAT,
-    label_studio_flat.FORMAT,
+    label_studio.FLAT,
     prodigy.FORMAT,
     argilla.FORMAT,
     doccano.FORMAT,
-    mturk.FORMAT,
+    amazon.MTURK,
     toloka.FORMAT,
-    sagemaker.FORMAT,
+    amazon.SAGEMAKER,
     senseval.FORMAT,
     table.FORMAT,
 )
@@ -104,7 +101,7 @@ def _read_leniently(
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        if one in (table.FORMAT, table.POOL, two_file.FORMAT):
+        if one in (table.FORMAT, table.POOL, table.TWO_FILE):
             raise
         # Only an export that was edited, or made by something else, gets here.
         raise InputError(

@@ -22,22 +22,23 @@ from labelplan._readers.formats.entries import (
     Entry,
     Export,
     Response,
+    choose_question,
     sent_texts,
+    with_passes_joined,
 )
+from labelplan._readers.guess.candidates import model_columns, settle_models
 from labelplan._readers.guess.choices import (
     NO_CLASS,
     answer_cells,
     check_single_label,
     choices_in,
     is_empty_list,
+    on_one_scale,
     structured,
 )
 from labelplan._readers.guess.columns import Columns
-from labelplan._readers.guess.models import model_columns, settle_models
 from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
-from labelplan._readers.guess.questions import choose_question, with_passes_joined
 from labelplan._readers.guess.roles import Roles, is_plausible_gold
-from labelplan._readers.guess.spelling import on_one_scale
 from labelplan._readers.join.identity import (
     assignees,
     field_texts,

@@ -9,19 +9,20 @@ import numpy as np
 from labelplan._core.names import is_model
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import is_bookkeeping, words_of
-from labelplan._readers.guess.columns import FEW_ANSWERS, Columns, not_labels
-from labelplan._readers.guess.long import hidden_annotators
-from labelplan._readers.guess.numbers import feature_columns
-from labelplan._readers.guess.roles import Roles
-from labelplan._readers.guess.votes import find_tallies, have_one_sum, lists_in
-from labelplan._readers.guess.wide import (
+from labelplan._readers.guess.columns import (
+    FEW_ANSWERS,
     FEW_PEOPLE,
     SLIGHT_AGREEMENT,
     Agreement,
+    Columns,
     by_question,
+    not_labels,
     numbered_series,
     odd_columns,
 )
+from labelplan._readers.guess.numbers import feature_columns
+from labelplan._readers.guess.roles import Roles, hidden_annotators
+from labelplan._readers.guess.votes import find_tallies, have_one_sum, lists_in
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
 

@@ -20,33 +20,32 @@ from labelplan._readers.column_names import (
     words_of,
 )
 from labelplan._readers.guess import checks
-from labelplan._readers.guess.candidates import Candidate, Evidence
+from labelplan._readers.guess.candidates import (
+    Candidate,
+    Evidence,
+    Table,
+    column_candidate,
+    column_candidates,
+    count_candidates,
+    settle_models,
+    wide_candidates,
+)
 from labelplan._readers.guess.choices import token_tags
 from labelplan._readers.guess.columns import (
+    FEW_PEOPLE,
+    REAL_AGREEMENT,
+    SLIGHT_AGREEMENT,
     YES_OR_NO,
     Classes,
     are_token_tags,
     could_be_labels,
+    named_as_annotator,
     overlap,
 )
-from labelplan._readers.guess.models import settle_models
 from labelplan._readers.guess.numbers import feature_columns
-from labelplan._readers.guess.one_hot import tick_columns
 from labelplan._readers.guess.roles import is_plausible_gold
-from labelplan._readers.guess.table import Table
+from labelplan._readers.guess.sets import tick_columns
 from labelplan._readers.guess.votes import listed_votes, run_parallel
-from labelplan._readers.guess.ways import (
-    column_candidate,
-    column_candidates,
-    count_candidates,
-    wide_candidates,
-)
-from labelplan._readers.guess.wide import (
-    FEW_PEOPLE,
-    REAL_AGREEMENT,
-    SLIGHT_AGREEMENT,
-    named_as_annotator,
-)
 from labelplan._readers.load.document import match_name
 from labelplan._readers.options import AS_MULTI_LABEL, ReadOptions, UnclearError, as_flags
 from labelplan._readers.parsed_file import Notes

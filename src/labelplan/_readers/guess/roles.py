@@ -1,9 +1,10 @@
-"""The roles of a plain table's columns, and the guessing of those that describe an item."""
+"""The roles of a plain table's columns, and the guessing of all but the labels'."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 
+import numpy as np
 import pandas as pd
 
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX
@@ -19,8 +20,7 @@ from labelplan._readers.column_names import (
     named,
     words_of,
 )
-from labelplan._readers.guess.long import holds_answers, meet_once, repeating
-from labelplan._readers.guess.spelling import on_one_scale
+from labelplan._readers.guess.choices import on_one_scale
 from labelplan._readers.guess.texts import all_texts, likely_texts
 from labelplan._readers.load.document import (
     Document,
@@ -344,3 +344,54 @@ def _has_annotator_columns(document: Document, spare: Sequence[str]) -> bool:
     slots = [name for name in slots if name_key(name) not in column_names.PERSON]
     uses = Counter(cell for name in slots for cell in document.factorized(name)[1] if cell)
     return max(uses.values(), default=0) > 1
+
+
+_MOST_COLUMNS = 30  # a wider table has features or annotators for columns
+_REPEATS = 1.5  # rows for each item, at least
+_FEW_ITEMS = 5
+_STRAY = 0.03  # of the rows
+_CHANCE_MEETINGS = 4  # with so many expected, none at all is no accident
+
+
+def repeating(document: Document, columns: Sequence[str]) -> list[str]:
+    """The columns whose values recur as items' ids would, those with the most values first."""
+    if len(columns) > _MOST_COLUMNS:
+        return []
+    most = len(document.frame) / _REPEATS
+    found = [name for name in columns if _FEW_ITEMS <= document.count_distinct(name) <= most]
+    return sorted(found, key=document.count_distinct, reverse=True)
+
+
+def meet_once(document: Document, item: str, annotator: str) -> bool:
+    """Whether hardly any pair of values recurs, although chance would have many do so."""
+    rows = len(document.frame)
+    per_item, per_person = (np.bincount(document.factorized(name)[0]) for name in (item, annotator))
+    pairs = (per_item * (per_item - 1) / 2).sum()
+    expected = pairs * (per_person * (per_person - 1)).sum() / (rows * (rows - 1))
+    seen = rows - document.count_distinct(item, annotator)
+    return bool(expected >= _CHANCE_MEETINGS + 4 * seen and seen <= _STRAY * rows)
+
+
+def hidden_annotators(document: Document, columns: Sequence[str], text: Sequence[str]) -> list[str]:
+    """The columns that could name annotators, where none is called so. A text is its item."""
+    if len(columns) > _MOST_COLUMNS:
+        return []
+    items = repeating(document, [max(text, key=document.count_distinct)] if text else columns)
+    return [
+        name
+        for name in columns
+        if any(
+            document.count_distinct(name) < document.count_distinct(item)
+            and meet_once(document, item, name)
+            for item in items
+        )
+    ]
+
+
+def holds_answers(document: Document, column: str, others: Sequence[str]) -> bool:
+    """Whether a column called "judge" has the judge's labels, which others in its rows give too."""
+    cells = document.cells(column)
+    if len(others) > _MOST_COLUMNS or not (filled := cells != "").any():
+        return False
+    same = np.array([document.cells(name)[filled] == cells[filled] for name in others], dtype=bool)
+    return len(others) > 1 and same.any(axis=1).sum() > 1 and same.any(axis=0).mean() >= 0.8

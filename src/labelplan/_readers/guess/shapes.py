@@ -22,10 +22,9 @@ from labelplan._readers.column_names import (
     words_of,
 )
 from labelplan._readers.guess.choices import structured, unsupported
-from labelplan._readers.guess.columns import Columns
+from labelplan._readers.guess.columns import Columns, named_as_annotator, numbered_series
 from labelplan._readers.guess.numbers import numbered_run
 from labelplan._readers.guess.votes import shuffled_within, to_count
-from labelplan._readers.guess.wide import named_as_annotator, numbered_series
 from labelplan._readers.load.document import (
     Document,
     Record,

@@ -20,10 +20,9 @@ from labelplan._readers.column_names import (
     named,
     tokens_of,
 )
-from labelplan._readers.guess.choices import structured
+from labelplan._readers.guess.choices import NO_ANSWER, structured
 from labelplan._readers.guess.columns import Classes
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.guess.spelling import NO_ANSWER
 from labelplan._readers.load.document import Document
 
 _SAMPLE = 300  # rows

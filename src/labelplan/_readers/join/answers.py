@@ -11,9 +11,13 @@ from labelplan._core.names import nearest_name, tidy
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
-from labelplan._readers.guess.choices import split_answers
+from labelplan._readers.guess.choices import (
+    is_slip_for,
+    merge_spellings,
+    placeholders,
+    split_answers,
+)
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.guess.spelling import is_slip_for, merge_spellings, placeholders
 from labelplan._readers.options import MAX_CLASSES, ReadOptions, as_flags
 from labelplan._readers.parsed_file import EMPTY, Ids, Notes, ParsedFile
 

@@ -11,7 +11,7 @@ from typing import Any
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.load.document import Document
-from labelplan._readers.load.grid import grid_document, known_names
+from labelplan._readers.load.text import grid_document, known_names
 from labelplan._readers.options import check_table
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")  # ECMA-376's ST_Xstring, as in _x000D_
