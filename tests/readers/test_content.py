@@ -144,7 +144,13 @@ def test_files_agree_on_content_whatever_their_order_or_names(saved):
 
 
 @pytest.mark.parametrize(
-    "pool", [items()[["response", "id", "prompt"]], items("a", "b"), items(aside=remarks("", SIZE))]
+    "pool",
+    [
+        items()[["response", "id", "prompt"]],
+        items("a", "b"),
+        items("Prompt", "reply"),
+        items(aside=remarks("", SIZE)),
+    ],
 )
 def test_pool_takes_the_pilots_names_and_order(pool):
     pilot = read(long(items()))
@@ -152,7 +158,7 @@ def test_pool_takes_the_pilots_names_and_order(pool):
 
 
 def test_pool_that_lacks_a_text_is_refused():
-    with pytest.raises(InputError, match='pool\'s texts are "prompt"'):
+    with pytest.raises(InputError, match='lacks "response" of the pilot'):
         read_pool(items().drop(columns="response"), beside=read(long(items())))
 
 

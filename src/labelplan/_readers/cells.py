@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Cells: TypeAlias = NDArray[Any]  # of str objects
 
+NO_CLASS = "[]"  # the answer that none applies
 _SHOWN = 8
 
 
@@ -34,6 +35,12 @@ def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def is_empty_list(value: Any) -> bool:
+    if isinstance(value, dict):
+        return "choices" in value and is_empty_list(value["choices"])
+    return isinstance(value, list | tuple | set | np.ndarray) and not len(value)
 
 
 def cells_of(values: Iterable[Any]) -> Cells:

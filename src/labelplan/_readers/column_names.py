@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 
 def _names(words: str) -> tuple[str, ...]:
@@ -169,6 +170,11 @@ def is_person_word(word: str) -> bool:
 def is_annotator_name(name: str) -> bool:
     """Whether a column is named like "Rater 2" or "label_maria"."""
     return any(_ANNOTATOR_WORD.fullmatch(word) for word in words_of(name))
+
+
+def shared_start(names: Iterable[str]) -> str:
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return "".join(letters[0] for letters in alike)
 
 
 def named(columns: Iterable[str], names: Iterable[str]) -> list[str]:

@@ -1,33 +1,23 @@
 """What a format yields for one or more documents, before they are joined."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Bools, Floats
+from labelplan._core.arrays import Floats
 from labelplan._core.content import TEXT_PREFIX, columns_with
-from labelplan._core.names import class_key
-from labelplan._readers.cells import Cells, each_distinct
+from labelplan._readers.cells import Cells
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import Keywords, ReadOptions
 
 UNNAMED = "unnamed"  # the annotator where a file does not say who labelled
 EMPTY = "empty answer"
 SEVERAL = "several labels in one answer"
-_NOT_PICKED = frozenset({"", "random", "false", "no", "0"})
-
-
-class Item(NamedTuple):
-    item: str
-    task: str = ""
-    target_start: int = -1
-    target_end: int = -1
-    picked: bool = False  # a batch chose it, and not at random
+ITEM_FIELDS = {"task": "", "target_start": -1, "target_end": -1, "picked": False}  # where empty
 
 
 class Answer(NamedTuple):
@@ -67,9 +57,13 @@ class Notes:
 
 @dataclass(frozen=True, eq=False)
 class ParsedFile:
+    """An item may have several rows in `items`, whose columns are `item`, those of ITEM_FIELDS, and
+    any text:NAME, item:NAME and group:NAME. Once all files are parsed, `text` packs the texts.
+    """
+
     format: str
     source: str
-    items: pd.DataFrame  # as `item_table` makes it; an item may have several rows
+    items: pd.DataFrame
     answers: pd.DataFrame  # the fields of Answer
     notes: Notes
     ids: Ids = Ids.OWN
@@ -93,46 +87,19 @@ def each(recognise: Callable[[Document], bool]) -> Callable[[Sequence[Document]]
     return lambda documents: [document for document in documents if recognise(document)]
 
 
-def were_picked(picks: Cells, steps: Cells) -> Bools:
-    """Which rows of a batch bring in an item that was not drawn at random.
-
-    A doubtful item that is asked about again is still as random as when it was first drawn.
-    """
-    picked = each_distinct(picks, lambda pick: class_key(pick) not in _NOT_PICKED)
-    first = each_distinct(steps, lambda step: class_key(step) not in ("recheck", "adjudicate"))
-    return np.asarray(picked & first, dtype=bool)
-
-
-def item_table(own: Mapping[str, Cells], **columns: Any) -> pd.DataFrame:
-    """A table of items from the fields of Item, each a sequence or one value for all rows.
-
-    `own` has the columns text:NAME, item:NAME and group:NAME. Once all files are parsed, the texts
-    are also packed into a column `text`.
-    """
-    table = _table(Item, columns)
-    return table.join(pd.DataFrame(own, table.index, dtype=object))
-
-
 def texts_of(items: pd.DataFrame) -> dict[str, Cells]:
     columns = columns_with(TEXT_PREFIX, items)
     return {name.removeprefix(TEXT_PREFIX): items[name].to_numpy(object) for name in columns}
 
 
 def answer_table(**columns: Any) -> pd.DataFrame:
-    return _table(Answer, columns)
+    """A table of answers from its columns, each of them a sequence or one value for all rows."""
+    index, columns = pd.RangeIndex(len(columns["item"])), Answer._field_defaults | columns
+    types = {name: object if own is str else own for name, own in Answer.__annotations__.items()}
+    return pd.DataFrame({name: pd.Series(columns[name], index, types[name]) for name in types})
 
 
 def table_of(rows: Sequence[Answer]) -> pd.DataFrame:
     return answer_table(
         **{name: [row[at] for row in rows] for at, name in enumerate(Answer._fields)}
-    )
-
-
-def _table(kind: type[Item | Answer], columns: dict[str, Any]) -> pd.DataFrame:
-    index, columns = pd.RangeIndex(len(columns["item"])), kind._field_defaults | columns
-    return pd.DataFrame(
-        {
-            name: pd.Series(columns[name], index, object if type_ is str else type_)
-            for name, type_ in kind.__annotations__.items()
-        }
     )

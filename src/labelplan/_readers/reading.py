@@ -4,34 +4,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import pandas as pd
-
 from labelplan._core.amendments import amended, check_classes, check_excluded, classes_by_answer
-from labelplan._core.content import (
-    GROUP_PREFIX,
-    OWN_PREFIX,
-    TEXT,
-    columns_with,
-    texts_by_name,
-    unpack,
-)
+from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT, columns_with, unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import Pilot
 from labelplan._kinds.ordinal import Ordinal
-from labelplan._readers.cells import cells_of, listed
-from labelplan._readers.formats import parse_files, parse_pool_files
+from labelplan._readers.cells import listed
+from labelplan._readers.formats import parse_files
 from labelplan._readers.guess.choices import are_lists, multi_label, off_the_scale
 from labelplan._readers.guess.labels import NAME_THE_LABELS
-from labelplan._readers.join.items import content_ids, packed, renamed
+from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
 from labelplan._readers.load.document import Document, MissingNameError, match_name, require_names
 from labelplan._readers.load.paths import PilotInput, load
 from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
-from labelplan._readers.parsed_file import Ids, ParsedFile
+from labelplan._readers.parsed_file import Ids, ParsedFile, texts_of
 
 _GUESS = ReadOptions()
-_OF_THE_ITEMS = ("item", "text")
 _MOST_TRIES = 10
 _MOST_SUGGESTIONS = 4
 
@@ -45,7 +35,6 @@ def read(source: PilotInput, options: ReadOptions = _GUESS, beside: Pilot | None
     if isinstance(source, Pilot):  # a project's, which is read already
         return source
     documents = _with_rows(load(source, options.encoding))
-    options = _with_texts_of(beside, options)
     attempt = partial(_pilot, documents, beside=beside)
     try:
         return attempt(options)
@@ -60,10 +49,11 @@ def _pilot(
     documents: Sequence[Document], options: ReadOptions, beside: Pilot | None = None
 ) -> Pilot:
     try:
-        parsed_files = parse_files(documents, options, _OF_THE_ITEMS if beside else ())
+        parsed_files = parse_files(documents, options, _text_names(beside))
     except MissingNameError as error:
         raise _misnamed(error, documents, options) from None
-    pilot = _alike(join(parsed_files, documents, options), beside, documents, options)
+    pilot = join(parsed_files, documents, options)
+    _check_group(beside or pilot, documents, options)
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
         untried = [keywords for one in parsed_files for keywords in one.notes.untried]
         raise _no_labels(pilot, documents, untried)
@@ -140,16 +130,16 @@ def read_pool(
     if isinstance(source, Pilot):
         return source
     documents = _with_rows(load(source, options.encoding, lines=True))
-    options = _with_texts_of(beside, options)
-    parts = parse_pool_files(documents, options, _OF_THE_ITEMS if beside else ())
-    pool = join([*map(_with_lasting_ids, parts)], documents, replace(options, adjudicator=None))
-    pool = _alike(pool, beside, documents, options)
-    if len({len(_text_names(pool)), len(_text_names(beside))} - {0}) > 1:
-        raise InputError(
-            f"The pool's texts are {listed(_text_names(pool))}, but the pilot's are "
-            f"{listed(_text_names(beside))}. Give both the same columns, or name with --text "
-            "only those that both have."
-        )
+    options, texts = replace(options, adjudicator=None), _text_names(beside)
+    parts = parse_files(documents, options, texts, is_pool=True)
+    for part in (part for part in parts if texts and "text" in part.notes.columns):
+        if lacking := [name for name, own in texts_of(part.items).items() if (own == "").all()]:
+            raise InputError(
+                f"{part.source} lacks {listed(lacking)} of the pilot's texts. Give both the same "
+                "columns, or name with --text only those that both have."
+            )
+    pool = join([*map(_with_lasting_ids, parts)], documents, options)
+    _check_group(beside or pool, documents, options)
     return amended(pool, options.rename, options.exclude, has_sets=options.is_multi_label)
 
 
@@ -166,35 +156,19 @@ def read_both(
     return None if pilot is None else read(pilot, options, pool), pool
 
 
-def _text_names(pilot: Pilot | None) -> list[str]:
-    first = next((text for text in pilot.items["text"] if text.strip()), "") if pilot else ""
-    if not (pilot and first):
-        return []
-    return (
-        [*texts] if len(texts := unpack(first)) > 1 else [pilot.reading.columns.get("text", TEXT)]
-    )
+def _text_names(pilot: Pilot | None) -> list[str] | None:
+    if pilot is None:
+        return None
+    first = next((text for text in pilot.items["text"] if text.strip()), "")
+    names = [*unpack(first)] if first else []
+    return [pilot.reading.columns.get("text", TEXT)] if len(names) == 1 else names
 
 
-def _with_texts_of(other: Pilot | None, options: ReadOptions) -> ReadOptions:
-    return replace(options, text=options.text or _text_names(other))
-
-
-def _alike(
-    pilot: Pilot, other: Pilot | None, documents: Sequence[Document], options: ReadOptions
-) -> Pilot:
-    """The pilot with the other's names for its texts. One of them must have the group."""
-    if options.group and not (other or columns_with(GROUP_PREFIX, pilot.items)):
+def _check_group(pilot: Pilot, documents: Sequence[Document], options: ReadOptions) -> None:
+    if options.group and not columns_with(GROUP_PREFIX, pilot.items):
         columns = [*columns_with(OWN_PREFIX, pilot.items), *documents[0].columns]
         columns = [name for name in columns if not match_name(options.group, [name])]
         require_names([options.group], columns, ", ".join(pilot.reading.sources[:3]), "group")
-    own, names = _text_names(pilot), _text_names(other)
-    if len(own) != len(names) or len(own) < 2 or own == names:
-        return pilot
-    texts = texts_by_name(pilot.items["text"])
-    free = (name for name in own if not match_name(name, names))
-    ordered = {name: cells_of(texts[match_name(name, own) or next(free)]) for name in names}
-    contents = pd.Series(packed(ordered, len(pilot.items)), dtype=str)
-    return replace(pilot, items=pilot.items.assign(text=contents))
 
 
 def _with_rows(documents: Sequence[Document]) -> list[Document]:

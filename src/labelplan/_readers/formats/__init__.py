@@ -1,6 +1,6 @@
 """The formats, in the order in which they are tried."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,43 +35,34 @@ FORMATS: tuple[Format, ...] = (
     senseval.FORMAT,
     table.FORMAT,
 )
+_OF_THE_ITEMS = {"item", "text"}
 _TABLE_NAMES = ("long", "wide")
 FORMAT_NAMES = (*(one.name for one in FORMATS), *_TABLE_NAMES)
 
 
 def parse_files(
-    documents: Sequence[Document], options: ReadOptions, optional: Collection[str] = ()
+    documents: Sequence[Document],
+    options: ReadOptions,
+    texts: Sequence[str] | None = None,
+    is_pool: bool = False,
 ) -> list[ParsedFile]:
     """Give each format the documents that it recognises.
 
-    A column or question named in the options must be in one source, unless its option is
-    `optional`. The other sources guess their own.
+    A column or question named in the options must be in one source; the others guess their own.
+    A pool need not have the pilot's format or its columns of labels. `texts` are those of a pilot
+    or pool that was read before, which may then have the columns of --item and --text instead.
     """
-    options = _with_known_format(options)
-    parts = _parsed(_assign(documents, options.format), options, optional)
-    return parts if options.item else without_local_ids(parts)
-
-
-def parse_pool_files(
-    documents: Sequence[Document], options: ReadOptions, optional: Collection[str] = ()
-) -> list[ParsedFile]:
-    """The same for a pool, which need not have the pilot's format or its columns of labels."""
-    groups = [
-        (table.POOL if one is table.FORMAT else one, own) for one, own in _assign(documents, None)
-    ]
-    optional = {*optional, *vars(options).keys() - {"item", "text"}}
-    return _parsed(groups, replace(options, format=None, adjudicator=None), optional)
-
-
-def _parsed(
-    groups: list[tuple[Format, list[Document]]], options: ReadOptions, optional: Collection[str]
-) -> list[ParsedFile]:
+    name = None if is_pool else _known_format(options.format)
+    options = replace(options, format=name, text=options.text or texts or ())
+    optional = set(vars(options) if is_pool else ()) - _OF_THE_ITEMS
+    optional |= set() if texts is None else _OF_THE_ITEMS
     parts: list[ParsedFile] = []
     misses: list[dict[str, MissingNameError]] = []
-    for one, own in groups:
+    for one, own in _assign(documents, name):
         missed: dict[str, MissingNameError] = {}
         try:
-            read = _read_leniently(one, own, options, missed)
+            as_pool = is_pool and one is table.FORMAT
+            read = _read_leniently(table.POOL if as_pool else one, own, options, missed)
         except InputError:
             for option in (one for one in missed if one not in optional):
                 raise missed[option] from None  # the guess failed too, and the name is the cause
@@ -82,7 +73,8 @@ def _parsed(
     for option, error in misses[0].items() if misses else ():
         if option not in optional and all(option in missed for missed in misses):
             raise error
-    return with_content(parts, options.text)
+    parts = with_content(parts, options.text, texts or ())
+    return parts if options.item or is_pool else without_local_ids(parts)
 
 
 def _read_leniently(
@@ -110,15 +102,12 @@ def _read_leniently(
         ) from error
 
 
-def _with_known_format(options: ReadOptions) -> ReadOptions:
-    if options.format is None:
-        return options
-    name = match_name(options.format, FORMAT_NAMES)
-    if name is None:
+def _known_format(wanted: str | None) -> str | None:
+    if (name := wanted and match_name(wanted, FORMAT_NAMES)) is None and wanted:
         raise InputError(
-            f'There is no format "{options.format}". --format takes: {", ".join(FORMAT_NAMES)}.'
+            f'There is no format "{wanted}". --format takes: {", ".join(FORMAT_NAMES)}.'
         )
-    return replace(options, format=name)
+    return name
 
 
 def _assign(documents: Sequence[Document], name: str | None) -> list[tuple[Format, list[Document]]]:

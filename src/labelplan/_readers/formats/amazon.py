@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import product, takewhile
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -11,14 +11,8 @@ import pandas as pd
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, listed
-from labelplan._readers.formats.entries import (
-    ANY_QUESTION,
-    Entry,
-    Export,
-    Prediction,
-    Response,
-    find_question,
-)
+from labelplan._readers.column_names import shared_start
+from labelplan._readers.formats.entries import ANY_QUESTION, Entry, Export, Response, find_question
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
@@ -89,7 +83,7 @@ def _exclusive_groups(pressed: _Pressed) -> list[list[str]]:
 def _names(group: list[str], alone: bool) -> tuple[str, dict[str, str]]:
     """The question's name, and each button's class."""
     names = [button.removesuffix(".on") for button in group]
-    start = _shared_start(names)
+    start = re.sub(r"[^._-]*$", "", shared_start(names))
     classes = [name.removeprefix(start) for name in names]
     if all("." in name for name in classes):
         own, _, values = zip(*(name.rpartition(".") for name in classes), strict=True)
@@ -100,11 +94,6 @@ def _names(group: list[str], alone: bool) -> tuple[str, dict[str, str]]:
     number = numbers.pop() if len(numbers) == 1 else ""
     question = start[:-1] or (f"answer{number}" if alone or number else "/".join(classes))
     return question, dict(zip(group, classes, strict=True))
-
-
-def _shared_start(names: list[str]) -> str:
-    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    return re.sub(r"[^._-]*$", "", "".join(letters[0] for letters in shared))
 
 
 _NUMBER = re.compile(r"[_-]?(\d+)")
@@ -260,8 +249,8 @@ def _job(manifest: Document, files: Sequence[Document]) -> Export:
         responses[file.path.parent.name].append(_response(answer, form))
     for number, line in enumerate(manifest.records):
         predictions = [
-            Prediction(
-                "auto-labeling", {ANY_QUESTION: one.get("class-name")}, one.get("confidence")
+            Response(
+                "auto-labeling", {ANY_QUESTION: one.get("class-name")}, score=one.get("confidence")
             )
             for one in _results(line)
             if one.get("human-annotated") == "no"

@@ -5,7 +5,7 @@ from typing import Any
 
 from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text
-from labelplan._readers.formats.entries import Entry, Export, Prediction, Response
+from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.load.document import Document, Record, under
@@ -92,9 +92,9 @@ def _responses(votes: list[_Vote]) -> list[Response]:
     return [Response(user, given, dropped=reason) for (user, reason), given in answers.items()]
 
 
-def _predictions(suggestions: Record) -> list[Prediction]:
+def _predictions(suggestions: Record) -> list[Response]:
     return [
-        Prediction(as_text(one.get("agent")), {question: one["value"]}, one.get("score"))
+        Response(as_text(one.get("agent")), {question: one["value"]}, score=one.get("score"))
         for question, one in suggestions.items()
         if one and as_text(one.get("value"))
     ]

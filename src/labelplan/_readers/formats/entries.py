@@ -12,7 +12,7 @@ from labelplan._core.names import class_key
 from labelplan._readers import round_trip_fields
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import words_of
-from labelplan._readers.guess.choices import choices_in
+from labelplan._readers.guess.choices import YES, choices_in
 from labelplan._readers.guess.columns import YES_OR_NO, could_be_labels
 from labelplan._readers.load.document import Document, MissingNameError, match_name
 from labelplan._readers.options import UnclearError
@@ -24,7 +24,7 @@ MODEL_OUTPUT = "model output"  # the reason for dropping a prediction that gives
 
 @dataclass(frozen=True)
 class Response:
-    """What one person submitted for one entry."""
+    """What one person submitted for one entry, or what a model predicted for it."""
 
     annotator: str
     answers: Mapping[str, Any]  # question -> value
@@ -33,16 +33,7 @@ class Response:
     time: str = ""
     seconds: float = float("nan")
     reward: float = float("nan")
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What the export marks as a model's answers for one entry."""
-
-    model: str  # "" if it is not named
-    answers: Mapping[str, Any]  # question -> value
-    score: Any = None
-    time: str = ""
+    score: Any = None  # a model's own
 
 
 @dataclass(frozen=True)
@@ -50,7 +41,7 @@ class Entry:
     id: str  # the tool's own
     fields: Mapping[str, Any]  # the user's data
     responses: Sequence[Response] = ()
-    predictions: Sequence[Prediction] = ()
+    predictions: Sequence[Response] = ()
     target: tuple[int, int] = (-1, -1)  # the mention in the text that is asked about
 
     def sent(self, key: str) -> str:
@@ -91,9 +82,11 @@ class Export:
         entries = [replace(entry, fields=change(entry.fields)) for entry in self.entries]
         return replace(self, entries=entries)
 
-    def with_responses(self, change: Callable[[Response], Response]) -> "Export":
-        entries = [replace(one, responses=list(map(change, one.responses))) for one in self.entries]
-        return replace(self, entries=entries)
+    def with_responses(self, change: Callable[[Response], Response | None]) -> "Export":
+        changed = ([*filter(None, map(change, one.responses))] for one in self.entries)
+        return replace(
+            self, entries=[replace(one, responses=next(changed)) for one in self.entries]
+        )
 
 
 def sent_texts(table: Document) -> dict[str, str]:
@@ -107,7 +100,6 @@ def sent_texts(table: Document) -> dict[str, str]:
 
 _FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
 _YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
-_YES = frozenset({"1", "yes", "y", "true", "x", "accept"})
 
 
 def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None:
@@ -174,45 +166,30 @@ def with_passes_joined(exports: Sequence[Export]) -> list[Export]:
     # Files that each ask about every class may be two people's under one account.
     apart = all(asked <= _tally([export], "")[0].keys() for export in exports)
     given: defaultdict[object, dict[str, bool]] = defaultdict(dict)
-    last: dict[object, Response] = {}
+    whose = {  # who answered about what
+        id(one): (apart and export, entry.id, one.annotator, one.gold)
+        for export in exports
+        for entry in export.entries
+        for one in entry.responses
+    }
+    answered = [one for export in exports for one in export.responses if not one.dropped]
+    last = {whose[id(one)]: one for one in answered}
+    for one in answered:
+        for name in asked & one.answers.keys():
+            for choice in choices_in(one.answers[name], ""):
+                given[whose[id(one)]][name] = class_key(choice) in YES | {"accept"}
 
-    def whose(export: Export, entry: Entry, one: Response) -> object:
-        return apart and export, entry.id, one.annotator, one.gold
-
-    for export in exports:
-        for entry, one in (
-            (e, one) for e in export.entries for one in e.responses if not one.dropped
-        ):
-            last[key := whose(export, entry, one)] = one
-            for name in asked & one.answers.keys():
-                for choice in choices_in(one.answers[name], ""):
-                    given[key][name] = class_key(choice) in _YES
-
-    def joined(key: object, one: Response) -> list[Response]:
-        if one.dropped or last[key] is not one:
-            return [one] * bool(one.dropped)
+    def joined(one: Response) -> Response | None:
+        if one.dropped or last[key := whose[id(one)]] is not one:
+            return one if one.dropped else None
         ticked = {"classes": [name for name, yes in given[key].items() if yes]}
         lacking = "" if given[key].keys() == asked else "not every class answered"
-        return [replace(one, answers=ticked, dropped=lacking)]
+        return replace(one, answers=ticked, dropped=lacking)
 
     exports[0].notes.warnings.append(
         f"Read the yes-or-no questions {listed(sorted(asked))} as classes."
     )
-    return [
-        replace(
-            export,
-            entries=[
-                replace(
-                    e,
-                    responses=[
-                        new for one in e.responses for new in joined(whose(export, e, one), one)
-                    ],
-                )
-                for e in export.entries
-            ],
-        )
-        for export in exports
-    ]
+    return [export.with_responses(joined) for export in exports]
 
 
 def _disputed(exports: Sequence[Export]) -> set[str]:

@@ -14,30 +14,36 @@ from labelplan._core.errors import InputError
 from labelplan._core.names import model_annotator
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import column_names, round_trip_fields
-from labelplan._readers.cells import Cells, as_text, cells_of, each_distinct, joined_ids, listed
-from labelplan._readers.column_names import named
+from labelplan._readers.cells import (
+    NO_CLASS,
+    Cells,
+    as_text,
+    cells_of,
+    each_distinct,
+    is_empty_list,
+    joined_ids,
+    listed,
+)
+from labelplan._readers.column_names import name_key, named
 from labelplan._readers.formats.entries import (
     ANY_QUESTION,
     MODEL_OUTPUT,
-    Entry,
     Export,
     Response,
     choose_question,
     sent_texts,
     with_passes_joined,
 )
+from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.candidates import model_columns, settle_models
 from labelplan._readers.guess.choices import (
-    NO_CLASS,
-    answer_cells,
     check_single_label,
     choices_in,
-    is_empty_list,
     on_one_scale,
     structured,
 )
 from labelplan._readers.guess.columns import Columns
-from labelplan._readers.guess.numbers import feature_columns, read_numbers, to_amount
+from labelplan._readers.guess.numbers import feature_columns, to_amount
 from labelplan._readers.guess.roles import Roles, is_plausible_gold
 from labelplan._readers.join.identity import (
     assignees,
@@ -56,12 +62,11 @@ from labelplan._readers.parsed_file import (
     Answer,
     Ids,
     ParsedFile,
-    item_table,
     table_of,
-    were_picked,
 )
 
 _OMIT_NONE = ("label-studio", "prodigy")
+_START, _END = f"{round_trip_fields.TARGET} start", f"{round_trip_fields.TARGET} end"
 
 
 def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) -> list[ParsedFile]:
@@ -73,24 +78,16 @@ def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) ->
     project = named_alike([export for export in exports if not export.returned], options)
     if options.is_multi_label and options.label is None:
         project = with_passes_joined(project)
-    parsed = {}
-    if project:
-        roles = _project_roles(project, options)
-        ids = Ids.OWN if roles.item or ids_agree(project, roles.text) else Ids.LOCAL
-        people = file_people(project, roles.text or roles.item, options.adjudicator)
-        for export in project:
-            parsed[export.document] = replace(
-                _parsed_file(name, export, replace(roles), people.get(export)), ids=ids
-            )
-    for export in exports:
-        if export.returned:
-            roles = Roles(
-                label=choose_question([export], options.label),
-                text=[*sent_texts(export.fields).values()],
-            )
-            parsed[export.document] = replace(
-                _parsed_file(name, export, roles, None), ids=Ids.RETURNED
-            )
+    roles = _project_roles(project, options) if project else Roles()
+    ids = Ids.OWN if roles.item or ids_agree(project, roles.text) else Ids.LOCAL
+    people = file_people(project, roles.text or roles.item, options.adjudicator)
+    parsed = {
+        one.document: replace(_parsed_file(name, one, roles, people.get(one)), ids=ids)
+        for one in project
+    }
+    for one in (export for export in exports if export.returned):
+        roles = Roles(label=choose_question([one], options.label), text=[*sent_texts(one.fields)])
+        parsed[one.document] = replace(_parsed_file(name, one, roles, None), ids=Ids.RETURNED)
     return [parsed[export.document] for export in exports]
 
 
@@ -129,7 +126,9 @@ def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
 def _gold_field(exports: Sequence[Export], names: list[str], question: str | None) -> str | None:
     if not names or question is None:
         return None
-    if exports[0].is_multi_label and any(map(_is_list, exports[0].fields.frame[names[0]])):
+    if exports[0].is_multi_label and any(
+        one[:1] == "[" for one in exports[0].fields.cells(names[0])
+    ):
         return names[0]
     labels = {
         choice
@@ -140,65 +139,52 @@ def _gold_field(exports: Sequence[Export], names: list[str], question: str | Non
     return names[0] if plausible else None
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(structured(value), list) and not is_empty_list(structured(value))
-
-
 def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
-    notes, fields = export.notes, export.fields
-    ids = _ids(export, roles)
-    has_sets = export.is_multi_label and roles.gold in fields.columns
-    gold = answer_cells(fields, roles.gold or "") if has_sets else fields.cells(roles.gold)
-    answers = [
-        *_answers(export, ids, roles.label, person),
-        *_field_gold(ids, gold),
-    ]
+    notes, ids = export.notes, _ids(export, roles)
+    answers = [*_answers(export, ids, roles.label, person)]
     check_single_label(export.document.name, len(answers), notes)
-    answers += [
-        *_predictions(export, ids, roles.label),
-        *_model_fields(export, ids, roles, answers),
-    ]
+    answers += _predictions(export, ids, roles.label)
+    notes.asked += _unanswered(export, ids, roles.label)
     notes.columns |= {
         "item": round_trip_fields.ITEM if export.returned else export.id_name,
         "annotator": "file name" if person else export.annotator_name,
     } | roles.described()
-    notes.asked += _unanswered(export, ids, roles.label)
-    targets = [_target(entry, roles.text) for entry in export.entries]
-    sent_tasks = fields.cells(round_trip_fields.TASK)
-    items = item_table(
-        _kept(export, roles),
-        item=ids,
-        task=np.where(sent_tasks != "", sent_tasks, fields.cells(roles.task)),
-        target_start=[start for start, _ in targets],
-        target_end=[end for _, end in targets],
-        picked=were_picked(*map(fields.cells, (round_trip_fields.PICKED, round_trip_fields.STEP))),
-    )
-    features = [
-        name for name in (*roles.features, round_trip_fields.NUMBERS) if name in fields.columns
+    table, roles = _as_table(export, roles)
+    classes = Counter(on_one_scale(one.label for one in answers))
+    roles.models = model_columns(Columns(table), roles.spare(table))
+    settle_models(Columns(table), roles, classes, notes.warnings)
+    return TableParser(table, roles, notes).parse(name, (ids, table_of(answers)))
+
+
+def _as_table(export: Export, roles: Roles) -> tuple[Document, Roles]:
+    """The fields and what a batch sent out, without what the tool has added beside that."""
+    fields, sent = export.fields, round_trip_fields
+    targets = [
+        entry.sent(sent.TARGET).split(":") if entry.sent(sent.TARGET) else entry.target
+        for entry in export.entries
     ]
-    return ParsedFile(
-        format=name,
-        source=export.document.name,
-        items=items,
-        answers=table_of(answers),
-        notes=notes,
-        numbers=read_numbers(fields, features[: len(roles.features) or 1]),
-        number_names=tuple(roles.features),
+    tasks = fields.cells(sent.TASK)
+    new = {sent.TASK: np.where(tasks != "", tasks, fields.cells(roles.task))}
+    if export.returned or "text" in roles.text:
+        new |= dict(zip((_START, _END), np.array(targets, dtype=object).T, strict=True))
+    groups = each_distinct(fields.cells(sent.GROUP), lambda cell: dict(structured(cell)))
+    group = Document(fields.path, records=list(groups))
+    new |= {GROUP_PREFIX + name: group.cells(name) for name in group.columns}
+    texts = {TEXT_PREFIX + name: fields.cells(own) for name, own in sent_texts(fields).items()}
+    table = fields.with_columns(new | texts)
+    unused = set(table.columns) - set(() if export.returned else export.own_fields)
+    return table, replace(
+        roles,
+        text=[*texts] if export.returned else roles.text,
+        task=sent.TASK,
+        group=roles.group or next(iter(table.marked("group")), None),
+        target_start=_START,
+        target_end=_END,
+        step=sent.STEP,
+        picked=sent.PICKED,
+        features=roles.features or named(table.columns, [name_key(sent.NUMBERS)]),
+        ignored=[*unused, *filter(None, [roles.task])],
     )
-
-
-def _kept(export: Export, roles: Roles) -> dict[str, Cells]:
-    """A returned batch says what it sent out, whatever the tool has added beside that."""
-    fields = export.fields
-    if export.returned:
-        kept = {TEXT_PREFIX + name: field for name, field in sent_texts(fields).items()}
-    else:
-        spare = [name for name in roles.spare(fields) if name in export.own_fields]
-        kept = roles.kept(spare, fields.columns)
-    groups = each_distinct(fields.cells(round_trip_fields.GROUP), structured)
-    sent = Document(fields.path, records=[one if isinstance(one, dict) else {} for one in groups])
-    columns = {GROUP_PREFIX + name: sent.cells(name) for name in sent.columns}
-    return columns | {name: fields.cells(field) for name, field in kept.items()}
 
 
 def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tuple[str, str, str]]:
@@ -209,13 +195,6 @@ def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tu
             as_text(value) or _says_none(value, export) for value in given
         ):
             yield item, entry.sent(round_trip_fields.ANNOTATOR), step
-
-
-def _target(entry: Entry, text: Sequence[str]) -> tuple[int, int]:
-    if sent := entry.sent(round_trip_fields.TARGET):
-        start, end = sent.split(":")
-        return int(start), int(end)
-    return entry.target if "text" in text else (-1, -1)
 
 
 def _ids(export: Export, roles: Roles) -> Cells:
@@ -237,13 +216,16 @@ def _answers(
     assigned = assignees(export)
     nobody = export.document.path.stem if export.returned else UNNAMED
     for item, entry in zip(ids, export.entries, strict=True):
-        for response in entry.responses:
-            label = _label(response, question, export)
-            if label is not None:
-                account = person or response.annotator or nobody
-                yield _answer(item, entry, response)._replace(
-                    annotator=_credited(entry, response, assigned) or account, label=label
+        step, meant_for = map(entry.sent, (round_trip_fields.STEP, round_trip_fields.ANNOTATOR))
+        for one in entry.responses:
+            if (label := _label(one, question, export)) is not None:
+                credited = meant_for if meant_for in assigned and not one.gold else ""
+                who, gold = (
+                    credited or person or one.annotator or nobody,
+                    one.gold or step == "adjudicate",
                 )
+                answer = Answer(item, who, label, gold, one.time, one.seconds, one.reward, step)
+                yield answer._replace(meant_for=meant_for, account=one.annotator)
 
 
 def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[Answer]:
@@ -261,24 +243,9 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
             if len(choices) != 1:
                 export.notes.dropped[MODEL_OUTPUT] += 1
                 continue
-            model, score = model_annotator(one.model.strip() or "model"), to_amount(one.score)
+            model, score = model_annotator(one.annotator.strip() or "model"), to_amount(one.score)
             confidence = score if 0 < score <= 1 else np.nan  # 0 is Label Studio's default
             yield Answer(item, model, choices[0], time=one.time, confidence=confidence)
-
-
-def _model_fields(
-    export: Export, ids: Cells, roles: Roles, answers: Sequence[Answer]
-) -> Iterator[Answer]:
-    """A model's labels that came in with the items, in a field such as gpt4_label."""
-    columns, spare = Columns(export.fields), roles.spare(export.fields)
-    models = Roles(task=roles.task, models=model_columns(columns, spare))
-    settle_models(
-        columns, models, Counter(on_one_scale(one.label for one in answers)), export.notes.warnings
-    )
-    roles.ignored = [*roles.ignored, *models.models]
-    for name in models.models:
-        given = dict.fromkeys(zip(ids, export.fields.cells(name), strict=True))
-        yield from (Answer(item, model_annotator(name), label) for item, label in given if label)
 
 
 def _label(response: Response, question: str | None, export: Export) -> str | None:
@@ -305,21 +272,3 @@ def _label(response: Response, question: str | None, export: Export) -> str | No
 def _says_none(value: Any, export: Export) -> bool:
     """Whether a submitted response, whose `value` names no class, says that none applies."""
     return export.omits_none or (export.is_multi_label and is_empty_list(value))
-
-
-def _answer(item: str, entry: Entry, response: Response) -> Answer:
-    step = entry.sent(round_trip_fields.STEP)
-    gold = response.gold or step == "adjudicate"
-    answer = Answer(item, "", "", gold, response.time, response.seconds, response.reward, step)
-    meant_for = entry.sent(round_trip_fields.ANNOTATOR)
-    return answer._replace(meant_for=meant_for, account=response.annotator)
-
-
-def _credited(entry: Entry, response: Response, assigned: set[str]) -> str:
-    person = entry.sent(round_trip_fields.ANNOTATOR)
-    return person if person in assigned and not response.gold else ""
-
-
-def _field_gold(ids: Cells, gold: Cells) -> list[Answer]:
-    pairs = dict.fromkeys(zip(ids, gold, strict=True))
-    return [Answer(item, "", label, gold=True) for item, label in pairs if label.strip()]

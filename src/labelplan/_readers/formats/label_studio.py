@@ -12,14 +12,7 @@ from labelplan._core.names import is_model
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import named
-from labelplan._readers.formats.entries import (
-    MODEL_OUTPUT,
-    Entry,
-    Export,
-    Prediction,
-    Response,
-    sent_texts,
-)
+from labelplan._readers.formats.entries import MODEL_OUTPUT, Entry, Export, Response, sent_texts
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
@@ -161,7 +154,7 @@ def _responses(annotation: Record, regulars: set[str]) -> Iterator[Response]:
         yield replace(own, answers=_answers(final), dropped="", gold=True)
 
 
-def _predictions(task: Record) -> list[Prediction]:
+def _predictions(task: Record) -> list[Response]:
     """Where the export gives only a prediction's id, an annotation made from it stands in."""
     given = task.get("predictions") or ()
     whole = [one for one in given if isinstance(one, dict)]
@@ -171,12 +164,12 @@ def _predictions(task: Record) -> list[Prediction]:
         if not any(parent == one.get("id") or result == one.get("result") for one in whole):
             whole.append((copy.get("prediction") or {}) | {"id": parent, "result": result})
             missing = [one for one in missing if one != parent]
-    return [Prediction("", {})] * len(missing) + [
-        Prediction(
+    return [Response("", {})] * len(missing) + [
+        Response(
             as_text(one.get("model_version")),
             _answers([part for part in one.get("result") or () if isinstance(part, dict)]),
-            one.get("score"),
-            as_text(one.get("created_at")),
+            score=one.get("score"),
+            time=as_text(one.get("created_at")),
         )
         for one in whole
     ]

@@ -1,10 +1,10 @@
-"""A plain table whose roles are known, as a parsed file."""
+"""A table whose roles are known, as a parsed file. A tool's fields are such a table too."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,8 @@ from labelplan._readers.guess.choices import (
 )
 from labelplan._readers.guess.numbers import read_numbers, to_amount, to_number
 from labelplan._readers.guess.roles import Roles
-from labelplan._readers.guess.votes import lists_in, read_counts, shuffled_within
+from labelplan._readers.guess.votes import counted_out, lists_in, read_counts
 from labelplan._readers.load.document import Document
-from labelplan._readers.options import MAX_COUNTED_VOTES, check_limit
 from labelplan._readers.parsed_file import (
     EMPTY,
     SEVERAL,
@@ -36,45 +35,76 @@ from labelplan._readers.parsed_file import (
     Notes,
     ParsedFile,
     answer_table,
-    item_table,
-    were_picked,
 )
 
 STRAY_SHARE = 0.1  # of rows that may lack or repeat an id before the table means something else
 
 
+_ABOUT_A_LABEL = column_names.SECONDS + column_names.REWARD + column_names.CONFIDENCE
+_NOT_SUBMITTED = ("rejected", "skipped", "cancelled", "canceled", "draft", "discarded", "expired")
+_NOT_PICKED = frozenset({"", "random", "false", "no", "0"})
+
+
 @dataclass
-class TableItems:
+class TableParser:
     document: Document
     roles: Roles
     notes: Notes
+    person: str = UNNAMED  # who labelled the rows that name nobody
+    typed: bool = False  # by hand; otherwise each cell is one class, whatever it looks like
+    is_multi_label: bool = False  # then a cell is one answer, and is split into classes later
 
-    @property
-    def rows(self) -> int:
-        return len(self.document.frame)
+    def __post_init__(self) -> None:
+        self.rows = len(self.document.frame)
+        # The two-file layout has steps too, but only records those of earlier batches.
+        self._returned = self.typed and self.roles.step is not None
 
-    def _cells(self, column: str | None) -> Cells:
-        cells = self.document.cells(column)
-        if column is None or not self.document.all_text:
-            return cells
-        marked = np.fromiter(map(str.startswith, cells, repeat("'")), bool, len(cells))
-        cells = cells.copy()
-        cells[marked] = cells_of(map(undo_inert, cells[marked]))
-        return cells
+    def parse(
+        self, format: str = "", given: tuple[Cells, pd.DataFrame] | None = None
+    ) -> ParsedFile:
+        """`given` has each row's id and the people's answers, where the table itself has not."""
+        roles = self.roles
+        ids, labels = given or (ids := self._ids(), self._labels(ids))
+        answers = pd.concat([labels, *self._models_and_gold(ids)], ignore_index=True)
+        check_single_label(self.document.name, len(answers), self.notes)
+        # A doubtful item that is asked about again is still as random as when it was first drawn.
+        picked = ~np.isin(self._cells(roles.picked, class_key), [*_NOT_PICKED])
+        picked &= ~np.isin(self._cells(roles.step, class_key), ["recheck", "adjudicate"])
+        columns = {"item": ids, "task": self._cells(roles.task, str.strip), **self._kept(ids)}
+        items = pd.DataFrame(columns, dtype=object).assign(
+            target_start=self._offsets(roles.target_start),
+            target_end=self._offsets(roles.target_end),
+            picked=picked,
+        )
+        numbers = read_numbers(self.document, roles.features)
+        if given is None:
+            self.notes.columns |= roles.described()
+            self.notes.columns.setdefault("item", "row number")
+        has_id = ids != ""
+        return ParsedFile(
+            format=format
+            or ("wide" if roles.annotators or roles.votes or roles.counts else "long"),
+            source=self.document.name,
+            items=items[has_id],
+            answers=answers,
+            notes=self.notes,
+            ids=Ids.RETURNED if self._returned else Ids.OWN if roles.item else Ids.LOCAL,
+            numbers=None if numbers is None else numbers[has_id],
+            number_names=tuple(roles.features),
+            typed=self.typed,
+            only_gold=not (
+                format or roles.text or roles.features or roles.annotators or roles.annotator
+            ),
+        )
 
-    def _tidied(self, column: str | None, change: Callable[[str], Any]) -> Cells:
-        codes, distinct = self._factorized(column)
-        return cells_of(map(change, distinct))[codes]
-
-    def _factorized(self, column: str | None) -> tuple[Ints, Cells]:
-        if column is None:
-            return np.zeros(self.rows, dtype=np.int64), cells_of([""])
+    def _cells(self, column: str | None, change: Callable[[str], Any] = str) -> Cells:
+        """A column as it was before it was written for a spreadsheet, each cell changed."""
         codes, distinct = self.document.factorized(column)
-        return codes, cells_of(map(undo_inert, distinct)) if self.document.all_text else distinct
+        plain = map(undo_inert, distinct) if self.document.all_text else distinct
+        return cells_of(map(change, plain))[codes]
 
     def _amounts(self, column: str | None) -> Floats:
-        codes, distinct = self._factorized(column)
-        return np.array([to_amount(cell) for cell in distinct], dtype=float)[codes]
+        return self._cells(column, to_amount).astype(float)
 
     def _spare(self, names: tuple[str, ...]) -> str | None:
         return next(iter(named(self.roles.spare(self.document), names)), None)
@@ -99,7 +129,7 @@ class TableItems:
                 f"{listed(self.document.columns)}. Name the one that tells items apart with --item."
             )
         self.notes.columns["item"] = f"rows with the same {', '.join(roles.text)}"
-        texts = joined_ids([self._tidied(name, str.strip) for name in roles.text])
+        texts = joined_ids([self._cells(name, str.strip) for name in roles.text])
         keys = texts + "\n" + self._cells(roles.task) + "\n" + self._cells(roles.target_start)
         return np.where(texts == "", "", cells_of(map(str, pd.factorize(keys)[0])))
 
@@ -121,7 +151,7 @@ class TableItems:
         """Ids that start again in each task are made unique."""
         if self.roles.task is None:
             return ids
-        tasks = each_distinct(self._cells(self.roles.task), str.strip)
+        tasks = self._cells(self.roles.task, str.strip)
         pairs = pd.DataFrame({"id": ids, "task": tasks}, dtype=object)[(ids != "") & (tasks != "")]
         if not pairs.drop_duplicates().duplicated("id").any():
             return ids
@@ -131,101 +161,35 @@ class TableItems:
         return np.where(ids == "", "", tasks + "/" + ids)
 
     def _offsets(self, column: str | None) -> Ints:
-        cells = self._tidied(column, lambda cell: cell.strip() or "-1")
-        offsets = each_distinct(cells, to_number).astype(float)
-        if len(
-            bad := np.flatnonzero(
-                ~((offsets >= -1) & (offsets < 2**31)) | (offsets != offsets.round())
-            )
-        ):
-            raise InputError(
-                f'{self.document.where(bad[0])}: "{cells[bad[0]]}" in the column "{column}" is not '
-                "a character offset. Give a whole number from 0, or leave the cell empty."
-            )
+        offsets = self._cells(column, lambda cell: to_number(cell.strip() or "-1")).astype(float)
+        whole = (offsets >= -1) & (offsets < 2**31) & (offsets == offsets.round())
+        remedy = "a character offset. Give a whole number from 0, or leave the cell empty"
+        self.document.check_cells(column, whole, remedy)
         return offsets.astype(np.int64)
 
-
-_ABOUT_A_LABEL = column_names.SECONDS + column_names.REWARD + column_names.CONFIDENCE
-_NOT_SUBMITTED = ("rejected", "skipped", "cancelled", "canceled", "draft", "discarded", "expired")
-
-
-def _person_of(column: str) -> str:
-    """The annotator of a wide table's column, which JSON may have nested under "labels"."""
-    return re.sub(r"^(labels|annotations|annotators)\.(?=.)", "", undo_inert(column))
-
-
-@dataclass
-class TableParser(TableItems):
-    """Reads one table whose roles are known. `person` labelled the rows that name nobody."""
-
-    person: str
-    typed: bool = True  # otherwise each cell is one class, whatever it looks like
-    is_multi_label: bool = False  # then a cell is one answer, and is split into classes later
-
-    @property
-    def _returned(self) -> bool:
-        """Whether it is a batch. The two-file layout only records the steps of earlier ones."""
-        return self.typed and self.roles.step is not None
-
-    def parse(self) -> ParsedFile:
-        roles = self.roles
-        ids = self._ids()
-        answers = pd.concat(
-            [self._labels(ids), *self._models(ids), self._gold(ids)], ignore_index=True
-        )
-        check_single_label(self.document.name, len(answers), self.notes)
-        items = item_table(
-            self._kept(),
-            item=ids,
-            task=self._tidied(roles.task, str.strip),
-            target_start=self._offsets(roles.target_start),
-            target_end=self._offsets(roles.target_end),
-            picked=were_picked(self._cells(roles.picked), self._cells(roles.step)),
-        )
-        numbers = read_numbers(self.document, roles.features)
-        self.notes.columns |= roles.described()
-        self.notes.columns.setdefault("item", "row number")
-        has_id = ids != ""
-        return ParsedFile(
-            format="wide" if roles.annotators or roles.votes or roles.counts else "long",
-            source=self.document.name,
-            items=items[has_id],
-            answers=answers,
-            notes=self.notes,
-            ids=Ids.RETURNED if self._returned else Ids.OWN if roles.item else Ids.LOCAL,
-            numbers=None if numbers is None else numbers[has_id],
-            number_names=tuple(roles.features),
-            typed=self.typed,
-            only_gold=not (roles.text or roles.features or roles.annotators or roles.annotator),
-        )
-
-    def _kept(self) -> dict[str, Cells]:
+    def _kept(self, ids: Cells) -> dict[str, Cells]:
         """Columns that describe a label are left out here if that is known, and else on joining."""
-        roles, document = self.roles, self.document
-        spare = roles.spare(document)
+        roles, spare = self.roles, self.roles.spare(self.document)
         about_labels = {*map(self._confidence_of, roles.models)}
-        if roles.label:
-            about_labels.update(named(spare, _ABOUT_A_LABEL))
-        is_log = (
-            roles.annotator and not roles.text and document.count_distinct(*roles.item) == self.rows
-        )
-        others = [
-            name for name in spare if name not in about_labels and not (is_log or self._returned)
-        ]
-        kept = roles.kept(others, document.columns)
+        about_labels.update(named(spare, _ABOUT_A_LABEL) if roles.label else ())
+        if self._returned or (roles.annotator and not roles.text and len(set(ids)) == self.rows):
+            spare = []
+        kept = roles.kept(set(spare) - about_labels, self.document.columns)
         return {name: self._cells(column) for name, column in kept.items()}
 
     @cached_property
     def _joined(self) -> dict[str, list[str]]:
         columns = (self.roles.label, self.roles.gold, *self.roles.annotators, *self.roles.models)
-        return joined_classes({cell for name in columns for cell in self._factorized(name)[1]})
+        return joined_classes(set().union(*map(self._cells, filter(None, columns))))
 
     def _single(self, column: str | None) -> tuple[Cells, Bools]:
-        """Each row's one label or "", and whether the row had several."""
-        codes, distinct = self._factorized(column)
-        choices = [self._choices(cell) for cell in distinct]
-        labels = cells_of(one[0] if len(one) == 1 else "" for one in choices)
-        return labels[codes], np.array([len(one) > 1 for one in choices], dtype=bool)[codes]
+        """Each row's one label or "", and whether the row had several, which is counted."""
+        choices = self._cells(column, self._choices)
+        sizes = np.fromiter(map(len, choices), int, self.rows)
+        labels = cells_of([""]).repeat(self.rows)
+        labels[sizes == 1] = cells_of(chain.from_iterable(choices[sizes == 1]))
+        self.notes.dropped[SEVERAL] += int((sizes > 1).sum())
+        return labels, sizes > 1
 
     def _choices(self, cell: str) -> list[str]:
         if self.is_multi_label or not self.typed:
@@ -243,20 +207,20 @@ class TableParser(TableItems):
             if self.roles.annotator is None and np.median(totals) > 1:
                 return self._counted_votes(ids, counts, classes)
             labels, several = np.where(totals == 1, classes[counts.argmax(axis=1)], ""), totals > 1
+            self.notes.dropped[SEVERAL] += int(several.sum())
         elif self.roles.label is not None:
             labels, several = self._single(self.roles.label)
         else:
             return answer_table(item=ids[:0], annotator="")
-        steps = self._tidied(self.roles.step, class_key)
+        steps = self._cells(self.roles.step, class_key)
         status = self._spare(column_names.STATUS) if self.roles.annotator else None
-        withdrawn = self._tidied(status, lambda cell: class_key(cell) in _NOT_SUBMITTED)
+        withdrawn = self._cells(status, lambda cell: class_key(cell) in _NOT_SUBMITTED)
         keep = (labels != "") & ~withdrawn.astype(bool)
-        self.notes.dropped[SEVERAL] += int(several.sum())
         self.notes.dropped[EMPTY] += int(((labels == "") & ~several).sum())
         self.notes.dropped["rejected, skipped or draft"] += int(((labels != "") & ~keep).sum())
         if self.roles.step:
             out = (labels == "") & (steps != "") & (ids != "")
-            people = self._tidied(self.roles.annotator, self._annotator)
+            people = self._cells(self.roles.annotator, self._annotator)
             self.notes.asked += zip(ids[out], people[out], steps[out], strict=True)
         answers = answer_table(
             item=ids,
@@ -272,7 +236,7 @@ class TableParser(TableItems):
         return self._with_ids(answers[keep])
 
     def _people(self, ids: Cells, labelled: Bools) -> Cells:
-        people = self._tidied(self.roles.annotator, self._annotator)
+        people = self._cells(self.roles.annotator, self._annotator)
         unnamed = np.flatnonzero((people == "") & labelled & (ids != ""))
         turn = pd.Series(unnamed).groupby(pd.factorize(ids[unnamed])[0]).cumcount().to_numpy()
         people[unnamed] = self.person
@@ -320,14 +284,11 @@ class TableParser(TableItems):
         return self._with_ids(answer_table(item=ids[rows], annotator=people, label=labels))
 
     def _counted_votes(self, ids: Cells, counts: Ints, classes: Cells) -> pd.DataFrame:
-        what = f"{self.document.name} counts {{}} votes"
-        check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, "Check the columns of --counts.")
-        rows, columns = np.divmod(np.arange(counts.size).repeat(counts.ravel()), len(classes))
-        order = shuffled_within(rows)
+        rows, columns = np.divmod(np.arange(counts.size), len(classes))
+        votes = counted_out(self.document, rows, counts.ravel())
+        rows, labels = rows[votes], classes[columns[votes]]
         people = self._unknown_voters(ids[rows])
-        return self._with_ids(
-            answer_table(item=ids[rows], annotator=people, label=classes[columns[order]])
-        )
+        return self._with_ids(answer_table(item=ids[rows], annotator=people, label=labels))
 
     def _unknown_voters(self, items: Cells) -> Cells:
         self.notes.warnings.append(
@@ -338,18 +299,19 @@ class TableParser(TableItems):
         voter = "vote" if self.person == UNNAMED else f"{self.person} vote"
         return cells_of(f"{voter} {n + 1}" for n in range(turns.max(initial=0) + 1))[turns]
 
-    def _models(self, ids: Cells) -> Iterator[pd.DataFrame]:
-        """A long table repeats a model's answer on each of an item's rows."""
-        for column in self.roles.models:
-            labels, several = self._single(column)
-            self.notes.dropped[SEVERAL] += int(several.sum())
+    def _models_and_gold(self, ids: Cells) -> Iterator[pd.DataFrame]:
+        """A long table repeats these on each of an item's rows."""
+        for column in (*self.roles.models, *filter(None, [self.roles.gold])):
+            labels, is_gold = self._single(column)[0], column == self.roles.gold
             answers = answer_table(
                 item=ids,
-                annotator=model_annotator(_person_of(column)),
+                annotator="" if is_gold else model_annotator(_person_of(column)),
                 label=labels,
+                gold=is_gold,
                 confidence=self._amounts(self._confidence_of(column)),
             )
-            yield self._with_ids(answers[labels != ""]).drop_duplicates(["item", "label"])
+            kept = (labels != "") & ((ids != "") | (not is_gold))
+            yield self._with_ids(answers[kept]).drop_duplicates(["item", "label"])
 
     def _confidence_of(self, model: str) -> str | None:
         """The column gpt4_confidence for gpt4_label, or "confidence" if only a model answers."""
@@ -365,20 +327,14 @@ class TableParser(TableItems):
         return None
 
     def _wide_labels(self, ids: Cells) -> pd.DataFrame:
-        rows, people, answers = [], [], []
-        for column in self.roles.annotators:
-            labels, several = self._single(column)
-            self.notes.dropped[SEVERAL] += int(several.sum())
-            rows.append(np.flatnonzero(labels != ""))
-            people.append(cells_of([_person_of(column)] * len(rows[-1])))
-            answers.append(labels[rows[-1]])
-        order = np.argsort(np.concatenate(rows), kind="stable")
+        labels = [self._single(column)[0] for column in self.roles.annotators]
+        rows = [np.flatnonzero(own != "") for own in labels]
         table = answer_table(
-            item=ids[np.concatenate(rows)[order]],
-            annotator=np.concatenate(people)[order],
-            label=np.concatenate(answers)[order],
+            item=ids[np.concatenate(rows)],
+            annotator=cells_of(map(_person_of, self.roles.annotators)).repeat([*map(len, rows)]),
+            label=np.concatenate([own[own != ""] for own in labels]),
         )
-        return self._with_ids(table)
+        return self._with_ids(table.iloc[np.argsort(np.concatenate(rows), kind="stable")])
 
     def _with_ids(self, answers: pd.DataFrame) -> pd.DataFrame:
         lacking = answers["item"].to_numpy() == ""
@@ -391,9 +347,7 @@ class TableParser(TableItems):
         self.notes.dropped["no item id"] += int(lacking.sum())
         return answers.drop(index=answers.index[lacking])
 
-    def _gold(self, ids: Cells) -> pd.DataFrame:
-        gold, several = self._single(self.roles.gold)
-        self.notes.dropped[SEVERAL] += int(several.sum())
-        keep = (gold != "") & (ids != "")
-        answers = answer_table(item=ids[keep], annotator="", label=gold[keep], gold=True)
-        return answers.drop_duplicates(["item", "label"])
+
+def _person_of(column: str) -> str:
+    """The annotator of a wide table's column, which JSON may have nested under "labels"."""
+    return re.sub(r"^(labels|annotations|annotators)\.(?=.)", "", undo_inert(column))

@@ -8,7 +8,7 @@ from typing import Any
 
 from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, listed
-from labelplan._readers.formats.entries import Entry, Export, Prediction, Response
+from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.load.document import Document, Record, file_annotators
 from labelplan._readers.options import ReadOptions
@@ -189,7 +189,7 @@ def _entry(line: Record, mention: _Spans) -> Entry:
     item = as_text(line.get("_input_hash")) + "".join(f"/{start}-{end}" for start, end in mention)
     # A choice that nobody has answered was filled in beforehand, as textcat.llm.fetch does.
     suggested = "answer" not in line and bool(line.get(CHOICE))
-    predictions = [Prediction("", {CHOICE: line[CHOICE]})] if suggested else []
+    predictions = [Response("", {CHOICE: line[CHOICE]})] if suggested else []
     entry = Entry(item, fields, list(_responses(line)), predictions)
     inside = len(mention) == 1 and mention[0][1] <= len(as_text(line.get("text")))
     return replace(entry, target=mention[0]) if inside else entry

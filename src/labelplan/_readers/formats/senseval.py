@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from html.entities import html5
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from labelplan._core.errors import InputError
-from labelplan._readers.guess.choices import check_single_label
-from labelplan._readers.load.document import Document, file_annotators
+from labelplan._readers.cells import cells_of
+from labelplan._readers.formats.plain_table import TableParser
+from labelplan._readers.guess.roles import Roles
+from labelplan._readers.load.document import Document, Record, file_annotators
 from labelplan._readers.load.paths import decode
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import (
@@ -20,7 +21,6 @@ from labelplan._readers.parsed_file import (
     Notes,
     ParsedFile,
     each,
-    item_table,
     table_of,
 )
 
@@ -34,14 +34,6 @@ _MARKUP = re.compile(
 )
 _ENTITY = re.compile(r"&(#\d{1,7};|#x[0-9a-fA-F]{1,6};|\w{1,32};)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-
-
-class _Instance(NamedTuple):
-    item: str
-    text: str = ""
-    task: str = ""
-    target_start: int = -1
-    target_end: int = -1
 
 
 class _Senses(NamedTuple):
@@ -58,16 +50,16 @@ def _recognise(document: Document) -> bool:
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     keys = [document for document in documents if document.path.suffix.lower() == ".key"]
-    items: list[_Instance] = []
+    items: list[Record] = []
     given: list[_Senses] = []
     for corpus in (document for document in documents if document not in keys):
         for instance in _parse(corpus, options.encoding).iter("instance"):
             items.append(item := _item(instance, corpus))
             if senses := [answer.get("senseid", "") for answer in instance.iter("answer")]:
-                given.append(_Senses(item.task, item.item, "", senses))
+                given.append(_Senses(item["task"], item["item"], "", senses))
     for key, person in zip(keys, file_annotators(keys), strict=True):
         given += _key_lines(key, person)
-    items = items or [_Instance(one.instance, task=one.task) for one in given]
+    items = items or [{"item": one.instance, "task": one.task} for one in given]
     return [_parsed_file(", ".join(document.name for document in documents), items, given)]
 
 
@@ -104,7 +96,7 @@ def _safe_markup(match: re.Match[str]) -> str:
     )
 
 
-def _item(instance: Any, corpus: Document) -> _Instance:
+def _item(instance: Any, corpus: Document) -> Record:
     """The context with its spaces tidied, and where its first head lies."""
     lexelt, context = next(instance.iterancestors("lexelt"), None), instance.find("context")
     if lexelt is None or context is None or not instance.get("id"):
@@ -114,12 +106,12 @@ def _item(instance: Any, corpus: Document) -> _Instance:
         )
     head = context.find("head")
     text = " ".join("".join(context.itertext()).split())
-    item = _Instance(instance.get("id"), text, lexelt.get("item", ""))
+    item = {"item": instance.get("id"), "text": text, "task": lexelt.get("item", "")}
     if head is None or not (word := " ".join("".join(head.itertext()).split())):
         return item
     before = "".join(head.xpath("preceding-sibling::node()/descendant-or-self::text()"))
     end = len(" ".join((before + "".join(head.itertext())).split()))
-    return item._replace(target_start=end - len(word), target_end=end)
+    return item | {"start": end - len(word), "end": end}
 
 
 def _key_lines(key: Document, person: str) -> Iterator[_Senses]:
@@ -135,10 +127,10 @@ def _key_lines(key: Document, person: str) -> Iterator[_Senses]:
             yield _Senses(words[0], words[1], person, senses)
 
 
-def _parsed_file(source: str, items: list[_Instance], given: list[_Senses]) -> ParsedFile:
+def _parsed_file(source: str, items: list[Record], given: list[_Senses]) -> ParsedFile:
     notes = Notes(columns={"item": "instance", "task": "lexelt", "annotator": "file name"})
-    pairs = {(item.task, item.item) for item in items}
-    unique = len({instance for _, instance in pairs}) == len(pairs)
+    pairs = [(item["task"], item["item"]) for item in items]
+    unique = len({instance for _, instance in pairs}) == len(set(pairs))
     ids = {(task, name): name if unique else f"{task}/{name}" for task, name in pairs}
     answers, known = [], set(ids.values())
     for task, instance, person, senses in given:
@@ -147,14 +139,9 @@ def _parsed_file(source: str, items: list[_Instance], given: list[_Senses]) -> P
             answers.append(Answer(item, person, senses[0], gold=not person))
         else:
             notes.dropped["unknown instance" if item is None else SEVERAL if senses else EMPTY] += 1
-    check_single_label(source, len(answers), notes)
-    columns = pd.DataFrame(items, columns=_Instance._fields, dtype=object)
-    columns["item"] = [ids[item.task, item.item] for item in items]
-    table = item_table(
-        {"text:text": columns.pop("text").to_numpy()},
-        **{name: columns[name].tolist() for name in columns.columns},
-    )
-    return ParsedFile(FORMAT.name, source, table, table_of(answers), notes)
+    roles = Roles(item=["item"], text=["text"], task="task", target_start="start", target_end="end")
+    parser = TableParser(Document(PurePath(source), records=items), roles, notes)
+    return parser.parse(FORMAT.name, (cells_of(map(ids.get, pairs)), table_of(answers)))
 
 
 FORMAT = Format("senseval", each(_recognise), _read)

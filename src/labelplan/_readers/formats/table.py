@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from labelplan._readers.guess.roles import (
     guess_item_roles,
     is_batch,
 )
-from labelplan._readers.guess.sets import one_row_an_answer, with_answers_found, with_empty_lists
+from labelplan._readers.guess.sets import one_row_an_answer, with_answers_found
 from labelplan._readers.guess.shapes import (
     has_annotators_in_rows,
     survey_headings,
@@ -58,7 +57,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
             notes.columns["annotator"] = "file name"
             if not (roles.models or roles.step or all(map(is_model, people))):
                 person = _owner(person, notes)
-        parser = TableParser(document, roles, notes, person, is_multi_label=options.is_multi_label)
+        parser = TableParser(document, roles, notes, person, True, options.is_multi_label)
         parsed_files.append(parser.parse())
     return parsed_files
 
@@ -122,16 +121,13 @@ def _owner(file_name: str, notes: Notes) -> str:
 
 def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     """Items to buy. No column is taken for people's labels by its content."""
-    prepare = with_empty_lists if options.is_multi_label else partial(unpacked, options=options)
-    documents, parsed_files = [*map(prepare, documents)], []
+    documents = [one if options.is_multi_label else unpacked(one, options) for one in documents]
+    parsed_files = []
     check_named_columns(documents, ReadOptions(item=options.item, text=options.text))
     for document in documents:
         notes, columns = Notes(), Columns(document, options.missing or ())
         roles = guess_item_roles(document, options, notes.warnings, is_pool=True)
-        if (
-            named(roles.item, column_names.ROW_INDEX)
-            and not find_names(options.item, roles.item)[0]
-        ):
+        if named(roles.item, column_names.ROW_INDEX) and roles.item != [*options.item]:
             roles.item = ()  # row numbers would collide with the pilot's
         if not roles.answers():
             roles.label = next(iter(named(roles.spare(document), ("label",))), None)
@@ -141,7 +137,7 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
         stem = document.path.stem
         by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
         person = _owner(stem, notes) if by_model else UNNAMED
-        parser = TableParser(document, roles, notes, person, is_multi_label=options.is_multi_label)
+        parser = TableParser(document, roles, notes, person, True, options.is_multi_label)
         parsed_files.append(parser.parse())
     return parsed_files
 
@@ -153,9 +149,7 @@ def _check_header(document: Document, transpose: bool) -> None:
     names = [name for name in document.columns if name]
     # pandas numbers unnamed columns from 0, and those numbers may well be classes too.
     numbered = names == [str(number) for number in range(len(names))]
-    if (
-        transpose or known_names(names) or not document.columns[0]
-    ):  # items or annotators called 1, 2, 3...
+    if transpose or known_names(names) or not document.columns[0]:  # items called 1, 2, 3...
         digits = [name for name in names if name.isdecimal()]
         numbered |= len(digits) > 2 and bool((np.diff([*map(float, digits)]) == 1).all())
     if not numbered and any(name in document.cells(name) for name in names):
@@ -201,23 +195,18 @@ def _read_layout(documents: Sequence[Document], options: ReadOptions) -> list[Pa
     for items, labels in zip(documents[::2], documents[1::2], strict=True):
         roles = _roles(items, _ITEM_ROLES, options)
         roles.text = roles.text or all_texts(items, roles.spare(items), [], unlabelled=True)
-        roles.set_group(items, options.group)
         roles.features = feature_columns(items, roles.spare(items), bool(roles.text))
-        listing = _part(items, roles, Notes())
+        listing = TableParser(items, roles, Notes()).parse(TWO_FILE.name)
         if listing.ids is Ids.LOCAL:
             raise InputError(
                 "items.csv leaves ids empty, or gives one id to different items. "
                 "Give each item an id of its own."
             )
-        roles, notes = (
-            _roles(labels, ("annotator", "label", "step"), replace(options, text=())),
-            Notes(),
-        )
-        roles.ignored = [*roles.ignored, "text"]
-        roles.set_group(labels, options.group)
+        roles, notes = _roles(labels, _LABEL_ROLES[1:], replace(options, text=())), Notes()
+        roles.step, roles.ignored = match_name("step", labels.columns), ["text"]
         if options.is_multi_label:
             labels = one_row_an_answer(labels, roles, notes)
-        answers = _part(labels, roles, notes)
+        answers = TableParser(labels, roles, notes).parse(TWO_FILE.name)
         ids = answers.items["item"]
         if len(unlisted := ids[~ids.isin(listing.items["item"])].unique()):
             answers.notes.warnings.append(
@@ -227,11 +216,6 @@ def _read_layout(documents: Sequence[Document], options: ReadOptions) -> list[Pa
     return parts
 
 
-def _part(document: Document, roles: Roles, notes: Notes) -> ParsedFile:
-    part = TableParser(document, roles, notes, UNNAMED, typed=False).parse()
-    return replace(part, format=TWO_FILE.name, only_gold=False)
-
-
 def _roles(document: Document, names: Sequence[str], options: ReadOptions) -> Roles:
     chosen = chosen_roles(document, options)
     roles = Roles(text=chosen.text, own=chosen.own, ignored=chosen.ignored)
@@ -239,6 +223,7 @@ def _roles(document: Document, names: Sequence[str], options: ReadOptions) -> Ro
     roles.item = chosen.item or find_names(["item"], plain)[0]
     for role in names:
         setattr(roles, role, getattr(chosen, role) or match_name(role, plain))
+    roles.set_group(document, options.group)
     return roles
 
 

@@ -16,12 +16,12 @@ from labelplan._core.errors import InputError
 from labelplan._core.names import WHOLE_NUMBER, class_key, tidy
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._kinds.ordinal import FEWEST_NUMBERS, own_places
-from labelplan._readers.cells import Cells, as_text, cells_of, each_distinct, listed
-from labelplan._readers.load.document import Document
+from labelplan._readers.cells import NO_CLASS, Cells, as_text, each_distinct, listed
 from labelplan._readers.options import AS_MULTI_LABEL, UnclearError, as_flags
 from labelplan._readers.parsed_file import SEVERAL, Notes
 
-NO_CLASS = "[]"
+YES = frozenset({"1", "true", "yes", "y", "x", "checked", "on", "✓", "✔"})
+NO = frozenset({"0", "false", "no", "n", "unchecked", "off"})
 _NONE = frozenset(
     {NONE_APPLIES, "none apply", "none applies", "none of these", "none of the above", "no labels"}
 )
@@ -94,29 +94,11 @@ def means_none(name: str) -> bool:
     return class_key(name) in _NONE
 
 
-def answer_cells(document: Document, column: str) -> Cells:
-    """A column as text, in which an empty list is an answer and not an empty cell."""
-    if document.all_text:
-        return document.cells(column)
-    is_none = np.fromiter(map(is_empty_list, document.frame[column]), bool, len(document.frame))
-    return np.where(is_none, cells_of([NO_CLASS]), document.cells(column))
-
-
-def is_empty_list(value: Any) -> bool:
-    if isinstance(value, dict):
-        return "choices" in value and is_empty_list(value["choices"])
-    return isinstance(value, list | tuple | set | np.ndarray) and not len(value)
-
-
 def are_lists(labels: Collection[str]) -> bool:
     """Whether most of these distinct labels are lists, some of several classes."""
-    lists = [structured(one) for one in labels if _is_list(one)]
+    lists = [one for one in map(structured, labels) if isinstance(one, list)]
+    lists = [one for one in lists if all(isinstance(name, str) for name in one)]
     return 2 * len(lists) > len(labels) and any(len(one) > 1 for one in lists)
-
-
-def _is_list(cell: str) -> bool:
-    value = structured(cell)
-    return isinstance(value, list) and all(isinstance(one, str) for one in value)
 
 
 def _as_list(cell: str) -> list[str] | None:
@@ -236,7 +218,7 @@ def check_single_label(source: str, answers: int, notes: Notes) -> None:
 _PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
 _PLACEHOLDERS |= {"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"}  # a formula's errors
 _NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
-NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {""}  # as far as guessing columns goes
+NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {"", NO_CLASS}  # as far as guessing columns goes
 # These can be classes, so they are kept, with a warning.
 _DOUBTFUL = _NOT_AVAILABLE | {"skip", "skipped", "?"}
 _CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false")

@@ -20,7 +20,7 @@ from labelplan._readers.column_names import (
     tokens_of,
     words_of,
 )
-from labelplan._readers.guess.choices import NO_ANSWER, on_one_scale
+from labelplan._readers.guess.choices import NO, NO_ANSWER, YES, on_one_scale
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import MAX_CLASSES
 
@@ -28,7 +28,7 @@ Classes: TypeAlias = Counter[str]  # how often each occurs
 
 FEW_ANSWERS = 5  # fewer show nothing about a column
 FEW_CLASSES = 12
-YES_OR_NO = frozenset({"0", "1", "yes", "no", "y", "n", "true", "false", "x"})
+YES_OR_NO = YES | NO
 _MANY_CLASSES = 30
 _LONGEST_LABEL = 80
 _SAMPLE = 2_000  # rows

@@ -160,7 +160,7 @@ class LabelSearch:
         passing.sort(key=_promise, reverse=True)
         self.notes.untried = [one.keywords for one in passing]
         if self.options.kind is None and (ticks := tick_columns(self.document, self.table.spare)):
-            rivals = [one for one in passing if one.role != "label" or one.columns[0] not in ticks]
+            rivals = [one for one in passing if len(one.columns) > 1 or one.columns[0] not in ticks]
             self.notes.untried.insert(int(any(one.evidence for one in rivals)), AS_MULTI_LABEL)
         if self.roles.annotator or any(one.evidence for one in candidates):
             self._refuse_token_tags(Counter())

@@ -1,10 +1,10 @@
 """Numeric features: which columns hold them, and their values."""
 
-import math
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -30,6 +30,7 @@ _NUMBERED = re.compile(r"(f|x|v|e|d|pc|feat|feature|emb|embed|embedding|dim|vec|
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMERIC_SHARE = 0.8  # of a column's filled cells; the others are then mistakes
 _SAMPLE = 200
+_FINITE = "a finite number. Correct it or leave the cell empty"
 _ROLES = KNOWN - {"y"}  # beside another column of labels, y is a coordinate
 
 
@@ -77,9 +78,8 @@ def read_numbers(document: Document, columns: Sequence[str]) -> Floats | None:
     except ValueError:
         mark = _decimal_mark(document, columns)
         numbers = np.column_stack([_local(document, column, mark) for column in columns])
-    if len(infinite := np.argwhere(np.isinf(numbers))):
-        row, column = infinite[0]
-        raise _not_a_number(document, columns[column], row)
+    for column, own in zip(columns, numbers.T, strict=True):
+        document.check_cells(column, ~np.isinf(own), _FINITE)
     return numbers
 
 
@@ -142,44 +142,33 @@ def _local(document: Document, column: str, mark: str) -> Floats:
         return _plain(document, column)
     cells, mark = document.cells(column), mark or _decimal_mark(document, [column])
     numbers = each_distinct(cells, lambda cell: to_number(cell, mark)).astype(float)
-    for row, cell in enumerate(cells):
-        if not mark and "," in cell and _GROUPED.fullmatch(cell.strip()):
+    for row, cell in enumerate(() if mark else cells):
+        if "," in cell and _GROUPED.fullmatch(cell.strip()):
             raise InputError(
                 f'{document.where(row)}: the comma in "{cell}" (column "{column}") could mark '
                 "decimals or thousands. Save it with a decimal point and no thousands separator."
             )
-        if math.isnan(numbers[row]) and cell.strip().lower() not in _MISSING:
-            raise _not_a_number(document, column, row)
+    missing = each_distinct(cells, lambda cell: cell.strip().lower() in _MISSING).astype(bool)
+    document.check_cells(column, missing | ~np.isnan(numbers), _FINITE)
     return numbers
-
-
-def _not_a_number(document: Document, column: str, row: int) -> InputError:
-    return InputError(
-        f'{document.where(row)}: "{document.cells(column)[row][:40]}" in the column "{column}" '
-        "is not a finite number. Correct it or leave the cell empty."
-    )
 
 
 def _vectors(document: Document, column: str) -> Floats:
-    vectors: dict[int, Floats] = {}
-    for row, value in enumerate(document.frame[column]):
-        if isinstance(value, str) and "," not in value:
-            value = value.strip("[] \n").split()  # as numpy prints an array
-        try:
-            vector = np.asarray([] if value is pd.NA else structured(value), dtype=float)
-        except (ValueError, TypeError) as error:
-            raise _not_a_number(document, column, row) from error
-        if vector.ndim > 1 or np.isinf(vector).any():
-            raise _not_a_number(document, column, row)
-        if vector.ndim and vector.size:
-            vectors[row] = vector
-    width = len(next(iter(vectors.values()), ()))
-    numbers = np.full((len(document.frame), width), np.nan)
-    for row, vector in vectors.items():
-        if len(vector) != width:
-            raise InputError(
-                f'{document.where(row)}: "{column}" has {len(vector)} numbers, but earlier rows '
-                f"have {width}. Give every item a vector of the same length."
-            )
-        numbers[row] = vector
-    return numbers
+    vectors = [*map(_vector, document.frame[column])]
+    document.check_cells(column, np.array([not np.isinf(one).any() for one in vectors]), _FINITE)
+    sizes = np.array([*map(len, vectors)])
+    width = next(filter(None, sizes), 0)
+    like = f"a vector of {width} numbers, as earlier ones are. Give all the same length"
+    document.check_cells(column, (sizes == 0) | (sizes == width), like)
+    return np.array([one if len(one) else np.full(width, np.nan) for one in vectors])
+
+
+def _vector(value: object) -> Floats:
+    """Empty for a missing one, and infinite for what is no vector."""
+    if isinstance(value, str) and "," not in value:
+        value = value.strip("[] \n").split()  # as numpy prints an array
+    with suppress(ValueError, TypeError):
+        vector = np.asarray([] if value is pd.NA else structured(value), dtype=float)
+        if vector.ndim < 2 and not np.isinf(vector).any():
+            return vector if vector.ndim else np.empty(0)
+    return np.array([np.inf])

@@ -23,13 +23,7 @@ from labelplan._readers.column_names import (
     named,
     words_of,
 )
-from labelplan._readers.guess.choices import (
-    NO_ANSWER,
-    answer_cells,
-    is_empty_list,
-    means_none,
-    split_answers,
-)
+from labelplan._readers.guess.choices import NO, NO_ANSWER, YES, means_none, split_answers
 from labelplan._readers.guess.columns import FEW_CLASSES, named_as_annotators
 from labelplan._readers.guess.numbers import feature_columns, numbered_run
 from labelplan._readers.guess.roles import Roles, guess_item_roles
@@ -48,7 +42,7 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
             "A multi-label table takes neither --votes nor --transpose. Give a row or a column "
             "for each person's answer."
         )
-    document, notes = with_empty_lists(document), Notes(warnings=list(document.warnings))
+    notes = Notes(warnings=list(document.warnings))
     roles = guess_item_roles(document, options, notes.warnings)
     spare = [name for name in roles.spare(document) if name not in numbered_run(document.columns)]
     ticks = list(roles.counts) or tick_columns(
@@ -62,17 +56,6 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
         document = _with_ticks_joined(document, roles, ticks, notes)
     roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
     return one_row_an_answer(document, roles, notes), roles, notes
-
-
-def with_empty_lists(document: Document) -> Document:
-    """The table with its empty lists written out, so that they count as answers."""
-    columns = (
-        []
-        if document.all_text
-        else [name for name in document.columns if document.frame[name].dtype == object]
-    )
-    lists = [name for name in columns if any(map(is_empty_list, document.frame[name]))]
-    return document.with_columns({name: answer_cells(document, name) for name in lists})
 
 
 def one_row_an_answer(document: Document, roles: Roles, notes: Notes) -> Document:
@@ -155,8 +138,6 @@ def _with_ticks_joined(
     return document.with_columns(dict(zip(names, answers, strict=True)))
 
 
-_YES = frozenset({"1", "true", "yes", "y", "x", "checked", "on", "✓", "✔"})
-_NO = frozenset({"0", "false", "no", "n", "unchecked", "off"})
 _SAMPLE = 1000  # rows
 _STRAY_SHARE = 0.1
 _TICKED, _UNTICKED, _BLANK, _OTHER = range(4)
@@ -233,7 +214,7 @@ def _marks(document: Document, name: str, rows: int | None = None) -> Cells:
     codes, cells = pd.factorize(document.cells(name)[:rows])
     keys = [*map(class_key, cells)]
     own = {class_key(name), class_key(_MARKS.split(name.removesuffix("]"))[-1])}
-    ticks = _YES | own if _YES.isdisjoint(keys) and (_NO - {"0"}).isdisjoint(keys) else _YES
-    marks = dict.fromkeys(ticks, _TICKED) | dict.fromkeys(_NO, _UNTICKED)
+    ticks = YES | own if YES.isdisjoint(keys) and (NO - {"0"}).isdisjoint(keys) else YES
+    marks = dict.fromkeys(ticks, _TICKED) | dict.fromkeys(NO, _UNTICKED)
     marks |= dict.fromkeys(NO_ANSWER, _BLANK)
     return np.array([marks.get(key, _OTHER) for key in keys], dtype=int)[codes]

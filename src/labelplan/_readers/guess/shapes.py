@@ -24,7 +24,7 @@ from labelplan._readers.column_names import (
 from labelplan._readers.guess.choices import structured, unsupported
 from labelplan._readers.guess.columns import Columns, named_as_annotator, numbered_series
 from labelplan._readers.guess.numbers import numbered_run
-from labelplan._readers.guess.votes import shuffled_within, to_count
+from labelplan._readers.guess.votes import counted_out, to_count
 from labelplan._readers.load.document import (
     Document,
     Record,
@@ -33,7 +33,7 @@ from labelplan._readers.load.document import (
     require_names,
     unmarked,
 )
-from labelplan._readers.options import MAX_COUNTED_VOTES, ReadOptions, UnclearError, check_limit
+from labelplan._readers.options import ReadOptions, UnclearError
 
 _PEOPLE = column_names.ANNOTATOR + column_names.PERSON
 _ANSWERS = (*column_names.LABEL, "value", "vote")
@@ -89,10 +89,7 @@ def _one_row_a_vote(document: Document) -> Document:
     once = document.count_distinct(item) < document.count_distinct(item, label) == len(counts)
     if not once or np.isnan(counts).any():
         return document
-    what = f"{document.name} counts {{}} votes"
-    check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, f'Check the column "{count}".')
-    rows = np.arange(len(counts)).repeat(counts.astype(int))
-    rows = rows[shuffled_within(document.factorized(item)[0][rows])]
+    rows = counted_out(document, document.codes(item), counts.astype(int))
     note = f'{document.name}: read "{count}" as the number of votes for each row\'s label.'
     grid = document.frame.iloc[rows].drop(columns=count)
     return replace(document, grid=grid, warnings=(*document.warnings, note))

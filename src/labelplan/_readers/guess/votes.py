@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain, cycle
 
 import numpy as np
 
@@ -18,19 +18,20 @@ from labelplan._readers.column_names import (
     is_person_word,
     is_tally_name,
     named,
+    shared_start,
     tokens_of,
 )
-from labelplan._readers.guess.choices import NO_ANSWER, structured
+from labelplan._readers.guess.choices import NO, NO_ANSWER, YES, structured
 from labelplan._readers.guess.columns import Classes
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.load.document import Document
+from labelplan._readers.options import MAX_COUNTED_VOTES, check_limit
 
 _SAMPLE = 300  # rows
 _SEPARATORS = ";|#\n,"
 _WEAK_SEPARATORS = "/ "  # dates and phrases have them too
 _ARRAY = re.compile(r"c?\(([^()]+)\)|\{([^:]+)\}", re.DOTALL)
-_TICKS = dict.fromkeys(("true", "yes", "y", "x", "on", "checked", "✓"), 1)
-_TICKS |= dict.fromkeys(("false", "no", "n", "off", "unchecked", *NO_ANSWER), 0)
+_TICKS = dict.fromkeys(YES, 1) | dict.fromkeys(NO | NO_ANSWER, 0)
 _ROUNDING = 0.04  # of the range of some shares
 _FEW_ROWS, _ENOUGH_ROWS = 8, 20
 _SEARCHED_FULLY = 10  # columns, of which every subset is tried
@@ -121,12 +122,9 @@ def read_counts(document: Document, columns: Sequence[str]) -> tuple[list[str], 
             )
         classes = list(map(str, range(width)))
         counts = np.array([[*map(to_count, one)] or [0] * width for one in lists], dtype=float)
-    if len(bad := np.argwhere(np.isnan(counts))):
-        row, column = bad[0][0], columns[min(bad[0][1], len(columns) - 1)]
-        raise InputError(
-            f'{document.where(row)}: "{document.cells(column)[row][:40]}" in the column "{column}" '
-            "is not a number of votes. Give a whole number from 0, or leave the cell empty."
-        )
+    remedy = "a number of votes. Give a whole number from 0, or leave the cell empty"
+    for name, own in zip(cycle(columns), counts.T, strict=False):
+        document.check_cells(name, ~np.isnan(own), remedy)
     return classes, counts.astype(np.int64)
 
 
@@ -134,27 +132,25 @@ def _counts(document: Document, column: str, rows: int | None = None) -> Floats:
     return each_distinct(document.cells(column)[:rows], to_count).astype(float)
 
 
-def shuffled_within(items: Ints) -> Ints:
-    """An order for counted votes, in which an item's first does not lean to the first class."""
-    return np.lexsort((np.random.default_rng(0).random(len(items)), items))
+def counted_out(document: Document, items: Ints, counts: Ints) -> Ints:
+    """Each count's place, once for each vote. An item's first does not lean to the first class."""
+    what = f"{document.name} counts {{}} votes"
+    check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, "Check the columns of counts.")
+    votes = np.arange(len(counts)).repeat(counts)
+    return votes[np.lexsort((np.random.default_rng(0).random(len(votes)), items[votes]))]
 
 
 def counted_classes(columns: Sequence[str]) -> list[str]:
     """The classes that columns such as n_spam and n_ham, or "spam votes", count."""
-    prefix = _shared_start(columns)
+    prefix = shared_start(columns)
     prefix = prefix if is_tally_name(prefix) else re.sub(r"[^\W_]*$", "", prefix)
     names = [name.removeprefix(prefix) for name in columns]
-    suffix = re.sub(r"^[^\W_]*", "", _shared_start([name[::-1] for name in names])[::-1])
+    suffix = re.sub(r"^[^\W_]*", "", shared_start([name[::-1] for name in names])[::-1])
     names = [
         name.removesuffix(suffix if is_tally_name(f"class {suffix}") else "") for name in names
     ]
     names = [name.rstrip("])") if prefix[-1:] in ("[", "(") else name for name in names]
     return names if len(columns) > 1 and all(names) else list(columns)
-
-
-def _shared_start(names: Sequence[str]) -> str:
-    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    return "".join(letters[0] for letters in alike)
 
 
 @dataclass(frozen=True)

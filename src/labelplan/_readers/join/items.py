@@ -16,11 +16,11 @@ from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX, colum
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
-from labelplan._readers.column_names import TEXT, is_text_name, named
+from labelplan._readers.column_names import TEXT, is_text_name, name_key, named
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.load.document import find_names, match_name, unmarked
 from labelplan._readers.options import UnclearError
-from labelplan._readers.parsed_file import Ids, Item, Notes, ParsedFile, texts_of
+from labelplan._readers.parsed_file import ITEM_FIELDS, Ids, Notes, ParsedFile, texts_of
 
 
 def packed(texts: dict[str, Cells], rows: int) -> Cells:
@@ -30,28 +30,29 @@ def packed(texts: dict[str, Cells], rows: int) -> Cells:
     return cells_of(map(pack, *texts.values()))
 
 
-def with_content(parts: Sequence[ParsedFile], wanted: Sequence[str]) -> list[ParsedFile]:
+def with_content(
+    parts: Sequence[ParsedFile], wanted: Sequence[str], names: Sequence[str]
+) -> list[ParsedFile]:
     """Each part with the same texts in the same order, packed into its column `text`.
 
-    The part with the most texts names them. One that the user did not want is another column.
+    Unless their `names` are settled, the part with the most texts names them. One that the user
+    did not want is another column.
     """
     ranked = sorted(parts, key=lambda part: (-len(texts_of(part.items)), part.ids is Ids.RETURNED))
-    known: dict[str, Cells] = {}
+    known = {name: cells_of([]) for name in names}
     tables = {part: _named_as(part.items, known) for part in ranked}
-    names = find_names(wanted, list(known))[0] or _of_the_item(parts, [*tables.values()], [*known])
+    names = names or find_names(wanted, [*known])[0] or _of_the_item(tables, [*known])
     joined = []
     for part in parts:
         own, rows = texts_of(items := tables[part]), len(items)
         texts = {name: own.get(name, packed({}, rows)) for name in names}
         columns = {OWN_PREFIX + name: own[name] for name in own if name not in names}
         columns |= {TEXT_PREFIX + name: cells for name, cells in texts.items()}
-        items = items.drop(columns=content.columns_with(TEXT_PREFIX, items))
-        added = pd.DataFrame(columns | {"text": packed(texts, rows)}, items.index, dtype=object)
-        if own and len(known) > 1:
+        if len(known) > 1 and own:
             part.notes.columns["text"] = ", ".join(names)
-        joined.append(
-            replace(part, items=items.drop(columns=[*added], errors="ignore").join(added))
-        )
+        rest = items.drop(columns=[*columns_with(TEXT_PREFIX, items), *columns], errors="ignore")
+        added = pd.DataFrame(columns | {"text": packed(texts, rows)}, items.index, dtype=object)
+        joined.append(replace(part, items=rest.join(added)))
     return joined
 
 
@@ -62,23 +63,22 @@ def _named_as(items: pd.DataFrame, known: dict[str, Cells]) -> pd.DataFrame:
     for name in [name for name in own if name not in names]:
         free = [one for one in known if one not in names.values()]
         shared = {one: len(free) > 1 and len(set(own[name]) & set(known[one])) for one in free}
-        if free and (any(shared.values()) or len(own) in (1, len(known))):
+        in_place = len(own) in (1, len(known)) or (len(known) == 1 and name_key(name) in TEXT)
+        if free and (in_place or any(shared.values())):
             names[name] = max(free, key=shared.__getitem__)
         else:
             names[name], known[name] = name, own[name]
     return items.rename(columns={TEXT_PREFIX + old: TEXT_PREFIX + names[old] for old in own})
 
 
-def _of_the_item(
-    parts: Sequence[ParsedFile], tables: Sequence[pd.DataFrame], names: list[str]
-) -> list[str]:
+def _of_the_item(tables: dict[ParsedFile, pd.DataFrame], names: list[str]) -> list[str]:
     """Without what two people wrote differently about the same items, each in their own file."""
     if len(names) < 2:
         return names
-    if any((part.items["target_start"] >= 0).any() for part in parts):
+    if any((part.items["target_start"] >= 0).any() for part in tables):
         kept, why = (named(names, TEXT) or names)[:1], "a target lies in one text"
     else:
-        whole = [own for own in map(texts_of, tables) if len(own) == len(names)]
+        whole = [own for own in map(texts_of, tables.values()) if len(own) == len(names)]
         if len(whole) < 2:
             return names
         shared = {name: len(set(whole[0][name]) & set(whole[1][name]) - {""}) for name in names}
@@ -89,7 +89,7 @@ def _of_the_item(
             if is_text_name(name) or shared[name] or most <= len(set(whole[0][name])) / 2
         ]
     if left := [name for name in names if name not in kept]:
-        parts[0].notes.warnings.append(f"{listed(left)} is shown to nobody, since {why}.")
+        next(iter(tables)).notes.warnings.append(f"{listed(left)} is shown to nobody, since {why}.")
     return kept
 
 
@@ -186,7 +186,7 @@ def join_items(parts: Sequence[ParsedFile], notes: Notes) -> tuple[pd.DataFrame,
     rows = pd.concat([part.items for part in parts], ignore_index=True)
     codes, ids = pd.factorize(rows["item"].to_numpy(object))
     columns = {"item": ids}
-    for name, empty in Item._field_defaults.items():
+    for name, empty in ITEM_FIELDS.items():
         columns[name] = _first_given(rows[name].to_numpy(), codes, empty)
     texts = {name: _first_given(cells, codes) for name, cells in texts_of(rows).items()}
     for name, cells in texts_of(rows).items():

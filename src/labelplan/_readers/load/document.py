@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Bools, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.names import nearest_name
-from labelplan._readers.cells import Cells, as_text, cells_of, listed
+from labelplan._readers.cells import NO_CLASS, Cells, as_text, cells_of, is_empty_list, listed
 from labelplan._readers.column_names import name_key
 from labelplan._readers.options import check_table
 from labelplan._readers.round_trip_fields import PREFIX
@@ -46,6 +46,8 @@ class Document:
     dropped: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     sheet: str = ""  # where a workbook gives several documents
+    _converted: dict[str, Cells] = field(default_factory=dict, init=False)
+    _factorized: dict[str, tuple[Ints, Cells]] = field(default_factory=dict, init=False)
 
     @property
     def name(self) -> str:
@@ -70,12 +72,8 @@ class Document:
         """The column names, or the records' outermost keys."""
         return frozenset(self.columns if self.grid is not None else set().union(*self.records))
 
-    @cached_property
-    def _converted(self) -> dict[str, Cells]:
-        return {}
-
     def cells(self, column: str | None) -> Cells:
-        """A column as text; all empty if there is no such column."""
+        """A column as text, in which an empty list is written out; all empty if there is none."""
         if column is None or column not in self.frame:
             return cells_of([""]).repeat(len(self.frame))
         if column not in self._converted:
@@ -84,16 +82,16 @@ class Document:
             if not self.all_text:
                 given = pd.notna(values)
                 values = np.where(given, values, "")
-                values[given] = cells_of(map(as_text, values[given]))
+                values[given] = cells_of(
+                    as_text(one) or NO_CLASS * is_empty_list(one) for one in values[given]
+                )
             self._converted[column] = values
         return self._converted[column]
 
-    @cached_property
-    def _factorized(self) -> dict[str | None, tuple[Ints, Cells]]:
-        return {}
-
     def factorized(self, column: str | None) -> tuple[Ints, Cells]:
         """A code for each cell of a column, and the distinct cells that the codes stand for."""
+        if column is None:
+            return np.zeros(len(self.frame), np.int32), cells_of([""])
         if column not in self._factorized:
             codes, distinct = pd.factorize(self.cells(column))
             self._factorized[column] = codes.astype(np.int32), distinct
@@ -128,6 +126,12 @@ class Document:
         if self.grid is None:
             return self.records
         return [dict(zip(self.columns, row, strict=True)) for row in self.grid.to_numpy(object)]
+
+    def check_cells(self, column: str | None, good: Bools, what: str) -> None:
+        """Refuse the first cell that is not `what` the column should hold."""
+        for row in np.flatnonzero(~good)[:1]:
+            cell = self.cells(column)[row][:40]
+            raise InputError(f'{self.where(row)}: "{cell}" in the column "{column}" is not {what}.')
 
     def where(self, position: int) -> str:
         unit = "record" if self.grid is None else "row"
