@@ -10,10 +10,10 @@ from typing import Any
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
 from labelplan._readers import round_trip_fields
-from labelplan._readers.cells import as_text, listed
+from labelplan._readers.cells import Cells, as_text, cells_of, joined_ids, listed
 from labelplan._readers.column_names import words_of
 from labelplan._readers.guess.choices import YES, choices_in
-from labelplan._readers.guess.columns import YES_OR_NO, could_be_labels
+from labelplan._readers.guess.columns import YES_OR_NO, Classes, could_be_labels
 from labelplan._readers.load.document import Document, MissingNameError, match_name
 from labelplan._readers.options import UnclearError
 from labelplan._readers.parsed_file import Notes
@@ -56,6 +56,7 @@ class Export:
     id_name: str  # what the tool calls an entry's id
     annotator_name: str  # and its annotator
     notes: Notes = field(default_factory=Notes)
+    shown_in: Sequence[str] = ()  # the fields of its texts or ids, once they are known
     prefers_field_id: bool = False  # the tool's id changes when an item is posted again
     is_multi_label: bool = False
     omits_none: bool = False  # a submitted response leaves out a question with nothing ticked
@@ -64,6 +65,20 @@ class Export:
     def fields(self) -> Document:
         """The entries' fields as a table."""
         return Document(self.document.path, records=[dict(one.fields) for one in self.entries])
+
+    @cached_property
+    def ids(self) -> Cells:
+        """The tool's, or else the entries' positions."""
+        return cells_of(entry.id or str(row) for row, entry in enumerate(self.entries))
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """What each entry shows: its texts, or else all its fields."""
+        if not self.shown_in:
+            return [as_text(dict(sorted(entry.fields.items()))) for entry in self.entries]
+        return [
+            " ".join(one.split()) for one in joined_ids([*map(self.fields.cells, self.shown_in)])
+        ]
 
     @cached_property
     def own_fields(self) -> list[str]:
@@ -83,10 +98,11 @@ class Export:
         return replace(self, entries=entries)
 
     def with_responses(self, change: Callable[[Response], Response | None]) -> "Export":
-        changed = ([*filter(None, map(change, one.responses))] for one in self.entries)
-        return replace(
-            self, entries=[replace(one, responses=next(changed)) for one in self.entries]
-        )
+        entries = [
+            replace(one, responses=[*filter(None, map(change, one.responses))])
+            for one in self.entries
+        ]
+        return replace(self, entries=entries)
 
 
 def sent_texts(table: Document) -> dict[str, str]:
@@ -105,7 +121,7 @@ _YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
 def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None:
     """The question named, or the only one whose answers are classes. None if nobody answered."""
     source = exports[0].document.name
-    classes, refusals = _tally(exports, source)
+    classes, refusals, likely = _tally(exports)
     names = list(dict.fromkeys([*classes, *refusals]))
     if not names:
         return None
@@ -119,7 +135,6 @@ def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None
                 "Name one of them with --label.",
             )
     usable = [name for name in classes if name not in refusals]
-    likely = [name for name in usable if _is_likely(name, classes[name])]
     if refusals and not likely:
         raise next(iter(refusals.values()))
     if len(candidates := likely or usable) > 1:
@@ -137,18 +152,11 @@ def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None
     return candidates[0]
 
 
-def _is_likely(question: str, classes: Counter[str]) -> bool:
-    return could_be_labels(classes) and _FREE_TEXT.isdisjoint(words_of(question))
-
-
 def synonyms(exports: Sequence[Export]) -> list[str]:
     """Each export's one question, if separate projects gave the same question different names."""
     asked = []
     for export in exports:
-        classes, refusals = _tally([export], export.document.name)
-        likely = [
-            name for name in classes if name not in refusals and _is_likely(name, classes[name])
-        ]
+        classes, _, likely = _tally([export])
         if len(likely) != 1:
             return []
         asked.append((likely[0], set(map(class_key, classes[likely[0]]))))
@@ -159,12 +167,12 @@ def synonyms(exports: Sequence[Export]) -> list[str]:
 
 def with_passes_joined(exports: Sequence[Export]) -> list[Export]:
     """Where each question is a yes or a no for one class, a person's answers are one set."""
-    classes, _ = _tally(exports, "")
-    asked = {name for name in classes if _is_likely(name, classes[name])}
+    classes, _, likely = _tally(exports)
+    asked = set(likely)
     if not asked or any(set(map(class_key, classes[name])) - _YES_OR_NO for name in asked):
         return list(exports)
     # Files that each ask about every class may be two people's under one account.
-    apart = all(asked <= _tally([export], "")[0].keys() for export in exports)
+    apart = all(asked <= _tally([export])[0].keys() for export in exports)
     given: defaultdict[object, dict[str, bool]] = defaultdict(dict)
     whose = {  # who answered about what
         id(one): (apart and export, entry.id, one.annotator, one.gold)
@@ -204,19 +212,22 @@ def _disputed(exports: Sequence[Export]) -> set[str]:
 
 
 def _tally(
-    exports: Sequence[Export], source: str
-) -> tuple[dict[str, Counter[str]], dict[str, InputError]]:
-    """The classes given for each question, and why a question's answers are not classes."""
+    exports: Sequence[Export],
+) -> tuple[dict[str, Classes], dict[str, InputError], list[str]]:
+    """The classes given for each question, why some have none, and those that may be labels."""
     classes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     refusals: dict[str, InputError] = {}
     for response in (one for export in exports for one in export.responses if not one.dropped):
         for question, value in response.answers.items():
             try:
-                if choices := choices_in(value, source):
+                if choices := choices_in(value, exports[0].document.name):
                     classes[question].update(choices)
             except InputError as refusal:
                 refusals.setdefault(question, refusal)
-    return classes, refusals
+    usable = (
+        one for one in classes if one not in refusals and _FREE_TEXT.isdisjoint(words_of(one))
+    )
+    return classes, refusals, [name for name in usable if could_be_labels(classes[name])]
 
 
 def find_question(wanted: str, names: Sequence[str]) -> str | None:

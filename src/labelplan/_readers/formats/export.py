@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,12 @@ import numpy as np
 from labelplan._core.content import GROUP_PREFIX, TEXT_PREFIX
 from labelplan._core.errors import InputError
 from labelplan._core.names import model_annotator
-from labelplan._kinds.multi_label import answer_of
+from labelplan._kinds.multi_label import answer_of, classes_in
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import (
     NO_CLASS,
     Cells,
     as_text,
-    cells_of,
     each_distinct,
     is_empty_list,
     joined_ids,
@@ -35,7 +35,7 @@ from labelplan._readers.formats.entries import (
     with_passes_joined,
 )
 from labelplan._readers.formats.plain_table import TableParser
-from labelplan._readers.guess.candidates import model_columns, settle_models
+from labelplan._readers.guess.candidates import model_columns, settle_gold, settle_models
 from labelplan._readers.guess.choices import (
     check_single_label,
     choices_in,
@@ -44,7 +44,7 @@ from labelplan._readers.guess.choices import (
 )
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.numbers import feature_columns, to_amount
-from labelplan._readers.guess.roles import Roles, is_plausible_gold
+from labelplan._readers.guess.roles import Roles
 from labelplan._readers.join.identity import (
     assignees,
     field_texts,
@@ -79,8 +79,12 @@ def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) ->
     if options.is_multi_label and options.label is None:
         project = with_passes_joined(project)
     roles = _project_roles(project, options) if project else Roles()
-    ids = Ids.OWN if roles.item or ids_agree(project, roles.text) else Ids.LOCAL
-    people = file_people(project, roles.text or roles.item, options.adjudicator)
+    project = [replace(export, shown_in=roles.text or roles.item) for export in project]
+    agree = ids_agree(project)
+    if project and not options.item and (project[0].prefers_field_id or not agree):
+        roles.item = id_field(project)
+    ids = Ids.OWN if roles.item or agree else Ids.LOCAL
+    people = file_people(project, options.adjudicator)
     parsed = {
         one.document: replace(_parsed_file(name, one, roles, people.get(one)), ids=ids)
         for one in project
@@ -110,33 +114,13 @@ def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
     for role in ("gold", "task"):
         if wanted := getattr(options, role):
             setattr(roles, role, chosen([wanted], option=role)[0])
-    roles.text = chosen(options.text, option="text") or field_texts(
-        first, roles, first.notes.warnings
-    )
+    texts = chosen(options.text, option="text")
+    roles.text = texts or field_texts(first, roles, first.notes.warnings)
     roles.task = roles.task or next(iter(named(fields, column_names.TASK)), None)
-    roles.gold = roles.gold or _gold_field(exports, named(fields, column_names.GOLD), roles.label)
-    if not options.item and (first.prefers_field_id or not ids_agree(exports, roles.text)):
-        roles.item = id_field(exports, roles.text)
     roles.set_group(first.fields, options.group)
     spare = [name for name in roles.spare(first.fields) if name in fields]
     roles.features = feature_columns(first.fields, spare, has_text=True)
     return roles
-
-
-def _gold_field(exports: Sequence[Export], names: list[str], question: str | None) -> str | None:
-    if not names or question is None:
-        return None
-    if exports[0].is_multi_label and any(
-        one[:1] == "[" for one in exports[0].fields.cells(names[0])
-    ):
-        return names[0]
-    labels = {
-        choice
-        for response in (one for export in exports for one in export.responses)
-        for choice in choices_in(response.answers.get(question), exports[0].document.name)
-    }
-    plausible = is_plausible_gold(exports[0].fields, names[0], labels, exports[0].notes.warnings)
-    return names[0] if plausible else None
 
 
 def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
@@ -145,14 +129,18 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
     check_single_label(export.document.name, len(answers), notes)
     answers += _predictions(export, ids, roles.label)
     notes.asked += _unanswered(export, ids, roles.label)
-    notes.columns |= {
-        "item": round_trip_fields.ITEM if export.returned else export.id_name,
-        "annotator": "file name" if person else export.annotator_name,
-    } | roles.described()
+    item = round_trip_fields.ITEM if export.returned else export.id_name
+    notes.columns |= {"item": item, "annotator": "file name" if person else export.annotator_name}
+    notes.columns |= roles.described()
     table, roles = _as_table(export, roles)
+    columns = Columns(table)
     classes = Counter(on_one_scale(one.label for one in answers))
-    roles.models = model_columns(Columns(table), roles.spare(table))
-    settle_models(Columns(table), roles, classes, notes.warnings)
+    if roles.label and not roles.gold:
+        roles.gold = roles.first(table, column_names.GOLD)
+        settle_gold(columns, roles, Counter(chain(*map(classes_in, classes))), notes.warnings)
+        notes.columns |= {"gold": roles.gold} if roles.gold else {}
+    roles.models = model_columns(columns, roles.spare(table))
+    settle_models(columns, roles, classes, notes.warnings)
     return TableParser(table, roles, notes).parse(name, (ids, table_of(answers)))
 
 
@@ -199,8 +187,7 @@ def _unanswered(export: Export, ids: Cells, question: str | None) -> Iterator[tu
 
 def _ids(export: Export, roles: Roles) -> Cells:
     """The id that a batch sent out, else the chosen field, else the tool's id or the position."""
-    own = cells_of(entry.id or str(row) for row, entry in enumerate(export.entries))
-    sent = export.fields.cells(round_trip_fields.ITEM)
+    own, sent = export.ids, export.fields.cells(round_trip_fields.ITEM)
     ids = np.where(sent != "", sent, joined_ids([*map(export.fields.cells, roles.item)] or [own]))
     if len(lacking := np.flatnonzero(ids == "")):
         raise InputError(

@@ -107,7 +107,7 @@ class TableParser:
         return self._cells(column, to_amount).astype(float)
 
     def _spare(self, names: tuple[str, ...]) -> str | None:
-        return next(iter(named(self.roles.spare(self.document), names)), None)
+        return self.roles.first(self.document, names)
 
     def _ids(self) -> Cells:
         roles = self.roles

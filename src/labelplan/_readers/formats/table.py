@@ -12,7 +12,7 @@ from labelplan._readers import column_names
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.plain_table import TableParser
-from labelplan._readers.guess.candidates import Table, model_columns, settle_models
+from labelplan._readers.guess.candidates import model_columns, settle_models
 from labelplan._readers.guess.choices import token_tags
 from labelplan._readers.guess.columns import Columns, are_token_tags
 from labelplan._readers.guess.labels import LabelSearch
@@ -71,7 +71,7 @@ def _searched(documents: Sequence[Document], options: ReadOptions) -> list[_Tabl
     if not options.item:
         prefer_shared_key(searches)
     for search in searches:
-        search.run([one.table for one in searches[: _COMPARED + 1] if one is not search])
+        search.run([one for one in searches[: _COMPARED + 1] if one is not search])
     return [(search.document, search.roles, search.notes) for search in searches]
 
 
@@ -107,7 +107,7 @@ def _search(
     notes = Notes(warnings=list(document.warnings))
     roles = guess_item_roles(document, options, notes.warnings)
     columns = Columns(document, options.missing or ())
-    return LabelSearch(Table(columns, roles, tick_boxes), options, notes)
+    return LabelSearch(columns, roles, tick_boxes, options, notes)
 
 
 def _owner(file_name: str, notes: Notes) -> str:
@@ -130,7 +130,7 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
         if named(roles.item, column_names.ROW_INDEX) and roles.item != [*options.item]:
             roles.item = ()  # row numbers would collide with the pilot's
         if not roles.answers():
-            roles.label = next(iter(named(roles.spare(document), ("label",))), None)
+            roles.label = roles.first(document, ("label",))
         roles.models = model_columns(columns, roles.spare(document))
         settle_models(columns, roles, columns.classes(), notes.warnings)
         roles.features = feature_columns(document, roles.spare(document), bool(roles.text))

@@ -12,11 +12,13 @@ from statistics import median
 import numpy as np
 
 from labelplan._core.names import class_key, is_model, model_annotator
+from labelplan._kinds.multi_label import classes_in
 from labelplan._readers import column_names
-from labelplan._readers.cells import Cells, listed
+from labelplan._readers.cells import listed
 from labelplan._readers.column_names import (
     is_answer_name,
     is_derived,
+    is_gold_name,
     is_person_word,
     name_key,
     named,
@@ -56,7 +58,8 @@ from labelplan._readers.guess.votes import (
     run_parallel,
 )
 from labelplan._readers.load.document import Document
-from labelplan._readers.options import Keywords
+from labelplan._readers.options import Keywords, ReadOptions
+from labelplan._readers.parsed_file import Notes
 
 _FIRST_NAME = re.compile("claude|gemma|bert")
 _NOT_A_NAME = frozenset({"gold", "true", "final", "majority", "my", "manual", "original"})
@@ -93,6 +96,21 @@ def _is_a_colleague(name: str, names: Sequence[str]) -> bool:
     return shared != own and bool(people)
 
 
+def settle_gold(columns: Columns, roles: Roles, classes: Classes, warnings: list[str]) -> None:
+    """A column called "final" or "resolved" may be a tick box, or use other names for classes."""
+    own = columns.classes(*filter(None, [roles.gold]))
+    names = {name for key in own for name in classes_in(key)}
+    if roles.gold and own and classes and names.isdisjoint(classes):
+        warnings.append(
+            f'{columns.document.name}: "{roles.gold}" shares no class with the labels, so it is '
+            f'not read as gold. If it is, spell the classes alike or add --gold "{roles.gold}".'
+        )
+        roles.own, roles.gold = [*roles.own, roles.gold], None
+    for name in filter(is_gold_name, roles.spare(columns.document)):
+        if roles.gold is None and overlap(columns.classes(name), classes):
+            roles.gold = name
+
+
 def settle_models(columns: Columns, roles: Roles, classes: Classes, warnings: list[str]) -> None:
     """Keep the models that give the people's classes, if there are any, and mention the rest."""
     likely = columns.label_like(roles.models) if roles.task is None else roles.models
@@ -117,9 +135,13 @@ _SHARED_ITEMS = 10  # on which two people hardly give the very same answers
 
 @dataclass(eq=False)
 class Table:
+    """A plain table whose items' roles are known, and how it compares with those beside it."""
+
     columns: Columns
     roles: Roles
     tick_boxes: dict[str, list[str]]  # behind each column that was made from them
+    options: ReadOptions
+    notes: Notes
 
     @property
     def document(self) -> Document:
@@ -144,14 +166,8 @@ class Table:
     def label_like(self) -> list[str]:
         """Without a short table's ids, and without the codes of classes that are also named."""
         names = self.columns.label_like(name for name in self.spare if not is_derived(name))
-        count, rows = self.document.count_distinct, len(self.document.frame)
-        usual = median([*map(count, names)] or [0])
-        ids = [name for name in names if count(name) == rows >= FEW_ANSWERS and usual < rows]
-        ids = [
-            name
-            for name in ids
-            if _is_rising(self.document.cells(name)) or rows > max(2 * usual, 7)
-        ]
+        usual = median([*map(self.document.count_distinct, names)] or [0])
+        names = [name for name in names if not _numbers_rows(self.document, name, usual)]
         worded = [name for name in names if not "".join(self.columns.classes(name)).isdecimal()]
         codes = [
             name
@@ -159,7 +175,7 @@ class Table:
             if name not in worded and len(names) <= FEW_PEOPLE
             if any(_is_recoded(self.document, name, other) for other in worded)
         ]
-        return [name for name in names if name not in (*ids, *codes)]
+        return [name for name in names if name not in codes]
 
     @cached_property
     def tallies(self) -> Tallies | None:
@@ -206,8 +222,12 @@ class Table:
         )
 
 
-def _is_rising(cells: Cells) -> bool:
-    return bool((np.diff([*map(to_number, cells)]) > 0).all())
+def _numbers_rows(document: Document, name: str, usual: float) -> bool:
+    """Whether it never repeats, unlike the `usual` column, and rises or has far more values."""
+    rows = len(document.frame)
+    if document.count_distinct(name) < rows or rows < FEW_ANSWERS or usual == rows:
+        return False
+    return rows > max(2 * usual, 7) or all(np.diff([*map(to_number, document.cells(name))]) > 0)
 
 
 def _is_recoded(document: Document, name: str, other: str) -> bool:

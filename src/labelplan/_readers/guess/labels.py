@@ -7,18 +7,12 @@ those that pass are suggested.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from labelplan._core.errors import InputError
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
-from labelplan._readers.column_names import (
-    is_answer_name,
-    is_gold_name,
-    is_person_word,
-    named,
-    words_of,
-)
+from labelplan._readers.column_names import is_answer_name, is_person_word, named, words_of
 from labelplan._readers.guess import checks
 from labelplan._readers.guess.candidates import (
     Candidate,
@@ -27,6 +21,7 @@ from labelplan._readers.guess.candidates import (
     column_candidate,
     column_candidates,
     count_candidates,
+    settle_gold,
     settle_models,
     wide_candidates,
 )
@@ -43,12 +38,10 @@ from labelplan._readers.guess.columns import (
     overlap,
 )
 from labelplan._readers.guess.numbers import feature_columns
-from labelplan._readers.guess.roles import is_plausible_gold
 from labelplan._readers.guess.sets import tick_columns
 from labelplan._readers.guess.votes import listed_votes, run_parallel
 from labelplan._readers.load.document import match_name
-from labelplan._readers.options import AS_MULTI_LABEL, ReadOptions, UnclearError, as_flags
-from labelplan._readers.parsed_file import Notes
+from labelplan._readers.options import AS_MULTI_LABEL, UnclearError, as_flags
 
 _CLEAR_LEAD = 2  # in evidence; it is also what a candidate loses for being constant
 _ENOUGH_ROWS = 20
@@ -58,24 +51,15 @@ NAME_THE_LABELS = (
 )
 
 
-@dataclass
-class LabelSearch:
+class LabelSearch(Table):
     """Fills in the rest of one table's roles."""
-
-    table: Table
-    options: ReadOptions
-    notes: Notes
-
-    def __post_init__(self) -> None:
-        self.columns, self.roles = self.table.columns, self.table.roles
-        self.document = self.table.document
 
     def run(self, others: Sequence[Table]) -> None:
         """`others` are tables that this one is read with, which may be other people's files."""
         roles, document, warnings = self.roles, self.document, self.notes.warnings
         told = self._named_by_user()
         chosen = told or self._usual() or self._best(self._candidates(others))
-        classes = chosen.classes(self.table) if chosen else Counter[str]()
+        classes = chosen.classes(self) if chosen else Counter[str]()
         self._refuse_token_tags(classes)
         if chosen:
             self._assign(chosen)
@@ -83,8 +67,9 @@ class LabelSearch:
         if chosen or not (roles.gold or others):
             obeyed = bool(told or self.options.item or self.options.format == "wide")
             checks.check_for_annotators(self.columns, roles, obeyed, warnings)
-        self._settle_gold(classes)
-        roles.models = [name for name in self.table.models if name in roles.spare(document)]
+        if self.options.gold is None:
+            settle_gold(self.columns, roles, classes, warnings)
+        roles.models = [name for name in self.models if name in roles.spare(document)]
         known = classes or self.columns.classes(*filter(None, [roles.gold]))
         settle_models(self.columns, roles, known, warnings)
         if chosen and not told and not roles.annotator:
@@ -93,8 +78,8 @@ class LabelSearch:
 
     def _candidates(self, others: Sequence[Table]) -> list[Candidate]:
         long = self._names_people() or self.options.format == "long"
-        found = count_candidates(self.table) if long else wide_candidates(self.table, others)
-        found += column_candidates(self.table, found, others)
+        found = count_candidates(self) if long else wide_candidates(self, others)
+        found += column_candidates(self, found, others)
         found = [one for one in found if one.evidence or one.varies] or found
         return sorted(found, key=lambda one: -one.evidence)
 
@@ -107,7 +92,7 @@ class LabelSearch:
 
     def _settle_features(self) -> None:
         roles, document = self.roles, self.document
-        for name, boxes in self.table.tick_boxes.items():
+        for name, boxes in self.tick_boxes.items():
             used = name in (*roles.answers(), *roles.models, roles.gold)
             roles.ignored = [*roles.ignored, name, *(boxes if used else ())]
         roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
@@ -129,7 +114,7 @@ class LabelSearch:
             flaw = checks.annotators_flaw(self.columns, roles.annotators)
             chosen = Candidate("annotators", roles.annotators, flaw=flaw)
         elif roles.label is not None:
-            chosen = column_candidate(self.table, roles.label)
+            chosen = column_candidate(self, roles.label)
         else:
             return None
         if chosen.flaw and not roles.step:
@@ -138,10 +123,10 @@ class LabelSearch:
 
     def _usual(self) -> Candidate | None:
         """Spares a plain long table, which may be very large, the rest of the search."""
-        plain = named(self.table.spare, ("label",))
+        plain = named(self.spare, ("label",))
         if self.roles.annotator is None or not plain:
             return None
-        candidate = column_candidate(self.table, plain[0], Evidence.PLAIN_NAME)
+        candidate = column_candidate(self, plain[0], Evidence.PLAIN_NAME)
         agreed = checks.agreement(self.columns, self.roles, plain[0]) > SLIGHT_AGREEMENT
         return candidate if agreed and candidate.varies and not candidate.flaw else None
 
@@ -159,13 +144,13 @@ class LabelSearch:
             return passing[0]
         passing.sort(key=_promise, reverse=True)
         self.notes.untried = [one.keywords for one in passing]
-        if self.options.kind is None and (ticks := tick_columns(self.document, self.table.spare)):
+        if self.options.kind is None and (ticks := tick_columns(self.document, self.spare)):
             rivals = [one for one in passing if len(one.columns) > 1 or one.columns[0] not in ticks]
             self.notes.untried.insert(int(any(one.evidence for one in rivals)), AS_MULTI_LABEL)
         if self.roles.annotator or any(one.evidence for one in candidates):
             self._refuse_token_tags(Counter())
             raise self._refusal(passing, failed)
-        if self.table.models and passing:
+        if self.models and passing:
             self._warn(
                 "no column is read as people's labels. If one holds them, name it, as in "
                 f"{as_flags(passing[0].keywords)}."
@@ -193,7 +178,7 @@ class LabelSearch:
 
     def _refuse_token_tags(self, classes: Classes) -> None:
         """Without labels, tags in any column show what the table is."""
-        tagged = [classes] if classes else map(self.columns.classes, self.table.label_like)
+        tagged = [classes] if classes else map(self.columns.classes, self.label_like)
         tokens = named(self.document.columns, column_names.TOKENS)
         coded = tokens and any(_TAG_SETS & {*words_of(name)} for name in self.document.columns)
         tags = (are_token_tags(one) and (tokens or max(map(len, one)) > 1) for one in tagged)
@@ -214,15 +199,6 @@ class LabelSearch:
             if people and run_parallel(document, chosen.columns[0], name):
                 roles.voters = roles.voters or name
 
-    def _settle_gold(self, classes: Classes) -> None:
-        roles, document = self.roles, self.document
-        guessed = roles.gold if self.options.gold is None else None
-        if guessed and not is_plausible_gold(document, guessed, classes, self.notes.warnings):
-            roles.own, roles.gold = [*roles.own, guessed], None
-        for name in filter(is_gold_name, roles.spare(document)):
-            if roles.gold is None and overlap(self.columns.classes(name), classes):
-                roles.gold = name
-
     def _explain(
         self, chosen: Candidate, rivals: Sequence[Candidate], candidates: Sequence[Candidate]
     ) -> None:
@@ -238,7 +214,7 @@ class LabelSearch:
             )
         if chosen.role != "annotators" or len(chosen.columns) < 2:
             return
-        if chosen.evidence < Evidence.NAME and chosen.classes(self.table).keys() <= YES_OR_NO:
+        if chosen.evidence < Evidence.NAME and chosen.classes(self).keys() <= YES_OR_NO:
             if chosen.agreement < REAL_AGREEMENT and len(self.document.frame) >= _ENOUGH_ROWS:
                 raise UnclearError(
                     f"{self.document.name} has the yes-or-no columns {listed(chosen.columns)}, "
@@ -256,7 +232,7 @@ class LabelSearch:
         spare = set(self.roles.spare(self.document))
         alike = [
             name
-            for name in self.table.label_like
+            for name in self.label_like
             if name in spare
             if overlap(self.columns.classes(name), classes)
             or (self.roles.annotators and named_as_annotator(name))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ from labelplan._readers.column_names import (
     named,
     words_of,
 )
-from labelplan._readers.guess.choices import on_one_scale
 from labelplan._readers.guess.texts import all_texts, likely_texts
 from labelplan._readers.load.document import (
     Document,
@@ -65,29 +64,35 @@ class Roles:
         """The columns that tell items apart."""
         return self.item or self.text
 
+    def first(self, document: Document, names: Sequence[str]) -> str | None:
+        """The spare column with the most telling of these names."""
+        return next(iter(named(self.spare(document), names)), None)
+
     def answers(self) -> list[str]:
         """The columns that hold people's labels."""
         single = [name for name in (self.label, self.votes) if name is not None]
         return [*single, *self.annotators, *self.counts]
 
     def spare(self, document: Document) -> list[str]:
-        taken = {*self._single().values(), *self.item, *self.text, *self.answers()}
-        taken.update(self.models, self.features, self.own, self.ignored)
+        taken = set().union(*self._columns().values())
         return [column for column in document.columns if column not in taken]
 
     def described(self) -> dict[str, str]:
         chosen = {}
-        for role in (one.name for one in fields(self) if one.name not in ("own", "ignored")):
-            value = getattr(self, role)
-            names = [value] if isinstance(value, str) else list(value or ())
+        for role, names in self._columns().items():
             if len(names) > 12 and role != "text":
                 chosen[role] = f"{names[0]} to {names[-1]} ({len(names):,} columns)"
             elif names:
                 chosen[role] = ", ".join(unmarked(name) or "the index" for name in names)
-        return chosen
+        return {role: names for role, names in chosen.items() if role not in ("own", "ignored")}
+
+    def _columns(self) -> dict[str, Sequence[str]]:
+        return {
+            role: [own] if isinstance(own, str) else own or () for role, own in vars(self).items()
+        }
 
     def kept(self, others: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
-        """The columns that go with the items, by the names that they have in `item_table`."""
+        """The columns that go with the items, by the names that they have in a ParsedFile."""
         parts = [name for name in self.item if len(self.item) > 1 and name not in self.text]
         wanted = {*parts, *self.own, *others}
         own = [name for name in columns if name in wanted and name_key(name) not in _NO_NAME]
@@ -101,10 +106,6 @@ class Roles:
         if found in self.spare(document) and found not in marked:
             self.own = [*self.own, found]
         self.group = found if wanted else next(iter(marked), None)
-
-    def _single(self) -> dict[str, str]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {role: name for role, name in values.items() if isinstance(name, str)}
 
 
 def check_named_columns(documents: Sequence[Document], options: ReadOptions) -> None:
@@ -139,7 +140,7 @@ def guess_item_roles(
     }
     for role, names in by_name.items():
         if getattr(roles, role) is None:
-            setattr(roles, role, _first(document, roles, names))
+            setattr(roles, role, roles.first(document, names))
     if roles.annotator is None and not (roles.annotators or options.format == "wide"):
         roles.annotator = _named_annotator(document, roles)
     if roles.annotator and (roles.votes or document.cells(roles.annotator)[0].startswith("[")):
@@ -153,7 +154,7 @@ def guess_item_roles(
     roles.item = roles.item or _item(document, roles, warnings)
     if options.annotator is None and _is_a_column_of_answers(document, roles):
         roles.annotator = None
-    roles.task = roles.task or _first(document, roles, column_names.TASK)
+    roles.task = roles.task or roles.first(document, column_names.TASK)
     if not told:
         free = {*roles.spare(document), *roles.text, *roles.item}
         columns = [name for name in document.columns if name in free]
@@ -168,7 +169,7 @@ def _named_annotator(document: Document, roles: Roles) -> str | None:
     spare, rows = roles.spare(document), len(document.frame)
     names = named(spare, column_names.ANNOTATOR + column_names.PERSON)
     if len(names) < 2 or name_key(names[0]) in column_names.PERSON:
-        return _first(document, roles, column_names.ANNOTATOR)
+        return roles.first(document, column_names.ANNOTATOR)
     ids = [] if roles.item else named(spare, column_names.ITEM + column_names.TEXT)
     keys = [roles.item, *([name] for name in (*ids, *filter(_ends_in_id, spare)))]
     item = next((key for key in keys if key and document.count_distinct(*key) < _MOSTLY * rows), ())
@@ -231,26 +232,6 @@ def chosen_roles(document: Document, options: ReadOptions) -> Roles:
         roles.text = roles.text or [name for name in columns if name in (*marked, "text")]
     roles.own = [name for name in document.marked("text", "item") if name not in roles.text]
     return roles
-
-
-def _first(document: Document, roles: Roles, names: Sequence[str]) -> str | None:
-    return next(iter(named(roles.spare(document), names)), None)
-
-
-def is_plausible_gold(
-    document: Document, column: str, labels: Iterable[str], warnings: list[str]
-) -> bool:
-    """A column called "final" or "resolved" may be a tick box, or use other names for classes."""
-    gold, classes = (
-        {*on_one_scale(own)} - {""} for own in (document.factorized(column)[1], labels)
-    )
-    if gold and classes and gold.isdisjoint(classes):
-        warnings.append(
-            f'{document.name}: "{column}" shares no class with the labels, so it is not read as '
-            f'gold. If it is gold, spell the classes alike or add --gold "{column}".'
-        )
-        return False
-    return True
 
 
 def _item(document: Document, roles: Roles, warnings: list[str]) -> list[str]:

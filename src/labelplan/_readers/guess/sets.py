@@ -45,9 +45,8 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
     notes = Notes(warnings=list(document.warnings))
     roles = guess_item_roles(document, options, notes.warnings)
     spare = [name for name in roles.spare(document) if name not in numbered_run(document.columns)]
-    ticks = list(roles.counts) or tick_columns(
-        document, spare, roles.key if roles.annotator else ()
-    )
+    item = roles.key if roles.annotator else ()
+    ticks = list(roles.counts) or tick_columns(document, spare, item)
     spare = [name for name in spare if name not in ticks and not is_bookkeeping(name)]
     roles.models = [name for name in spare if is_model(name)]
     if not roles.answers():
@@ -63,10 +62,7 @@ def one_row_an_answer(document: Document, roles: Roles, notes: Notes) -> Documen
     if not (roles.label and roles.key) or roles.step:
         return document
     labels, answer = document.cells(roles.label), document.codes(*roles.key, roles.annotator)
-    if (
-        document.count_distinct(*roles.key, roles.annotator, roles.label)
-        == answer.max(initial=-1) + 1
-    ):
+    if document.count_distinct(*roles.key, roles.annotator, roles.label) == len(set(answer)):
         return document
     classes = split_answers(set(labels) - {""})
     if any(len(names) > 1 for names in classes.values()):
@@ -149,13 +145,11 @@ def tick_columns(document: Document, names: Sequence[str], item: Sequence[str] =
 
     One that is named like bookkeeping counts if it stands among them, or if people differ in it.
     """
-    marks = {
-        name: _marks(document, name, _SAMPLE) for name in names if name_key(name) not in ROW_INDEX
-    }
-    given = {name: own[own != _BLANK] for name, own in marks.items()}
-    found = [
-        name for name, own in given.items() if len(own) and np.mean(own == _OTHER) <= _STRAY_SHARE
-    ]
+    found = []
+    for name in (one for one in names if name_key(one) not in ROW_INDEX):
+        marks = _marks(document, name, _SAMPLE)
+        if (marks != _BLANK).any() and np.mean(marks[marks != _BLANK] == _OTHER) <= _STRAY_SHARE:
+            found.append(name)
     sure = [at for at, name in enumerate(found) if WORKED_OUT.isdisjoint(words_of(name))]
     return [
         name

@@ -23,6 +23,7 @@ _PROSE_WORDS, _SENTENCE_WORDS = 3, 5  # on average
 _MOSTLY = 0.8
 _SLACK = 1.1  # for slips of the keyboard, when counts of distinct values are compared
 _SAMPLE = 500
+_NO_WORDS = ("", "[]", "{}")  # a cell's two ends
 _NOT_PROSE = frozenset(
     column_names.ANNOTATOR + column_names.LABEL + column_names.GOLD + column_names.TASK
 ) - {"answer", "response", "target"}
@@ -32,19 +33,12 @@ def likely_texts(document: Document, columns: Sequence[str]) -> tuple[str, ...]:
     """Those that are named as texts or else, before the items are known, the likeliest one."""
     usual = named(columns, column_names.TEXT)[:1] + pair_in(columns)
     prose = [name for name in columns if _is_prose(document, name)]
-    if by_name := [name for name in columns if name in usual or _is_named(name, prose)]:
-        return tuple(by_name)
-    rows = len(document.frame)
+    by_name = {*usual, *filter(is_text_name, prose)}
+    rest = [name for name in prose if not _is_by_someone(name)] or named(prose, ("comment",))
+    rest.sort(key=lambda name: -_words(document, name))
     # A remark differs on every row, and an item's text comes again for each of its labels.
-    return tuple(
-        sorted(
-            [name for name in prose if not _is_by_someone(name)] or named(prose, ("comment",)),
-            key=lambda name: (
-                document.count_distinct(name) > _MOSTLY * rows,
-                -_words(document, name),
-            ),
-        )[:1]
-    )
+    rest.sort(key=lambda name: document.count_distinct(name) > _MOSTLY * len(document.frame))
+    return tuple([name for name in columns if name in by_name] or rest[:1])
 
 
 def all_texts(
@@ -90,10 +84,6 @@ def all_texts(
     return tuple(name for name in columns if name == first or name in texts)
 
 
-def _is_named(name: str, prose: Sequence[str]) -> bool:
-    return name in prose and is_text_name(name)
-
-
 def _is_by_someone(name: str) -> bool:
     return is_remark_name(name) or (is_annotator_name(name) and not is_text_name(name))
 
@@ -117,11 +107,9 @@ def _copies(document: Document, names: Sequence[str], are_texts: bool) -> set[st
 
 def _head(document: Document, column: str) -> list[str]:
     head = document.frame[column].head(_SAMPLE).tolist()
-    return [cell for cell in head if isinstance(cell, str) and cell and not _is_structured(cell)]
-
-
-def _is_structured(cell: str) -> bool:
-    return cell[0] + cell[-1] in ("[]", "{}")
+    return [
+        cell for cell in head if isinstance(cell, str) and cell[:1] + cell[-1:] not in _NO_WORDS
+    ]
 
 
 def _is_prose(document: Document, name: str, few: bool = False) -> bool:
@@ -133,22 +121,17 @@ def _is_prose(document: Document, name: str, few: bool = False) -> bool:
     words, varied = _words(document, name), distinct > min(rows / 2, FEW_CLASSES)
     if column_names.is_answer_name(name) or name_key(name) in column_names.LABEL:
         # A response is a text beside the labels, or if it hardly ever comes again for another item.
-        keys = [
+        keys = {
             *named(document.columns, column_names.ITEM),
             *filter(is_text_name, document.columns),
-        ]
-        items = max(
-            (len(set(document.cells(one)[:rows])) for one in keys if one != name), default=rows
-        )
+        }
+        items = max((len(set(document.cells(one)[:rows])) for one in keys - {name}), default=rows)
         own = distinct > _MOSTLY * items and (distinct > FEW_CLASSES or words >= _SENTENCE_WORDS)
-        return is_named and words > 0.5 and (own or (varied and _has_labels(document)))
+        beside = varied and "label" in map(name_key, document.columns)
+        return is_named and words > 0.5 and (own or beside)
     if is_named:
         return words > 0.5 and (varied or (distinct > 1 and words >= _PROSE_WORDS))
     return words >= _PROSE_WORDS and (varied or (few and distinct > 1 and words >= _SENTENCE_WORDS))
-
-
-def _has_labels(document: Document) -> bool:
-    return bool(named(document.columns, ("label",)))
 
 
 def _words(document: Document, column: str) -> float:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from labelplan._readers import column_names, round_trip_fields
-from labelplan._readers.cells import as_text, cells_of, joined_ids, listed
+from labelplan._readers.cells import as_text, cells_of, listed
 from labelplan._readers.column_names import named, words_of
 from labelplan._readers.formats.entries import Export, Response, synonyms
+from labelplan._readers.guess.candidates import Table
 from labelplan._readers.guess.columns import FEW_ANSWERS
-from labelplan._readers.guess.labels import LabelSearch
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.roles import Roles
 from labelplan._readers.guess.texts import all_texts
@@ -31,20 +31,11 @@ _ID, _WHO = round_trip_fields.ITEM, round_trip_fields.ANNOTATOR
 _Marks = dict[tuple[str, str], str]  # (what was shown, when it was answered) -> the answers
 
 
-def contents(export: Export, text: Sequence[str]) -> list[str]:
-    """What each entry shows: its text, or else all its fields."""
-    if text:
-        return [" ".join(cell.split()) for cell in joined_ids([*map(export.fields.cells, text)])]
-    return [as_text(dict(sorted(entry.fields.items()))) for entry in export.entries]
-
-
-def ids_agree(exports: Sequence[Export], text: Sequence[str]) -> bool:
+def ids_agree(exports: Sequence[Export]) -> bool:
     """Whether the tool's ids mean the same items in every export. Separate projects' do not."""
     seen: set[tuple[str, str]] = set()
     for export in exports:
-        pairs = set(
-            zip((entry.id for entry in export.entries), contents(export, text), strict=True)
-        )
+        pairs = set(zip(export.ids, export.shown, strict=True))
         ids, shown = (
             len({pair[side] for pair in pairs} & {pair[side] for pair in seen}) for side in (0, 1)
         )
@@ -55,15 +46,15 @@ def ids_agree(exports: Sequence[Export], text: Sequence[str]) -> bool:
     return True
 
 
-def id_field(exports: Sequence[Export], text: Sequence[str]) -> list[str]:
+def id_field(exports: Sequence[Export]) -> list[str]:
     """A field that every entry has, and that tells apart all those with different content."""
     columns = exports[0].own_fields
     candidates = named(columns, column_names.ITEM)
     candidates += [name for name in columns if words_of(name)[-1:] == ["id"]]
-    found = [name for name in candidates if _is_id(exports, name, text)]
-    if found or text:
+    found = [name for name in candidates if _is_id(exports, name)]
+    if found or exports[0].shown_in:
         return found[:1]
-    ids = [name for name in columns if _is_id(exports, name, ())]
+    ids = [name for name in columns if _is_id(exports, name)]
     # Where each project has its own address for an item, another field may still join them.
     keys = [name for name in columns if _is_common_key(exports, name)]
     if len(exports) == 1 or (ids and (not keys or ids[0] in keys)):
@@ -76,37 +67,29 @@ def id_field(exports: Sequence[Export], text: Sequence[str]) -> list[str]:
     )
 
 
-def _is_id(exports: Sequence[Export], field: str, text: Sequence[str]) -> bool:
+def _is_id(exports: Sequence[Export], field: str) -> bool:
     pairs = {
-        (value, shown)
-        for export in exports
-        for value, shown in zip(export.fields.cells(field), contents(export, text), strict=True)
+        pair for one in exports for pair in zip(one.fields.cells(field), one.shown, strict=True)
     }
-    values = {value for value, _ in pairs}
-    return "" not in values and len(values) == len(pairs) and _is_shared(exports, field, text)
+    values, shown = map(set, zip(*pairs, strict=True))
+    # An id that each project made for itself leaves the shared texts apart.
+    is_shared = len(exports) == 1 or len(values) <= (1 + _OVERLAP) * len(shown)
+    return "" not in values and len(values) == len(pairs) and is_shared
 
 
 def _is_common_key(exports: Sequence[Export], field: str) -> bool:
     """Whether it tells each export's items apart, with names that recur between the exports."""
     values = [set(export.fields.cells(field)) for export in exports]
-    items = [len(set(contents(export, ()))) for export in exports]
+    items = [len(set(export.shown)) for export in exports]
     names = set().union(*values)
     recur = len(names) < sum(items) and not all(map(str.isdigit, names))
     return recur and list(map(len, values)) == items
 
 
-def _is_shared(exports: Sequence[Export], field: str, text: Sequence[str]) -> bool:
-    """An id that each project made for itself leaves the shared texts apart."""
-    values = {value for export in exports for value in export.fields.cells(field)}
-    shown = {content for export in exports for content in contents(export, text)}
-    return len(exports) == 1 or len(values) <= (1 + _OVERLAP) * len(shown)
-
-
 def field_texts(export: Export, roles: Roles, warnings: list[str]) -> tuple[str, ...]:
     fields = [name for name in export.own_fields if name not in (roles.gold, roles.task)]
-    ids = cells_of(one.id or str(row) for row, one in enumerate(export.entries))
     people = cells_of(as_text([r.annotator for r in one.responses]) for one in export.entries)
-    table = export.fields.with_columns({_ID: ids, _WHO: people})
+    table = export.fields.with_columns({_ID: export.ids, _WHO: people})
     return all_texts(table, fields, warnings, [_ID], _WHO, unlabelled=True)
 
 
@@ -143,9 +126,7 @@ def _asked_as(old: str, new: str, response: Response) -> Response:
     return replace(response, answers=_renamed({old: new}, response.answers))
 
 
-def file_people(
-    exports: Sequence[Export], text: Sequence[str], adjudicator: str | None
-) -> dict[Export, str]:
+def file_people(exports: Sequence[Export], adjudicator: str | None) -> dict[Export, str]:
     """The exports whose one annotator is known by the file's name, with that name."""
     names = dict(zip(exports, file_annotators([one.document for one in exports]), strict=True))
     by_account: defaultdict[str, list[Export]] = defaultdict(list)
@@ -157,26 +138,26 @@ def file_people(
             if gives_gold(names[export], adjudicator) or (not account and len(exports) > 1):
                 chosen.add(export)
     for account, sharing in by_account.items():
-        marks = [_marks(export, text) for export in sharing]
-        installs = account.isdigit() and _reuse_ids(sharing, text)
+        marks = [_marks(export) for export in sharing]
+        installs = account.isdigit() and _reuse_ids(sharing)
         if installs or any(_are_two_people(*pair) for pair in combinations(marks, 2)):
             chosen |= set(sharing)
     return {export: name for export, name in names.items() if export in chosen}
 
 
-def _reuse_ids(exports: Sequence[Export], text: Sequence[str]) -> bool:
+def _reuse_ids(exports: Sequence[Export]) -> bool:
     """One install never gives two items the same number, so these number their own users too."""
     shown: defaultdict[str, list[str]] = defaultdict(list)
     for export in exports:
         ids = (entry.id for entry in export.entries)
-        for number, content in dict(zip(ids, contents(export, text), strict=True)).items():
+        for number, content in dict(zip(ids, export.shown, strict=True)).items():
             shown[number].append(content)
     clashes = [len(set(own)) > 1 for number, own in shown.items() if number and len(own) > 1]
     return sum(clashes) > len(clashes) / 2
 
 
-def _marks(export: Export, text: Sequence[str]) -> _Marks:
-    entries = zip(export.entries, contents(export, text), strict=True)
+def _marks(export: Export) -> _Marks:
+    entries = zip(export.entries, export.shown, strict=True)
     return {
         (shown, response.time): as_text(dict(sorted(response.answers.items())))
         for entry, shown in entries
@@ -215,16 +196,12 @@ _DEFAULT_ACCOUNT = re.compile(
 )
 
 
-def forget_default_account(searches: Sequence[LabelSearch]) -> None:
+def forget_default_account(searches: Sequence[Table]) -> None:
     """Separate installs all call their one user "1" or "admin", so the files tell people apart."""
     guessed = [one for one in searches if one.roles.annotator and not one.options.annotator]
     tables = [one for one in guessed if not one.roles.step]
     accounts = {name for one in tables for name in one.document.factorized(one.roles.annotator)[1]}
-    if (
-        len(tables) > 1
-        and len(accounts) == 1
-        and _DEFAULT_ACCOUNT.fullmatch(account := accounts.pop())
-    ):
+    if len(tables) > 1 == len(accounts) and _DEFAULT_ACCOUNT.fullmatch(account := accounts.pop()):
         for one in tables:
             one.roles.ignored, one.roles.annotator = [str(one.roles.annotator)], None
             one.notes.warnings.append(
@@ -233,7 +210,7 @@ def forget_default_account(searches: Sequence[LabelSearch]) -> None:
             )
 
 
-def prefer_shared_key(searches: Sequence[LabelSearch]) -> None:
+def prefer_shared_key(searches: Sequence[Table]) -> None:
     """Without texts, another column such as a file's name may join ids that installs gave."""
     tables = [one for one in searches if one.roles.item and not (one.roles.text or one.roles.step)]
     if len(tables) < 2:
@@ -261,11 +238,8 @@ def without_local_ids(parsed_files: list[ParsedFile]) -> list[ParsedFile]:
     for at, parsed in enumerate(parsed_files if len(parsed_files) > 1 else ()):
         items = parsed.items[parsed.items["text"] != ""].drop_duplicates("item")
         ids = dict(zip(items["text"], items["item"], strict=True))
-        if (
-            parsed.ids is not Ids.OWN
-            or parsed.format not in ("long", "wide")
-            or len(ids) < 0.9 * len(items)
-        ):
+        is_table = parsed.format in ("long", "wide")
+        if parsed.ids is not Ids.OWN or not is_table or len(ids) < 0.9 * len(items):
             continue
         moved = sum(known[text] != item for text, item in ids.items() if text in known)
         if moved > max(min(len(ids), len(known)) / 2, FEW_ANSWERS):

@@ -24,7 +24,6 @@ from labelplan._readers.load.document import Document, numbered_apart
 from labelplan._readers.load.text import delimited_document, has_structure, json_document
 from labelplan._readers.load.workbook import workbook_documents
 from labelplan._readers.options import (
-    MAX_EMPTY_CELLS,
     MAX_FILE_BYTES,
     MAX_FILES,
     MAX_UNPACKED_BYTES,
@@ -63,12 +62,9 @@ def parquet_document(path: PurePath, content: bytes) -> Document:
 
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
-        about, what = file.metadata, f"{path.name} unpacks to at least {{}}"
+        about = file.metadata
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-        check_limit(size, MAX_UNPACKED_BYTES, f"{what} bytes", "Use a sample.")
-        check_limit(
-            about.num_rows * about.num_columns, MAX_EMPTY_CELLS, f"{what} cells", "Use a sample."
-        )
+        _check_unpacked(path, max(size, 8 * about.num_rows * about.num_columns))  # 8 bytes a cell
         check_table(path.name, about.num_columns)
         table = file.read()
     except (pyarrow.ArrowException, OSError) as error:
@@ -119,6 +115,7 @@ def _class_names(values: list[Any], feature: Any) -> list[Any]:
 _One: TypeAlias = str | os.PathLike[str] | Frame
 PilotInput: TypeAlias = _One | Sequence[_One] | Pilot  # a project gives a Pilot
 
+_SAMPLE_IT = "Use a sample."
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
 _XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:\?xml|!DOCTYPE|corpus|lexelt)")
@@ -139,10 +136,16 @@ def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> li
         if not isinstance(one, str | os.PathLike):
             documents.append(frame_document(one))
             continue
-        for file in _files(Path(one).expanduser()):
-            if file.resolve() not in seen:  # a file given twice would agree with itself
-                seen.add(file.resolve())
-                documents += _file_documents(file, encoding, lines)
+        try:
+            for file in _files(Path(one).expanduser()):
+                if file.resolve() not in seen:  # a file given twice would agree with itself
+                    seen.add(file.resolve())
+                    for name, member in _unpacked(file.absolute(), _content(file)):
+                        documents += _documents(name, member, encoding, lines)
+        except OSError as error:
+            lacking = isinstance(error, FileNotFoundError)
+            why = "does not exist" if lacking else f"cannot be opened: {error.strerror}"
+            raise InputError(f"{error.filename or one} {why}. Check the path.") from error
     return documents
 
 
@@ -183,12 +186,7 @@ def _decoded(path: PurePath, content: bytes, encoding: str | None) -> tuple[str,
 
 
 def _files(path: Path) -> list[Path]:
-    try:
-        if not path.is_dir():
-            return [path]
-        files = files_read_in(path)
-    except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    files = files_read_in(path) if path.is_dir() else [path]
     if not files:
         raise InputError(
             f"The folder {path} holds no items.csv and labels.csv, and no other table or export. "
@@ -198,21 +196,10 @@ def _files(path: Path) -> list[Path]:
     return sorted(files)
 
 
-def _file_documents(path: Path, encoding: str | None, lines: bool) -> list[Document]:
-    try:
-        size = path.stat().st_size
-        check_limit(size, MAX_FILE_BYTES, f"{path.name} has {{}} bytes", "Use a sample.")
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES)
-    except FileNotFoundError as error:
-        raise InputError(f"{path} does not exist. Check the path.") from error
-    except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    return [
-        document
-        for name, member in _unpacked(path.absolute(), content)
-        for document in _documents(name, member, encoding, lines)
-    ]
+def _content(path: Path) -> bytes:
+    check_limit(path.stat().st_size, MAX_FILE_BYTES, f"{path.name} has {{}} bytes", _SAMPLE_IT)
+    with path.open("rb") as file:
+        return file.read(MAX_FILE_BYTES)
 
 
 def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
@@ -224,7 +211,9 @@ def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
             return [(path.with_suffix(""), content)]
         if not content.startswith(b"PK\x03\x04"):
             return [(path, content)]
-        archive = _checked_archive(path, content)
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        check_limit(len(archive.infolist()), MAX_FILES, f"{path.name} holds {{}} files", _SAMPLE_IT)
+        _check_unpacked(path, sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" in archive.namelist():
             return [(path, content)]
         if {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
@@ -241,17 +230,8 @@ def _unpacked(path: PurePath, content: bytes) -> list[tuple[PurePath, bytes]]:
         ) from error
 
 
-def _checked_archive(path: PurePath, content: bytes) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    members = archive.infolist()
-    check_limit(len(members), MAX_FILES, f"{path.name} holds {{}} files", "Use a sample.")
-    _check_unpacked(path, sum(member.file_size for member in members))
-    return archive
-
-
 def _check_unpacked(path: PurePath, size: int) -> None:
-    what = f"{path.name} unpacks to at least {{}} bytes"
-    check_limit(size, MAX_UNPACKED_BYTES, what, "Use a sample.")
+    check_limit(size, MAX_UNPACKED_BYTES, f"{path.name} unpacks to at least {{}} bytes", _SAMPLE_IT)
 
 
 def _documents(path: PurePath, content: bytes, encoding: str | None, lines: bool) -> list[Document]:
