@@ -2,7 +2,7 @@
 
 Each corpus with models' labels is repeated to at least 4,000 items. PPI++ has no finite
 population correction, so it is set beside random labels that have none either. Each item
-has one person's real label, so the true shares are known.
+has one person's real label, or else its gold, so the true shares are known.
 
 A run labels 100 random items, and `next` deals 300 more. Few of the real classes are
 rare, so each corpus of two classes also runs with its smaller class thinned to 4%.
@@ -39,6 +39,9 @@ def world_of(corpus, variant):
     by_model = labels["annotator"].str.startswith("llm:")
     items = labels[~by_model].sample(frac=1, random_state=0).drop_duplicates("item")
     items = items[["item", "label"]].rename(columns={"label": "truth"}).sort_values("item")
+    if variant == "gold":
+        gold = pd.read_csv(DATA / corpus / "items.csv", dtype=str, index_col="item")["gold"]
+        items = items.assign(truth=items["item"].map(gold)).dropna()
     items["half"] = np.where(np.arange(len(items)) < len(items) / 2, "first", "second")
     if variant == "thinned":
         is_small = items["truth"] == items["truth"].value_counts().index[-1]
@@ -137,10 +140,12 @@ def case(corpus, variant, runs):
 def coverage(runs):
     cases = [(corpus, "real") for corpus in CORPORA]
     cases += [(corpus, "thinned") for corpus in CORPORA if corpus not in ("cebab", "summeval")]
+    cases += [(corpus, "gold") for corpus in CORPORA if corpus != "d2t_errors"]
     cases += [(corpus, "useless") for corpus in ("gwsd_agrees", "nq301")]
     table = pd.concat(Parallel(-1)(delayed(case)(*own, runs) for own in cases))
     kind = np.where(table["share"] < RARE, "rare", "common")
     table["kind"] = np.where(table["variant"] == "useless", "common, with a useless model", kind)
+    table["kind"] += np.where(table["variant"] == "gold", ", judged as gold", "")
     columns = ["share", "size", "holds", "width", "ppi_holds", "ppi_width", "forecast"]
     shares = table[table["what"] == "share"].astype(dict.fromkeys(columns, float))
     shares = shares.assign(error=(shares["forecast"] / shares["width"] - 1).abs())
@@ -171,7 +176,7 @@ def coverage(runs):
             for kind, own in each.groupby("kind")
         ],
     )
-    others = table[(table["what"] != "share") & (table["variant"] != "useless")]
+    others = table[(table["what"] != "share") & table["variant"].isin(["real", "thinned"])]
     held = others.groupby(["what", "kind"])["holds"].mean().unstack()
     print_table(
         ["Covered", *held], [[what, *(f"{v:.0%}" for v in own)] for what, own in held.iterrows()]

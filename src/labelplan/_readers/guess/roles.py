@@ -1,9 +1,10 @@
-"""The roles of a plain table's columns, and the guessing of those that describe an item."""
+"""The roles of a plain table's columns, and the guessing of all but the labels'."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX
@@ -19,7 +20,6 @@ from labelplan._readers.column_names import (
     named,
     words_of,
 )
-from labelplan._readers.guess.long import holds_answers, meet_once, repeating
 from labelplan._readers.guess.texts import all_texts, likely_texts
 from labelplan._readers.load.document import (
     Document,
@@ -64,29 +64,35 @@ class Roles:
         """The columns that tell items apart."""
         return self.item or self.text
 
+    def first(self, document: Document, names: Sequence[str]) -> str | None:
+        """The spare column with the most telling of these names."""
+        return next(iter(named(self.spare(document), names)), None)
+
     def answers(self) -> list[str]:
         """The columns that hold people's labels."""
         single = [name for name in (self.label, self.votes) if name is not None]
         return [*single, *self.annotators, *self.counts]
 
     def spare(self, document: Document) -> list[str]:
-        taken = {*self._single().values(), *self.item, *self.text, *self.answers()}
-        taken.update(self.models, self.features, self.own, self.ignored)
+        taken = set().union(*self._columns().values())
         return [column for column in document.columns if column not in taken]
 
     def described(self) -> dict[str, str]:
         chosen = {}
-        for role in (one.name for one in fields(self) if one.name not in ("own", "ignored")):
-            value = getattr(self, role)
-            names = [value] if isinstance(value, str) else list(value or ())
+        for role, names in self._columns().items():
             if len(names) > 12 and role != "text":
                 chosen[role] = f"{names[0]} to {names[-1]} ({len(names):,} columns)"
             elif names:
                 chosen[role] = ", ".join(unmarked(name) or "the index" for name in names)
-        return chosen
+        return {role: names for role, names in chosen.items() if role not in ("own", "ignored")}
+
+    def _columns(self) -> dict[str, Sequence[str]]:
+        return {
+            role: [own] if isinstance(own, str) else own or () for role, own in vars(self).items()
+        }
 
     def kept(self, others: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
-        """The columns that go with the items, by the names that they have in `item_table`."""
+        """The columns that go with the items, by the names that they have in a ParsedFile."""
         parts = [name for name in self.item if len(self.item) > 1 and name not in self.text]
         wanted = {*parts, *self.own, *others}
         own = [name for name in columns if name in wanted and name_key(name) not in _NO_NAME]
@@ -100,10 +106,6 @@ class Roles:
         if found in self.spare(document) and found not in marked:
             self.own = [*self.own, found]
         self.group = found if wanted else next(iter(marked), None)
-
-    def _single(self) -> dict[str, str]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {role: name for role, name in values.items() if isinstance(name, str)}
 
 
 def check_named_columns(documents: Sequence[Document], options: ReadOptions) -> None:
@@ -138,7 +140,7 @@ def guess_item_roles(
     }
     for role, names in by_name.items():
         if getattr(roles, role) is None:
-            setattr(roles, role, _first(document, roles, names))
+            setattr(roles, role, roles.first(document, names))
     if roles.annotator is None and not (roles.annotators or options.format == "wide"):
         roles.annotator = _named_annotator(document, roles)
     if roles.annotator and (roles.votes or document.cells(roles.annotator)[0].startswith("[")):
@@ -152,7 +154,7 @@ def guess_item_roles(
     roles.item = roles.item or _item(document, roles, warnings)
     if options.annotator is None and _is_a_column_of_answers(document, roles):
         roles.annotator = None
-    roles.task = roles.task or _first(document, roles, column_names.TASK)
+    roles.task = roles.task or roles.first(document, column_names.TASK)
     if not told:
         free = {*roles.spare(document), *roles.text, *roles.item}
         columns = [name for name in document.columns if name in free]
@@ -167,7 +169,7 @@ def _named_annotator(document: Document, roles: Roles) -> str | None:
     spare, rows = roles.spare(document), len(document.frame)
     names = named(spare, column_names.ANNOTATOR + column_names.PERSON)
     if len(names) < 2 or name_key(names[0]) in column_names.PERSON:
-        return _first(document, roles, column_names.ANNOTATOR)
+        return roles.first(document, column_names.ANNOTATOR)
     ids = [] if roles.item else named(spare, column_names.ITEM + column_names.TEXT)
     keys = [roles.item, *([name] for name in (*ids, *filter(_ends_in_id, spare)))]
     item = next((key for key in keys if key and document.count_distinct(*key) < _MOSTLY * rows), ())
@@ -230,25 +232,6 @@ def chosen_roles(document: Document, options: ReadOptions) -> Roles:
         roles.text = roles.text or [name for name in columns if name in (*marked, "text")]
     roles.own = [name for name in document.marked("text", "item") if name not in roles.text]
     return roles
-
-
-def _first(document: Document, roles: Roles, names: Sequence[str]) -> str | None:
-    return next(iter(named(roles.spare(document), names)), None)
-
-
-def is_plausible_gold(
-    document: Document, column: str, labels: Iterable[str], warnings: list[str]
-) -> bool:
-    """A column called "final" or "resolved" may be a tick box, or use other names for classes."""
-    gold = {class_key(cell) for cell in pd.unique(document.cells(column))} - {""}
-    classes = {class_key(label) for label in labels} - {""}
-    if gold and classes and gold.isdisjoint(classes):
-        warnings.append(
-            f'{document.name}: "{column}" shares no class with the labels, so it is not read as '
-            f'gold. If it is gold, spell the classes alike or add --gold "{column}".'
-        )
-        return False
-    return True
 
 
 def _item(document: Document, roles: Roles, warnings: list[str]) -> list[str]:
@@ -342,3 +325,54 @@ def _has_annotator_columns(document: Document, spare: Sequence[str]) -> bool:
     slots = [name for name in slots if name_key(name) not in column_names.PERSON]
     uses = Counter(cell for name in slots for cell in document.factorized(name)[1] if cell)
     return max(uses.values(), default=0) > 1
+
+
+_MOST_COLUMNS = 30  # a wider table has features or annotators for columns
+_REPEATS = 1.5  # rows for each item, at least
+_FEW_ITEMS = 5
+_STRAY = 0.03  # of the rows
+_CHANCE_MEETINGS = 4  # with so many expected, none at all is no accident
+
+
+def repeating(document: Document, columns: Sequence[str]) -> list[str]:
+    """The columns whose values recur as items' ids would, those with the most values first."""
+    if len(columns) > _MOST_COLUMNS:
+        return []
+    most = len(document.frame) / _REPEATS
+    found = [name for name in columns if _FEW_ITEMS <= document.count_distinct(name) <= most]
+    return sorted(found, key=document.count_distinct, reverse=True)
+
+
+def meet_once(document: Document, item: str, annotator: str) -> bool:
+    """Whether hardly any pair of values recurs, although chance would have many do so."""
+    rows = len(document.frame)
+    per_item, per_person = (np.bincount(document.factorized(name)[0]) for name in (item, annotator))
+    pairs = (per_item * (per_item - 1) / 2).sum()
+    expected = pairs * (per_person * (per_person - 1)).sum() / (rows * (rows - 1))
+    seen = rows - document.count_distinct(item, annotator)
+    return bool(expected >= _CHANCE_MEETINGS + 4 * seen and seen <= _STRAY * rows)
+
+
+def hidden_annotators(document: Document, columns: Sequence[str], text: Sequence[str]) -> list[str]:
+    """The columns that could name annotators, where none is called so. A text is its item."""
+    if len(columns) > _MOST_COLUMNS:
+        return []
+    items = repeating(document, [max(text, key=document.count_distinct)] if text else columns)
+    return [
+        name
+        for name in columns
+        if any(
+            document.count_distinct(name) < document.count_distinct(item)
+            and meet_once(document, item, name)
+            for item in items
+        )
+    ]
+
+
+def holds_answers(document: Document, column: str, others: Sequence[str]) -> bool:
+    """Whether a column called "judge" has the judge's labels, which others in its rows give too."""
+    cells = document.cells(column)
+    if len(others) > _MOST_COLUMNS or not (filled := cells != "").any():
+        return False
+    same = np.array([document.cells(name)[filled] == cells[filled] for name in others], dtype=bool)
+    return len(others) > 1 and same.any(axis=1).sum() > 1 and same.any(axis=0).mean() >= 0.8

@@ -22,10 +22,9 @@ from labelplan._readers.column_names import (
     words_of,
 )
 from labelplan._readers.guess.choices import structured, unsupported
-from labelplan._readers.guess.columns import Columns
+from labelplan._readers.guess.columns import Columns, named_as_annotator, numbered_series
 from labelplan._readers.guess.numbers import numbered_run
-from labelplan._readers.guess.votes import shuffled_within, to_count
-from labelplan._readers.guess.wide import named_as_annotator, numbered_series
+from labelplan._readers.guess.votes import counted_out, to_count
 from labelplan._readers.load.document import (
     Document,
     Record,
@@ -34,7 +33,7 @@ from labelplan._readers.load.document import (
     require_names,
     unmarked,
 )
-from labelplan._readers.options import MAX_COUNTED_VOTES, ReadOptions, UnclearError, check_limit
+from labelplan._readers.options import ReadOptions, UnclearError
 
 _PEOPLE = column_names.ANNOTATOR + column_names.PERSON
 _ANSWERS = (*column_names.LABEL, "value", "vote")
@@ -51,7 +50,7 @@ _ITEM_WORDS = frozenset(
 
 def unpacked(document: Document, options: ReadOptions) -> Document:
     """The table with the answers that were nested in its cells given rows or columns."""
-    document = _one_row_a_vote(_one_row_a_label(document))
+    document = _one_row_a_vote(_one_row_a_label(document, options.label))
     wanted = {name_key(name.split(".")[0]) for name in (options.label, options.votes) if name}
     for column in document.columns:
         if _may_nest_answers(column) or name_key(column) in wanted:
@@ -90,34 +89,31 @@ def _one_row_a_vote(document: Document) -> Document:
     once = document.count_distinct(item) < document.count_distinct(item, label) == len(counts)
     if not once or np.isnan(counts).any():
         return document
-    what = f"{document.name} counts {{}} votes"
-    check_limit(int(counts.sum()), MAX_COUNTED_VOTES, what, f'Check the column "{count}".')
-    rows = np.arange(len(counts)).repeat(counts.astype(int))
-    rows = rows[shuffled_within(document.factorized(item)[0][rows])]
+    rows = counted_out(document, document.codes(item), counts.astype(int))
     note = f'{document.name}: read "{count}" as the number of votes for each row\'s label.'
     grid = document.frame.iloc[rows].drop(columns=count)
     return replace(document, grid=grid, warnings=(*document.warnings, note))
 
 
 def _first_value(document: Document, column: str) -> Any:
-    cells = map(as_text, document.frame[column].head(_SAMPLE))
+    cells = map(as_text, document.frame[column].dropna())
     return structured(next((cell for cell in cells if cell not in ("", "[]")), ""))
 
 
-def _one_row_a_label(document: Document) -> Document:
+def _one_row_a_label(document: Document, wanted: str | None) -> Document:
     """Spread {"id": ..., "annotations": [{"annotator": ..., "label": ...}, ...]} over rows."""
-    if document.grid is None:
-        keys = (key for one in document.records for key in one if _lists_labels(one[key]))
-    else:
-        likely = (name for name in document.columns if _may_nest_answers(name))
-        keys = (name for name in likely if _lists_labels(_first_value(document, name)))
-    if (key := next(keys, None)) is None:
+    keys = [name for name in document.columns if _lists_labels(_first_value(document, name))]
+    if not keys:
         return document
+    if (told := match_name(wanted or "", keys)) is None and len(keys) > 1:
+        cause = f"{document.name} holds answers to several questions: {listed(keys)}."
+        raise UnclearError(cause, [{"label": key} for key in keys], "Choose one with --label.")
+    key = told or keys[0]
     rows = []
     for record in document.rows():
-        own = {name: value for name, value in record.items() if name != key}
-        labels = given if _lists_labels(given := structured(record.get(key))) else [{}]
-        rows += [own | _label_fields(label, document.name) for label in labels]
+        own = {name: value for name, value in flatten(record).items() if name not in keys}
+        labels = given if _lists_labels(given := structured(flatten(record).get(key))) else [{}]
+        rows += [own | _label_fields(label, document.name, told or "label") for label in labels]
     return replace(document, grid=None, records=rows, all_text=False)
 
 
@@ -128,12 +124,16 @@ def _lists_labels(value: Any) -> bool:
     return bool(named(keys, _PEOPLE) and named(keys, _ANSWERS))
 
 
-def _label_fields(label: Record, source: str) -> Record:
+def _label_fields(label: Record, source: str, question: str) -> Record:
     if label.keys() & {"start", "start_offset"}:
         raise unsupported(source, "span")
     person = next(iter(named(label, _PEOPLE)), None)
     return {
-        "annotator" if name == person else "label" if name in ("value", "vote") else name: value
+        "annotator"
+        if name == person
+        else question
+        if name in ("value", "vote", "label")
+        else name: value
         for name, value in label.items()
         if name_key(name) != "id"  # the label's own, and not the item's
     }

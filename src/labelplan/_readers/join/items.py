@@ -1,24 +1,97 @@
-"""The items of several parts as one table."""
+"""The items of several parts as one table, in which each has one content."""
 
 import hashlib
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from labelplan._core import content
 from labelplan._core.arrays import Floats, Ints
-from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with
+from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX, columns_with
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
+from labelplan._readers.column_names import TEXT, is_text_name, name_key, named
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.join.texts import packed
-from labelplan._readers.load.document import match_name, unmarked
+from labelplan._readers.load.document import find_names, match_name, unmarked
 from labelplan._readers.options import UnclearError
-from labelplan._readers.parsed_file import Ids, Item, Notes, ParsedFile, texts_of
+from labelplan._readers.parsed_file import ITEM_FIELDS, Ids, Notes, ParsedFile, texts_of
+
+
+def packed(texts: dict[str, Cells], rows: int) -> Cells:
+    if len(texts) < 2:
+        return next(iter(texts.values()), cells_of([""]).repeat(rows))
+    pack = cache(lambda *cells: content.pack(dict(zip(texts, cells, strict=True))))
+    return cells_of(map(pack, *texts.values()))
+
+
+def with_content(
+    parts: Sequence[ParsedFile], wanted: Sequence[str], names: Sequence[str]
+) -> list[ParsedFile]:
+    """Each part with the same texts in the same order, packed into its column `text`.
+
+    Unless their `names` are settled, the part with the most texts names them. One that the user
+    did not want is another column.
+    """
+    ranked = sorted(parts, key=lambda part: (-len(texts_of(part.items)), part.ids is Ids.RETURNED))
+    known = {name: cells_of([]) for name in names}
+    tables = {part: _named_as(part.items, known) for part in ranked}
+    names = names or find_names(wanted, [*known])[0] or _of_the_item(tables, [*known])
+    joined = []
+    for part in parts:
+        own, rows = texts_of(items := tables[part]), len(items)
+        texts = {name: own.get(name, packed({}, rows)) for name in names}
+        columns = {OWN_PREFIX + name: own[name] for name in own if name not in names}
+        columns |= {TEXT_PREFIX + name: cells for name, cells in texts.items()}
+        if len(known) > 1 and own:
+            part.notes.columns["text"] = ", ".join(names)
+        rest = items.drop(columns=[*columns_with(TEXT_PREFIX, items), *columns], errors="ignore")
+        added = pd.DataFrame(columns | {"text": packed(texts, rows)}, items.index, dtype=object)
+        joined.append(replace(part, items=rest.join(added)))
+    return joined
+
+
+def _named_as(items: pd.DataFrame, known: dict[str, Cells]) -> pd.DataFrame:
+    """A text is the known one that has its name, else its values, else its place, or is added."""
+    own = texts_of(items)
+    names = {name: found for name in own if (found := match_name(name, list(known)))}
+    for name in [name for name in own if name not in names]:
+        free = [one for one in known if one not in names.values()]
+        shared = {one: len(free) > 1 and len(set(own[name]) & set(known[one])) for one in free}
+        in_place = len(own) in (1, len(known)) or (len(known) == 1 and name_key(name) in TEXT)
+        if free and (in_place or any(shared.values())):
+            names[name] = max(free, key=shared.__getitem__)
+        else:
+            names[name], known[name] = name, own[name]
+    return items.rename(columns={TEXT_PREFIX + old: TEXT_PREFIX + names[old] for old in own})
+
+
+def _of_the_item(tables: dict[ParsedFile, pd.DataFrame], names: list[str]) -> list[str]:
+    """Without what two people wrote differently about the same items, each in their own file."""
+    if len(names) < 2:
+        return names
+    if any((part.items["target_start"] >= 0).any() for part in tables):
+        kept, why = (named(names, TEXT) or names)[:1], "a target lies in one text"
+    else:
+        whole = [own for own in map(texts_of, tables.values()) if len(own) == len(names)]
+        if len(whole) < 2:
+            return names
+        shared = {name: len(set(whole[0][name]) & set(whole[1][name]) - {""}) for name in names}
+        most, why = max(shared.values()), "the files differ in it for the same items"
+        kept = [
+            name
+            for name in names
+            if is_text_name(name) or shared[name] or most <= len(set(whole[0][name])) / 2
+        ]
+    if left := [name for name in names if name not in kept]:
+        next(iter(tables)).notes.warnings.append(f"{listed(left)} is shown to nobody, since {why}.")
+    return kept
+
 
 _CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
 _SLIPS = 0.1  # of the items with several rows, in which a column of theirs may differ
@@ -113,7 +186,7 @@ def join_items(parts: Sequence[ParsedFile], notes: Notes) -> tuple[pd.DataFrame,
     rows = pd.concat([part.items for part in parts], ignore_index=True)
     codes, ids = pd.factorize(rows["item"].to_numpy(object))
     columns = {"item": ids}
-    for name, empty in Item._field_defaults.items():
+    for name, empty in ITEM_FIELDS.items():
         columns[name] = _first_given(rows[name].to_numpy(), codes, empty)
     texts = {name: _first_given(cells, codes) for name, cells in texts_of(rows).items()}
     for name, cells in texts_of(rows).items():
