@@ -23,6 +23,8 @@ from scipy.stats import norm
 
 import labelplan
 
+pd.set_option("mode.string_storage", "python")  # the quicker for small tables
+
 CORPORA = ["babe", "cebab", "d2t_errors", "gwsd_agrees", "media_bias", "nq301", "policlaim"]
 CORPORA += ["politeness", "summeval"]
 PILOT, DEALT, LEAST_ITEMS, THINNED, RARE = 100, 300, 4000, 0.04, 0.1
@@ -61,7 +63,7 @@ def world_of(corpus, variant):
     return items.set_index("item"), answers
 
 
-def run(items, answers, seed):
+def run(items, answers, seed, evaluates=True):
     """A row for each interval, with whether it holds the truth."""
     rng, truth = np.random.default_rng(seed), items["truth"]
     ids = rng.permutation(items.index)[:PILOT]
@@ -97,7 +99,8 @@ def run(items, answers, seed):
                 gap,
                 by_half[gap.label][gap.first] - by_half[gap.label][gap.second],
             )
-    for model, scores in labelplan.evaluate(files, pool=pool).models.items():
+    models = labelplan.evaluate(files, pool=pool).models if evaluates else {}
+    for model, scores in models.items():
         said = answers[answers["annotator"] == model].set_index("item")["label"]
         true = truth[said.index]
         for name, own in scores.by_class.items():
@@ -131,7 +134,8 @@ def worth(width, share, size):
 
 def case(corpus, variant, runs):
     items, answers = world_of(corpus, variant)
-    table = pd.DataFrame([row for seed in range(runs) for row in run(items, answers, seed)])
+    each = (run(items, answers, seed, variant in ("real", "thinned")) for seed in range(runs))
+    table = pd.DataFrame([row for rows in each for row in rows])
     if variant == "thinned":
         table = table[table["share"] < RARE]
     return table.assign(corpus=corpus, variant=variant, size=len(items))
@@ -232,7 +236,7 @@ def main():
     parts = {"size": size, "coverage": coverage, "clusters": clusters}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--runs", type=int, default=40)
     arguments = parser.parse_args()
     for name in arguments.parts or parts:
         parts[name](arguments.runs)

@@ -81,7 +81,7 @@ class Pilot:
     @property
     def answered(self) -> set[str]:
         """The items that a person or a model has labelled."""
-        return {*self.labels["item"], *self.model_labels["item"]}
+        return {*self.labels["item"].tolist(), *self.model_labels["item"].tolist()}
 
     def take(self, ids: "Collection[str] | pd.Series[str]") -> Self:
         """These items alone, with their `labels`. A model's may be for a pool, and all stay."""
@@ -187,7 +187,7 @@ def with_pool_labels(pilot: Pilot, pool: Pilot, declared: Collection[str] = ()) 
 
 def with_model_labels(pilot: Pilot, more: pd.DataFrame) -> Pilot:
     """Add labels, spelled as people spell them. A class that no person gave cannot be judged."""
-    spelled = more["label"].map(_spellings(pilot, set(more["label"])))
+    spelled = more["label"].map(_spellings(pilot, set(more["label"].unique())))
     if spelled.isna().any():
         strays = more.loc[spelled.isna(), "label"].value_counts()
         pilot = with_warning(
@@ -228,7 +228,7 @@ def keeping_models(pilot: Pilot, priced: Collection[str]) -> Pilot:
 def named_as_models(labels: pd.DataFrame, declared: Collection[str]) -> pd.DataFrame:
     keys = {name.casefold() for name in declared}
     names = {
-        own: model_annotator(own) for own in set(labels["annotator"]) if own.casefold() in keys
+        own: model_annotator(own) for own in labels["annotator"].unique() if own.casefold() in keys
     }
     return labels.replace({"annotator": names}) if names else labels
 

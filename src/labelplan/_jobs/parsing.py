@@ -120,7 +120,7 @@ def _sampling_job(pilot: PilotInput, options: Mapping[str, Any], request: PlanRe
     source = main_source(whole, team.sources, team.price)
     population = sampled(whole, unlisted, options, team.sources, source)
     found, items, out = population.pilot, whole.items, whole.outstanding
-    by_people = {*found.labels["item"], *out["item"][~is_model(out)]}
+    by_people = pd.concat([found.labels["item"], out["item"][~is_model(out)]])
     on_offer = ~items["item"].isin(by_people).to_numpy() & ~picked_items(whole)
     unanswered = {}
     for model in team.sources.models:

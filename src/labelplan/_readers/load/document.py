@@ -82,10 +82,9 @@ class Document:
             if not self.all_text:
                 given = pd.notna(values)
                 values = np.where(given, values, "")
-                if pd.api.types.infer_dtype(values) != "string":
-                    values[given] = cells_of(
-                        as_text(one) or NO_CLASS * is_empty_list(one) for one in values[given]
-                    )
+                values[given] = cells_of(
+                    as_text(one) or NO_CLASS * is_empty_list(one) for one in values[given]
+                )
             self._converted[column] = values
         return self._converted[column]
 
