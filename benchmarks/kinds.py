@@ -18,7 +18,7 @@ from backtest.judging import judge
 from common import DATA
 
 from labelplan._forecast.priors import PRIORS
-from labelplan._jobs.parsing import job_of
+from labelplan._jobs.assembly import job_of
 from labelplan._kinds import kind_of
 from labelplan._replay.experiment import prepare
 

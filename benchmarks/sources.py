@@ -24,7 +24,7 @@ from labelplan._forecast.forecast import forecast_of
 from labelplan._forecast.posterior import fit_posterior
 from labelplan._forecast.priors import SOURCE_PRIORS
 from labelplan._forecast.request import GOALS, PlanRequest
-from labelplan._jobs.parsing import job_of
+from labelplan._jobs.assembly import job_of
 from labelplan._learners import Svm
 from labelplan._replay.buying import buy
 from labelplan._replay.experiment import prepare

@@ -13,7 +13,7 @@ import labelplan
 from labelplan._annotators import ErrorModel, draw_classes
 from labelplan._forecast.comparison import audit_of
 from labelplan._forecast.ranking import Stops
-from labelplan._jobs.parsing import job_of
+from labelplan._jobs.assembly import job_of
 from labelplan._replay.findings import LIKE_THE_OTHERS
 
 QUICK = {"trials": 5, "jobs": 1, "features": "tfidf"}

@@ -13,16 +13,8 @@ from labelplan._core.pilot import Pilot
 from labelplan._estimates.evaluation import evaluate_models
 from labelplan._estimates.population import Population
 from labelplan._estimates.shares import estimate_shares
-from labelplan._jobs.parsing import (
-    class_that_matters,
-    level_of,
-    main_source,
-    read_options,
-    sampled,
-    team_before_labels,
-    with_pool,
-    without_excluded,
-)
+from labelplan._jobs.assembly import class_that_matters, main_source, sampled, with_pool
+from labelplan._jobs.parsing import level_of, read_options, team_before_labels, without_excluded
 from labelplan._readers import PilotInput, ReadOptions, read
 
 PREDICTIONS, LEARNER = "predictions", "learner"

@@ -15,8 +15,9 @@ from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import classes_in_use
 from labelplan._demo import DEMO_PILOT
 from labelplan._files.tables import csv_bytes, for_excel
+from labelplan._jobs.assembly import job_of
 from labelplan._jobs.job import item_table
-from labelplan._jobs.parsing import TEST_STEP, job_of
+from labelplan._jobs.parsing import TEST_STEP
 from labelplan._kinds import MultiLabel
 from labelplan._kinds.multi_label import HOW_TO_WRITE
 from labelplan._options.option import subset

@@ -43,6 +43,7 @@ from labelplan._forecast.findings import (
     TargetCost,
 )
 from labelplan._forecast.request import PlanRequest
+from labelplan._kinds import MultiLabel
 from labelplan._replay.buying import ROUNDING
 from labelplan._replay.findings import Setup
 from labelplan._strategies import Single
@@ -72,7 +73,14 @@ class Survey:
         """Of the population's values, for the classes whose margins count."""
         if (at := find_class(self.label, self.population.classes)) is not None:
             return np.array([at])
-        return np.argsort(-self.population.values.sum(axis=0), kind="stable")[:MOST_CLASSES]
+        commonest = np.argsort(-self.population.values.sum(axis=0), kind="stable")
+        return commonest[: 1 if self.is_either_or else MOST_CLASSES]
+
+    @property
+    def is_either_or(self) -> bool:
+        """Whether there are two classes, and so one margin for both."""
+        population = self.population
+        return len(population.classes) == 2 and not isinstance(population.pilot.kind, MultiLabel)
 
     @property
     def room(self) -> float:
@@ -315,7 +323,9 @@ def plan_sample(
             label=survey.label,
             source=people,
             sampled=population.n_drawn,
-            margins={
+            margins=dict.fromkeys(classes, _range(draws[:, 0]))
+            if survey.is_either_or
+            else {
                 classes[at]: _range(own) for at, own in zip(survey.columns, draws.T, strict=False)
             },
             random_labels=random_labels,

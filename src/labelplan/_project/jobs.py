@@ -11,13 +11,9 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.prices import Prices
 from labelplan._core.sources import covers, models_named
 from labelplan._forecast.request import make_goal
+from labelplan._jobs.assembly import job_of
 from labelplan._jobs.job import Job
-from labelplan._jobs.parsing import (
-    job_of,
-    read_options,
-    team_before_labels,
-    without_excluded,
-)
+from labelplan._jobs.parsing import read_options, team_before_labels, without_excluded
 from labelplan._jobs.team import Team
 from labelplan._options.option import subset
 from labelplan._project.folder import SETTINGS

@@ -196,7 +196,11 @@ def evaluation_page(found: EvaluationFindings, reading: Reading) -> Page:
             Section("Gaps on the same items", [Table(["Gap", "Points"], gaps)]),
             Section(
                 "Beside one person",
-                [Table(["Model", "Model", "A person", "Gap", "Can replace"], judges, note=note)],
+                [
+                    Table(
+                        ["Judge", "The judge", "A person", "Gap", "Can replace"], judges, note=note
+                    )
+                ],
             ),
             *(
                 Section(model, _details(own, found.by), in_terminal=model == name)
@@ -219,13 +223,15 @@ def _details(own: ModelScores, by: str | None) -> list[Block]:
     ]
     errors = [(n, a, b) for a, row in own.confusion.items() for b, n in row.items() if a != b]
     confused = [[true, given, f"{n:,.0f}"] for n, true, given in sorted(errors, reverse=True)]
+    note = "These counts are weighted, as a random sample of the same size would give them."
+    is_weighted = any(n != round(n) for n, _, _ in errors)
     groups = [
         [name, f"{scores.items:,}", _share(scores.accuracy), percent(scores.baseline)]
         for name, scores in own.groups.items()
     ]
     return [
         Table(["Class", "Items", "Precision", "Recall", "F1"], classes),
-        Table(["Is", "Was given", "Items"], confused[:MOST_DRAWN], 2),
+        Table(["Is", "Was given", "Items"], confused[:MOST_DRAWN], 2, note * is_weighted),
         Table([by or "", "Items", "Accuracy", "Constant answer"], groups),
     ]
 
