@@ -242,7 +242,7 @@ def test_reports_are_written_and_open_again(files):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("estimate pilot.csv --by sytem", "system"),
+        ("estimate pilot.csv --by sytem", "--by"),
         ("estimate pilot.csv --level 90", "--level"),
         ("estimate pilot.csv --metric f1:unsafe", "share:CLASS"),
         ("estimate pilot.csv --metric share:usafe", 'no class "usafe"'),
@@ -260,3 +260,8 @@ def test_reports_are_written_and_open_again(files):
 def test_a_wrong_command_says_what_to_do(line, message):
     WORLD.pilot.to_csv("pilot.csv", index=False)
     assert message in run(line, 2).stderr
+
+
+def test_a_round_too_small_for_the_strata_is_not_wasted():
+    files, _ = WORLD.sample(budget=1)
+    assert labelplan.estimate(files, pool=WORLD.pool).sampled == 101

@@ -137,12 +137,16 @@ def _sampling_job(pilot: PilotInput, options: Mapping[str, Any], request: PlanRe
 def with_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, int | None]:
     """One table of the pilot and the pool, with models' labels, and any items that it lacks."""
     pool, reading = options.get("pool"), read_options(options)
-    # So that the readers take the column for the items' own, and for no annotator or label.
-    reading = replace(reading, group=reading.group or options.get("by"))
-    if pool is None or isinstance(pool, Integral):
-        found, offered = read(pilot, reading), None
-    else:
-        found, offered = cast(tuple[Pilot, Pilot], read_both(pilot, pool, reading))
+    # The readers must take --by for a column of the items, as they do --group, and for no label.
+    by = options.get("by") if not reading.group and options.get("by") != "task" else None
+    reading = replace(reading, group=reading.group or by)
+    try:
+        if pool is None or isinstance(pool, Integral):
+            found, offered = read(pilot, reading), None
+        else:
+            found, offered = cast(tuple[Pilot, Pilot], read_both(pilot, pool, reading))
+    except InputError as error:
+        raise InputError(str(error).replace("--group", "--by" if by else "--group")) from None
     declared, items, parts = options.get("llm", {}), found.items, [found.labels]
     if offered is not None:
         check_ids(items, offered.items)
@@ -156,7 +160,7 @@ def with_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, int
     labels = named_as_models(pd.concat([own for own in parts if len(own)] or parts[:1]), declared)
     if sum(map(bool, map(len, parts))) > 1:
         labels = labels.drop_duplicates(["item", "annotator"])
-    if "group" not in options and "by" in options and not isinstance(pilot, Pilot):
+    if by and not isinstance(pilot, Pilot):
         copies = columns_with(GROUP_PREFIX, items)
         own = {name: OWN_PREFIX + name.removeprefix(GROUP_PREFIX) for name in copies}
         items = items.drop(columns=list(own.values()), errors="ignore").rename(columns=own)

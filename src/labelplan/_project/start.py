@@ -189,7 +189,7 @@ def _prices(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any, s
     if "label_price" not in settings:
         why = f"A label is assumed to cost {money(prices.label_price)}. Set your own price."
         chosen.setdefault("label_price", (prices.label_price, why))
-    if "adjudication_price" not in settings:
+    if "adjudication_price" not in settings and make_goal(settings.get("goal")).trains:
         price = prices.adjudication_price
         why = f"An adjudication is assumed to cost {money(price)}. Set your own price."
         chosen["adjudication_price"] = price, why

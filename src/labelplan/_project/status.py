@@ -66,7 +66,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
         done=now is not None and not now.rows,
         advice=_shortfall(rounds) * goal.trains + advice,
         next_step=project.command(command),
-        labelled_items=len(project.pilot.items),
+        labelled_items=len(project.pilot.items if goal.trains else project.seen_ids),
         test_items=len(project.test_set.items),
         pool=len(project.pool.items),
         metric=metrics[-1] if metrics else None,

@@ -170,8 +170,8 @@ def _answer(status: StatusFindings) -> str:
         number = max(one.round for one in status.history if one.outstanding)
         return f"Round {number} is out: {owing(owed)}."
     stage = "The project is done" if status.done else "No work is out"
-    test = f" and {status.test_items:,} for testing" if status.test_items else ""
-    return f"{stage}: {count(status.labelled_items, 'labelled item')} for training{test}."
+    test = f" for training and {status.test_items:,} for testing" if status.test_items else ""
+    return f"{stage}: {count(status.labelled_items, 'labelled item')}{test}."
 
 
 def _money(status: StatusFindings) -> Table:

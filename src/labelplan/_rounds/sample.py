@@ -55,11 +55,12 @@ def sample_round(job: Job, survey: Survey) -> Proposal:
     dealt = replace(dealt, setup_cost=prices.setup_cost * bool(rows))
     reserve = max(min(sampling.cost(in_all), budget) - dealt.cost(job.pilot.answered), 0)
     by_people = sum(row.source == prices.sources[survey.source].name for row in rows)
+    can_forecast = by_people and survey.population.n_drawn
     dealt = replace(
         dealt,
         reserve=round(reserve, 9) if reserve * (1 + ROUNDING) >= sampling.each_cost else 0.0,
         reasons=(_why(job, sampling, in_all, is_waiting),),
-        forecast=Expected(*vars(sampling.margin(by_people)).values()) if by_people else None,
+        forecast=Expected(*vars(sampling.margin(by_people)).values()) if can_forecast else None,
     )
     keep = "Keep the picked column when the labels come back: it holds each item's chance."
     warning = "No unlabelled items were given, so put random ones in place of the placeholder ids."
@@ -96,6 +97,8 @@ def _wanted(
     if not survey.on_offer.any():
         unnamed = placeholders(job.pilot, n)
         return wanted(survey.source, unnamed["item"].tolist()), unnamed
+    if n < len(sampling.strata):  # a sample is of no use until every stratum has a label
+        sampling = replace(sampling, strata=Strata.whole(population))
     table = _drawn(sampling, n, job.settings.seed)
     for model in untried:
         own = table["item"][table["item"].isin(ids[survey.unanswered[model]])]
