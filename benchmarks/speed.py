@@ -29,7 +29,8 @@ from labelplan._replay.study import Grid
 from labelplan._replay.trial import draw_trial
 
 STUDY = ("single", "adjudicate", "discard")
-PARTS = ("commands", "sitent", "training")
+PARTS = ("commands", "against", "sitent", "training")
+REPEATS = 5
 TRAINING = [  # corpus, features, step, trials
     ("semcor_verbs", "tfidf", 1, 2),
     ("parlasent_en", "tfidf", None, 10),
@@ -94,6 +95,32 @@ def compare_training(name, features, step, trials):
     return f"`{name}`, {features}", *cells
 
 
+def first_plan(folder):
+    items, labels = (pd.read_csv(DATA / "parlasent_en" / f) for f in ("items.csv", "labels.csv"))
+    small = labels.merge(items[["item", "text", "gold"]].sample(500, random_state=0))
+    small.to_csv(Path(folder) / "pilot.csv", index=False)
+    return "-m", "labelplan", "plan", Path(folder) / "pilot.csv", "--budget", 200
+
+
+def time_against(against):
+    """A first plan from each checkout in turn, as a mean over the repeats."""
+    sources = {
+        "`plan` on 500 items": None,
+        "from the other checkout": str(against.resolve() / "src"),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        command = first_plan(folder)
+        runs = [
+            [measured_run(*command, source=own)[:3] for own in sources.values()]
+            for _ in range(REPEATS + 1)
+        ]
+    ours, theirs = means = np.mean(runs[1:], axis=0)  # the first compiles
+    for name, own in zip(
+        [*sources, "the other's, as a multiple"], [*means, theirs / ours], strict=True
+    ):
+        yield name, *(f"{value:.2f}" for value in own)
+
+
 def time_commands(quick):
     command, rows = ("-m", "labelplan"), []
 
@@ -105,12 +132,7 @@ def time_commands(quick):
     measured_run(*command, "demo")  # compiles
     add("`--help`", *command, "--help")
     with tempfile.TemporaryDirectory() as folder:
-        items, labels = (
-            pd.read_csv(DATA / "parlasent_en" / f) for f in ("items.csv", "labels.csv")
-        )
-        small = labels.merge(items[["item", "text", "gold"]].sample(500, random_state=0))
-        small.to_csv(Path(folder) / "pilot.csv", index=False)
-        add("`plan` on 500 items", *command, "plan", Path(folder) / "pilot.csv", "--budget", 200)
+        add("`plan` on 500 items", *first_plan(folder))
         table, path = load("media_bias", every_source=True), Path(folder) / "sources.csv"
         table[table["item"].isin(table["item"].unique()[:300])].to_csv(path, index=False)
         asking = *command, "plan", path, "--budget", 200, "--pool", 5000
@@ -150,7 +172,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
     parser.add_argument("--quick", action="store_true", help="leave out the scikit-learn script")
-    parser.add_argument("--against", type=Path, help="another checkout, to replay sitent with")
+    parser.add_argument("--against", type=Path, help="another checkout, to plan and replay with")
     parser.add_argument("--trials", type=int, help="of that replay, in place of the default")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
@@ -165,6 +187,8 @@ def main():
     # First, because a child's peak memory starts from its parent's.
     if "commands" in parts:
         print_table(header, time_commands(arguments.quick))
+    if "against" in parts and arguments.against:
+        print_table(header, time_against(arguments.against))
     if "sitent" in parts:
         print_table(header, time_sitent(arguments.against, arguments.trials))
     if "training" in parts:
