@@ -61,7 +61,8 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     "names",
     [("prompt", "response"), ("claim", "evidence"), ("before", "after"), ("question", "answer"),
-     ("user_message", "model_response"), ("source", "target"), ("title", "text")],
+     ("user_message", "model_response"), ("source", "target"), ("title", "text"),
+     ("task", "solution"), ("draft", "final"), ("summary", "reference")],
 )  # fmt: skip
 @pytest.mark.parametrize("shape", [long, wide, lambda table: long(table, "rating")])
 @pytest.mark.parametrize("has_ids", [True, False])
@@ -104,6 +105,16 @@ def test_long_class_names_are_no_texts():
     for table in wide(items()), wide(items())[:3], long(items(), "response ")[:60]:
         table = table.replace(worded).rename(columns={"response": "reply"})
         assert [name for name, _ in first_texts(read(table))] == ["prompt", "reply"]
+
+
+def test_names_and_dates_are_no_texts():
+    more = {"author": [f"Ann Mary Lee{'e' * n}" for n in range(SIZE)]}
+    more["date"] = [f"Monday in March, day {n}" for n in range(SIZE)]
+    assert own(read(long(items(**more)))) == ["item:author", "item:date"]
+
+
+def test_columns_that_often_agree_are_no_pair():
+    assert dict(first_texts(read(items(left=VOTES[:, 0], right=VOTES[:, 1], label="x")))) == FIRST
 
 
 def test_naming_fewer_texts_keeps_the_rest_as_other_columns():

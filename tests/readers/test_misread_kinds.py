@@ -74,6 +74,20 @@ def test_short_tables_ids_are_no_annotator(suggested, ids, name, people):
     assert list(suggested(table)[0].labels["annotator"].unique()) == list(people)
 
 
+def test_parts_of_an_id_are_no_annotators(suggested):
+    table = pd.DataFrame({"doc": np.arange(SIZE) // 4, "turn": np.arange(SIZE) % 4})
+    pilot, first = suggested(table.join(pd.DataFrame(CODES, columns=PEOPLE)))
+    assert (first, list(pilot.labels["annotator"].unique())) == ({}, PEOPLE)
+
+
+def test_sets_of_classes_are_checked_for_gold_and_ids_too(suggested):
+    cells = np.array([*map(";".join, sets_of([*"ABCD"]))])
+    pilot, _ = suggested(wide(cells.reshape(-1, 3), ["r1", "r2", "true_labels"]), **SETS)
+    assert (len(pilot.labels), all(pilot.items["gold"])) == (2 * SIZE, True)
+    ids = pd.DataFrame({"doc_id": np.arange(SIZE) // 4, "sent_id": np.arange(SIZE) % 4})
+    assert len(suggested(long(ids, label=cells), **SETS)[0].items) == SIZE
+
+
 def test_judges_who_rank_are_annotators(suggested):
     ranks = pd.DataFrame({"kim": range(1, 7), "lee": [2, 1, 3, 4, 5, 6], "max": [1, 2, 3, 4, 6, 5]})
     assert list(suggested(ranks)[0].labels["annotator"].unique()) == PEOPLE

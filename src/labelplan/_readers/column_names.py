@@ -2,8 +2,27 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
+
+ROW_INDEX = ("", "unnamed0", "index", "row", "no", "nr")
+REWARD = ("reward",)
+STATUS = ("status", "assignmentstatus")
+CONFIDENCE = ("confidence",)
+_GOLD_OF_SOMETHING = r"actual|expected|solution|(true|actual|gold|ground truth) (?!false)[a-z]{3,}"
+_ANSWER_WORD = re.compile(
+    r"(label|annotation|answer|response|vote|rating|judge?ment|choice|tag|class|decision|code"
+    r"|category|verdict)(s|es)?"
+)
+_PERSON_WORD = re.compile(
+    r"(annotator|annot|anno|ann|rater|coder|worker|labell?er|judge|reviewer|user|expert|person"
+    r"|observer|assessor|evaluator|grader|voter|turker|human|crowd|student|junior|senior|novice)s?"
+)
+_ANNOTATOR_WORD = re.compile(
+    r"(annotator|annotation|annot|anno|ann|rater|rating|coder|worker|labell?er|label|judge|reviewer"
+    r"|user|expert|person)s?"
+)
 
 
 def _names(words: str) -> tuple[str, ...]:
@@ -16,7 +35,6 @@ ITEM = _names(
     " uid uuid guid id idx key"
 )
 MAYBE_ITEM = _names("taskid hitid task question object image file filename")
-ROW_INDEX = ("", "unnamed0", "index", "row", "no", "nr")
 ANNOTATOR = _names(
     "annotator annotatorid annotatorname worker workerid rater raterid ratername coder coderid"
     " labeler labelerid labeller labellerid performer judge judgeid annotatedby labeledby"
@@ -50,10 +68,7 @@ GOLD = _names(
 TASK = _names("task taskname lemma lexelt")
 TIME = _names("updatedat timestamp submittedat createdat labelledat labeledat datetime date time")
 SECONDS = _names("seconds leadtime duration durationseconds timespent timetaken worktimeinseconds")
-REWARD = ("reward",)
-STATUS = ("status", "assignmentstatus")
 VECTOR = _names("embedding embeddings vector vectors features")
-CONFIDENCE = ("confidence",)
 TOKENS = _names("token tokens word words")
 KNOWN = frozenset(ITEM + ANNOTATOR + LABEL + TEXT + GOLD + TASK)
 
@@ -79,8 +94,6 @@ _REMARK = frozenset(
 )
 _RIGHT = _names("true correct actual expected reference key real")
 _FORMS = _names("name text str string index idx id value y")  # in which a class is written
-_GOLD_OF_SOMETHING = r"actual|expected|solution|(true|actual|gold|ground truth) (?!false)[a-z]{3,}"
-_COMPARED = _names("item option text sentence candidate")
 _TALLY = frozenset(_names("count counts counter n num votes tally"))
 _SUMMARY = _TALLY - {"n"} | frozenset(
     _names(
@@ -88,20 +101,9 @@ _SUMMARY = _TALLY - {"n"} | frozenset(
         " resolution ruling arbiter arbitration adj"
     )
 )
-_ANSWER_WORD = re.compile(
-    r"(label|annotation|answer|response|vote|rating|judge?ment|choice|tag|class|decision|code"
-    r"|category|verdict)(s|es)?"
-)
-_PERSON_WORD = re.compile(
-    r"(annotator|annot|anno|ann|rater|coder|worker|labell?er|judge|reviewer|user|expert|person"
-    r"|observer|assessor|evaluator|grader|voter|turker|human|crowd|student|junior|senior|novice)s?"
-)
-_ANNOTATOR_WORD = re.compile(
-    r"(annotator|annotation|annot|anno|ann|rater|rating|coder|worker|labell?er|label|judge|reviewer"
-    r"|user|expert|person)s?"
-)
 
 
+@lru_cache(maxsize=2**16)
 def name_key(name: str) -> str:
     """A name without case, spaces or punctuation, so that "Item ID" is "item_id"."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -134,12 +136,6 @@ def is_text_name(name: str) -> bool:
     words = words_of(name)
     about_it = is_remark_name(name) or not {"label", "id", "type", "name"}.isdisjoint(words)
     return name_key(name) in TEXT or not (about_it or {*TEXT, *PAIRED}.isdisjoint(words))
-
-
-def pair_in(columns: Sequence[str]) -> list[str]:
-    """The two things that are compared, as in left and right, or option_a and option_b."""
-    sides = (("left", "right"), *((one + a, one + b) for one in _COMPARED for a, b in ("ab", "12")))
-    return next((found for pair in sides if len(found := named(columns, pair)) == 2), [])
 
 
 def is_remark_name(name: str) -> bool:

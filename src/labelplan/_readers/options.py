@@ -9,6 +9,15 @@ from labelplan._kinds import MultiLabel
 
 Keywords: TypeAlias = Mapping[str, Any]  # fields of ReadOptions, with their values
 SEVERAL_COLUMNS = ("item", "text", "annotators", "counts")
+MAX_FILE_BYTES = 1_000_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_FILES = 200_000
+MAX_NESTING = 50
+MAX_COLUMNS = 20_000
+MAX_EMPTY_CELLS = 100_000_000  # that a table would have to be filled out with
+MAX_COUNTED_VOTES = 10_000_000
+MAX_CLASSES = 1_000  # in one task
+MAX_ANNOTATORS = 50_000
 
 
 @dataclass(frozen=True)
@@ -70,17 +79,6 @@ def as_flags(keywords: Keywords) -> str:
         joint = "=" if text.startswith("-") else " "  # or the value would be taken for a flag
         flags.append(f"--{name}" if value is True else f'--{name}{joint}"{text}"')
     return " ".join(flags)
-
-
-MAX_FILE_BYTES = 1_000_000_000
-MAX_UNPACKED_BYTES = 1_000_000_000
-MAX_FILES = 200_000
-MAX_NESTING = 50
-MAX_COLUMNS = 20_000
-MAX_EMPTY_CELLS = 100_000_000  # that a table would have to be filled out with
-MAX_COUNTED_VOTES = 10_000_000
-MAX_CLASSES = 1_000  # in one task
-MAX_ANNOTATORS = 50_000
 
 
 def check_limit(found: int, limit: int, what: str, remedy: str) -> None:

@@ -23,6 +23,11 @@ from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 _MOSTLY = 0.8
 
 _Pressed = dict[str, set[int]]  # button -> the forms in which it is true
+_NUMBER = re.compile(r"[_-]?(\d+)")
+_LAST_NUMBER = re.compile(r"[_-]?(\d+)$")
+_KEPT = ("approved", "submitted", "")
+_ANSWERS_A_CLASS = 6  # with fewer, two questions may differ in their classes by chance
+_METADATA = "-metadata"
 
 
 def with_buttons_merged(forms: Sequence[Record]) -> list[Record]:
@@ -94,12 +99,6 @@ def _names(group: list[str], alone: bool) -> tuple[str, dict[str, str]]:
     number = numbers.pop() if len(numbers) == 1 else ""
     question = start[:-1] or (f"answer{number}" if alone or number else "/".join(classes))
     return question, dict(zip(group, classes, strict=True))
-
-
-_NUMBER = re.compile(r"[_-]?(\d+)")
-_LAST_NUMBER = re.compile(r"[_-]?(\d+)$")
-_KEPT = ("approved", "submitted", "")
-_ANSWERS_A_CLASS = 6  # with fewer, two questions may differ in their classes by chance
 
 
 def _is_mturk(document: Document) -> bool:
@@ -213,9 +212,6 @@ def _numbered(record: Record, pattern: re.Pattern[str], number: str) -> Record:
 
 
 MTURK = Format("mturk", each(_is_mturk), _read_mturk)
-
-
-_METADATA = "-metadata"
 
 
 def _is_manifest(document: Document) -> bool:

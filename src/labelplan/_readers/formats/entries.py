@@ -20,6 +20,8 @@ from labelplan._readers.parsed_file import Notes
 
 ANY_QUESTION = ""  # for an answer that does not say which question it is to
 MODEL_OUTPUT = "model output"  # the reason for dropping a prediction that gives no class
+_FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
+_YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
 
 
 @dataclass(frozen=True)
@@ -112,10 +114,6 @@ def sent_texts(table: Document) -> dict[str, str]:
         for key in (round_trip_fields.TEXTS, round_trip_fields.TEXT_KEY)
     )
     return dict(json.loads(several)) if several else {one: one} if one else {}
-
-
-_FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
-_YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
 
 
 def choose_question(exports: Sequence[Export], wanted: str | None) -> str | None:

@@ -114,9 +114,9 @@ def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
     for role in ("gold", "task"):
         if wanted := getattr(options, role):
             setattr(roles, role, chosen([wanted], option=role)[0])
-    texts = chosen(options.text, option="text")
-    roles.text = texts or field_texts(first, roles, first.notes.warnings)
-    roles.task = roles.task or next(iter(named(fields, column_names.TASK)), None)
+    roles.text = chosen(options.text, option="text")
+    roles.task = roles.task or roles.first(first.fields, column_names.TASK)
+    roles.text = roles.text or field_texts(first, roles, first.notes.warnings)
     roles.set_group(first.fields, options.group)
     spare = [name for name in roles.spare(first.fields) if name in fields]
     roles.features = feature_columns(first.fields, spare, has_text=True)

@@ -28,6 +28,12 @@ _VERDICTS = {"accepted": True, "fixed_and_accepted": True, "rejected": False}
 _BY_ANNOTATOR = ("submitted", "updated")
 # What a project puts before the name of an uploaded file.
 _UPLOAD = re.compile(r"^\S*\bupload/(\d+/)?[0-9a-f]{8}-")
+_TIMES = ("created_at", "updated_at", "lead_time")
+_OWN_KEYS = frozenset({"id", "annotator", "annotation_id", "agreement", "history", *_TIMES})
+_FILE = r"(?i)\w+://|/data/|.*\.(jpe?g|png|gif|tiff?|webp|wav|mp[34]|ogg|pdf)$"
+_STRAY = 0.1  # of the rows
+_DISTINCT = 0.8  # of the tasks
+_FEW_TASKS = 10  # so few may each have a class of their own
 
 
 def _account_name(account: Any) -> str:
@@ -241,14 +247,6 @@ def _value(value: Any) -> Any:
 
 
 FORMAT = Format("label-studio", each(_recognise), _read)
-
-
-_TIMES = ("created_at", "updated_at", "lead_time")
-_OWN_KEYS = frozenset({"id", "annotator", "annotation_id", "agreement", "history", *_TIMES})
-_FILE = r"(?i)\w+://|/data/|.*\.(jpe?g|png|gif|tiff?|webp|wav|mp[34]|ogg|pdf)$"
-_STRAY = 0.1  # of the rows
-_DISTINCT = 0.8  # of the tasks
-_FEW_TASKS = 10  # so few may each have a class of their own
 
 
 def _is_flat(document: Document) -> bool:

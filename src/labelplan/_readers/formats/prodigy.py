@@ -25,6 +25,13 @@ _NAMED = (
 _REPEATS = 0.2  # of a session's tasks; a restart serves those that were not saved again
 
 _Tasks = set[tuple[str, tuple[str, ...]]]  # each an item, and the questions about it
+CHOICE = "accept"  # the key of a choice task's answer, which serves as its question's name
+_OWN_KEYS = frozenset(
+    {"accept", "answer", "label", "options", "config", "versions", "sessions", "view_id", "tokens"}
+    | {"spans", "relations", "html", "score", "priority"}
+)
+_OFTEN = 0.2
+_Spans = tuple[tuple[int, int], ...]
 
 
 def with_people(exports: Sequence[Export], adjudicator: str | None) -> list[Export]:
@@ -111,18 +118,6 @@ def _named_people(
         ):
             people |= dict.fromkeys(sessions, name)
     return people
-
-
-CHOICE = "accept"  # the key of a choice task's answer, which serves as its question's name
-
-_OWN_KEYS = frozenset(
-    {"accept", "answer", "label", "options", "config", "versions", "sessions", "view_id", "tokens"}
-    | {"spans", "relations", "html", "score", "priority"}
-)
-
-_OFTEN = 0.2
-
-_Spans = tuple[tuple[int, int], ...]
 
 
 def _recognise(document: Document) -> bool:

@@ -43,6 +43,8 @@ from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFi
 _COMPARED = 3  # other files that each one is compared with
 
 _Table = tuple[Document, Roles, Notes]
+_ITEM_ROLES = ("gold", "task", "target_start", "target_end", "picked")
+_LABEL_ROLES = ("item", "annotator", "label")
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
@@ -167,10 +169,6 @@ FORMAT = Format(
     "table", each(lambda document: not document.content and len(document.frame) > 0), _read
 )
 POOL = Format("table", FORMAT.select, _read_pool)
-
-
-_ITEM_ROLES = ("gold", "task", "target_start", "target_end", "picked")
-_LABEL_ROLES = ("item", "annotator", "label")
 
 
 def _select(documents: Sequence[Document]) -> list[Document]:

@@ -63,6 +63,8 @@ from labelplan._readers.parsed_file import Notes
 
 _FIRST_NAME = re.compile("claude|gemma|bert")
 _NOT_A_NAME = frozenset({"gold", "true", "final", "majority", "my", "manual", "original"})
+_SHARED_ITEMS = 10  # on which two people hardly give the very same answers
+_CORRECTIONS = 0.02  # of the cells, in a later copy of one table
 
 
 def model_columns(columns: Columns, names: Sequence[str]) -> list[str]:
@@ -128,9 +130,6 @@ def settle_models(columns: Columns, roles: Roles, classes: Classes, warnings: li
             f"{source}: {listed(unused)} is named like a model's labels, but does not hold the "
             "people's classes, so it is not read as labels. To read it, spell the classes alike."
         )
-
-
-_SHARED_ITEMS = 10  # on which two people hardly give the very same answers
 
 
 @dataclass(eq=False)
@@ -223,9 +222,14 @@ class Table:
 
 
 def _numbers_rows(document: Document, name: str, usual: float) -> bool:
-    """Whether it never repeats, unlike the `usual` column, and rises or has far more values."""
-    rows = len(document.frame)
-    if document.count_distinct(name) < rows or rows < FEW_ANSWERS or usual == rows:
+    """Whether it never repeats, unlike the `usual` column, and rises or has far more values.
+
+    The first two columns may number the rows together, as documents and their sentences do.
+    """
+    rows, count, pair = len(document.frame), document.count_distinct, document.columns[:2]
+    if name in pair and count(*pair) == rows >= 2 * max(FEW_ANSWERS, *map(count, pair)):
+        return not any(map(is_answer_name, pair))
+    if count(name) < rows or rows < FEW_ANSWERS or usual == rows:
         return False
     return rows > max(2 * usual, 7) or all(np.diff([*map(to_number, document.cells(name))]) > 0)
 
@@ -276,9 +280,6 @@ def evidence_of_ticks(table: Table) -> Evidence:
     roles = table.roles
     alone = roles.text and not roles.gold and not table.named_labels
     return Evidence.CONTENT if roles.annotator or alone else Evidence.NONE
-
-
-_CORRECTIONS = 0.02  # of the cells, in a later copy of one table
 
 
 def column_candidate(table: Table, name: str, evidence: int = Evidence.NONE) -> Candidate:

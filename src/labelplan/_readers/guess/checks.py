@@ -173,7 +173,11 @@ def check_items(columns: Columns, roles: Roles, options: ReadOptions) -> None:
     keys = [[name] for name in spare if many and fits(name, person)]
     people = [name for name in spare if many and item and fits(*item, name)]
     people = [name for name in people if not is_bookkeeping(name) or "id" in name.casefold()]
-    pairs = [[*item, name] for name in parts if count(*item, name) < rows]
+    pairs = [
+        sorted([*item, name], key=document.columns.index)
+        for name in parts
+        if count(*item, name) < rows
+    ]
     if many and not (keys or parts):
         pairs = [
             [*two] for two in combinations(spare, 2) if fits(*two, person) and count(*two) < rows

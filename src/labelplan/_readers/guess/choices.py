@@ -28,6 +28,29 @@ _NONE = frozenset(
 _SEPARATORS = re.compile(r"[;|\n]|(?<=[^#\s])#(?=\w)")  # C# is a class
 _COMMAS = re.compile(r"([,\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}])(?![^()]{,80}\))")
 _NEVER_APART = 3  # different answers, which show that two pieces are one name
+_STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
+_STRAY_COUNT = 2
+_NOTABLE_SHARE = 0.05
+_ANSWER_KEYS = ("choices", "choice", "rating", "selected")  # the last, of a pair
+_TOKEN = re.compile(
+    r"""(?P<wrapper>(?:array|np\.\w+)\(|,\s*dtype=[^)]*)"""
+    r"""|(?P<value>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)|\S"""
+)
+_PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
+_NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
+NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {"", NO_CLASS}  # as far as guessing columns goes
+# These can be classes, so they are kept, with a warning.
+_DOUBTFUL = _NOT_AVAILABLE | {"skip", "skipped", "?"}
+_CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false")
+_SURVEY_CODE = re.compile(r"-\d+|9|9+[789]|66+|77+|88+")  # as surveys code "no answer"
+_POINT = re.compile(r"(?P<number>[+-]?\d+)[ (\[:=).–—-]+(?P<words>[^\W\d_].*?)[)\]]?")
+_POINT_LAST = re.compile(r"(?P<words>[^\W\d_].*?) ?\((?P<number>[+-]?\d+)\)")
+_SHORT_SCALE, _WHOLE_SCALE = 11, 5  # points
+_NO_RATING = re.compile(
+    r"^(n\W?a|none|other|\W+)$|appl|know|sure|clear|opinion|answer|skip|refus|prefer|can\W?(no)?t"
+)
+_SHORT_NAME, _ALIKE = 4, 0.85  # letters, and the share of them that a slip leaves
+_SET_APART = r"\d+|[+<>=#]|\b(?:[a-z]|[ivx]+)\b|\b(?:no[nt]?|un|i[nmrl]|dis|ab|anti|fe)"
 
 
 def split_answers(cells: Iterable[str], known: Collection[str] = ()) -> dict[str, list[str]]:
@@ -104,16 +127,6 @@ def are_lists(labels: Collection[str]) -> bool:
 def _as_list(cell: str) -> list[str] | None:
     value = structured(tidy(cell))
     return None if isinstance(value, str) else choices_in(value, "A label")
-
-
-_STRAY_SHARE = 0.2  # more answers than this with several labels make a multi-label task
-_STRAY_COUNT = 2
-_NOTABLE_SHARE = 0.05
-_ANSWER_KEYS = ("choices", "choice", "rating", "selected")  # the last, of a pair
-_TOKEN = re.compile(
-    r"""(?P<wrapper>(?:array|np\.\w+)\(|,\s*dtype=[^)]*)"""
-    r"""|(?P<value>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)|\S"""
-)
 
 
 def unsupported(source: str, kind: str) -> InputError:
@@ -215,22 +228,7 @@ def check_single_label(source: str, answers: int, notes: Notes) -> None:
         )
 
 
-_PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
 _PLACEHOLDERS |= {"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"}  # a formula's errors
-_NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
-NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {"", NO_CLASS}  # as far as guessing columns goes
-# These can be classes, so they are kept, with a warning.
-_DOUBTFUL = _NOT_AVAILABLE | {"skip", "skipped", "?"}
-_CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false")
-_SURVEY_CODE = re.compile(r"-\d+|9|9+[789]|66+|77+|88+")  # as surveys code "no answer"
-_POINT = re.compile(r"(?P<number>[+-]?\d+)[ (\[:=).–—-]+(?P<words>[^\W\d_].*?)[)\]]?")
-_POINT_LAST = re.compile(r"(?P<words>[^\W\d_].*?) ?\((?P<number>[+-]?\d+)\)")
-_SHORT_SCALE, _WHOLE_SCALE = 11, 5  # points
-_NO_RATING = re.compile(
-    r"^(n\W?a|none|other|\W+)$|appl|know|sure|clear|opinion|answer|skip|refus|prefer|can\W?(no)?t"
-)
-_SHORT_NAME, _ALIKE = 4, 0.85  # letters, and the share of them that a slip leaves
-_SET_APART = r"\d+|[+<>=#]|\b(?:[a-z]|[ivx]+)\b|\b(?:no[nt]?|un|i[nmrl]|dis|ab|anti|fe)"
 
 
 def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:

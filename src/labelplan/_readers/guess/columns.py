@@ -37,6 +37,17 @@ _ADDRESS = re.compile(
     r"\w+://.*|/\S+/.*|.*\.(jpe?g|png|gif|tiff?|wav|mp[34]|txt|pdf)|\S+@\S+\.\w+|\d{4}-\d\d-\d\d.*"
 )
 _TOKEN_TAG = re.compile(r"o|[bielsu]([-_].+)?")
+_SLOT = re.compile(
+    r"([arcw] \d+|(annotator|rater|coder|worker|labell?er|judge)[a-z])$|ann (\d+|[a-h])\b|crowd "
+)
+FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
+REAL_AGREEMENT = 0.3  # kappa
+_ENOUGH_ROWS = 20  # to judge a column by how it agrees
+SLIGHT_AGREEMENT = 0.15  # kappa
+# How unlikely it must be that a column never dissents, by how much else speaks for a summary.
+_CHANCE_IF_NAMED, _CHANCE_BESIDE_SERIES, _CHANCE_IF_LAST, _CHANCE = 0.5, 0.2, 0.01, 0.0001
+_CHANCE_OF_DISPUTES = 0.05
+_ABOUT_THE_ITEM = frozenset({"is", "has", "difficulty", "difficult", "quality", "sure", "flag"})
 
 
 @dataclass
@@ -131,19 +142,6 @@ def overlap(first: Classes, second: Classes) -> bool:
         sum(one[key] for key in shared) > one.total() / 2 or len(shared) > max(len(one) / 2, 1)
         for one in (first, second)
     )
-
-
-_SLOT = re.compile(
-    r"([arcw] \d+|(annotator|rater|coder|worker|labell?er|judge)[a-z])$|ann (\d+|[a-h])\b|crowd "
-)
-FEW_PEOPLE = 10  # more look-alike columns than this beside a label are features
-REAL_AGREEMENT = 0.3  # kappa
-_ENOUGH_ROWS = 20  # to judge a column by how it agrees
-SLIGHT_AGREEMENT = 0.15  # kappa
-# How unlikely it must be that a column never dissents, by how much else speaks for a summary.
-_CHANCE_IF_NAMED, _CHANCE_BESIDE_SERIES, _CHANCE_IF_LAST, _CHANCE = 0.5, 0.2, 0.01, 0.0001
-_CHANCE_OF_DISPUTES = 0.05
-_ABOUT_THE_ITEM = frozenset({"is", "has", "difficulty", "difficult", "quality", "sure", "flag"})
 
 
 def named_as_annotator(name: str) -> bool:

@@ -20,7 +20,7 @@ from labelplan._readers.column_names import (
     named,
     words_of,
 )
-from labelplan._readers.guess.texts import all_texts, likely_texts
+from labelplan._readers.guess.texts import all_texts, is_prose, likely_texts
 from labelplan._readers.load.document import (
     Document,
     find_names,
@@ -35,6 +35,11 @@ _MOSTLY = 0.8
 _NEARLY_ALL = 0.95
 _IN_A_BATCH = ("item", "annotator", "step", "label", "picked", "targetstart", "targetend")
 _NO_NAME = ("", "unnamed0")
+_MOST_COLUMNS = 30  # a wider table has features or annotators for columns
+_REPEATS = 1.5  # rows for each item, at least
+_FEW_ITEMS = 5
+_STRAY = 0.03  # of the rows
+_CHANCE_MEETINGS = 4  # with so many expected, none at all is no accident
 
 
 @dataclass
@@ -65,8 +70,9 @@ class Roles:
         return self.item or self.text
 
     def first(self, document: Document, names: Sequence[str]) -> str | None:
-        """The spare column with the most telling of these names."""
-        return next(iter(named(self.spare(document), names)), None)
+        """The spare column with the most telling of these names, unless it holds prose."""
+        found = named(self.spare(document), names)
+        return next((name for name in found if not is_prose(document, name)), None)
 
     def answers(self) -> list[str]:
         """The columns that hold people's labels."""
@@ -239,6 +245,7 @@ def _item(document: Document, roles: Roles, warnings: list[str]) -> list[str]:
     texts = [name for name in roles.text if unmarked(name) == name]
     if plain := named([*spare, *texts], ("item", "itemid")):
         return plain[:1]
+    spare = [name for name in spare if not is_prose(document, name)]
     by_name = named(spare, column_names.ITEM)
     others = named(spare, column_names.MAYBE_ITEM) + [name for name in spare if _ends_in_id(name)]
     fitting = [name for name in by_name + others if _identifies_items(document, name, roles)]
@@ -325,13 +332,6 @@ def _has_annotator_columns(document: Document, spare: Sequence[str]) -> bool:
     slots = [name for name in slots if name_key(name) not in column_names.PERSON]
     uses = Counter(cell for name in slots for cell in document.factorized(name)[1] if cell)
     return max(uses.values(), default=0) > 1
-
-
-_MOST_COLUMNS = 30  # a wider table has features or annotators for columns
-_REPEATS = 1.5  # rows for each item, at least
-_FEW_ITEMS = 5
-_STRAY = 0.03  # of the rows
-_CHANCE_MEETINGS = 4  # with so many expected, none at all is no accident
 
 
 def repeating(document: Document, columns: Sequence[str]) -> list[str]:

@@ -19,12 +19,14 @@ from labelplan._readers.column_names import (
     is_annotator_name,
     is_answer_name,
     is_bookkeeping,
+    is_gold_name,
     name_key,
     named,
     words_of,
 )
+from labelplan._readers.guess.checks import check_items
 from labelplan._readers.guess.choices import NO, NO_ANSWER, YES, means_none, split_answers
-from labelplan._readers.guess.columns import FEW_CLASSES, named_as_annotators
+from labelplan._readers.guess.columns import FEW_CLASSES, Columns, named_as_annotators
 from labelplan._readers.guess.numbers import feature_columns, numbered_run
 from labelplan._readers.guess.roles import Roles, guess_item_roles
 from labelplan._readers.load.document import Document, numbered_apart
@@ -33,6 +35,10 @@ from labelplan._readers.parsed_file import Notes
 
 _JOINED = "ticked classes"  # the column that is made from them
 _PLURALS = ("tags", "classes", "categories", "topics", "choices", "intents", "emotions", "codes")
+_SAMPLE = 1000  # rows
+_STRAY_SHARE = 0.1
+_TICKED, _UNTICKED, _BLANK, _OTHER = range(4)
+_MARKS = re.compile(r":+ ?|[._]| ?\[| - ")  # between a question's name and a class
 
 
 def with_answers_found(document: Document, options: ReadOptions) -> tuple[Document, Roles, Notes]:
@@ -49,12 +55,19 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
     ticks = list(roles.counts) or tick_columns(document, spare, item)
     spare = [name for name in spare if name not in ticks and not is_bookkeeping(name)]
     roles.models = [name for name in spare if is_model(name)]
+    roles.gold = roles.gold or next(
+        (one for one in spare if is_gold_name(one) and is_answer_name(one)), None
+    )
     if not roles.answers():
-        _find_answers(document, roles, [name for name in spare if name not in roles.models], ticks)
+        _find_answers(
+            document, roles, [one for one in roles.spare(document) if one in spare], ticks
+        )
     if roles.counts or (ticks and not roles.answers()):
         document = _with_ticks_joined(document, roles, ticks, notes)
     roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
-    return one_row_an_answer(document, roles, notes), roles, notes
+    document = one_row_an_answer(document, roles, notes)
+    check_items(Columns(document), roles, options)
+    return document, roles, notes
 
 
 def one_row_an_answer(document: Document, roles: Roles, notes: Notes) -> Document:
@@ -132,12 +145,6 @@ def _with_ticks_joined(
     roles.counts, roles.ignored = (), [*roles.ignored, *ticks]
     roles.label, roles.annotators = (names[0], ()) if "" in people else (None, names)
     return document.with_columns(dict(zip(names, answers, strict=True)))
-
-
-_SAMPLE = 1000  # rows
-_STRAY_SHARE = 0.1
-_TICKED, _UNTICKED, _BLANK, _OTHER = range(4)
-_MARKS = re.compile(r":+ ?|[._]| ?\[| - ")  # between a question's name and a class
 
 
 def tick_columns(document: Document, names: Sequence[str], item: Sequence[str] = ()) -> list[str]:

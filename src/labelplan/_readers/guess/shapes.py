@@ -18,12 +18,12 @@ from labelplan._readers.column_names import (
     is_bookkeeping,
     name_key,
     named,
-    pair_in,
     words_of,
 )
 from labelplan._readers.guess.choices import structured, unsupported
 from labelplan._readers.guess.columns import Columns, named_as_annotator, numbered_series
 from labelplan._readers.guess.numbers import numbered_run
+from labelplan._readers.guess.texts import compared_pair
 from labelplan._readers.guess.votes import counted_out, to_count
 from labelplan._readers.load.document import (
     Document,
@@ -42,7 +42,6 @@ _READ_WHOLE = frozenset({"choices", "taxonomy", "rating", "start", "start_offset
 _POTATO = ":::"  # between a question and a class
 _SAMPLE = 300  # rows
 _FEW_ROWS = 8
-_TIES = 0.05  # of pairs; annotators agree more often than this
 _ITEM_WORDS = frozenset(
     {"item", "unit", "q", "question", "case", "subject", "text", "sentence", "image", "doc", "i"}
 )
@@ -60,15 +59,14 @@ def unpacked(document: Document, options: ReadOptions) -> Document:
 
 def _with_sides_chosen(document: Document) -> Document:
     """Where a label is the one of two things that was preferred, its class is that one's side."""
-    pair = pair_in(document.columns)
-    if not pair or document.count_distinct(*pair) < 2:
+    if not (pair := compared_pair(document, document.columns)):
         return document
     first, second = map(document.cells, pair)
     sides = {}
     for name in (one for one in document.columns if one not in pair):
         cells = document.cells(name)
         chosen = (cells != "") & ((cells == first) != (cells == second))
-        if (first == second).mean() < _TIES and chosen.sum() > (cells != "").sum() / 2:
+        if chosen.sum() > (cells != "").sum() / 2:
             sides[name] = np.where(chosen, np.where(cells == first, *pair), cells).astype(object)
     return document.with_columns(sides)
 
@@ -96,7 +94,7 @@ def _one_row_a_vote(document: Document) -> Document:
 
 
 def _first_value(document: Document, column: str) -> Any:
-    cells = map(as_text, document.frame[column].dropna())
+    cells = map(as_text, document.cells(column) if document.all_text else document.frame[column])
     return structured(next((cell for cell in cells if cell not in ("", "[]")), ""))
 
 

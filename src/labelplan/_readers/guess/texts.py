@@ -14,7 +14,7 @@ from labelplan._readers.column_names import (
     is_text_name,
     name_key,
     named,
-    pair_in,
+    words_of,
 )
 from labelplan._readers.guess.columns import FEW_CLASSES
 from labelplan._readers.load.document import Document
@@ -23,16 +23,18 @@ _PROSE_WORDS, _SENTENCE_WORDS = 3, 5  # on average
 _MOSTLY = 0.8
 _SLACK = 1.1  # for slips of the keyboard, when counts of distinct values are compared
 _SAMPLE = 500
-_NO_WORDS = ("", "[]", "{}")  # a cell's two ends
-_NOT_PROSE = frozenset(
-    column_names.ANNOTATOR + column_names.LABEL + column_names.GOLD + column_names.TASK
-) - {"answer", "response", "target"}
+_NO_WORDS = ("", "[]", "{}", "()")  # a cell's two ends
+_NOT_PROSE = {*column_names.ANNOTATOR, *column_names.LABEL} - {"answer", "response", "target"}
+_FEW_WORDS = frozenset({"author", "name", "date", "time", "created", "updated", "location"})
+_THINGS = ("item", "option", "text", "sentence", "candidate")
+_PAIRS = (("left", "right"), *((one + a, one + b) for one in _THINGS for a, b in ("ab", "12")))
+_TIES = 0.05  # of pairs; annotators agree more often than this
 
 
 def likely_texts(document: Document, columns: Sequence[str]) -> tuple[str, ...]:
     """Those that are named as texts or else, before the items are known, the likeliest one."""
-    usual = named(columns, column_names.TEXT)[:1] + pair_in(columns)
-    prose = [name for name in columns if _is_prose(document, name)]
+    usual = named(columns, column_names.TEXT)[:1] + compared_pair(document, columns)
+    prose = [name for name in columns if is_prose(document, name)]
     by_name = {*usual, *filter(is_text_name, prose)}
     rest = [name for name in prose if not _is_by_someone(name)] or named(prose, ("comment",))
     rest.sort(key=lambda name: -_words(document, name))
@@ -58,7 +60,7 @@ def all_texts(
     key = item or [*filter(None, [first])]
     count = document.count_distinct
     repeat = bool(annotator and key) and count(*key) <= _MOSTLY * rows
-    prose = [name for name in columns if _is_prose(document, name, few=unlabelled or repeat)]
+    prose = [name for name in columns if is_prose(document, name, few=unlabelled or repeat)]
     copies = _copies(document, list(dict.fromkeys([*likely, *prose])), repeat or unlabelled)
 
     def belongs(name: str) -> bool:
@@ -70,18 +72,24 @@ def all_texts(
             return False
         tells_apart = count(*key, annotator, name) > _SLACK * count(*key, annotator)
         if name not in likely:
-            return tells_apart and _is_prose(document, name)
+            return tells_apart and is_prose(document, name)
         return tells_apart or not item
 
     texts = [name for name in prose if name == first or (name not in copies and belongs(name))]
-    texts += [name for name in pair_in(columns) if name not in prose]
-    left = [name for name in prose if name not in (*texts, *copies) and _is_prose(document, name)]
+    texts += [name for name in compared_pair(document, columns) if name not in prose]
+    left = [name for name in prose if name not in (*texts, *copies) and is_prose(document, name)]
     if left := [name for name in left if not is_annotator_name(name)]:
         warnings.append(
             f"{document.name}: {listed(left)} is taken for remarks on the items, and is shown to "
             "nobody. If it is part of them, name all of their texts with --text A,B."
         )
     return tuple(name for name in columns if name == first or name in texts)
+
+
+def compared_pair(document: Document, columns: Sequence[str]) -> list[str]:
+    """The two things that are compared, as in left and right, or option_a and option_b."""
+    pair = next((found for names in _PAIRS if len(found := named(columns, names)) == 2), [])
+    return pair if pair and np.equal(*map(document.cells, pair)).mean() < _TIES else []
 
 
 def _is_by_someone(name: str) -> bool:
@@ -106,13 +114,14 @@ def _copies(document: Document, names: Sequence[str], are_texts: bool) -> set[st
 
 
 def _head(document: Document, column: str) -> list[str]:
-    head = document.frame[column].head(_SAMPLE).tolist()
+    if not document.all_text and document.frame[column].dtype.kind not in "OU":
+        return []
     return [
-        cell for cell in head if isinstance(cell, str) and cell[:1] + cell[-1:] not in _NO_WORDS
+        cell for cell in document.cells(column)[:_SAMPLE] if cell[:1] + cell[-1:] not in _NO_WORDS
     ]
 
 
-def _is_prose(document: Document, name: str, few: bool = False) -> bool:
+def is_prose(document: Document, name: str, few: bool = False) -> bool:
     """Whether it reads as text, and not as long class names. With `few`, sentences may recur."""
     cells, rows = _head(document, name), min(len(document.frame), _SAMPLE)
     distinct, is_named = len(set(cells)), is_text_name(name)
@@ -129,6 +138,8 @@ def _is_prose(document: Document, name: str, few: bool = False) -> bool:
         own = distinct > _MOSTLY * items and (distinct > FEW_CLASSES or words >= _SENTENCE_WORDS)
         beside = varied and "label" in map(name_key, document.columns)
         return is_named and words > 0.5 and (own or beside)
+    if name_key(name) in column_names.GOLD + column_names.TASK or _FEW_WORDS & {*words_of(name)}:
+        return words >= _SENTENCE_WORDS and distinct > max(rows / 10, FEW_CLASSES)
     if is_named:
         return words > 0.5 and (varied or (distinct > 1 and words >= _PROSE_WORDS))
     return words >= _PROSE_WORDS and (varied or (few and distinct > 1 and words >= _SENTENCE_WORDS))

@@ -23,6 +23,7 @@ from labelplan._readers.parsed_file import EMPTY, Ids, Notes, ParsedFile
 
 _MANY_CHANGES = 0.1  # of all answers
 _GOLD_NAMES = ("adjudicator", "gold", "groundtruth")
+_MOST_NAMED = 5
 
 
 def gives_gold(annotator: str, adjudicator: str | None) -> bool:
@@ -159,9 +160,6 @@ def _warn_of_near_names(people: Sequence[str], notes: Notes) -> None:
             f"Some annotators' names differ only in case, and are read as different people: "
             f"{listed(twins)}. Spell them alike if they are the same."
         )
-
-
-_MOST_NAMED = 5
 
 
 def _warn_of_new_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> None:

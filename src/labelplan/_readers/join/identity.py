@@ -29,6 +29,10 @@ _EDITS = 0.05  # of the answers; a copy that was corrected by hand differs in no
 
 _ID, _WHO = round_trip_fields.ITEM, round_trip_fields.ANNOTATOR
 _Marks = dict[tuple[str, str], str]  # (what was shown, when it was answered) -> the answers
+_SEARCHED_KEYS = 20  # columns
+_DEFAULT_ACCOUNT = re.compile(
+    r"\d|admin|(user|annotator) ?1?|default|root|anonymous", re.IGNORECASE
+)
 
 
 def ids_agree(exports: Sequence[Export]) -> bool:
@@ -188,12 +192,6 @@ def assignees(export: Export) -> set[str]:
             f"{listed(shared)}, so those labels are credited to the accounts."
         )
     return accounts.keys() - set(shared)
-
-
-_SEARCHED_KEYS = 20  # columns
-_DEFAULT_ACCOUNT = re.compile(
-    r"\d|admin|(user|annotator) ?1?|default|root|anonymous", re.IGNORECASE
-)
 
 
 def forget_default_account(searches: Sequence[Table]) -> None:

@@ -22,6 +22,9 @@ from labelplan._readers.load.document import find_names, match_name, unmarked
 from labelplan._readers.options import UnclearError
 from labelplan._readers.parsed_file import ITEM_FIELDS, Ids, Notes, ParsedFile, texts_of
 
+_CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
+_SLIPS = 0.1  # of the items with several rows, in which a column of theirs may differ
+
 
 def packed(texts: dict[str, Cells], rows: int) -> Cells:
     if len(texts) < 2:
@@ -91,10 +94,6 @@ def _of_the_item(tables: dict[ParsedFile, pd.DataFrame], names: list[str]) -> li
     if left := [name for name in names if name not in kept]:
         next(iter(tables)).notes.warnings.append(f"{listed(left)} is shown to nobody, since {why}.")
     return kept
-
-
-_CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
-_SLIPS = 0.1  # of the items with several rows, in which a column of theirs may differ
 
 
 def share_ids(parts: Sequence[ParsedFile], notes: Notes) -> list[ParsedFile]:

@@ -33,6 +33,14 @@ from labelplan._readers.options import (
 
 _FRAME = PurePath("DataFrame")
 _INDEX = "__index_level_0__"  # as pandas saves one without a name
+_SAMPLE_IT = "Use a sample."
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
+_XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:\?xml|!DOCTYPE|corpus|lexelt)")
+_OTHER_FILES = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
+    b"%PDF": "a PDF. Give the table as CSV or XLSX",
+}
 
 
 class Frame(Protocol):
@@ -114,15 +122,6 @@ def _class_names(values: list[Any], feature: Any) -> list[Any]:
 
 _One: TypeAlias = str | os.PathLike[str] | Frame
 PilotInput: TypeAlias = _One | Sequence[_One] | Pilot  # a project gives a Pilot
-
-_SAMPLE_IT = "Use a sample."
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|\d+\s*[,\]]))')
-_XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:\?xml|!DOCTYPE|corpus|lexelt)")
-_OTHER_FILES = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
-    b"%PDF": "a PDF. Give the table as CSV or XLSX",
-}
 
 
 def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> list[Document]:

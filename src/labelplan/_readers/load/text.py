@@ -26,6 +26,10 @@ _SEARCHED_COLUMNS = 60
 _MOSTLY = 0.75
 _CHUNK_CELLS = 100_000
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|average:?|```", re.IGNORECASE)
+_SEPARATORS = ",\t;|"
+_SAMPLE_BYTES = 1_000_000
+_SPACE = re.compile(r"[\s\ufeff]*")
+_WRAPPERS = ("data", "records", "items", "rows", "tasks", "examples", "results")
 
 
 def known_names(row: Sequence[str]) -> int:
@@ -198,10 +202,6 @@ def _unpadded(cells: Cells, name: str) -> Cells:
     return each_distinct(cells, str.strip) if name != name.strip() else cells
 
 
-_SEPARATORS = ",\t;|"
-_SAMPLE_BYTES = 1_000_000
-
-
 class _StrayQuoteError(InputError):
     pass
 
@@ -274,10 +274,6 @@ def _swallows_rows(row: list[str], separator: str) -> bool:
     return separator == "\t" and any(
         "\n" in cell and cell.count("\t") >= max(len(row) - 1, 1) * cell.count("\n") for cell in row
     )
-
-
-_SPACE = re.compile(r"[\s\ufeff]*")
-_WRAPPERS = ("data", "records", "items", "rows", "tasks", "examples", "results")
 
 
 def json_document(path: PurePath, text: str) -> Document:
