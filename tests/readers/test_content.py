@@ -249,12 +249,17 @@ def test_pairwise_choice_is_a_class_on_two_texts(by_value):
     pairs = pd.DataFrame({"left": [f"p{n % 6}" for n in range(SIZE)]})
     table = long(pairs.assign(right=[f"q{n // 6}" for n in range(SIZE)]))
     sides = np.where(table["label"] == "good", "left", "right")
-    chosen = np.where(sides == "left", table["left"], table["right"])
+    chosen = np.where(sides == "left", table["left"], table["right"].str.upper())
     pilot = read(
         table.rename(columns={"annotator": "worker"}).assign(label=chosen if by_value else sides)
     )
     assert (len(pilot.items), first_texts(pilot)) == (SIZE, [("left", "p0"), ("right", "q0")])
     assert list(pilot.labels["label"]) == list(sides)
+
+
+def test_copy_of_one_side_is_no_choice():
+    pilot = read(long(items("text_a", "text_b", original=ASKED)))
+    assert list(pilot.items["item:original"]) == ASKED
 
 
 def test_target_lies_in_one_text():

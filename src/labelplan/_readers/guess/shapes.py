@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.errors import InputError
+from labelplan._core.names import class_key
 from labelplan._readers import column_names
 from labelplan._readers.cells import Cells, as_text, cells_of, each_distinct, listed
 from labelplan._readers.column_names import (
@@ -61,13 +62,13 @@ def _with_sides_chosen(document: Document) -> Document:
     """Where a label is the one of two things that was preferred, its class is that one's side."""
     if not (pair := compared_pair(document, document.columns)):
         return document
-    first, second = map(document.cells, pair)
+    keys = {name: each_distinct(document.cells(name), class_key) for name in document.columns}
     sides = {}
     for name in (one for one in document.columns if one not in pair):
-        cells = document.cells(name)
-        chosen = (cells != "") & ((cells == first) != (cells == second))
-        if chosen.sum() > (cells != "").sum() / 2:
-            sides[name] = np.where(chosen, np.where(cells == first, *pair), cells).astype(object)
+        given, cells = keys[name] != "", document.cells(name)
+        first, second = (given & (keys[name] == keys[side]) for side in pair)
+        if first.any() and second.any() and (first != second).sum() > given.sum() / 2:
+            sides[name] = np.where(first != second, np.where(first, *pair), cells).astype(object)
     return document.with_columns(sides)
 
 
