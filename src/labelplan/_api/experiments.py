@@ -15,8 +15,9 @@ from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import classes_in_use
 from labelplan._demo import DEMO_PILOT
 from labelplan._files.tables import csv_bytes, for_excel
+from labelplan._jobs.assembly import job_of
 from labelplan._jobs.job import item_table
-from labelplan._jobs.parsing import TEST_STEP, job_of
+from labelplan._jobs.parsing import TEST_STEP
 from labelplan._kinds import MultiLabel
 from labelplan._kinds.multi_label import HOW_TO_WRITE
 from labelplan._options.option import subset
@@ -41,8 +42,11 @@ _ASK_THE_MODEL = (
 _FOR_EXCEL = "batch-for-excel.csv"
 _OPEN_THE_COPY = f"Excel garbles the accents in batch.csv. There, use {_FOR_EXCEL} in its place."
 _FILL_IN = (
-    "Fill in the label column of batch.csv. Then list it after the pilot, as in: "
-    "labelplan plan PILOT batch.csv --budget B."
+    "Fill in the label column of batch.csv. Then list it after the pilot, as in: labelplan {}."
+)
+_THEN_PLAN, _THEN_ESTIMATE = (
+    "plan PILOT batch.csv --budget B",
+    "estimate PILOT batch.csv --pool POOL",
 )
 
 
@@ -70,7 +74,7 @@ def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 
 
 def demo(options: dict[str, Any]) -> Plan:
-    if not subset(options, ["budget", "target"]):
+    if not subset(options, ["budget", "target", "margin"]):
         options["budget"] = DEMO_BUDGET
     if not any(name.startswith("simulate") for name in options):
         options = {"llm": DEMO_MODEL, "pool": DEMO_POOL, **options}
@@ -104,7 +108,8 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     done = not dealt.rows and not dealt.reserve and owed_by_people(found).empty
     findings = batch_findings(proposal, job.team, proposal.budget or 0, found.answered, done)
     by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
-    how = (_FILL_IN, HOW_TO_WRITE) if isinstance(found.kind, MultiLabel) else (_FILL_IN,)
+    fill_in = _FILL_IN.format(_THEN_ESTIMATE if job.survey else _THEN_PLAN)
+    how = (fill_in, HOW_TO_WRITE) if isinstance(found.kind, MultiLabel) else (fill_in,)
     handed = HandOff({}, how * bool(len(table)))
     if "to" in options and not by_model.all():
         classes = classes_in_use(found)

@@ -6,30 +6,27 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from labelplan._agreement.scale import with_scale_warning
 from labelplan._annotators import Simulation
 from labelplan._autolabel import Labeller
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
-from labelplan._core.content import in_groups_of
 from labelplan._core.errors import InputError, check_range
+from labelplan._core.intervals import LEVEL
+from labelplan._core.names import model_annotator
 from labelplan._core.pilot import (
     Pilot,
     Reading,
     as_kind,
-    keeping_models,
+    is_model,
     models_apart,
     with_pool_labels,
 )
 from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices, check_price, money
-from labelplan._core.sources import Sources, make_sources
+from labelplan._core.sources import Sources, covers, make_sources, models_named
 from labelplan._core.task import split_tasks
-from labelplan._features import repeats_as_often
 from labelplan._forecast.measuring import TEST_SHARE, default_trials
 from labelplan._forecast.request import PlanRequest, make_goal
-from labelplan._jobs.defaults import with_defaults
-from labelplan._jobs.job import Job, find_candidates
 from labelplan._jobs.team import Team, make_team
 from labelplan._kinds import UNSTATED, MultiLabel, kind_of
 from labelplan._learners import make_learner
@@ -43,7 +40,7 @@ from labelplan._replay.settings import Settings, Workers
 from labelplan._strategies.picks import make_pick
 
 TEST_STEP = "test"  # marks a test set's rows in a batch outside a project
-_REQUEST = ("budget", "target", "from_scratch", "test_precision", "overlap")
+_REQUEST = ("budget", "target", "margin", "from_scratch", "test_precision", "overlap")
 _DOCUMENTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf")  # how Word's and PDFs start
 _SIMULATE = ("simulate", "simulate_shared", "simulate_hard", "simulate_bias")
 _UNITS = {
@@ -53,48 +50,24 @@ _UNITS = {
 }
 
 
-def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
-    options = without_excluded(options)
-    request, workers = request_of(options), Workers(**_own(options, Workers))
-    whole, pool = pilot_and_pool(pilot, options)
-    people, models = set(whole.labels["annotator"]), set(whole.model_labels["annotator"])
-    team, on_prices = team_of(options, people, models, whole.reading)
-    priced = [name for own in team.sources.further for name in own.annotators]
-    whole = keeping_models(with_scale_warning(whole), priced)
-    candidates, (found, test_set) = find_candidates(whole, pool), test_set_apart(whole)
-    apart = in_groups_of(candidates.items, test_set.items) & (not request.goal.covers_pool)
-    candidates = replace(candidates, items=candidates.items[~apart])
-    if pool is not None:
-        request = replace(request, pool={})  # which `on_sale` counts
-    if len(test_set.items):
-        request = replace(request, test_precision=None)
-    if request.goal.covers_pool:
-        texts = found.items.loc[found.items["item"].isin(found.labels["item"]), "text"].tolist()
-        repeats = repeats_as_often(texts, candidates.items["text"].tolist())
-        request = replace(request, pool_repeats_pilot=repeats)
-    options, on_defaults = with_defaults(options, found)
-    settings = replace(
-        settings_of(options, found),
-        sources=team.sources,
-        copies_apart=not request.pool_repeats_pilot,
-    )
-    compared = [replace(settings, features=own) for own in options.get("compare_features", ())]
-    for learner in options.get("compare_learners", ()):
-        compared.append(replace(settings, learner=learner, learner_params={}))
-    return Job(
-        pilot=found,
-        test_set=test_set,
-        candidates=candidates,
-        team=team,
-        settings=settings,
-        compared=tuple(compared),
-        request=request,
-        strategy=options.get("strategy"),
-        names_pick="pick" in options,
-        round_budget=options.get("round_budget"),
-        workers=workers,
-        basis=on_defaults + on_prices,
-    ).on_sale()
+def workers_of(options: Mapping[str, Any]) -> Workers:
+    return Workers(**_own(options, Workers))
+
+
+def level_of(options: Mapping[str, Any]) -> float:
+    check_range("level", options.get("level"), 0.5, 0.9999)
+    return float(options.get("level", LEVEL))
+
+
+def team_before_labels(options: Mapping[str, Any], pilot: Pilot) -> tuple[Team, Basis]:
+    """Every source that the options name has annotators, even if it has yet to label anything."""
+    models = set(pilot.labels.loc[is_model(pilot.labels), "annotator"].unique())
+    people = (set(pilot.labels["annotator"].unique()) - models) | set(options.get("assign", ()))
+    models |= {model_annotator(k) for k in options.get("llm", ()) if not models_named(k, models)}
+    for name in options.get("source", ()):
+        if not any(covers(name, person) for person in people):
+            people |= {f"{name}:anyone-1", f"{name}:anyone-2"}
+    return team_of(options, people, models, pilot.reading)
 
 
 def request_of(options: Mapping[str, Any]) -> PlanRequest:
@@ -232,8 +205,10 @@ def settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     """With a plan's defaults. `options` have been through `with_defaults`."""
     chosen: dict[str, Any] = {"test_share": TEST_SHARE, "adjudicator_accuracy": None}
     chosen |= _own(options, Settings) | {"seed": seed_of(options), "kind": kind_of(options)}
-    usual = make_goal(options.get("goal")).default_metric(chosen["kind"])
-    metric = make_metric(options.get("metric", usual), options.get("min_precision"), chosen["kind"])
+    goal = make_goal(options.get("goal"))
+    usual = goal.default_metric(chosen["kind"])
+    named = options.get("metric", usual) if goal.trains else usual  # a share is no learner's score
+    metric = make_metric(named, options.get("min_precision"), chosen["kind"])
     if "pick" in chosen:
         chosen["pick"] = make_pick(chosen["pick"], metric.positive)
     chosen |= {"metric": metric, "simulation": _simulation(options)}

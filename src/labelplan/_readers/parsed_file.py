@@ -17,7 +17,7 @@ from labelplan._readers.options import Keywords, ReadOptions
 UNNAMED = "unnamed"  # the annotator where a file does not say who labelled
 EMPTY = "empty answer"
 SEVERAL = "several labels in one answer"
-ITEM_FIELDS = {"task": "", "target_start": -1, "target_end": -1, "picked": False}  # where empty
+ITEM_FIELDS = {"task": "", "target_start": -1, "target_end": -1, "picked": ""}  # where empty
 
 
 class Answer(NamedTuple):

@@ -74,7 +74,7 @@ class TableParser:
         items = pd.DataFrame(columns, dtype=object).assign(
             target_start=self._offsets(roles.target_start),
             target_end=self._offsets(roles.target_end),
-            picked=picked,
+            picked=np.where(picked, self._cells(roles.picked), ""),
         )
         numbers = read_numbers(self.document, roles.features)
         if given is None:
