@@ -171,6 +171,8 @@ def test_pool_takes_the_pilots_names_and_order(pool):
 def test_pool_that_lacks_a_text_is_refused():
     with pytest.raises(InputError, match='lacks "response" of the pilot'):
         read_pool(items().drop(columns="response"), beside=read(long(items())))
+    with pytest.raises(InputError, match='lacks "response" of the pilot'):
+        read_both(long(items()), items().drop(columns="response"), ReadOptions())
 
 
 def test_columns_may_be_in_the_items_or_in_the_labels(saved):

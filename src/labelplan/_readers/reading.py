@@ -1,6 +1,7 @@
 """Reading a pilot or a pool from its sources."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -146,14 +147,21 @@ def read_pool(
 def read_both(
     pilot: PilotInput | None, items: PilotInput, options: ReadOptions
 ) -> tuple[Pilot | None, Pilot]:
-    """A pilot, if there is one, and a pool, either of which may have the columns that are named."""
-    try:
-        pool = read_pool(items, options)
-    except MissingNameError:
-        if pilot is None:
-            raise
-        return (found := read(pilot, options)), read_pool(items, options, found)
-    return None if pilot is None else read(pilot, options, pool), pool
+    """A pilot, if there is one, and a pool, either of which may have the columns that are named.
+
+    The pool names the texts, unless the pilot has several.
+    """
+    if pilot is None:
+        return None, read_pool(items, options)
+    alone = None
+    with suppress(MissingNameError):
+        alone = read(pilot, options)
+    if len(_text_names(alone) or ()) < 2:
+        with suppress(MissingNameError):
+            pool = read_pool(items, options)
+            return read(pilot, options, pool), pool
+    alone = alone or read(pilot, options)
+    return alone, read_pool(items, options, alone)
 
 
 def _text_names(pilot: Pilot | None) -> list[str] | None:
