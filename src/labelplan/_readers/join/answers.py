@@ -55,8 +55,11 @@ def join_answers(
 def _as_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> pd.DataFrame:
     spelled = merge_spellings(answers["label"].to_numpy(object), notes)
     answers = answers.assign(label=pd.Series(spelled, answers.index, object))
-    _warn_of_new_classes(answers, parts, notes)
-    _warn_of_misspellings(answers, notes)
+    returned = answers["part"].isin([at for at, one in enumerate(parts) if one.ids is Ids.RETURNED])
+    _warn_of_misspellings(answers if returned.all() else answers[~returned], notes)
+    known = set(answers.loc[~returned, "label"].unique())
+    if known:
+        _warn_of_new_classes(answers[~answers["label"].isin(known)], known, parts, notes)
     return answers
 
 
@@ -162,15 +165,11 @@ def _warn_of_near_names(people: Sequence[str], notes: Notes) -> None:
         )
 
 
-def _warn_of_new_classes(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -> None:
-    """`answers` has each `label` in its class's one spelling, and the number of its `part`."""
-    returned = [number for number, part in enumerate(parts) if part.ids is Ids.RETURNED]
-    if len(returned) in (0, len(parts)):
-        return
-    is_returned = answers["part"].isin(returned)
-    known = set(answers.loc[~is_returned, "label"].unique())
-    new = answers[is_returned & ~answers["label"].isin(known)]
-    by_class = list(new.groupby("label", sort=False)) if known else []
+def _warn_of_new_classes(
+    new: pd.DataFrame, known: set[str], parts: Sequence[ParsedFile], notes: Notes
+) -> None:
+    """`new` has the answers of returned batches whose classes the pilot lacks."""
+    by_class = list(new.groupby("label", sort=False))
     for label, own in by_class[:_MOST_NAMED]:
         nearest = nearest_name(str(label), known)
         slip = f'a slip for "{nearest}"' if nearest else "a slip"
