@@ -197,6 +197,11 @@ def test_commas_inside_names(suggested, names, joint, options):
     assert [*map(classes_in, answers(pilot))] == sets_of(names)
 
 
+def test_sets_are_noticed_where_no_class_is_given_alone(suggested):
+    cells = ["Heat;Light;", "Light;Noise;", "Noise;Heat;"] * SIZE
+    assert suggested(long(label=cells))[1] == SETS
+
+
 def test_single_classes_with_commas_are_no_sets(suggested):
     names = np.array(["Yes, fully", "Yes, partly", "No, fully", "No, partly", "Yes"])
     pilot, first = suggested(long(label=names[CODES].ravel()))
