@@ -61,7 +61,8 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     "names",
     [("prompt", "response"), ("claim", "evidence"), ("before", "after"), ("question", "answer"),
-     ("user_message", "model_response"), ("source", "target"), ("title", "text")],
+     ("user_message", "model_response"), ("source", "target"), ("title", "text"),
+     ("task", "solution"), ("draft", "final"), ("summary", "reference")],
 )  # fmt: skip
 @pytest.mark.parametrize("shape", [long, wide, lambda table: long(table, "rating")])
 @pytest.mark.parametrize("has_ids", [True, False])
@@ -104,6 +105,16 @@ def test_long_class_names_are_no_texts():
     for table in wide(items()), wide(items())[:3], long(items(), "response ")[:60]:
         table = table.replace(worded).rename(columns={"response": "reply"})
         assert [name for name, _ in first_texts(read(table))] == ["prompt", "reply"]
+
+
+def test_names_and_dates_are_no_texts():
+    more = {"author": [f"Ann Mary Lee{'e' * n}" for n in range(SIZE)]}
+    more["date"] = [f"Monday in March, day {n}" for n in range(SIZE)]
+    assert own(read(long(items(**more)))) == ["item:author", "item:date"]
+
+
+def test_columns_that_often_agree_are_no_pair():
+    assert dict(first_texts(read(items(left=VOTES[:, 0], right=VOTES[:, 1], label="x")))) == FIRST
 
 
 def test_naming_fewer_texts_keeps_the_rest_as_other_columns():
@@ -160,6 +171,8 @@ def test_pool_takes_the_pilots_names_and_order(pool):
 def test_pool_that_lacks_a_text_is_refused():
     with pytest.raises(InputError, match='lacks "response" of the pilot'):
         read_pool(items().drop(columns="response"), beside=read(long(items())))
+    with pytest.raises(InputError, match='lacks "response" of the pilot'):
+        read_both(long(items()), items().drop(columns="response"), ReadOptions())
 
 
 def test_columns_may_be_in_the_items_or_in_the_labels(saved):
@@ -238,12 +251,17 @@ def test_pairwise_choice_is_a_class_on_two_texts(by_value):
     pairs = pd.DataFrame({"left": [f"p{n % 6}" for n in range(SIZE)]})
     table = long(pairs.assign(right=[f"q{n // 6}" for n in range(SIZE)]))
     sides = np.where(table["label"] == "good", "left", "right")
-    chosen = np.where(sides == "left", table["left"], table["right"])
+    chosen = np.where(sides == "left", table["left"], table["right"].str.upper())
     pilot = read(
         table.rename(columns={"annotator": "worker"}).assign(label=chosen if by_value else sides)
     )
     assert (len(pilot.items), first_texts(pilot)) == (SIZE, [("left", "p0"), ("right", "q0")])
     assert list(pilot.labels["label"]) == list(sides)
+
+
+def test_copy_of_one_side_is_no_choice():
+    pilot = read(long(items("text_a", "text_b", original=ASKED)))
+    assert list(pilot.items["item:original"]) == ASKED
 
 
 def test_target_lies_in_one_text():
