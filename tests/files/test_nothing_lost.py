@@ -183,8 +183,8 @@ def test_figures_of_an_earlier_run_go_and_the_users_stay():
 
 def test_own_output_in_a_folder_is_never_read():
     before = labelplan.agreement("data").to_dict()
-    for _ in range(2):
-        run("merge data --out data/train.csv")
+    for ending in "csv", "csv", "parquet":
+        run(f"merge data --out data/train.{ending}")
     run("replay data --trials 1 --budgets 1 --strategies single --jobs 1 --out data")
     merged = pd.read_csv("data/train.csv")
     merged.assign(label="c0").to_csv("data/resaved.tsv", sep=";", encoding="utf-16")

@@ -36,8 +36,9 @@ def is_own_output(file: IO[bytes]) -> bool:
     if head.lstrip().startswith(("{", "[", "<")):
         is_merged = set(re.findall(r'"(\w+)":', head.partition("\n")[0])) >= _HEADERS[0]
         return is_merged or result_command(file) is not None or is_import_file(file)
-    is_archive = head.startswith("PK\x03\x04")
-    line = _first_row(file) if is_archive else re.split(r"[\r\n]", head, maxsplit=1)[0]
+    line = re.split(r"[\r\n]", head, maxsplit=1)[0]
+    if head.startswith(("PK\x03\x04", "PAR1")):
+        line = _first_row(file, is_parquet=head.startswith("PAR1"))
     header = set(re.findall(r"\w+", line.lower()))
     return "annotator" not in header and any(columns <= header for columns in _HEADERS)
 
@@ -71,11 +72,15 @@ def _head(file: IO[bytes]) -> str:
     return head.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
-def _first_row(file: IO[bytes]) -> str:
-    """Of a workbook, since people save a table that they have looked at in Excel."""
+def _first_row(file: IO[bytes], is_parquet: bool) -> str:
+    """Or else of a workbook, since people save a table that they have looked at in Excel."""
     import openpyxl
 
     try:
+        if is_parquet:
+            import pyarrow.parquet
+
+            return " ".join(pyarrow.parquet.read_schema(file).names)
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             sheet = openpyxl.load_workbook(file, read_only=True).worksheets[0]
             return " ".join(map(str, next(sheet.iter_rows(max_row=1, values_only=True))))
