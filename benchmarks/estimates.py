@@ -13,6 +13,7 @@ Run it with `uv run --with ppi-python python benchmarks/estimates.py`.
 import argparse
 import tempfile
 import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -134,7 +135,11 @@ def worth(width, share, size):
 
 def case(corpus, variant, runs):
     items, answers = world_of(corpus, variant)
-    each = (run(items, answers, seed, variant in ("real", "thinned")) for seed in range(runs))
+    first = zlib.crc32(f"{corpus} {variant}".encode()) // 2  # so that the cases err apart
+    each = (
+        run(items, answers, seed, variant in ("real", "thinned"))
+        for seed in range(first, first + runs)
+    )
     table = pd.DataFrame([row for rows in each for row in rows])
     if variant == "thinned":
         table = table[table["share"] < RARE]

@@ -1,7 +1,8 @@
 """The plan for an estimate: how narrow the intervals will be, and what that costs.
 
 Each stratum's share is drawn from Beta(x + 1/2, n - x + 1/2), the labels still to be bought are
-simulated from it, and the interval is worked out as `estimate` would.
+simulated from it, and the interval is worked out as `estimate` would. A half in each of many strata
+would swamp a rare class, so the halves shrink until they add up to one half where none is seen.
 """
 
 import bisect
@@ -166,7 +167,10 @@ class Sampling:
     def _draws(self) -> tuple[Floats, Floats]:
         """As [draw, class, stratum]. Before there are labels, the share is the worst: a half."""
         (_, _, have, hits), rng = self.tally, np.random.default_rng(0)
-        shares = rng.beta(hits.T + 0.5, have - hits.T + 0.5, (DRAWS, *hits.T.shape))
+        seen = np.array([hits.T, have - hits.T]).clip(0)
+        in_all = seen.sum(axis=2, keepdims=True)
+        imagined = 0.5 * (in_all + 1) / (in_all + len(have))
+        shares = rng.beta(*(seen + imagined), (DRAWS, *hits.T.shape))
         if self.finer:
             sizes = self.finer.tally[0]
             shares = self.finer._draws[0] @ (sizes / sizes.sum())[:, None]
