@@ -1,3 +1,4 @@
+import gc
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -8,6 +9,7 @@ from support import require, synthetic_table
 from labelplan._core.cache import cache_folder
 
 pd.set_option("mode.string_storage", "python")  # as every command does
+gc.set_threshold(100_000)  # as the command line does
 
 ENGLISH = "a because should always something without another the and that with this you not have"
 

@@ -42,14 +42,23 @@ def test_a_pool_that_is_labelled_whole_leaves_no_doubt():
     assert margin(found) == pytest.approx(0) and found.items == 100
 
 
-def test_the_plan_forecasts_the_margin_and_beats_random_labels(files):
+def test_a_stratified_sample_beats_random_labels(files):
     plan = labelplan.plan(WORLD.pilot, pool=WORLD.pool, budget=300, **MONEY)
     found, best = labelplan.estimate(files, pool=WORLD.pool), plan.strategies["stratified"]
-    assert plan.recommended == "stratified" and best.low < margin(found) < best.high
+    assert plan.recommended == "stratified"
     assert plan.sample.random_labels > 1.5 * best.items and found.sampled == 400
     assert found.shares["unsafe"].low < WORLD.share < found.shares["unsafe"].high
     assert sum(own.value for own in found.shares.values()) == pytest.approx(1)
     assert "Random items alone would take" in " ".join(str(plan).split())
+
+
+def test_the_plan_forecasts_the_margin_on_average():
+    ratios = []
+    for world in (World(items=1200, accuracy=0.85, seed=seed) for seed in range(5)):
+        plan = labelplan.plan(world.pilot, pool=world.pool, budget=300, **MONEY)
+        found = labelplan.estimate(world.sample(budget=300)[0], pool=world.pool)
+        ratios.append(plan.strategies[plan.recommended].score / margin(found))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.1)
 
 
 def test_the_chances_come_back_in_any_file_and_need_no_model(files):

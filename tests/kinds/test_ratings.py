@@ -164,7 +164,7 @@ def test_sources_picks_and_a_pool(ratings, tmp_path):
     pool = ratings_table(200, 1, seed=1).assign(item=lambda own: "p" + own["item"])
     options = {"kind": "ordinal", "pool": pool[["item", "text"]]}
     asked = {"llm": {"llm:m": 0.001}, "strategies": "single,average-2,correct", **options}
-    plan = labelplan.plan(pilot, budget=5, **asked, **QUICK)
+    plan = labelplan.plan(pilot, budget=5, max_items=80, **asked, **QUICK)
     assert "llm:m" in plan.recommended
     assert plan.strategies[plan.recommended].label_accuracy is None
 

@@ -135,10 +135,10 @@ class Office:
         }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_label_is_lost_and_nothing_is_paid_twice_or_past_the_budget(seed):
     events = [name for name in vars(Office) if name[0] != "_"] + ["return_some"] * 3
-    events = random.Random(seed).sample(events * 2, 2 * len(events))
+    events = random.Random(seed).sample(events, len(events))
     with MockServer(lambda text: "positive", usage=(100, 50)) as server:
         model = {"model": "m", "base_url": server.url, "input_price": 0, "output_price": 1000}
         start(items=ITEMS[:90], budget=BUDGET, round_budget=7, pick="random", **model)

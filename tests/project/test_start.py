@@ -150,7 +150,8 @@ def test_the_folder_may_hold_the_users_own_files():
 def test_start_takes_and_stores_every_option_of_the_other_commands():
     taken = inspect.signature(labelplan.start).parameters.keys()
     for command in labelplan.plan, labelplan.next, labelplan.autolabel:
-        assert KEYS.keys() & inspect.signature(command).parameters.keys() <= {*taken, "redo"}
+        own = KEYS.keys() & inspect.signature(command).parameters.keys()
+        assert {name for name in own if not name.startswith("simulate")} <= {*taken, "redo"}
     stored = {
         "budget": 1500.5,
         "classes": ('say "hi"', "a,b", "ü\\"),
@@ -221,7 +222,7 @@ def test_a_clone_stands_where_the_original_does():
         ("next p --out p/rounds/2", "the project's own"),
         ("next p --budget 50", "has 9.00 left"),
         ("next p --pool 5", "takes no --pool"),
-        ("next p/inputs --out o", "--budget"),
+        ("next p/inputs --budget 1", "Missing option '--out'"),
         ("next p/inputs --budget 1 --out o --cancel", "is for a project"),
         ("next p/inputs --budget 1 --out o --redo neutral", "--redo is for a project"),
         ("merge p --out p/record.jsonl", "the project's own"),

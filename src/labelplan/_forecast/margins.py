@@ -169,8 +169,8 @@ class Sampling:
         (_, _, have, hits), rng = self.tally, np.random.default_rng(0)
         seen = np.array([hits.T, have - hits.T]).clip(0)
         in_all = seen.sum(axis=2, keepdims=True)
-        imagined = 0.5 * (in_all + 1) / (in_all + len(have))
-        shares = rng.beta(*(seen + imagined), (DRAWS, *hits.T.shape))
+        yes, no = seen + 0.5 * (in_all + 1) / (in_all + len(have))
+        shares = rng.beta(yes, no, (DRAWS, *hits.T.shape))
         if self.finer:
             sizes = self.finer.tally[0]
             shares = self.finer._draws[0] @ (sizes / sizes.sum())[:, None]
