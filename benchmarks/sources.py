@@ -23,7 +23,7 @@ from labelplan._features import repeats_as_often
 from labelplan._forecast.forecast import forecast_of
 from labelplan._forecast.posterior import fit_posterior
 from labelplan._forecast.priors import SOURCE_PRIORS
-from labelplan._forecast.request import GOALS, PlanRequest
+from labelplan._forecast.request import PlanRequest, make_goal
 from labelplan._jobs.assembly import job_of
 from labelplan._learners import Svm
 from labelplan._replay.buying import buy
@@ -34,6 +34,7 @@ from labelplan._strategies import most_labels
 
 CACHE = Path("out/sources")
 LABELS = "labels"
+GOALS = {name: make_goal(name) for name in ("model", LABELS)}
 FEATURES = ("embeddings", "tfidf")
 SHARES = (0.05, 0.2, 0.5)  # of the cost of one person's label on every pool item
 PILOT_SIZES = (200, 300)
@@ -56,7 +57,8 @@ def trials_of(whole):
     settings = replace(whole.settings, test_share=0.25)
     trials = [draw_trial(whole.tasks[0], settings, index, depth) for index in range(TRIALS)]
     # The split keeps near-copies apart. A corrector's folds, as in `merge`, do not.
-    apart = replace(whole.tasks[0], groups=np.arange(whole.tasks[0].task.n_items))
+    alone = np.arange(whole.tasks[0].task.n_items)
+    apart = replace(whole.tasks[0], groups=alone, copies=alone)
     return [replace(trial, data=apart) for trial in trials]
 
 
