@@ -223,3 +223,6 @@ def test_a_test_sets_groups_are_never_bought_or_trained_on():
     assert (
         not batch.loc[~batch["item"].isin(test["item"]), "group:author"].isin(test["author"]).any()
     )
+    unbought = world[~world["item"].isin(train["item"]) & ~world["author"].isin(test["author"])]
+    status = labelplan.status("p")
+    assert status.pool <= len(unbought) <= status.pool + status.outstanding
