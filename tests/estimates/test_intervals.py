@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from labelplan._core.intervals import Z, stratified_bounds
 from labelplan._core.pilot import Pilot, Reading
-from labelplan._core.sampling import Draw
+from labelplan._core.sampling import Draw, draw_in
 from labelplan._estimates.design import Design
 from labelplan._estimates.population import population_of
 from labelplan._estimates.strata import Strata, allocate_sample, strata_of
@@ -95,3 +95,8 @@ def test_within_the_strata_that_were_drawn_from_every_label_weighs_alike():
     truth = (rng.random(1000) < 0.3).astype(int)
     population = drawn(truth, truth[None], rng, [(0, (10, 90))])
     assert population.weights(truth[population.rows]) == pytest.approx(1)
+
+
+def test_a_chance_keeps_the_form_that_users_files_hold():
+    written = "sample 1 stratum 2 of 4 chance 40 in 1250"
+    assert draw_in(written) == Draw(1, 2, 4, 40, 1250) and str(draw_in(written)) == written
