@@ -206,3 +206,10 @@ def test_a_small_pool_or_a_perfect_target_is_audited_whole():
     small, perfect = audit_of(np.ones(1), 0.9, 20, 1.0), audit_of(np.ones(1), 1.0, 10**5, 1.0)
     assert (small.items, small.most_errors) == (20, 2)
     assert (perfect.items, perfect.most_errors) == (10**5, 0)
+
+
+def test_a_corrector_is_not_forecast_to_mend_every_error():
+    pilot = rare_table(annotators=3, accuracy=0.95).replace({"annotator": {"a2": "llm:m"}})
+    options = {"pool": 3000, "llm": {"m": 0.001}, "goal": "labels", "strategies": "correct"}
+    plan = labelplan.plan(pilot, budget=40, **{**QUICK, **options})
+    assert plan.setup.metric == "f1:c1" and plan.strategies[plan.recommended].score < 0.995

@@ -39,6 +39,8 @@ from labelplan._forecast.rates import settings_by_name
 from labelplan._replay.intervals import overlap_factor
 from labelplan._strategies import Single, Strategy, key_on
 
+MOST_MENDED = 0.5  # assumed: of the errors left in the pilot, by a corrector that learns more
+
 
 @dataclass(frozen=True, eq=False)
 class Placement:
@@ -72,7 +74,8 @@ class Placement:
         if strategy.checker is not None:  # the corrector goes on learning from its checks
             checks = float(allocation.checks.sum())
             learnt = self._clean(checks)[0] - self._clean(0)[0]
-            accuracy = accuracy + self.priors.corrector_growth * learnt * (1 - allocation.setting)
+            growth = self.priors.corrector_growth * learnt * (1 - allocation.setting)
+            accuracy = accuracy + min(growth, MOST_MENDED * max(1 - accuracy[0], 0))
         return _within_bounds(accuracy)
 
     def guess_scores(self, learner: Floats) -> Floats:
