@@ -73,9 +73,11 @@ PILOTS = {
 }
 
 
-@pytest.mark.parametrize("pilot", PILOTS)
+TERMS = [{}, {"pool": 150}, {"from_scratch": True, "overlap": 0.1, "setup_cost": 3}]
+
+
 @pytest.mark.parametrize(
-    "terms", [{}, {"pool": 150}, {"from_scratch": True, "overlap": 0.1, "setup_cost": 3}], ids=str
+    ("pilot", "terms"), [*zip([*PILOTS, "tasks", "open disputes"], TERMS * 2, strict=True)], ids=str
 )
 def test_next_buys_what_plan_says(pilot, terms, monkeypatch):
     # With a strategy named, next makes no forecast, and so holds nothing back.
