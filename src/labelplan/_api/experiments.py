@@ -11,8 +11,7 @@ from labelplan._api.results import Batch, Plan, Replay, as_rows
 from labelplan._core.basis import Basis
 from labelplan._core.content import spread
 from labelplan._core.errors import check_choice
-from labelplan._core.names import MODEL_PREFIX
-from labelplan._core.pilot import classes_in_use
+from labelplan._core.pilot import classes_in_use, is_model
 from labelplan._demo import DEMO_PILOT
 from labelplan._files.tables import csv_bytes, for_excel
 from labelplan._jobs.assembly import job_of
@@ -107,7 +106,7 @@ def next(pilot: PilotInput, options: dict[str, Any]) -> Batch:
     table.loc[[row.test and row.step == "new" for row in dealt.rows], "step"] = TEST_STEP
     done = not dealt.rows and not dealt.reserve and owed_by_people(found).empty
     findings = batch_findings(proposal, job.team, proposal.budget or 0, found.answered, done)
-    by_model = table["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
+    by_model = is_model(table).to_numpy(bool)
     fill_in = _FILL_IN.format(_THEN_ESTIMATE if job.survey else _THEN_PLAN)
     how = (fill_in, HOW_TO_WRITE) if isinstance(found.kind, MultiLabel) else (fill_in,)
     handed = HandOff({}, how * bool(len(table)))

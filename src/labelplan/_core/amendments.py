@@ -7,7 +7,7 @@ import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX, class_key, nearest_name, quoted_names
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.sources import covers
 from labelplan._kinds.multi_label import answer_of, classes_in
 
@@ -84,7 +84,7 @@ def amended(
     out = by_excluded(labels, exclude)
     reading = replace(
         pilot.reading,
-        kept=int((~out & ~labels["annotator"].str.startswith(MODEL_PREFIX)).sum()),
+        kept=int((~out & ~is_model(labels)).sum()),
         dropped={**pilot.reading.dropped, **({EXCLUDED: int(out.sum())} if out.any() else {})},
     )
     return replace(

@@ -161,7 +161,7 @@ def models_apart(pilot: Pilot, declared: Collection[str] = ()) -> Pilot:
     Where models gave every label and none is declared, they stand as the annotators.
     """
     labels = named_as_models(pilot.labels, declared)
-    by_model = labels["annotator"].str.startswith(MODEL_PREFIX)
+    by_model = is_model(labels)
     if not by_model.any():
         return pilot
     if by_model.all() and not declared:
@@ -179,7 +179,7 @@ def models_apart(pilot: Pilot, declared: Collection[str] = ()) -> Pilot:
 def with_pool_labels(pilot: Pilot, pool: Pilot, declared: Collection[str] = ()) -> Pilot:
     """The pilot with the labels that models have given the pool, which are paid for."""
     labels = named_as_models(pool.labels, declared)
-    by_model = labels["annotator"].str.startswith(MODEL_PREFIX)
+    by_model = is_model(labels)
     if unused := int((~by_model & ~labels["item"].isin(pilot.labels["item"])).sum()):
         pilot = with_warning(pilot, UNUSED_IN_POOL.format(unused))
     return with_model_labels(pilot, labels[by_model]) if by_model.any() else pilot

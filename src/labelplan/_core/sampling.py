@@ -16,8 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats
-from labelplan._core.names import MODEL_PREFIX
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.task import Task
 
 RANDOM = "random"  # in the `picked` column
@@ -81,7 +80,7 @@ def checked_items(pilot: Pilot) -> Bools:
     ids, labelled, doubted = pilot.items["item"], pilot.labels["item"], _rechecks(pilot)
     if not doubted.any():
         return np.zeros(len(ids), bool)
-    by_people = ~pilot.labels["annotator"].str.startswith(MODEL_PREFIX).to_numpy(bool)
+    by_people = ~is_model(pilot.labels).to_numpy(bool)
     return (ids.isin(labelled[doubted]) & ~ids.isin(labelled[by_people & ~doubted])).to_numpy()
 
 

@@ -11,8 +11,7 @@ from labelplan._core.arrays import Bools
 from labelplan._core.basis import Basis
 from labelplan._core.content import GROUP_PREFIX, columns_with
 from labelplan._core.errors import InputError
-from labelplan._core.names import MODEL_PREFIX
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.prices import MIN_PRICE
 from labelplan._core.sources import Sources
 from labelplan._forecast.findings import PlanFindings
@@ -54,7 +53,7 @@ def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:
     """The pilot's unlabelled items and the pool's, less any that would be labelled again."""
     items = item_table(pilot)
     labelled = items["item"].isin(pilot.labels["item"]) | (pilot.items["gold"] != "")
-    by_people = ~pilot.outstanding["annotator"].str.startswith(MODEL_PREFIX)
+    by_people = ~is_model(pilot.outstanding)
     labelled |= items["item"].isin(pilot.outstanding["item"][by_people])
     done, offered = items[labelled], items[~labelled]
     if pool is not None:

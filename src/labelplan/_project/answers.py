@@ -12,6 +12,7 @@ import pandas as pd
 from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.pilot import is_model
 from labelplan._project.classes import ClassList
 from labelplan._project.project import Query
 from labelplan._project.record import Answer, Giver
@@ -118,7 +119,7 @@ class AnswerReader:
 
     def __post_init__(self) -> None:
         self._finder = ItemFinder(self.texts, set(self.dealt["item"]))
-        self._people = self.dealt[~self.dealt["annotator"].str.startswith(MODEL_PREFIX)]
+        self._people = self.dealt[~is_model(self.dealt)]
         names = self.dealt["annotator"].unique()
         self._known = {name.casefold().removeprefix(MODEL_PREFIX): name for name in names}
         self._known |= {name.casefold(): name for name in names}
@@ -129,7 +130,7 @@ class AnswerReader:
     def add(self, number: int, file: ReturnedFile) -> None:
         """`number` is that of the folder in which the file lies."""
         rows = file.rows.assign(beside=[self._beside(row) for row in file.rows.itertuples()])
-        by_model = rows["annotator"].str.startswith(MODEL_PREFIX)
+        by_model = is_model(rows)
         answered = (rows["label"] + rows["beside"] != "") | (by_model & (rows["problem"] != ""))
         if not answered.any():
             return

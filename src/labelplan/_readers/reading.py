@@ -8,8 +8,7 @@ from functools import partial
 from labelplan._core.amendments import amended, check_classes, check_excluded, classes_by_answer
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT, columns_with, unpack
 from labelplan._core.errors import InputError
-from labelplan._core.names import MODEL_PREFIX
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._kinds.ordinal import Ordinal
 from labelplan._readers.cells import listed
 from labelplan._readers.formats import parse_files
@@ -74,7 +73,7 @@ def _pilot(
 
 
 def _check_scale(pilot: Pilot, options: ReadOptions) -> None:
-    labels = pilot.labels[~pilot.labels["annotator"].str.startswith(MODEL_PREFIX)]
+    labels = pilot.labels[~is_model(pilot.labels)]
     tasks = labels["item"].map(pilot.items.set_index("item")["task"])
     for slips, none in map(off_the_scale, labels["label"].groupby(tasks).unique()):
         if slips or none:

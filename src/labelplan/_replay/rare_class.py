@@ -9,8 +9,7 @@ import numpy as np
 
 from labelplan._annotators import with_gold
 from labelplan._core.arrays import Bools, Floats
-from labelplan._core.names import MODEL_PREFIX
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.sampling import measured_part
 from labelplan._core.task import split_tasks
 from labelplan._core.wording import as_typed
@@ -58,7 +57,7 @@ def key_class(tasks: Sequence[Labelled], settings: Settings) -> ClassCount | Non
 
 def rare_class_of(pilot: Pilot) -> ClassCount | None:
     """The rarest class by people's random labels, if it is rare and every task has its classes."""
-    by_model = pilot.labels["annotator"].str.startswith(MODEL_PREFIX)
+    by_model = is_model(pilot.labels)
     tasks = split_tasks(measured_part(replace(pilot, labels=pilot.labels[~by_model])))
     if len({frozenset(task.classes) for task in tasks}) != 1:
         return None

@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelplan._core.basis import Basis
 from labelplan._core.content import GROUP_PREFIX, columns_with
-from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.pilot import is_model
 from labelplan._core.prices import Prices
 from labelplan._forecast.findings import PlanFindings
 from labelplan._jobs.team import Row, Team
@@ -138,7 +138,7 @@ def batch_table(rows: Sequence[Row], items: pd.DataFrame, labels: pd.DataFrame) 
     table = table.merge(items.astype({"item": object}), how="left")
     is_verdict = table["step"] == "adjudicate"
     earlier = labels[labels["item"].isin(table.loc[is_verdict, "item"])]
-    earlier = earlier[~earlier["annotator"].str.startswith(MODEL_PREFIX)]
+    earlier = earlier[~is_model(earlier)]
     shown = earlier.sort_values("label").groupby("item")["label"].agg(" | ".join)
     table = table.assign(
         earlier_labels=table["item"].map(shown).astype(object).where(is_verdict).fillna(""),

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import MODEL_PREFIX
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._forecast.allocation import Allocation
 from labelplan._jobs.job import Candidates, Job, paid_for, placeholders
@@ -127,7 +126,7 @@ def within_means(table: pd.DataFrame, pilot: Pilot, order: Order) -> tuple[pd.Da
 
 def owed_by_people(pilot: Pilot) -> pd.DataFrame:
     """A model's blank row is an answer that it failed to give, and not one that is on its way."""
-    return pilot.outstanding[~pilot.outstanding["annotator"].str.startswith(MODEL_PREFIX)]
+    return pilot.outstanding[~is_model(pilot.outstanding)]
 
 
 def exhausted_items(pilot: Pilot, order: Order) -> dict[int, set[str]]:

@@ -47,7 +47,8 @@ def sample_round(job: Job, survey: Survey) -> Proposal:
 
     table, unnamed = _wanted(job, sampling, in_all, now)
     collects = ~table["item"].duplicated() & ~table["item"].isin(job.pilot.answered)
-    costs = prices.answer_prices[table["source"].to_numpy(int)] + collects * prices.item_price
+    answers = np.eye(len(prices.sources))[table["source"].to_numpy(int)]
+    costs = prices.cost(collects.to_numpy(bool), answers)
     rows = team.rows(table[costs.cumsum() <= now], job.pilot.labels)
     if len(rows) > MAX_ROWS:
         raise InputError(f"A batch holds at most {MAX_ROWS:,} labels. Add a --round-budget.")
