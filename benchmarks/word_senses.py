@@ -43,7 +43,11 @@ def systems(pilot, rows):
         yield f"`{name}`", svm, build_features(name, pilot, rows)
     for size in (2, 1):
         for groups in combinations(wsd.GROUPS, size):
-            yield f"`wsd`, {' and '.join(groups)} only", svm, wsd.build(pilot, rows, groups)
+            yield (
+                f"`wsd`, {' and '.join(groups)} only",
+                svm,
+                [wsd.build(pilot, own, {}, groups) for own in rows],
+            )
 
 
 def main():

@@ -22,7 +22,7 @@ MAX_ITEMS = 10_500  # enough for 16 times a pilot of 500
 class Corpus:
     name: str
     family: str  # corpora that share texts, which are left out of the priors together
-    features: str = "auto"
+    features: str = "tfidf"
     strategies: tuple = STUDY
     for_sale: int | None = None  # labels an item; the majority of the others becomes gold
     task_size: int | None = None  # pilot items in each task, where there are many
@@ -54,10 +54,10 @@ FIRST_CORPORA = [
     Corpus("sitent", "sitent", for_sale=2),
     Corpus("parlasent_en_6class", "ParlaSent"),
     Corpus("parlasent_bcs", "ParlaSent"),
-    Corpus("music_genre", "music_genre"),
-    Corpus("semcor_verbs", "semcor_verbs", task_size=100),
+    Corpus("music_genre", "music_genre", "numbers"),
+    Corpus("semcor_verbs", "semcor_verbs", "window", task_size=100),
     # With two labels and no gold there is no adjudicator to test against.
-    Corpus("masc_senses", "masc_senses", strategies=("single", "discard"), task_size=100),
+    Corpus("masc_senses", "masc_senses", "window", strategies=("single", "discard"), task_size=100),
     Corpus("verb_aspect", "verb_aspect", strategies=("single", "discard"), task_size=25),
 ]
 CORPORA = [
@@ -100,8 +100,9 @@ def uses():
         metric = f"f1:{corpus.rare_class}" if corpus in rare else metric
         yield Use(corpus, metric, (*few, (200, 2)), "shuffled")
     for corpus in CORPORA[:3]:
-        yield Use(replace(corpus, strategies=VOTING), "accuracy", few, "with selective and votes")
-        yield from (Use(corpus, "accuracy", few, condition) for condition in IMPERFECT)
+        voting = replace(corpus, strategies=VOTING)
+        yield Use(voting, "accuracy", usual[:1], "with selective and votes")
+        yield from (Use(corpus, "accuracy", usual[:1], condition) for condition in IMPERFECT)
 
 
 def load(use, rng):

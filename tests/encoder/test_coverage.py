@@ -72,10 +72,10 @@ def test_the_default_encoder_gives_way_to_a_multilingual_one(monkeypatch, featur
         known = ENGLISH_WORDS if model == "english" else f"{ENGLISH_WORDS} {OTHER_WORDS}"
         return replace(reader(known), name=model)
 
-    own = FeatureSet(lambda pilot, rows, model: model, TEXT, reader_of)
+    own = FeatureSet(lambda pilot, rows, learnt, model: model, TEXT, reader_of)
     monkeypatch.setitem(FEATURE_SETS, "own", own)
     pilot = make_pilot(items={"item": range(20), "text": texts * 20})
-    assert build_features(features, pilot, []) == used
+    assert build_features(features, pilot, [[]]) == [used]
     notes = coverage(feature_reader(features), texts * 20)
     assert used in notes.measured[0]
     assert [used in line for line in notes.assumed] == [True] * (used != "english")

@@ -91,13 +91,13 @@ def test_the_matrix_is_scikit_learns(name, options, chunk, monkeypatch):
 def test_weights_without_idf_are_scikit_learns():
     texts = random_texts(50, list("ab "))
     expected = TfidfVectorizer(sublinear_tf=True, use_idf=False, analyzer=str.split)
-    found = ngrams.tfidf(map(str.split, texts), use_idf=False)
+    found = ngrams.tfidf(map(str.split, texts), {}, use_idf=False)
     np.testing.assert_allclose(found.toarray(), expected.fit_transform(texts).toarray(), atol=1e-7)
 
 
 def test_text_features_do_not_import_scikit_learn():
     program = (
         "import sys; from labelplan._features.matrices import Block, weigh_blocks; "
-        "weigh_blocks(['a b'], [Block(str.split, True)]); print('sklearn' in sys.modules)"
+        "weigh_blocks(['a b'], [Block(str.split, True)], {}); print('sklearn' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"

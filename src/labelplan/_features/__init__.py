@@ -8,15 +8,25 @@ from labelplan._features.duplicates import (
     split_groups,
     text_groups,
 )
-from labelplan._features.registry import build_features, choose_features, feature_reader
+from labelplan._features.registry import (
+    Features,
+    build_features,
+    builders_of,
+    choose_features,
+    feature_reader,
+    parts_of,
+)
 
 __all__ = [
     "Copies",
+    "Features",
     "build_features",
+    "builders_of",
     "choose_features",
     "count_copies",
     "feature_reader",
     "near_copy_groups",
+    "parts_of",
     "repeats_as_often",
     "split_groups",
     "text_groups",

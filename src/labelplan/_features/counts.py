@@ -1,24 +1,23 @@
 """The features that count: words, characters, or the words around a target."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.pilot import Pilot
 from labelplan._features.matrices import Block, texts_of, weigh_blocks
-from labelplan._features.ngrams import fold, tfidf, words, words_and_signs
+from labelplan._features.ngrams import Learnt, fold, tfidf, words, words_and_signs
 
 
-def build_words(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
-    return [tfidf(map(words, texts_of(pilot, own)), longest=2) for own in rows]
+def build_words(pilot: Pilot, rows: Ints, learnt: Learnt) -> Matrix:
+    return tfidf(map(words, texts_of(pilot, rows)), learnt, longest=2)
 
 
 SPACES = re.compile(r"\s\s+")
 
 
-def build_chars(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
-    return [tfidf(map(_characters, texts_of(pilot, own)), longest=3) for own in rows]
+def build_chars(pilot: Pilot, rows: Ints, learnt: Learnt) -> Matrix:
+    return tfidf(map(_characters, texts_of(pilot, rows)), learnt, longest=3)
 
 
 def _characters(text: str) -> str:
@@ -37,9 +36,9 @@ class Marked(NamedTuple):
     end: int
 
 
-def build_window(pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
+def build_window(pilot: Pilot, rows: Ints, learnt: Learnt) -> Matrix:
     blocks = [Block(context_words, use_idf=True), Block(nearby_words, use_idf=False)]
-    return [weigh_blocks(marked_texts(pilot, own), blocks) for own in rows]
+    return weigh_blocks(marked_texts(pilot, rows), blocks, learnt)
 
 
 def marked_texts(pilot: Pilot, rows: Ints) -> list[Marked]:

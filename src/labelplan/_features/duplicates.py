@@ -175,7 +175,7 @@ def _group_distinct(contents: tuple[str, ...], part_templates: bool) -> tuple[In
 def _group_texts(texts: Sequence[str], part_templates: bool) -> tuple[Ints, Bools]:
     own_wordings = [_wording(text) for text in texts]
     wordings = sorted(set(own_wordings))  # so that nothing depends on the order of the rows
-    bigrams = count_ngrams(map(_tokens, wordings), range(2, 3))
+    bigrams, _ = count_ngrams(map(_tokens, wordings), range(2, 3))
     shared = [SHARED_BIGRAMS * (1 if w.isascii() else 1 + lacks_spaces([w])) for w in wordings]
     pairs, similarity = similar_pairs(bigrams, SIMILARITIES[0], np.array(shared))
     if part_templates:

@@ -1,6 +1,6 @@
 """Sentence embeddings from a pretrained ONNX encoder, through fastembed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader, Tokenizer
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL, prefix_for
 from labelplan._features.matrices import texts_of, unit_rows
+from labelplan._features.ngrams import Learnt
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILE = "onnx/model.onnx"
@@ -21,7 +22,7 @@ BATCH_SIZE = 32
 IF_TOO_LONG = "If the rest matters, use --features tfidf, or a model that reads more."
 
 
-def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> list[Matrix]:
+def build(pilot: Pilot, rows: Ints, learnt: Learnt, model: str = DEFAULT_MODEL) -> Matrix:
     """`model` is one of fastembed's, or else a Hugging Face repository or a folder.
 
     Those two must hold `onnx/model.onnx` and a tokenizer, and their token vectors are averaged.
@@ -30,14 +31,14 @@ def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> lis
 
 
 def text_vectors(
-    pilot: Pilot, rows: Sequence[Ints], producer: str, embed: Callable[[list[str]], Iterable[bytes]]
-) -> list[Matrix]:
+    pilot: Pilot, rows: Ints, producer: str, embed: Callable[[list[str]], Iterable[bytes]]
+) -> Matrix:
     """`embed` gives the float32 vectors of the texts that are not cached under `producer`."""
-    texts = [text for own in rows for text in texts_of(pilot, own)]
+    texts = texts_of(pilot, rows)
     values = cached(producer, texts, embed)
     vectors = np.stack([np.frombuffer(value, dtype="<f4") for value in values])
     vectors[[not text.strip() for text in texts]] = 0
-    return np.split(unit_rows(vectors), np.cumsum([len(own) for own in rows])[:-1])
+    return unit_rows(vectors)
 
 
 def reader(model: str = DEFAULT_MODEL) -> Reader:

@@ -1,7 +1,7 @@
 """The vectors of an encoder that can also be fine-tuned, before any training."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from labelplan._core.arrays import Ints, Matrix
@@ -11,13 +11,14 @@ from labelplan._encoder.coverage import Reader
 from labelplan._encoder.reading import reader_of
 from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity
 from labelplan._features.embeddings import text_vectors
+from labelplan._features.ngrams import Learnt
 
 IF_TOO_LONG = "If the rest matters, use --features tfidf."
 
 
-def build(pilot: Pilot, rows: Sequence[Ints], model: str = DEFAULT_MODEL) -> list[Matrix]:
+def build(pilot: Pilot, rows: Ints, learnt: Learnt, model: str = DEFAULT_MODEL) -> Matrix:
     recipe = Recipe(model)
-    with stage("Embedding", math.ceil(sum(map(len, rows)) / recipe.batch_size)):
+    with stage("Embedding", math.ceil(len(rows) / recipe.batch_size)):
         return text_vectors(pilot, rows, f"frozen {identity(model)}", partial(_embed, recipe))
 
 

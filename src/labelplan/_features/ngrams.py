@@ -6,6 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import regex
@@ -83,38 +84,77 @@ def lacks_spaces(texts: Iterable[str]) -> bool:
 TOKENS_PER_CHUNK = 2**18  # bounds the working memory
 
 
-def tfidf(documents: Iterable[Iterable[str]], longest: int = 1, use_idf: bool = True) -> Matrix:
+# What features took from the first items that they were given, so that later ones get the same
+# columns. It starts empty.
+Learnt: TypeAlias = dict[Any, Any]
+
+
+class Terms(NamedTuple):
+    """What the columns of a matrix of counts stand for."""
+
+    ranks: dict[str, int]  # of the tokens, from 1
+    ngrams: Ints  # rising
+
+    @property
+    def base(self) -> int:
+        return len(self.ranks) + 2  # with room for no token, and for one not met
+
+    def columns_of(self, others: "Terms", longest: int) -> Ints:
+        """Where each of the others' n-grams stands among these, or -1."""
+        ranks = np.array([0, *(self.ranks.get(token, self.base - 1) for token in others.ranks)])
+        places = np.arange(longest)
+        digits = others.ngrams[:, None] // others.base**places % others.base
+        wanted = ranks[digits] @ self.base**places
+        at = self.ngrams.searchsorted(wanted).clip(max=len(self.ngrams) - 1)
+        return np.where(self.ngrams[at] == wanted, at, -1)
+
+
+def tfidf(
+    documents: Iterable[Iterable[str]], learnt: Learnt, longest: int = 1, use_idf: bool = True
+) -> Matrix:
     """Rows of unit length, from (1 + ln count) * (1 + ln((1 + documents) / (1 + those with it))).
 
-    This is `TfidfVectorizer(sublinear_tf=True, ngram_range=(1, longest))` on the given tokens.
+    This is `TfidfVectorizer(sublinear_tf=True, ngram_range=(1, longest))` on the given tokens. A
+    term that was not learnt has no column, but still counts in its row's length, as it does for a
+    trial's test items.
     """
-    matrix = count_ngrams(documents, range(1, longest + 1))
-    idf = np.ones(matrix.shape[1])
-    if use_idf:
-        idf += np.log((1 + matrix.shape[0]) / (1 + document_counts(matrix)))
+    from scipy import sparse
+
+    matrix, terms = count_ngrams(documents, range(1, longest + 1))
+    if not learnt:
+        documents_with = np.append(document_counts(matrix), 1)
+        idf = 1 + use_idf * np.log((1 + matrix.shape[0]) / (1 + documents_with))
+        learnt.update(terms=terms, idf=idf)
+    known, idf = learnt["terms"], learnt["idf"]
+    if known is not terms:
+        matrix.indices[:] = known.columns_of(terms, longest)[matrix.indices] % len(idf)
     for starts in _chunks(matrix.indptr):
         cells = slice(starts[0], starts[-1])
         weights = (1 + np.log(matrix.data[cells], dtype=float)) * idf[matrix.indices[cells]]
         matrix.data[cells] = unit_length(weights, starts)
-    return matrix
+    if known is terms:
+        return matrix
+    parts = matrix.data, matrix.indices, matrix.indptr
+    return sparse.csr_matrix(parts, shape=(matrix.shape[0], len(idf)))[:, :-1]
 
 
-def count_ngrams(documents: Iterable[Iterable[str]], lengths: range) -> Matrix:
+def count_ngrams(documents: Iterable[Iterable[str]], lengths: range) -> tuple[Matrix, Terms]:
     """A float32 CSR matrix of counts, with one empty column if no document has an n-gram.
 
     N-grams must fit in 63 bits, as three characters or two words always do.
     """
     from scipy import sparse
 
-    tokens, starts, base = _rank_tokens(documents)
-    chunks = [_count_chunk(tokens, own, base, lengths) for own in _chunks(starts)]
+    tokens, starts, terms = _rank_tokens(documents)
+    chunks = [_count_chunk(tokens, own, terms.base, lengths) for own in _chunks(starts)]
     ngrams = np.concatenate([own for own, _ in chunks])
     ngrams.sort()
-    ngrams = ngrams[np.diff(ngrams, prepend=-1) > 0]
+    if len(ngrams):
+        terms = terms._replace(ngrams=ngrams[np.diff(ngrams, prepend=-1) > 0])
     for own, counts in chunks:
-        counts.resize(counts.shape[0], max(len(ngrams), 1))
-        counts.indices[:] = np.searchsorted(ngrams, own)[counts.indices]
-    return sparse.vstack([counts for _, counts in chunks], format="csr")
+        counts.resize(counts.shape[0], len(terms.ngrams))
+        counts.indices[:] = np.searchsorted(terms.ngrams, own)[counts.indices]
+    return sparse.vstack([counts for _, counts in chunks], format="csr"), terms
 
 
 def document_counts(matrix: Matrix) -> Ints:
@@ -131,16 +171,16 @@ def unit_length(values: Floats, starts: Ints) -> Floats:
     return scaled
 
 
-def _rank_tokens(documents: Iterable[Iterable[str]]) -> tuple[Ints, Ints, int]:
-    """Each token's alphabetical rank from 1, where each document starts, and a bound on ranks."""
+def _rank_tokens(documents: Iterable[Iterable[str]]) -> tuple[Ints, Ints, Terms]:
+    """Each token's alphabetical rank, where each document starts, and terms without an n-gram."""
     codes: dict[str, int] = defaultdict(count().__next__)
     tokens, starts = array("i"), array("q", [0])
     for document in documents:
         tokens.fromlist(list(map(codes.__getitem__, document)))
         starts.append(len(tokens))
-    ranks = np.zeros(len(codes), np.int32)
-    ranks[[codes[token] for token in sorted(codes)]] = np.arange(1, len(codes) + 1)
-    return ranks[np.asarray(tokens)], np.asarray(starts), len(codes) + 1
+    ranks = dict(zip(sorted(codes), count(1)))
+    ranked = np.fromiter(map(ranks.__getitem__, codes), np.int32)[np.asarray(tokens)]
+    return ranked, np.asarray(starts), Terms(ranks, np.zeros(1, np.int64))
 
 
 def _count_chunk(tokens: Ints, starts: Ints, base: int, lengths: range) -> tuple[Ints, Matrix]:

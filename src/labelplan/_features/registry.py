@@ -1,7 +1,9 @@
 """The feature sets by name, what each needs of a pilot, and the choice among them."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.content import texts_by_name
@@ -11,7 +13,8 @@ from labelplan._encoder.coverage import Reader, suited
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL
 from labelplan._features import embeddings, frozen, numbers, wsd
 from labelplan._features.counts import build_chars, build_window, build_words
-from labelplan._features.ngrams import lacks_spaces
+from labelplan._features.matrices import Builder, side_by_side
+from labelplan._features.ngrams import Learnt, lacks_spaces
 from labelplan._features.numbers import build_nothing, build_vectors
 from labelplan._features.several import build_several
 
@@ -24,7 +27,7 @@ class Need:
 
 @dataclass(frozen=True)
 class FeatureSet:
-    build: Callable[..., list[Matrix]]  # (pilot, each task's rows[, model]) -> a matrix a task
+    build: Callable[..., Matrix]  # a Builder, which also takes a `model` if there is a reader
     need: Need
     reader: Callable[..., Reader] | None = None  # ([model]), for the features of an encoder
     extra: str | None = None
@@ -74,37 +77,65 @@ def choose_features(name: str, pilot: Pilot) -> str:
     """Check that the pilot has what the named features need, or resolve `auto`."""
     if name == "auto":
         return _automatic(pilot)
-    found = _look_up(name)
-    if not found.need.met_by(pilot):
-        raise InputError(f"--features {name} needs {found.need.what}, or use --features auto.")
-    if found.extra:
-        check_installed(found.extra, f"--features {name.partition(':')[0]}")
-    return name
+    for part in parts_of(name):
+        found = _look_up(part)
+        if not found.need.met_by(pilot):
+            raise InputError(f"--features {part} needs {found.need.what}, or use --features auto.")
+        if found.extra:
+            check_installed(found.extra, f"--features {part.partition(':')[0]}")
+    return "+".join(parts_of(name))
+
+
+def parts_of(name: str) -> list[str]:
+    """The sets in A+B. A model's name may hold a + too, but not before a set's name."""
+    parts = re.split(rf"\s*\+\s*(?=(?:{'|'.join(FEATURE_SETS)})\s*(?:[:+]|$))", name)
+    return list(dict.fromkeys(parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """From items to a float32 matrix, CSR or dense, with at least one column.
+
+    The first items that it is given set the columns, without their labels. Each named set has
+    rows of about unit length, or zero where an item is empty.
+    """
+
+    builders: Sequence[Builder]
+    learnt: Learnt = field(default_factory=dict)
+
+    def of(self, pilot: Pilot, rows: Ints) -> Matrix:
+        first, *others = (
+            build(pilot, rows, self.learnt.setdefault(n, {}))
+            for n, build in enumerate(self.builders)
+        )
+        return side_by_side([first, *others]) if others else first
+
+
+def builders_of(name: str, pilot: Pilot) -> list[Builder]:
+    builders, names = [], [*texts_by_name(pilot.items["text"])]
+    for part in parts_of(choose_features(name, pilot)):
+        found = _look_up(part)
+        build = found.build
+        if reader := feature_reader(part):
+            build = partial(build, model=suited(reader, pilot.items["text"].tolist()).name)
+        is_several = len(names) > 1 and found.need in (TEXT, TARGETS)
+        builders.append(partial(build_several, build, names) if is_several else build)
+    return builders
 
 
 def build_features(name: str, pilot: Pilot, rows: Sequence[Ints]) -> list[Matrix]:
-    """A float32 matrix, CSR or dense, for each task's rows of `pilot.items`.
-
-    Each is fitted on its own rows without labels, has at least one column, and has rows of about
-    unit length, or zero where an item is empty.
-    """
-    name = choose_features(name, pilot)
-    reader = feature_reader(name)
-    model = [suited(reader, pilot.items["text"].tolist()).name] if reader else []
-    found, texts = _look_up(name), texts_by_name(pilot.items["text"])
-    if len(texts) > 1 and found.need in (TEXT, TARGETS):
-        return build_several(lambda *stacked: found.build(*stacked, *model), texts, pilot, rows)
-    return found.build(pilot, rows, *model)
+    """A matrix for each task's rows of `pilot.items`, with columns of its own."""
+    builders = builders_of(name, pilot)
+    return [Features(builders).of(pilot, own) for own in rows]
 
 
 def feature_reader(name: str) -> Reader | None:
     """The encoder behind the features, if they have one."""
-    base, *model = name.split(":", 1)
-    found = FEATURE_SETS.get(base)
-    if not (found and found.reader):
-        return None
-    multilingual = None if model else found.reader(MULTILINGUAL_MODEL)
-    return replace(found.reader(*model), multilingual=multilingual)
+    for base, *model in (part.split(":", 1) for part in parts_of(name)):
+        if (found := FEATURE_SETS.get(base)) and found.reader:
+            multilingual = None if model else found.reader(MULTILINGUAL_MODEL)
+            return replace(found.reader(*model), multilingual=multilingual)
+    return None
 
 
 def _look_up(name: str) -> FeatureSet:
@@ -112,7 +143,10 @@ def _look_up(name: str) -> FeatureSet:
     found = FEATURE_SETS.get(base)
     if found is None or (colon and not (model and found.reader)):
         names = (key + "[:MODEL]" * bool(each.reader) for key, each in FEATURE_SETS.items())
-        raise InputError(f'There are no features "{name}". Choose from: auto, {", ".join(names)}.')
+        raise InputError(
+            f'There are no features "{name}". Choose from: auto, {", ".join(names)}. Join '
+            "several with +."
+        )
     return found
 
 

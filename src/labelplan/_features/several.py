@@ -1,6 +1,6 @@
 """The features of items that have several texts: each text, the whole, and how they relate."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -8,34 +8,32 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Floats, Ints, Matrix
+from labelplan._core.content import texts_by_name
 from labelplan._core.pilot import Pilot
+from labelplan._features.matrices import Builder, joined, texts_of
+from labelplan._features.ngrams import Learnt
 
 BANDS = 8  # into which a measure is cut, so that a linear model can follow a curve
 MOST_COMPARED = 4  # texts of which every pair is related; with more, each is to the next
 
 
 def build_several(
-    build: Callable[[Pilot, Sequence[Ints]], list[Matrix]],
-    texts: Mapping[str, Sequence[str]],
-    pilot: Pilot,
-    rows: Sequence[Ints],
-) -> list[Matrix]:
+    build: Builder, names: Sequence[str], pilot: Pilot, rows: Ints, learnt: Learnt
+) -> Matrix:
     """`build` sees every text as an item of its own, so that they all get the same columns."""
-    first, *others = texts.values()
-    wholes = ["\n".join(own) for own in zip(*texts.values(), strict=True)]
-    offsets = pilot.items[["target_start", "target_end"]]
+    found = texts_by_name(texts_of(pilot, rows))
+    first, *others = texts = [found.get(name, [""] * len(rows)) for name in names]
+    wholes = ["\n".join(own) for own in zip(*texts, strict=True)]
+    offsets = pilot.items[["target_start", "target_end"]].iloc[rows]
     parts = [offsets.assign(text=own) for own in (wholes, first)]  # a target is in the first text
     parts += [offsets.assign(text=own, target_start=-1, target_end=-1) for own in others]
     stacked = replace(pilot, items=pd.concat(parts, ignore_index=True))
-    places = [np.add.outer(np.arange(len(parts)) * len(first), own) for own in rows]
+    matrix = build(stacked, np.arange(len(stacked.items)), learnt.setdefault("each", {}))
     lengths = np.log1p(stacked.items["text"].str.len().to_numpy(float))
-    return [
-        _side_by_side(matrix, lengths[own])
-        for matrix, own in zip(build(stacked, [own.ravel() for own in places]), places, strict=True)
-    ]
+    return _related(matrix, lengths.reshape(len(parts), -1), learnt)
 
 
-def _side_by_side(matrix: Matrix, lengths: Floats) -> Matrix:
+def _related(matrix: Matrix, lengths: Floats, learnt: Learnt) -> Matrix:
     """`lengths` is [part, item], with the whole as part 0, and `matrix` has the parts in turn.
 
     Two texts relate by their product, as in Conneau et al. (2017), by its sum, which is their
@@ -53,23 +51,10 @@ def _side_by_side(matrix: Matrix, lengths: Floats) -> Matrix:
     for a, b in pairs:
         products.append(each[a].multiply(each[b]))
         measures += [products[-1].sum(axis=1).A1, lengths[a + 1] - lengths[b + 1]]
-    bands = sparse.csr_matrix(np.hstack([_bands(own) for own in measures]))
-    blocks = [whole, _joined(each), _joined([_joined(products), _joined([bands])])]
-    found = sparse.diags((lengths[1:] > 0).any(axis=0).astype(float)) @ _joined(blocks)
-    found = found.tocsr().astype(np.float32).sorted_indices()
-    return found if sparse.issparse(matrix) else found.toarray()
-
-
-def _bands(values: Floats) -> Floats:
-    """As [item, band]: whether the value lies above or below each of the items' quantiles."""
-    edges = np.quantile(values.round(5), np.arange(1, BANDS) / BANDS)
-    return np.sign(values.round(5)[:, None] - edges)
-
-
-def _joined(blocks: Sequence[Matrix]) -> Matrix:
-    """Side by side, with rows of unit length."""
-    from scipy import sparse
-
-    matrix = sparse.hstack(blocks, format="csr")
-    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1).A1)
-    return sparse.diags(1 / np.where(lengths > 0, lengths, 1)) @ matrix
+    # Whether each measure lies above or below each of the items' quantiles.
+    values = np.round(measures, 5).T[:, :, None]
+    edges: Floats = learnt.setdefault("edges", np.quantile(values[:, :, 0], np.arange(1, BANDS) / BANDS, 0))
+    bands = np.sign(values - edges.T).reshape(n_items, -1)
+    blocks = [whole, joined(each), joined([joined(products), joined([bands])])]
+    found = sparse.diags((lengths[1:] > 0).any(axis=0).astype(np.float32)) @ joined(blocks)
+    return found.tocsr().sorted_indices() if sparse.issparse(matrix) else found.toarray()

@@ -15,6 +15,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._features.counts import Marked, context_words, marked_texts, nearby_words
 from labelplan._features.matrices import Block, weigh_blocks
+from labelplan._features.ngrams import Learnt
 
 USUAL_FOLDERS = (
     "/usr/share/wordnet",  # Debian and Ubuntu
@@ -271,12 +272,10 @@ def topics(wordnet: WordNet, clause: Clause) -> list[str]:
 GROUPS = ("lexical", "syntactic", "semantic")
 
 
-def build(pilot: Pilot, rows: Sequence[Ints], groups: Sequence[str] = GROUPS) -> list[Matrix]:
-    by_group = _blocks(find_wordnet())
-    blocks = [block for group in groups for block in by_group[group]]
-    tasks = [marked_texts(pilot, own) for own in rows]
-    parses = iter(parse([item.text for task in tasks for item in task]))
-    return [weigh_blocks([Clause(item, next(parses)) for item in task], blocks) for task in tasks]
+def build(pilot: Pilot, rows: Ints, learnt: Learnt, groups: Sequence[str] = GROUPS) -> Matrix:
+    by_group, items = _blocks(find_wordnet()), marked_texts(pilot, rows)
+    clauses = list(map(Clause, items, parse([item.text for item in items])))
+    return weigh_blocks(clauses, [block for group in groups for block in by_group[group]], learnt)
 
 
 def _blocks(wordnet: WordNet) -> dict[str, list[Block]]:

@@ -14,19 +14,30 @@ class TrainingSchedule:
     """A training set that grows: at step s, `rows[s]` takes `labels[s]` or, if NO_LABEL, none.
 
     The learner fits once for each of `stops`, which never fall, on the steps before it. Rows
-    that are `picked` are no random sample, so they should train but not set a threshold.
+    that are `picked` are no random sample, so they should train but not set a threshold. Each step
+    may have a weight, which multiplies its row's loss as scikit-learn's `sample_weight` does.
     """
 
     rows: Ints
     labels: Ints
     stops: Ints
     picked: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    weights: Floats | None = None
+
+    @property
+    def step_weights(self) -> Floats:
+        return np.ones(len(self.rows)) if self.weights is None else self.weights
 
     def training_set(self, stop: int) -> tuple[Ints, Ints]:
         """The rows that have a label after `stop` steps, in the order bought, and their labels."""
-        latest = dict(zip(self.rows[:stop].tolist(), self.labels[:stop].tolist(), strict=True))
-        rows, labels = np.array(list(latest), int), np.array(list(latest.values()), int)
-        return rows[labels != NO_LABEL], labels[labels != NO_LABEL]
+        steps = self.in_force(stop)
+        return self.rows[steps], self.labels[steps]
+
+    def in_force(self, stop: int) -> Ints:
+        """For each of those rows, the step that gave it its label."""
+        latest = dict(zip(self.rows[:stop].tolist(), range(stop), strict=False))
+        steps = np.array(list(latest.values()), int)
+        return steps[self.labels[steps] != NO_LABEL]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +126,7 @@ class LaneSchedule(NamedTuple):
 
     rows: Ints
     labels: Ints
+    weights: Floats
     picked: Bools  # [step] whether its row stays out of the tallies
     first: Ints  # [lane] its first step
     stops: Ints  # [lane, fit] the step before which it fits

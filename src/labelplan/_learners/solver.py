@@ -4,7 +4,8 @@ Each lane minimises LinearSVC's objective over its own rows x and signs y:
 
     (|w|^2 + b^2) / 2 + sum(C * max(0, 1 - y * (w.x + b))^2)
 
-by dual coordinate descent (Hsieh et al. 2008, algorithm 1). C may differ between the two signs.
+by dual coordinate descent (Hsieh et al. 2008, algorithm 1). C may differ between the two signs,
+and is multiplied by each row's weight.
 With a = y * alpha, w = sum(a * x) and b = sum(a), and the best a for one row, the others held
 still, is
 
@@ -30,12 +31,14 @@ TOLERANCE, LOOSEST = 0.001, 0.035
 RELAXATION = 1.25  # overshooting each step saves passes (Mangasarian and Musicant 1999)
 MAX_PASSES = 1000  # LinearSVC's own limit
 SPAN_PASSES = 2
+LEAST_WEIGHT = 1e-6
 ROWS_AHEAD, CACHE_LINE = 2, 16  # the second in entries
 
 
 class _Model(NamedTuple):
     signs: Floats  # [row, lane] y
     duals: Floats  # [row, lane] a
+    slackness: Floats  # [row, lane] 1 / the row's weight
     weights: Floats  # [column, lane] w, then b, then the last sweep's largest projected gradient
     ridges: Floats  # [2, lane] the mean of the two signs' ridges, and half their difference
 
@@ -71,9 +74,9 @@ def _add(x: Rows, row: int, change: Any, weights: Floats) -> None:
 
 
 @numba.njit(inline="always")
-def _ridge(ridges: Floats, y: Any) -> Any:
+def _ridge(model: _Model, row: int, y: Any) -> Any:
     """Each lane's ridge for a row whose sign is `y`."""
-    return load(ridges, 0) + y * load(ridges, 1)
+    return (load(model.ridges, 0) + y * load(model.ridges, 1)) * load(model.slackness, row)
 
 
 @numba.njit(inline="always")
@@ -85,6 +88,7 @@ def _look_ahead(x: Rows, order: Ints, place: int, model: _Model) -> None:
     prefetch(x.private, later)
     prefetch(model.signs, later * LANES)
     prefetch(model.duals, later * LANES)
+    prefetch(model.slackness, later * LANES)
     start = x.starts[order[min(place + ROWS_AHEAD, len(order) - 1)]]
     for entry in start, start + CACHE_LINE:
         prefetch(x.values, entry)
@@ -94,13 +98,13 @@ def _look_ahead(x: Rows, order: Ints, place: int, model: _Model) -> None:
 @kernel
 def _sweep(x: Rows, order: Ints, model: _Model) -> None:
     """Update each row in `order` once, and store each lane's largest projected gradient."""
-    signs, duals, weights, ridges = model
+    signs, duals, _, weights, _ = model
     zero = spread(0.0)
     bias, worst = load(weights, x.n_columns), zero
     for place, row in enumerate(order):
         _look_ahead(x, order, place, model)
         y, a = load(signs, row), load(duals, row)
-        ridge = _ridge(ridges, y)
+        ridge = _ridge(model, row, y)
         curvature = spread(x.length[row]) + ridge
         slack = y - _dot(x, row, weights) - bias - (spread(x.private[row]) + ridge) * a
         best = y * larger(y * (a + slack * (spread(RELAXATION) / curvature)), zero)
@@ -136,7 +140,7 @@ def _leave_one_out(
         span[i] = sum over k of x[i, k]^2 / (precision[k] - row i's own term),
         precision[k] = 1 + sum over support vectors j of x[j, k]^2 / (ridge + span[j]).
     """
-    signs, duals, weights, ridges = model
+    signs, duals, _, weights, _ = model
     one, dense = spread(1.0), len(x.columns) == 0
     for _ in range(SPAN_PASSES):
         for row in order:
@@ -147,7 +151,7 @@ def _leave_one_out(
                 column, square = k - start if dense else x.columns[k], spread(x.values[k] ** 2)
                 span = span + square / larger(load(precision, column) - square * pull, one)
             supports = y * a / larger(y * a, spread(1e-30))
-            change = supports / (_ridge(ridges, y) + span) - pull
+            change = supports / (_ridge(model, row, y) + span) - pull
             store(pulls, row, pull + change)
             store(precision, x.n_columns, load(precision, x.n_columns) + change)
             for k in range(start, end):
@@ -190,7 +194,7 @@ def fit_along(
     n_rows = len(x.length)
     weights = np.zeros((x.n_columns + 2, LANES), np.float32)
     signs, duals = np.zeros((n_rows, LANES), np.float32), np.zeros((n_rows, LANES), np.float32)
-    model = _Model(signs, duals, weights, np.ones((2, LANES), np.float32))
+    model = _Model(signs, duals, np.ones_like(duals), weights, np.ones((2, LANES), np.float32))
     model.ridges[1] = 0
     left_out, tallied = np.empty_like(duals), np.zeros_like(signs)
     order, seen, n_seen = np.empty(n_rows, np.uint32), np.zeros(n_rows, np.bool_), 0
@@ -201,6 +205,7 @@ def fit_along(
             for s in range(step[lane], schedule.stops[lane, fit]):
                 row, label, changed = schedule.rows[s], schedule.labels[s], True
                 signs[row, lane] = 0 if label < 0 else 1 if label == schedule.positive[lane] else -1
+                model.slackness[row, lane] = 1 / max(schedule.weights[s], LEAST_WEIGHT)
                 tallied[row, lane] = 0 if schedule.picked[s] else signs[row, lane]
                 if label >= 0 and not seen[row]:
                     seen[row], order[n_seen] = True, row

@@ -161,6 +161,7 @@ class Svm(Learner):
         first = np.cumsum([0] + [len(schedule.rows) for schedule in schedules])
         rows = np.concatenate([schedule.rows for schedule in schedules], dtype=np.int64)
         labels = np.concatenate([schedule.labels for schedule in schedules], dtype=np.int64)
+        trust = np.concatenate([own.step_weights for own in schedules], dtype=np.float64)
         picked = np.concatenate([np.isin(own.rows, own.picked) for own in schedules])
         sizes = np.array([_class_sizes(schedule, n_classes) for schedule in schedules])
         weights = _class_weights(sizes, positive) if self.metric else np.ones((*sizes.shape, 2))
@@ -179,7 +180,9 @@ class Svm(Learner):
             group = by_length[start : start + LANES]
             own, told = schedule_of[group], class_of[group]
             ends = stops[own] + first[own, None]
-            lanes = LaneSchedule(rows, labels, picked, first[own], ends, told, ridges[own, told])
+            lanes = LaneSchedule(
+                rows, labels, trust, picked, first[own], ends, told, ridges[own, told]
+            )
             found[own, told], missed = self._fit_lanes(x, lanes, test, positive)
             unconverged += missed
         if n_classes == 2:
