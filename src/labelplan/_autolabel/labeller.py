@@ -44,7 +44,7 @@ class Labeller:
     def __post_init__(self) -> None:
         if not self.served_name.strip():
             raise InputError("Name the model with --model NAME, as its server knows it.")
-        _check_address(self.base_url)
+        check_address(self.base_url)
         _check_classes(self.classes)
         for name, (low, high) in _RANGES.items():
             check_range(name, getattr(self, name), low, high)
@@ -71,14 +71,7 @@ class Labeller:
 
     @property
     def is_local(self) -> bool:
-        """Servers print 0.0.0.0 or :: as their address, and both mean this machine."""
-        host = (urlsplit(self.address).hostname or "").rstrip(".")
-        with suppress(OSError, ValueError):  # short forms, such as 127.1
-            host = socket.inet_ntoa(socket.inet_aton(host.removeprefix("::ffff:")))
-        try:
-            return ip_address(host).is_loopback or ip_address(host).is_unspecified
-        except ValueError:
-            return host.split(".")[-1] == "localhost"
+        return is_local(self.address)
 
     @property
     def is_priced(self) -> bool:
@@ -89,12 +82,24 @@ class Labeller:
         return paid / TOKENS_PRICED
 
 
-def _check_address(address: str) -> None:
+def is_local(address: str) -> bool:
+    """Servers print 0.0.0.0 or :: as their address, and both mean this machine."""
+    host = (urlsplit(address).hostname or "").rstrip(".")
+    with suppress(OSError, ValueError):  # short forms, such as 127.1
+        host = socket.inet_ntoa(socket.inet_aton(host.removeprefix("::ffff:")))
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host.split(".")[-1] == "localhost"
+
+
+def check_address(address: str, example: str = _ADDRESS, secret: str = "LABELPLAN_API_KEY") -> None:
     """The messages leave the address out, since it may hold a secret."""
+    flag = example.split()[0]
     if not address.strip():
         raise InputError(
             "There is no default address, so that your texts go only where you say. "
-            f"Name the server, as in {_ADDRESS}."
+            f"Name the server, as in {example}."
         )
     try:
         parts = urlsplit(address.strip())
@@ -102,11 +107,11 @@ def _check_address(address: str) -> None:
     except ValueError:
         is_whole = False
     if not is_whole or not address.strip().isprintable():
-        raise InputError(f"--base-url is not a web address. Write it as in {_ADDRESS}.")
+        raise InputError(f"{flag} is not a web address. Write it as in {example}.")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError(
-            "--base-url holds a password or a query, and addresses are shown and stored. "
-            "Leave that part out, and put any key in the environment as LABELPLAN_API_KEY."
+            f"{flag} holds a password or a query, and addresses are shown and stored. "
+            f"Leave that part out, and put any key in the environment as {secret}."
         )
 
 

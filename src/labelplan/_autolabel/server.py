@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.credentials import credentials
@@ -10,7 +11,28 @@ from labelplan._autolabel.outcome import Outcome, Then, lost, outcome_of
 from labelplan._autolabel.prompt import Request
 from labelplan._core.errors import InputError, check_installed
 
+if TYPE_CHECKING:
+    from httpx2 import Client
+
 SAID_CHARACTERS = 300
+
+
+def client_for(address: str, is_local: bool, has_key: bool, **settings: Any) -> "Client":
+    import httpx2
+
+    if has_key and not is_local and address.lower().startswith("http:"):
+        logging.getLogger("labelplan").warning(
+            "The key travels unencrypted, as the address starts with http and not https."
+        )
+    try:
+        # A redirect, or a proxy before a local server, takes the texts to another host.
+        return httpx2.Client(follow_redirects=False, trust_env=not is_local, **settings)
+    except (httpx2.InvalidURL, ValueError, OSError, ImportError):
+        raise InputError(  # without the cause, which may quote a proxy's password
+            "The environment names a proxy or a certificate that cannot be used. Check "
+            "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, which start with http://, https:// or, with "
+            'the extra "llm", socks5://, and then NO_PROXY and SSL_CERT_FILE.'
+        ) from None
 
 
 class Server:
@@ -24,25 +46,15 @@ class Server:
         except (httpx2.InvalidURL, UnicodeError) as error:
             raise InputError(f"--base-url is not a web address ({error}).") from error
         self._key = headers.get("authorization", "").removeprefix("Bearer ")
-        if self._key and not labeller.is_local and self._url.scheme == "http":
-            logging.getLogger("labelplan").warning(
-                "The key travels unencrypted, as the address starts with http and not https."
-            )
-        try:
-            self._client = httpx2.Client(
-                headers=headers,
-                timeout=labeller.timeout,
-                limits=httpx2.Limits(max_connections=labeller.concurrency),
-                # A redirect, or a proxy before a local server, takes the texts to another host.
-                follow_redirects=False,
-                trust_env=not labeller.is_local,
-            )
-        except (httpx2.InvalidURL, ValueError, OSError):
-            raise InputError(  # without the cause, which may quote a proxy's password
-                "The environment names a proxy or a certificate that cannot be used. Check "
-                "HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, which start with http://, https:// or "
-                "socks5://, and then NO_PROXY and SSL_CERT_FILE."
-            ) from None
+        limits = httpx2.Limits(max_connections=labeller.concurrency)
+        self._client = client_for(
+            labeller.address,
+            labeller.is_local,
+            bool(self._key),
+            headers=headers,
+            timeout=labeller.timeout,
+            limits=limits,
+        )
 
     def close(self) -> None:
         self._client.close()
