@@ -15,12 +15,14 @@ if TYPE_CHECKING:
         demo,
         estimate,
         evaluate,
+        label,
         merge,
         next,
         plan,
         replay,
         start,
         status,
+        sync,
     )
     from labelplan._api.results import (
         Agreement,
@@ -29,11 +31,13 @@ if TYPE_CHECKING:
         Conversion,
         Estimates,
         Evaluation,
+        Label,
         Merge,
         Plan,
         Replay,
         Result,
         Status,
+        Sync,
         load,
     )
     from labelplan._core.errors import InputError
@@ -48,18 +52,21 @@ __all__ = [
     "Estimates",
     "Evaluation",
     "InputError",
+    "Label",
     "Merge",
     "Plan",
     "Prices",
     "Replay",
     "Result",
     "Status",
+    "Sync",
     "agreement",
     "autolabel",
     "convert",
     "demo",
     "estimate",
     "evaluate",
+    "label",
     "load",
     "merge",
     "next",
@@ -67,6 +74,7 @@ __all__ = [
     "replay",
     "start",
     "status",
+    "sync",
 ]
 
 _HOMES = ("_core.errors", "_core.prices", "_api.commands", "_api.results")  # the lightest first

@@ -57,7 +57,7 @@ class Command:
                 from labelplan._api import projects
 
                 del checked[self.arguments[0].name]
-                return projects.run(self.function, self._heeds(), folder, given(checked))
+                return projects.run(self.function, self.heeds(), folder, given(checked))
             for name, value in checked.items():
                 if options[name].project_only and value:
                     flag = options[name].flag
@@ -67,7 +67,7 @@ class Command:
             check_combination(self.function.__name__, given(checked))
             return self.function(**checked)
 
-    def _heeds(self) -> set[str]:
+    def heeds(self) -> set[str]:
         """In a project, next and status plan the next round, whose workbooks hold guidelines."""
         name, planning = self.function.__name__, COMMANDS["plan"].options
         more = {"status": planning, "next": {*planning, "guidelines"}}.get(name, ())

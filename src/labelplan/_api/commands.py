@@ -3,6 +3,7 @@
 Each imports its work only when called, so that `--help` loads no numerical library.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
 from labelplan._api import keywords
@@ -10,6 +11,7 @@ from labelplan._api.command import command, given
 from labelplan._api.keywords import Number, Place
 from labelplan._core.errors import InputError
 from labelplan._options.option import AMOUNT, COUNT_OR_FILE, Option
+from labelplan._options.options import OPTIONS
 
 if TYPE_CHECKING:
     from labelplan._api.results import (
@@ -19,10 +21,12 @@ if TYPE_CHECKING:
         Conversion,
         Estimates,
         Evaluation,
+        Label,
         Merge,
         Plan,
         Replay,
         Status,
+        Sync,
     )
     from labelplan._readers import PilotInput
 
@@ -247,6 +251,43 @@ def status(pilot: Place, **options: Unpack[keywords.ForStatus]) -> "Status":
         "status takes a project: a folder with a labelplan.toml. Check the path, or make one with "
         "`labelplan start DIR --items FILE --budget B --classes A,B`."
     )
+
+
+_PROJECT = Option("folder", "DIR", "The project's folder.")
+_TRUST = replace(OPTIONS["trust"], project_only=False)  # these two open the project themselves
+
+
+@command(_PROJECT, "watch", "tool_url", _TRUST)
+def sync(folder: Place, **options: Unpack[keywords.ForSync]) -> "Sync":
+    """Send a project's open rows to Label Studio, and bring back the answers.
+
+    The token is read from the environment variable LABELPLAN_TOOL_TOKEN. It is safe to stop at any
+    moment and to run again. The result is the project's status, with each person's address.
+
+    Examples
+    --------
+    >>> addresses = labelplan.sync("mail").links
+    >>> money_left = labelplan.sync("mail", watch=True).left
+    """
+    from labelplan._api import live
+
+    return live.sync(folder, given(options))
+
+
+@command(_PROJECT, "as_", "port", "no_browser", _TRUST)
+def label(folder: Place, **options: Unpack[keywords.ForLabel]) -> "Label":
+    """Label a person's rows of a project, in a browser.
+
+    It serves the page to this machine alone until it is interrupted, and then returns the
+    project's status. Each answer is saved as it is given.
+
+    Examples
+    --------
+    >>> still_owed = labelplan.label("mail", as_="annotator-a").outstanding
+    """
+    from labelplan._api import live
+
+    return live.label(folder, given(options))
 
 
 @command("budget", "target", "label_price", "adjudication_price", "pool", "out")

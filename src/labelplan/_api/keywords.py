@@ -203,6 +203,22 @@ class ForAutolabel(_Asking, _Items, _Writing, _InProject, total=False):
 
 class ForStart(_Spending, _Comparing, _HandingOut, _Asking, total=False):
     pilot: "PilotInput | None"
+    tool_url: str | None
 
 
 class ForStatus(_Changes, _Running, _Writing, _InProject): ...
+
+
+class _Live(_InProject, total=False):
+    announce: Callable[[str], None] | None
+
+
+class ForSync(_Live, total=False):
+    watch: bool | None
+    tool_url: str | None
+
+
+class ForLabel(_Live, total=False):
+    as_: str | None
+    port: int | None
+    no_browser: bool | None

@@ -1,8 +1,8 @@
 """Running a command on a project: the folder supplies its pilot, its pool and its options."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from labelplan._options.option import subset
 from labelplan._project.dealing import hand_out_next
 from labelplan._project.folder import INPUTS, RECORD, ROUNDS, SETTINGS, VERSION, locked
 from labelplan._project.jobs import opened, options_for, pilot_for, whole_of, with_sources_of
+from labelplan._project.ledger import CANCELLED
 from labelplan._project.merging import learners_answers, merge
 from labelplan._project.project import Project
-from labelplan._project.settings import raise_version, read_settings
+from labelplan._project.settings import read_settings, write_setting
 from labelplan._project.status import status
 from labelplan._project.trust import check_trust, trust, with_own_files
 
@@ -34,27 +35,33 @@ def run(
     """`function` is the command's, and `takes` holds the settings that it heeds."""
     name = function.__name__
     _check_out(folder, flags)
-    changes = name in _CHANGE_THE_PROJECT
-    accepts, flags = flags.get("trust"), {key: flags[key] for key in flags.keys() - {"trust"}}
-    with locked(folder) if changes else nullcontext():
-        settings = read_settings(folder)
-        reaching = with_own_files(folder, settings)
-        if accepts:
-            trust(folder, reaching)
-        else:
-            check_trust(folder, reaching, {"items", "pilot", *takes} - flags.keys())
-        trust(folder, {key: value for key, value in flags.items() if key in settings})
-        project = opened(folder, settings, flags)
+    with in_use(folder, takes, flags, changes=name in _CHANGE_THE_PROJECT) as project:
+        flags = subset(flags, flags.keys() - {"trust"})
         check_combination(
             name, flags, subset({"pool": 0, **project.settings}, _checked(name, takes))
         )
         if name not in _NEED_NO_LABELS:
             _check_has_labels(project)
         with in_currency(current_currency() or project.settings.get("currency")):
-            result = _result(function, takes, project, dict(flags))
+            return _result(function, takes, project, flags)
+
+
+@contextmanager
+def in_use(
+    folder: Path, takes: Collection[str], flags: Mapping[str, Any], *, changes: bool
+) -> Iterator[Project]:
+    """The project, once the settings in `takes` are trusted. What was read is saved at the end."""
+    with locked(folder) if changes else nullcontext():
+        settings = read_settings(folder)
+        reaching = with_own_files(folder, settings)
+        if flags.get("trust"):
+            trust(folder, reaching)
+        else:
+            check_trust(folder, reaching, {"items", "pilot", *takes} - flags.keys())
+        trust(folder, {key: value for key, value in flags.items() if key in settings})
+        yield (project := opened(folder, settings, flags))
         # Only now, so that a command that is refused changes nothing.
         (_save if changes else _save_if_free)(project)
-        return result
 
 
 def _checked(name: str, takes: Collection[str]) -> set[str]:
@@ -98,7 +105,9 @@ def _result(
             )
             result = Batch(**vars(findings), **as_rows(table), **more, reading=reading)
         case "status":
-            result = Status(**vars(status(project, flags)), reading=reading)
+            skipped = int((project.live["state"] == CANCELLED).sum())
+            found = vars(status(project, flags))
+            result = Status(**found, reading=reading, skipped=skipped, comments=project.comments)
         case _:
             if options.get("budget", 1) <= 0:
                 raise InputError(
@@ -113,7 +122,8 @@ def _result(
 def _save(project: Project) -> None:
     project.record.save()
     if project.settings["version"] < VERSION:
-        raise_version(project.folder)
+        # So that an earlier labelplan will not work beside the record.
+        write_setting(project.folder, "version", VERSION)
 
 
 def _save_if_free(project: Project) -> None:

@@ -23,7 +23,7 @@ from labelplan._estimates.shares import ShareFindings
 from labelplan._files.writing import write_files
 from labelplan._forecast.findings import PlanFindings
 from labelplan._options.keywords import with_keywords
-from labelplan._project.project import StatusFindings
+from labelplan._project.project import Comment, StatusFindings
 from labelplan._replay.findings import ReplayFindings
 from labelplan._report.agreement_page import agreement_page
 from labelplan._report.estimate_pages import evaluation_page, sample_page, shares_page
@@ -37,6 +37,8 @@ from labelplan._report.work_pages import (
     in_project,
     status_page,
     summary_page,
+    with_exchange,
+    with_remarks,
 )
 from labelplan._rounds.round import BatchFindings
 
@@ -222,15 +224,36 @@ class Status(Result, StatusFindings):
 
     command = "status"
     reading: Reading
+    skipped: int = 0  # rows, which are unpaid and count among their round's cancelled
+    comments: tuple[Comment, ...] = ()
 
     def _page(self) -> Page:
-        return status_page(self, self.reading)
+        return with_remarks(status_page(self, self.reading), self.skipped, self.comments)
 
 
 class Start(Status):
     """The same, for a project that has just begun."""
 
     command = "start"
+
+
+class Label(Status):
+    """The same, once the page has been closed."""
+
+    command = "label"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Sync(Status):
+    """The same, with what went to Label Studio and what came back."""
+
+    command = "sync"
+    sent: int  # tasks
+    collected: int  # answers that were new or edited
+    links: dict[str, str]  # where each person labels
+
+    def _page(self) -> Page:
+        return with_exchange(super()._page(), self.sent, self.collected, self.links)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -288,7 +311,7 @@ class Conversion(Result):
         return summary_page(answer, counts, self.reading)
 
 
-_WORK = Batch, Merge, Conversion, Autolabel, Start, Status
+_WORK = Batch, Merge, Conversion, Autolabel, Start, Status, Label, Sync
 _KINDS = {kind.command: kind for kind in (Plan, Replay, Agreement, Estimates, Evaluation, *_WORK)}
 # What parsing, validating or showing raises where a value is missing or does not fit the rest.
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)

@@ -71,7 +71,7 @@ def _argument(option: Option) -> click.Argument:
 
 def _flag(option: Option) -> click.Option:
     return click.Option(
-        [option.flag],
+        [option.flag, option.name],
         metavar=option.value or None,
         help=option.help.replace("`", "") + (" Repeatable." if option.keys else ""),
         is_flag=None if option.value else True,  # False would make click refuse "-1" as a value

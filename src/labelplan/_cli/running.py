@@ -14,6 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from labelplan._api.command import Command
 from labelplan._core.errors import InputError
 from labelplan._core.progress import listening
+from labelplan._demo import try_the_page
 from labelplan._report.terminal import plain, print_notices, print_page, print_warning
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
@@ -27,7 +28,11 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     errors = Console(stderr=True)
     steps = "Texts" if command.function.__name__ == "autolabel" else "Trials"
     try:
-        with _progress_bar(errors, steps) as progress, _showing_log(errors):
+        is_live = "announce" in command.options  # so it has news, and no end to count toward
+        with _progress_bar(errors, steps, is_live) as progress, _showing_log(errors):
+            if is_live:
+                news = errors if as_json else Console()
+                options["announce"] = lambda line: news.print(plain(line), soft_wrap=True)
             if "progress" in command.options:
                 options["progress"] = progress
             result = command.run(options)
@@ -45,6 +50,9 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
         print_page(page, Console(), errors)
     if options.get("out") and not options.get("dry_run"):
         errors.print(plain(f"Wrote {options['out']}", "dim"), soft_wrap=True)
+    if command.function.__name__ == "demo" and not as_json:
+        Console().print("\nTo try labelling on a scratch project, run:")
+        Console().print(plain(try_the_page()), soft_wrap=True)
 
 
 @contextmanager
@@ -64,10 +72,12 @@ def _showing_log(console: Console) -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar(console: Console, steps: str) -> Iterator[Callable[[int, int], None]]:
+def _progress_bar(
+    console: Console, steps: str, hidden: bool
+) -> Iterator[Callable[[int, int], None]]:
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
+        *columns, console=console, transient=True, disable=hidden or not console.is_terminal
     ) as bar:
         task = bar.add_task("Preparing", total=None)
         inner = bar.add_task("", visible=False)

@@ -27,7 +27,8 @@ def with_keywords(message: str, users_text: Any = ()) -> str:
     parts, done = [], 0
     while found := pattern.search(message, done):
         parts.append(message[done : found.start()])
-        option = OPTIONS.get((found["name"] or "").replace("-", "_"))
+        name = (found["name"] or "").replace("-", "_")
+        option = OPTIONS.get(name) or OPTIONS.get(f"{name}_")  # Python keeps `as` for itself
         text, done = _keyword(option, message, found.end()) if option else (found[0], found.end())
         parts.append(text)
     return "".join(parts) + message[done:]

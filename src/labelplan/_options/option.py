@@ -189,7 +189,7 @@ class Option:
 
     @property
     def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+        return "--" + self.name.removesuffix("_").replace("_", "-")
 
     def checked(self, value: Any) -> Any:
         """The value as the command gets it. Objects pass through untouched."""

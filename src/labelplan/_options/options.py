@@ -106,6 +106,27 @@ _HANDING_OUT = (
         project_only=True,
     ),
 )
+_LIVE = (
+    Option(
+        "tool_url",
+        "URL",
+        "The Label Studio server to keep in step with. Its token is read from "
+        "LABELPLAN_TOOL_TOKEN.",
+    ),
+    Option("watch", "", "Keep going, and deal each next round until the plan says stop."),
+    Option("as_", "NAME", "The person who labels. Default: the project's only one."),
+    Option(
+        "port",
+        "N",
+        "The page's port, or 0 for any. Default: 8642 if that is free.",
+        INTEGER,
+        within=(0, 65_535),
+    ),
+    Option("no_browser", "", "Print the page's address, and do not open it."),
+    Option(
+        "announce", "CALLBACK", "Called with each line of news. Default: print.", python_only=True
+    ),
+)
 _ASKING = (
     Option("classes", "A,B", "The classes that a label can be.", many=True),
     Option("guidelines", "FILE", "A text file that says how to label.", is_input=True),
@@ -283,6 +304,7 @@ TOPICS: Mapping[str, Sequence[Option]] = {
     "Spending": _SPENDING,
     "Prices": _PRICES,
     "Handing out work": _HANDING_OUT,
+    "Labelling live": _LIVE,
     "Asking a language model": _ASKING,
     "Kinds of label": _KIND,
     "Agreement and merging": _LABELS,

@@ -12,21 +12,20 @@ from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import is_model
 from labelplan._core.prices import money
 from labelplan._core.wording import capitalised
-from labelplan._files.tables import csv_bytes, for_excel
-from labelplan._files.writing import write_new_folder
 from labelplan._forecast.request import make_goal
-from labelplan._jobs.job import item_table
-from labelplan._jobs.parsing import read_guidelines
+from labelplan._project.answers import AnswerReader
+from labelplan._project.channels import Channel, Folder
+from labelplan._project.classes import ClassList
 from labelplan._project.fingerprints import check_items
-from labelplan._project.folder import BATCH, INPUTS, ROUND_FILE, round_folder, round_numbers
+from labelplan._project.folder import INPUTS, round_folder, round_numbers
+from labelplan._project.inbox import take_in
 from labelplan._project.jobs import reopened, team_for
-from labelplan._project.ledger import OUT, QUERIED
+from labelplan._project.ledger import OUT, QUERIED, dealt_rows
+from labelplan._project.opening import texts_of
 from labelplan._project.project import Project
 from labelplan._project.proposal import propose
-from labelplan._project.record import round_bytes
-from labelplan._rounds.round import BatchFindings, Proposal, Round, batch_findings, batch_table
-from labelplan._writers import HandOff, hand_off
-from labelplan._writers.sheets import sheet_names, workbooks
+from labelplan._rounds.round import BatchFindings, Proposal, Round, batch_findings
+from labelplan._writers.sheets import sheet_names
 
 HALF_A_CENT = 0.005
 
@@ -58,7 +57,9 @@ def hand_out_next(project: Project, flags: Mapping[str, Any]) -> Handed:
         steps += (*proposal.round.reasons, last)
     budget, done = flags.get("budget", project.left), not is_waiting and number is None
     findings = batch_findings(proposal, team, budget, project.everything.answered, done)
-    return Handed(findings, spread(_table(project, proposal.round)), steps, number, project.owed)
+    return Handed(
+        findings, spread(project.table_of(proposal.round.rows)), steps, number, project.owed
+    )
 
 
 def _cancelled(project: Project) -> tuple[Project, tuple[str, ...]]:
@@ -81,39 +82,32 @@ def _cancelled(project: Project) -> tuple[Project, tuple[str, ...]]:
 
 def hand_out(project: Project, dealt: Round, flags: Mapping[str, Any]) -> tuple[str, ...]:
     """Write the round's folder, and record it. Returns what to do in any annotation tool."""
-    table, settings = _table(project, dealt), {**project.settings, **flags}
-    dealt = replace(
-        dealt,
-        number=len(project.rounds) + 1,
-        classes=settings["classes"],
-    )
+    dealt = replace(dealt, number=len(project.rounds) + 1, classes=project.settings["classes"])
     if dealt.number in round_numbers(project.folder):
         raise InputError(
             f'"{round_folder(project.folder, dealt.number)}" is needed for the next round. If you '
             "made that folder yourself, move its files to the last round's folder."
         )
-    guidelines = read_guidelines(settings["guidelines"]) if "guidelines" in settings else ""
-    handed = HandOff({}, ())
-    if "to" in settings and len(for_people := table[~is_model(table)]):
-        pilot = project.pilot
-        handed = hand_off(
-            settings["to"], for_people, settings["classes"], pilot.reading, pilot.kind
-        )
-        handed = replace(handed, settings=handed.settings[:-1])  # a project reads them unasked
-    choices, kind = [*settings["classes"], *settings.get("missing", ())], project.everything.kind
-    files = {
-        ROUND_FILE: round_bytes(dealt),
-        BATCH: for_excel(csv_bytes(spread(table))),
-        **handed.files,
-    }
-    files |= workbooks(table[~is_model(table)], choices, guidelines, kind)
     # In this order a crash leaves no round, or one that its round.json will add to the record.
-    project.record.save()
-    write_new_folder(round_folder(project.folder, dealt.number), files)
+    steps = Folder(project.folder, flags=flags).send(project, dealt)
     project.record.add_round(dealt)
     check_items(project.record, project.given)
     project.record.save()
-    return handed.settings
+    return steps
+
+
+def exchange(project: Project, channel: Channel) -> tuple[Project, tuple[str, ...]]:
+    """Record what a live channel has got, and give it what is out. The caller holds the lock."""
+    record, classes = project.record, ClassList(project.settings)
+    record.save()
+    reader = AnswerReader(dealt_rows(record), texts_of(project.given), classes)
+    channel.collect(reader)
+    take_in(record, reader.dealt, reader.answers, classes)
+    if record.unsaved:
+        record.save()
+        project = reopened(project)
+    sent = [line for dealt in project.rounds for line in channel.send(project, dealt)]
+    return project, (*map(str, reader.queries), *sent)
 
 
 def _check_flags(project: Project, flags: Mapping[str, Any]) -> None:
@@ -129,16 +123,13 @@ def _check_flags(project: Project, flags: Mapping[str, Any]) -> None:
         )
 
 
-def _table(project: Project, dealt: Round) -> pd.DataFrame:
-    return batch_table(dealt.rows, item_table(project.everything), project.everything.labels)
-
-
 FILES_NAMED = 5
 
 
 def waiting_advice(project: Project) -> tuple[str, str]:
     """The steps as one text, and the name of the next command."""
-    command = "autolabel" if _models_to_run(project) else "next"
+    by_people = "sync" if "tool_url" in project.settings else "next"
+    command = "autolabel" if _models_to_run(project) else by_people
     return " ".join(waiting_steps(project)), command
 
 
@@ -156,11 +147,17 @@ def waiting_steps(project: Project) -> tuple[str, ...]:
                 f"Ask {model} with `{project.command('autolabel')} --model {name} --base-url URL`, "
                 f'or put its labels in "{folder}".'
             )
-    if people := set(out.loc[~is_model(out), "annotator"]):
+    if (people := set(out.loc[~is_model(out), "annotator"])) and "tool_url" in project.settings:
+        steps.append(
+            f"Run `{project.command('sync')}` to send people's rows to Label Studio and bring back "
+            "their answers. With --watch, it deals the later rounds too."
+        )
+    elif people:
         files = [f"{name}.xlsx" for name in sheet_names(people).values()]
         shown = ", ".join(files[:FILES_NAMED]) + (" and more" if files[FILES_NAMED:] else "")
         steps.append(
-            f'Have each person fill in their workbook ({shown}), and put it back in "{folder}".'
+            f'Have each person fill in their workbook ({shown}), and put it back in "{folder}". '
+            f"Or label in a browser, with `{project.command('label')} --as NAME`."
         )
     if (out["step"] == "adjudicate").any():
         steps.append("The adjudicator's answers are taken as right, so ask someone you trust.")

@@ -27,6 +27,10 @@ FOR_GIT = {
 }
 
 
+class UnavailableError(InputError):
+    """The project or a server cannot be used now, and may be later."""
+
+
 def project_folder(source: Any) -> Path | None:
     """The folder, if the source is a project or its settings file."""
     sources = source if isinstance(source, list | tuple) else [source]
@@ -81,7 +85,7 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
             logging.getLogger("labelplan").warning('Waiting for another command on "%s".', folder)
             lock.acquire(timeout=WAIT_SECONDS)
     except Timeout:
-        raise InputError(
+        raise UnavailableError(
             f'Another labelplan command is still working on "{folder}". Try again once it ends.'
         ) from None
     except OSError as error:

@@ -35,6 +35,8 @@ def take_in(record: Record, dealt: pd.DataFrame, found: Found, classes: ClassLis
         label = None if answer.query else classes.meant_by(answer.written)
         return label, class_key(answer.written) if label is None else ""
 
+    skips = {one.row: one for _, one in found if one.action}
+    found = [(number, one) for number, one in found if not one.action]
     standing = standing_answers(record)
     before = {(one.file, one.giver): one for one in record.answers}
     versions = {(one.slot, one.digest) for one in record.answers}
@@ -61,6 +63,9 @@ def take_in(record: Record, dealt: pd.DataFrame, found: Found, classes: ClassLis
                 continue
         record.add_answer(answer)
         standing[answer.slot] = answer
+    settled = {*record.cancelled, *record.skipped, *(one.row for one in standing.values())}
+    for row in sorted(skips.keys() - settled):
+        record.add_answer(skips[row])
     for slot, answer in standing.items():
         place = present.get((slot, meaning(answer)), answer)
         query = _contradiction(answer, rivals[slot]) if slot in rivals else answer.query

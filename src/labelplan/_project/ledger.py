@@ -30,7 +30,7 @@ def dealt_rows(record: Record) -> pd.DataFrame:
     )
     types = {"price": float, "item_price": float, "test": bool, "round": int}
     table = table.astype(dict.fromkeys(table.columns, object) | types)
-    return table.assign(cancelled=table.index.isin(record.cancelled))
+    return table.assign(cancelled=table.index.isin({*record.cancelled, *record.skipped}))
 
 
 def settle(
@@ -43,7 +43,7 @@ def settle(
     comes after its row was cancelled is used and paid for.
     `collected` holds the items that were labelled before the project.
     """
-    held, extra = _holders(_credited(answers, dealt["annotator"].unique()), dealt)
+    held, extra = _holders(credited(answers, dealt["annotator"].unique()), dealt)
     back = pd.DataFrame(held, [one.row for one in held], list(Answer._fields))
     table = dealt.join(back[_TEXTS + _NUMBERS + _COUNTS])
     table["state"] = np.where(table["cancelled"], CANCELLED, OUT)
@@ -80,7 +80,7 @@ def with_models_repriced(work: pd.DataFrame, money: float) -> pd.DataFrame:
     return work.assign(committed=committed)
 
 
-def _credited(answers: Sequence[Answer], people: Collection[str]) -> Iterator[Answer]:
+def credited(answers: Sequence[Answer], people: Collection[str]) -> Iterator[Answer]:
     """Each answer under the name of whoever gave it, which in a tool only the account shows.
 
     An account is a person's if it bears their name, or if it answered most of their tasks.

@@ -17,7 +17,7 @@ from labelplan._core.amendments import (
     check_excluded,
     renamed_classes,
 )
-from labelplan._core.content import grouped_by, texts_by_name
+from labelplan._core.content import grouped_by
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
 from labelplan._core.pilot import Pilot, Reading, is_model
@@ -25,6 +25,7 @@ from labelplan._core.sampling import RANDOM, with_picks
 from labelplan._files.folders import LAYOUT_FILES, data_files_in
 from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
+from labelplan._project.channels import Folder
 from labelplan._project.classes import DECLINED, ClassList
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import (
@@ -51,7 +52,6 @@ from labelplan._project.ledger import (
 )
 from labelplan._project.project import GOLD, LABEL_SECONDS, Project, Query, median_seconds
 from labelplan._project.record import Record, read_record, read_round
-from labelplan._project.returned_files import returned_files
 from labelplan._readers import ReadOptions, read_pool
 
 QUERIES_SHOWN = 10
@@ -103,15 +103,9 @@ def project_of(
     if "group" in settings:
         given = replace(given, items=grouped_by(given.items, settings["group"]))
     classes, dealt = ClassList(settings), dealt_rows(record)
-    texts = dict(zip(given.items["item"], given.items["text"], strict=True))
     check_items(record, given)
-    reader, names = AnswerReader(dealt, texts, classes), list(texts_by_name(texts.values()))
-    for number in round_numbers(folder):
-        for file in returned_files(folder, round_folder(folder, number), options, names):
-            if isinstance(file, Query):
-                reader.queries.append(file)
-            else:
-                reader.add(number, file)
+    reader = AnswerReader(dealt, texts_of(given), classes)
+    Folder(folder, options).collect(reader)
     standing = take_in(record, dealt, reader.answers, classes)
     check_items(record, given)
     work = settle(record, dealt, standing, set(given.labels["item"]))
@@ -140,6 +134,10 @@ def project_of(
     everything = replace(everything, reading=reading, kind=kind_of(settings))
     unread = tuple(query for query in reader.queries if query.row is None)
     return Project(folder, settings, record, given, work, answers, everything, (*queries,), unread)
+
+
+def texts_of(given: Pilot) -> dict[str, str]:
+    return dict(zip(given.items["item"], given.items["text"], strict=True))
 
 
 def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,9 +15,11 @@ from labelplan._core.basis import Basis
 from labelplan._core.content import in_groups_of
 from labelplan._core.pilot import Pilot, is_model
 from labelplan._forecast.request import make_goal
+from labelplan._jobs.job import item_table
+from labelplan._jobs.team import Row
 from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, total
 from labelplan._project.record import Record
-from labelplan._rounds.round import UNPLANNED, Round
+from labelplan._rounds.round import UNPLANNED, Round, batch_table
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ class Query:
 
     def __str__(self) -> str:
         return f"{self.file}{f', row {self.row}' if self.row else ''}: {self.problem}"
+
+
+@dataclass(frozen=True)
+class Comment:
+    item: str
+    annotator: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ class StatusFindings:
 
 
 LABEL_SECONDS = "label_seconds"  # the setting that keeps a pilot's timing
+TOOL_KEY = "tool_key"  # the setting by which `sync` knows its own work on a server
 GOLD = "gold"  # the annotator of the gold that a project was started with
 _CONTENT = ["task", "text", "target_start"]
 
@@ -123,8 +133,9 @@ class Project:
 
     @cached_property
     def live(self) -> pd.DataFrame:
-        """The rows that have given an answer that may be used, or may yet."""
-        return self.work[(self.work["state"] != CANCELLED) & ~self.by_excluded(self.work)]
+        """The rows that are not to be dealt again: those that are back, out or skipped."""
+        is_kept = (self.work["state"] != CANCELLED) | self.work.index.isin(self.record.skipped)
+        return self.work[is_kept & ~self.by_excluded(self.work)]
 
     @cached_property
     def owed(self) -> dict[str, int]:
@@ -192,6 +203,22 @@ class Project:
         repeats = used_first.duplicated(_CONTENT) & (used_first["text"] != "")
         pool = self.everything.take(items.loc[~is_used & ~repeats.sort_index(), "item"])
         return replace(pool, labels=pool.labels[:0], reading=replace(pool.reading, warnings=()))
+
+    @property
+    def choices(self) -> list[str]:
+        """What people choose from."""
+        return [*self.settings["classes"], *self.settings.get("missing", ())]
+
+    @property
+    def comments(self) -> tuple[Comment, ...]:
+        latest = {one.slot: one for one in (*self.record.answers, *self.record.skipped.values())}
+        return tuple(
+            Comment(one.item, one.annotator, one.comment) for one in latest.values() if one.comment
+        )
+
+    def table_of(self, rows: Sequence[Row]) -> pd.DataFrame:
+        """As in batch.csv."""
+        return batch_table(rows, item_table(self.everything), self.everything.labels)
 
     def by_excluded(self, rows: pd.DataFrame) -> "pd.Series[bool]":
         return by_excluded(rows, self.settings.get("exclude", ()))

@@ -8,6 +8,7 @@ import json
 import os
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -25,6 +26,9 @@ FIRST_LINE = f"{json.dumps({'schema': VERSION, 'command': 'record'})}\n".encode(
 
 Giver: TypeAlias = tuple[str, str, str, bool]  # an item, who answered, their account, and gold
 Slot: TypeAlias = tuple[str, str, str, str, bool]  # the same, with the row
+# A skipped row is unpaid, and is neither waited for nor dealt again. An undo takes back all that
+# its `file` has said of the row.
+SKIP, UNDO = "skip", "undo"
 
 
 class Answer(NamedTuple):
@@ -34,7 +38,7 @@ class Answer(NamedTuple):
     item: str
     annotator: str
     written: str
-    file: str = ""  # from the project's folder; none if `autolabel` got it
+    file: str = ""  # from the project's folder; or a live channel; none from `autolabel`
     line: int = 0  # its row in a sheet
     digest: str = ""  # of the file
     account: str = ""  # in a tool, where `annotator` is the person whom the task was meant for
@@ -46,6 +50,8 @@ class Answer(NamedTuple):
     seconds: float | None = None
     confidence: float | None = None
     cost: float | None = None  # as a model's file states it
+    action: str = ""  # SKIP or UNDO, in place of a label
+    comment: str = ""
 
     @property
     def giver(self) -> Giver:
@@ -77,10 +83,12 @@ class Record:
     answers: list[Answer] = field(default_factory=list)
     bills: list[Bill] = field(default_factory=list)
     cancelled: set[str] = field(default_factory=set)  # ids of rows
+    skipped: dict[str, Answer] = field(default_factory=dict)  # by row
     unsaved: list[bytes] = field(default_factory=list)
     _size: int = 0  # in bytes, when it was last read or saved
     _whole: int = 0  # the same, less a last line that a crash cut short
     _rows: dict[str, Row] = field(default_factory=dict)  # that wait for their round's own line
+    _undone: dict[str, tuple[int, str]] = field(default_factory=dict)  # answers before, and file
     _saving: threading.RLock = field(default_factory=threading.RLock)
 
     def add_round(self, dealt: Round) -> None:
@@ -150,13 +158,25 @@ class Record:
             case "item":
                 self.fingerprints[fields["item"]] = fields["fingerprint"]
             case "answer":
-                self.answers.append(_adapter(Answer).validate_python(fields))
+                answer = _adapter(Answer).validate_python(fields)
+                self.skipped.pop(answer.row, None)
+                if answer.action == SKIP:
+                    self.skipped[answer.row] = answer
+                elif answer.action == UNDO:
+                    self._undone[answer.row] = len(self.answers), answer.file
+                else:
+                    self.answers.append(answer)
             case "billed":
                 self.bills.append(_adapter(Bill).validate_python(fields))
             case "cancelled":
                 self.cancelled.add(fields["row"])
             case _:
                 raise ValueError(event)
+
+    def _is_undone(self, place: int, answer: Answer) -> bool:
+        """Copies go too, so that their files are read as answers of their own."""
+        before, file = self._undone.get(answer.row, (0, ""))
+        return place < before and (answer.file == file or answer.is_copy)
 
 
 def read_record(folder: Path) -> Record:
@@ -173,7 +193,20 @@ def read_record(folder: Path) -> Record:
         pass
     except OSError as error:
         raise InputError(f'Cannot open "{record.path}": {error.strerror}.') from error
+    record.answers = [one for n, one in enumerate(record.answers) if not record._is_undone(n, one)]
     return record
+
+
+def append_answer(folder: Path, answer: Answer) -> None:
+    """Save an answer without reading the record, unless that is not whole. It needs the lock."""
+    record = Record(folder / RECORD)
+    with suppress(OSError), record.path.open("rb") as file:
+        end = file.seek(-1, os.SEEK_END) + 1
+        record._whole = end if file.read() == b"\n" and not record.path.is_symlink() else 0
+    if not record._whole and not (record := read_record(folder)).rounds:
+        raise InputError(f'"{record.path}" is missing or empty. Restore it.')
+    record.add_answer(answer)
+    record.save()
 
 
 def _take(record: Record, number: int, line: bytes) -> bool:

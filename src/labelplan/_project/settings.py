@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from labelplan._autolabel.labeller import check_address
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.names import class_key, nearest_name
 from labelplan._core.prices import MAX_MONEY
@@ -24,17 +25,22 @@ from labelplan._options.option import (
 )
 from labelplan._options.options import OPTIONS
 from labelplan._project.folder import SETTINGS, VERSION
-from labelplan._project.project import LABEL_SECONDS
+from labelplan._project.project import LABEL_SECONDS, TOOL_KEY
 from labelplan._readers.join.answers import gives_gold
 from labelplan._readers.load.paths import decode
 
 # The folder supplies the first few, and the rest are for one run.
 _NOT_SETTINGS = ("folder", "items", "pilot", "pool", "out", "cancel", "dry_run", "trust")
+_FOR_ONE_SITTING = ("watch", "as_", "port", "no_browser")
 KEYS = {
     name: option
     for name, option in OPTIONS.items()
-    if name not in _NOT_SETTINGS and not option.python_only
-} | {LABEL_SECONDS: Option(LABEL_SECONDS, "N", "The median time for one label.", NUMBER)}
+    if name not in _NOT_SETTINGS + _FOR_ONE_SITTING and not option.python_only
+} | {
+    LABEL_SECONDS: Option(LABEL_SECONDS, "N", "The median time for one label.", NUMBER),
+    TOOL_KEY: Option(TOOL_KEY, "KEY", "Marks this project's work on the tool's server."),
+}
+TOOL_TOKEN = "LABELPLAN_TOOL_TOKEN"
 _HEADING = (
     "A labelplan project. Edit this file at any time: a round that is dealt keeps its prices.",
     "Any option of a command can be set here, with _ for -, as in: round_budget = 100",
@@ -66,13 +72,12 @@ def read_settings(folder: Path) -> dict[str, Any]:
         raise InputError(f'In "{path}": {with_keywords(str(error))}') from error
 
 
-def raise_version(folder: Path) -> None:
-    """Say that the project has a record, so that an earlier labelplan will not work beside it."""
+def write_setting(folder: Path, name: str, value: str | int) -> None:
     import tomlkit
 
     path = folder / SETTINGS
     document = tomlkit.parse(decode(path, path.read_bytes(), None))
-    document["version"] = VERSION
+    document[name] = value
     replace_own_file(path, document.as_string().encode())
 
 
@@ -107,12 +112,20 @@ def check_settings(settings: Mapping[str, Any]) -> None:
         names = [*settings.get(name, ()), *(settings.get("missing", ()) * (name == "classes"))]
         if twice := [key for key, n in Counter(map(class_key, names)).items() if n > 1]:
             raise InputError(f'--{name} has "{twice[0]}" twice. Give each once.')
+    if "tool_url" in settings:
+        check_tool_url(settings["tool_url"])
+        if settings.get("to") != "label-studio":
+            raise InputError("--tool-url names a Label Studio server. Add --to label-studio.")
     for person in settings.get("assign", ()):
         if gives_gold(person, settings.get("adjudicator")):
             raise InputError(
                 f'"{person}" is the adjudicator, whose every answer is gold, and so cannot be in '
                 "--assign. If one person does both, give them another name for each."
             )
+
+
+def check_tool_url(address: str) -> None:
+    check_address(address, "--tool-url http://localhost:8080", TOOL_TOKEN)
 
 
 def _checked(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def _reaching(folder: Path, settings: Mapping[str, Any]) -> Iterator[tuple[str, 
     for name, given in settings.items():
         values = as_tuple(given) if name.startswith("compare_") else (given,)
         for value in (str(own) for own in values if isinstance(own, str | Path)):
-            if name in ("base_url", "scheduler"):
+            if name in ("base_url", "scheduler", "tool_url"):
                 yield name, "sends data to a server", value
             elif name.endswith(("learner", "learners")) and value.lower() not in _BUILT_IN_LEARNERS:
                 params = name == "learner" and settings.get("learner_params")

@@ -6,6 +6,7 @@ Every value is text, so that no tool turns the id 007 into a number.
 PREFIX = "labelplan_"
 ITEM = f"{PREFIX}item"
 ANNOTATOR = f"{PREFIX}annotator"
+ROW = f"{PREFIX}row"  # its id in a project's record, where `sync` sent it
 STEP = f"{PREFIX}step"
 PICKED = f"{PREFIX}picked"
 TASK = f"{PREFIX}task"

@@ -8,7 +8,7 @@ from labelplan._autolabel import AutolabelFindings
 from labelplan._core.pilot import Reading
 from labelplan._core.prices import with_currency
 from labelplan._core.wording import count, joined, money, percent, plain_number
-from labelplan._project.project import RoundSummary, StatusFindings
+from labelplan._project.project import Comment, RoundSummary, StatusFindings
 from labelplan._report.common import basis_section, reading_line
 from labelplan._report.page import Block, Page, Section, Table, Verbatim
 from labelplan._rounds.round import UNPLANNED, BatchFindings
@@ -162,6 +162,20 @@ def status_page(status: StatusFindings, reading: Reading) -> Page:
         reading=reading_line(reading),
         warnings=reading.warnings + status.basis.warnings,
     )
+
+
+def with_remarks(page: Page, skipped: int, comments: Sequence[Comment]) -> Page:
+    """A status page, with what people have said besides their labels."""
+    rows = [[one.item, one.annotator, one.text] for one in reversed(comments)]
+    table = Section("Comments", [Table(["Item", "Annotator", "Comment"], rows, 3)])
+    details = f"People skipped {count(skipped, 'row')}, at no cost." if skipped else ""
+    return replace(page, details=details, sections=[*page.sections[:-1], table, page.sections[-1]])
+
+
+def with_exchange(page: Page, sent: int, collected: int, links: Mapping[str, str]) -> Page:
+    done = f"Sent {count(sent, 'task')}, and brought back {count(collected, 'answer')}."
+    where = Section("Where people label", [[f"{name}: {link}" for name, link in links.items()]])
+    return replace(page, answer=f"{done} {page.answer}", sections=[where, *page.sections])
 
 
 def _answer(status: StatusFindings) -> str:

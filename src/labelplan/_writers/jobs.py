@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from labelplan._core.content import GROUP_PREFIX, TEXT, unpack
+from labelplan._kinds import Kind, MultiLabel
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers import round_trip_fields
 
@@ -45,7 +46,11 @@ class Workload:
     classes: Mapping[str, str]  # each with the text that annotators see
     text_keys: Mapping[str, str]  # each text's field, by its name
     question: str
-    is_multi_label: bool = False
+    kind: Kind
+
+    @property
+    def is_multi_label(self) -> bool:
+        return isinstance(self.kind, MultiLabel)
 
     @property
     def choices(self) -> Mapping[str, str]:
@@ -92,6 +97,7 @@ def _target(row: dict[str, Any]) -> tuple[int, int] | None:
 def _round_trip(row: dict[str, Any], features: Sequence[str]) -> dict[str, str]:
     fields = {round_trip_fields.ITEM: str(row["item"]), round_trip_fields.STEP: str(row["step"])}
     optional = {round_trip_fields.TASK: "task", round_trip_fields.PICKED: "picked"}
+    optional[round_trip_fields.ROW] = "row"
     fields |= {key: str(row[column]) for key, column in optional.items() if row.get(column)}
     if group := {
         k.removeprefix(GROUP_PREFIX): v for k, v in row.items() if k.startswith(GROUP_PREFIX)

@@ -11,8 +11,9 @@ import pandas as pd
 from labelplan._core.content import TEXT, pack, readable, texts_by_name
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
-from labelplan._kinds import UNSTATED, Kind, MultiLabel
+from labelplan._kinds import UNSTATED, Kind
 from labelplan._readers import round_trip_fields
+from labelplan._writers.forms import as_value, form_of
 from labelplan._writers.jobs import HandOff, Job, Workload, jobs_by_person, json_bytes
 
 
@@ -56,9 +57,7 @@ _CONFIG = "labelling-config.xml"
 
 def _for_label_studio(work: Workload) -> HandOff:
     files = {
-        f"{stem}.json": json_bytes(
-            [{"data": {**job.texts, round_trip_fields.NOTE: job.note} | job.fields} for job in jobs]
-        )
+        f"{stem}.json": json_bytes([*map(label_studio_task, jobs)])
         for stem, jobs in work.jobs.items()
     }
     settings = (
@@ -67,37 +66,24 @@ def _for_label_studio(work: Workload) -> HandOff:
         "Leave each project at one annotation for each task: the overlap is already in the files.",
         "When the work is done, export each project as JSON.",
     )
-    return HandOff(files | {_CONFIG: _config(work)}, settings)
+    return HandOff(files | {_CONFIG: label_studio_config(work).encode()}, settings)
 
 
-def _config(work: Workload) -> bytes:
+def label_studio_task(job: Job) -> dict[str, Any]:
+    return {"data": {**job.texts, round_trip_fields.NOTE: job.note} | job.fields}
+
+
+def label_studio_config(work: Workload) -> str:
     view = Element("View")
     shown = "text" if work.question != "text" else "item"  # names in a config must differ
     SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
     for number, (name, key) in enumerate(work.text_keys.items()):
         if len(work.text_keys) > 1:
-            SubElement(view, "Header", value=_as_value(name), size="5")
+            SubElement(view, "Header", value=as_value(name), size="5")
         SubElement(view, "Text", name=f"{shown}{number or ''}", value=f"${key}")
-    choice = "multiple" if work.is_multi_label else "single"
-    choices = SubElement(
-        view, "Choices", name=work.question, toName=shown, choice=choice, required="true"
-    )
-    for name, text in work.choices.items():
-        value, alias = _as_value(text), _in_xml(name)  # an alias is exported as it stands
-        SubElement(
-            choices, "Choice", {"value": value} | ({"alias": alias} if alias != value else {})
-        )
+    view.append(form_of(work.kind).control(work.question, shown, work.choices))
     indent(view)
-    return f"{tostring(view, encoding='unicode')}\n".encode()
-
-
-def _as_value(text: str) -> str:
-    """In a value, $ starts a variable."""
-    return _in_xml(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
-
-
-def _in_xml(text: str) -> str:
-    return text.translate(round_trip_fields.TO_PICTURES)
+    return f"{tostring(view, encoding='unicode')}\n"
 
 
 _CLASSES = "classes.txt"
@@ -168,14 +154,18 @@ def hand_off(
     """A file for each person in the batch, with the pilot's own names if it came from the tool."""
     if tool not in _WRITERS:
         raise InputError(f'There is no tool "{tool}". --to takes: {", ".join(TOOLS)}.')
+    written = _WRITERS[tool](workload(tool, batch, classes, reading, kind))
+    return HandOff(written.files, (*written.settings, _READ_BACK))
+
+
+def workload(
+    tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Reading, kind: Kind
+) -> Workload:
     own = reading.columns if reading.format.startswith(tool) else {}
     question, names = own.get("label", "label"), list(texts_by_name(batch["text"].fillna("")))
     text_keys = _text_keys(tool, names, own.get("text", ""), question)
     shown = {name: reading.class_texts.get(name, name) for name in classes}
-    jobs = jobs_by_person(batch, text_keys)
-    work = Workload(jobs, shown, text_keys, question, isinstance(kind, MultiLabel))
-    written = _WRITERS[tool](work)
-    return HandOff(written.files, (*written.settings, _READ_BACK))
+    return Workload(jobs_by_person(batch, text_keys), shown, text_keys, question, kind)
 
 
 def _text_keys(tool: str, names: Sequence[str], pilots_key: str, question: str) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""The live channels: a Label Studio server, and labelplan's own page."""

@@ -1,0 +1,58 @@
+"""How each kind of label is asked for on a screen: on labelplan's page, and in Label Studio."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, SubElement
+
+from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal
+from labelplan._kinds.multi_label import answer_of
+from labelplan._readers import round_trip_fields
+from labelplan._readers.guess.choices import choices_in
+
+
+class Form(NamedTuple):
+    widget: str  # its key in WIDGETS, in the page's script
+    # Label Studio's tag, from the question's name, the name of the text, and each class's text.
+    control: Callable[[str, str, Mapping[str, str]], Element]
+    # The answer as a record holds it, or "" for none, from what the widget or the tag gave.
+    written: Callable[[Sequence[Any]], str]
+
+
+def as_value(text: str) -> str:
+    """In a value of Label Studio's config, $ starts a variable."""
+    return text.translate(round_trip_fields.TO_PICTURES).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
+
+
+def _choices(how_many: str, question: str, text: str, classes: Mapping[str, str]) -> Element:
+    control = Element("Choices", name=question, toName=text, choice=how_many, required="true")
+    for name, shown in classes.items():
+        # An alias is exported as it stands.
+        value, alias = as_value(shown), name.translate(round_trip_fields.TO_PICTURES)
+        SubElement(
+            control, "Choice", {"value": value} | ({"alias": alias} if alias != value else {})
+        )
+    return control
+
+
+def _ticked(values: Sequence[Any]) -> list[str]:
+    return [one.translate(round_trip_fields.FROM_PICTURES) for one in choices_in(values, "It")]
+
+
+def _one(values: Sequence[Any]) -> str:
+    """Several are written together, and so are queried."""
+    return "; ".join(_ticked(values))
+
+
+_FORMS = {
+    Classes.name: Form("one", partial(_choices, "single"), _one),
+    Ordinal.name: Form("scale", partial(_choices, "single"), _one),
+    MultiLabel.name: Form(
+        "several", partial(_choices, "multiple"), lambda values: answer_of(_ticked(values))
+    ),
+}
+
+
+def form_of(kind: Kind) -> Form:
+    """A user's own kind is asked for as one class."""
+    return _FORMS.get(kind.name, _FORMS[Classes.name])
