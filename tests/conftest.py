@@ -1,4 +1,5 @@
 import gc
+import shutil
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -55,3 +56,13 @@ def tiny(tmp_path_factory):
     BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = shutil.which("chromium") or shutil.which("google-chrome")
+    require(executable, "Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)

@@ -49,6 +49,12 @@ def fill_round(number, folder="p", **how):
         fill(path, seed=number, **how)
 
 
+def drop_sheets(folder="p"):
+    """Reading them is most of the time that a small project takes to open."""
+    for path in Path(folder).glob("rounds/*/*.[cx][sl]*"):
+        path.unlink()
+
+
 def set_cell(path, cell, value):
     book = openpyxl.load_workbook(path)
     book.worksheets[0][cell] = value

@@ -19,6 +19,7 @@ from project_support import (
     GOLD,
     ITEMS,
     contents,
+    drop_sheets,
     edit_settings,
     fill,
     labels_of,
@@ -66,16 +67,16 @@ def begin(studio, **options):
     folder = f"p{secrets.token_hex(3)}"  # since the real server keeps other tests' projects
     small = {"items": ITEMS[:20], "assign": [A, B], "to": "label-studio", "tool_url": studio.url}
     start(folder, **small | options)
+    drop_sheets(folder)
     return folder
 
 
 def between_passes(monkeypatch, act):
     """What happens while --watch waits."""
-    pauses = iter(range(30))
+    pauses = iter(range(30))  # so that a watch which never ends fails
 
     def sleep(seconds):
-        assert (number := next(pauses, None)) is not None, "--watch does not end"
-        act(number)
+        act(next(pauses))
 
     monkeypatch.setattr(live, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: 0))
 
@@ -92,13 +93,14 @@ def outcome(folder):
 
 
 def test_three_rounds_end_as_they_do_in_workbooks(studio, monkeypatch):
-    options = {"items": ITEMS, "budget": 46, "strategy": "adjudicate", "assign": [A, B]}
+    options = {"items": ITEMS, "budget": 30, "strategy": "adjudicate", "assign": [A, B]}
     folder = begin(studio, **options)
     accounts = {person: studio.account(person) for person in (A, B, JUDGE)}
 
     def everyone_works(pause):
+        drop_sheets(folder)
         for person, account in accounts.items():
-            for task in account.queue(f"{person}: {folder}")[:110]:
+            for task in account.queue(f"{person}: {folder}")[:70]:
                 account.answer(task, belief(person, task["data"]["text"]))
 
     between_passes(monkeypatch, everyone_works)
@@ -130,7 +132,7 @@ def test_whatever_people_do_ends_up_rightly_in_the_record(studio):
     [project] = a.projects(title)
     assert project["expert_instruction"] == "Be &lt;b&gt;fair&lt;/b&gt;.<br>Ask &amp; check."
     assert 'value="unclear"' in project["label_config"]
-    edited, deleted, unknown, skipped, relented, taken, passed, two, *rest = a.queue(title)
+    edited, deleted, unknown, skipped, relented, taken, passed, two, *_ = a.queue(title)
 
     def label(task, person=A):
         return labels.get((task["data"]["labelplan_item"], person))

@@ -1,12 +1,11 @@
 """Reports in a real browser, and users' text staying text."""
 
 import itertools
-import shutil
 from dataclasses import replace
 
 import pandas as pd
 import pytest
-from support import require, synthetic_table
+from support import synthetic_table
 
 import labelplan
 from labelplan._core.basis import Basis
@@ -29,16 +28,6 @@ def results():
         "agreement": labelplan.agreement(table),
         "next": labelplan.next(table, budget=3, strategy="single", assign=[SCRIPT]),
     }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    executable = shutil.which("chromium") or shutil.which("google-chrome")
-    require(executable, "Chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
 
 
 @pytest.mark.parametrize("command", ["plan", "replay", "agreement", "next"])
