@@ -105,7 +105,7 @@ def test_every_flag_is_a_keyword():
     found = interface()
     for command in app.commands:
         flags = {flag[2:].replace("-", "_") for flag in found[command]} - {"json"}
-        assert flags <= set(found[f"{command}()"])
+        assert flags <= {name.removesuffix("_") for name in found[f"{command}()"]}  # as in as_
 
 
 @pytest.mark.parametrize("name", RESULTS)

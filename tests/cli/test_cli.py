@@ -102,6 +102,9 @@ def test_the_demo_writes_its_report_and_its_pilot(run, tmp_path):
     result = run("demo --out out")
     assert "1. Let llm:all-MiniLM-L6-v2 label all 5,000 items.\n2. Have people" in result.stdout
     assert "synthetic" in result.stderr
+    starting, labelling = result.stdout.splitlines()[-1].split(" && ")
+    assert labelling == "labelplan label scratch"
+    assert "me owes 30 labels" in run(starting.removeprefix("labelplan ")).stdout
     written = {
         path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")
     }

@@ -144,9 +144,11 @@ def label(place: Place, options: Mapping[str, Any]) -> Label:
             status = _run("status", folder)
         with in_currency(status.currency):
             amounts = {name: money(getattr(status, name)) for name in ("spent", "left")}
+        is_elsewhere = _advised(status) in ("plan", "estimate")
         return amounts | {
+            "round": len(status.history),
             "summary": status._shown_page().answer,
-            "advice": status.advice,
+            "advice": status.advice + f" Run `{status.next_step}`." * is_elsewhere,
             "advised": _advised(status),
             "waiting": status.outstanding > 0,
             "done": status.done,
@@ -155,7 +157,8 @@ def label(place: Place, options: Mapping[str, Any]) -> Label:
     def running(command: str) -> Callable[[bytes], dict[str, Any]]:
         def run(_: bytes) -> dict[str, Any]:
             with one_at_a_time:
-                return {"summary": _run(command, folder)._shown_page().answer}
+                shown = _run(command, folder)._shown_page()
+            return {"lines": [shown.answer, *shown.warnings]}
 
         return run
 

@@ -23,7 +23,7 @@ function button(text, key, act, properties = {}) {
   const onclick = (event) => event.detail > 1 || act(made);
   const made = element("button", { onclick, ...properties }, element("bdi", {}, text));
   if (key) {
-    made.prepend(element("kbd", { ariaHidden: "true" }, key));
+    if (key !== text) made.prepend(element("kbd", { ariaHidden: "true" }, key));
     made.dataset.key = made.ariaKeyShortcuts = key;
   }
   return made;
@@ -44,7 +44,7 @@ function classButtons(act, properties) {
 
 // For more classes than there are keys.
 function finder(buttons) {
-  const placeholder = "Press / to find a class, and Enter to choose the first";
+  const placeholder = "Find a class: press /";
   const box = element("input", { placeholder, ariaLabel: placeholder });
   box.dataset.key = "/";
   box.oninput = () => {
@@ -80,7 +80,7 @@ function chooseSeveral({ row, submit }) {
 
 // By a Form's `widget`. Each takes the row, its texts' elements, and `submit`, whose values go to
 // the Form's `written`. It returns its controls. After an undo, `row.values` has the last answer.
-const WIDGETS = { one: chooseOne, scale: chooseOne, several: chooseSeveral };
+const WIDGETS = { one: chooseOne, several: chooseSeveral };
 
 function show(row = work.rows.find((one) => one.state === "open")) {
   [current, shownAt] = [row, performance.now()];
@@ -94,7 +94,6 @@ function show(row = work.rows.find((one) => one.state === "open")) {
     button("Comment", "c", comment, { disabled: !row }),
     button("Guidelines", "g", guidelines, { hidden: !work.guidelines }),
   );
-  $("answers").className = row ? work.widget : "";
   if (row) showItem(row);
   else if (pending.length) say(["Saving your last answers."]);
   else showAdvice();
@@ -122,11 +121,12 @@ function say([lead, ...lines], buttons = []) {
 async function showAdvice() {
   const found = await waitFor("advice", "Your rows are done. Working out what comes next.");
   if (!found) return;
+  if (found.round !== work.round) return load();
   const skipped = done.filter((one) => one.state === "skip");
   const deal = async () => (await waitFor("next", "Dealing the next round.")) && load();
   const merge = async () => {
     const merged = await waitFor("merge", "Merging the labels.");
-    if (merged) say([merged.summary, money], buttons);
+    if (merged) say(["The training file is written.", ...merged.lines, money], buttons);
   };
   const advised = (command) => ({ className: found.advised === command ? "main" : "" });
   const buttons = [

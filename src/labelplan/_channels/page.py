@@ -109,12 +109,12 @@ class Page(Channel):
         """Sent twice, it is recorded twice, and the record pays for a row once."""
         try:
             posted = _Posted.model_validate_json(content)
-        except ValidationError:
+            written = "" if posted.action else self._form.written(posted.values)
+        except (ValidationError, InputError):
             raise _WrongAnswerError("That is not an answer.") from None
         row = self._rows.get(posted.row)
         if row is None or row.item != posted.item:
             raise _WrongAnswerError(f'The item "{posted.item}" is not among your rows.')
-        written = "" if posted.action else self._form.written(posted.values)
         if not posted.action and (not written or self._classes.meant_by(written) is None):
             raise _WrongAnswerError(f'"{written}" is not one of the classes.')
         more = posted.model_dump(include={"action", "comment", "seconds"})

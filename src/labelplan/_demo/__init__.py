@@ -10,6 +10,6 @@ def try_the_page() -> str:
     """One line for a shell, which makes a small project of the messages and opens its page."""
     return (
         f"labelplan start scratch --items {shlex.quote(str(DEMO_PILOT))} --budget 6 --assign me "
-        "--label-price 0.1 --features tfidf --classes account,billing,delivery,product,returns,"
-        "website && labelplan label scratch"
+        "--label-price 0.1 --classes account,billing,delivery,product,returns,website "
+        "--features tfidf --exclude 'llm:*' && labelplan label scratch"
     )

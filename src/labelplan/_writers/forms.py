@@ -44,9 +44,10 @@ def _one(values: Sequence[Any]) -> str:
     return "; ".join(_ticked(values))
 
 
+_ONE = Form("one", partial(_choices, "single"), _one)
 _FORMS = {
-    Classes.name: Form("one", partial(_choices, "single"), _one),
-    Ordinal.name: Form("scale", partial(_choices, "single"), _one),
+    Classes.name: _ONE,
+    Ordinal.name: _ONE,
     MultiLabel.name: Form(
         "several", partial(_choices, "multiple"), lambda values: answer_of(_ticked(values))
     ),
@@ -55,4 +56,4 @@ _FORMS = {
 
 def form_of(kind: Kind) -> Form:
     """A user's own kind is asked for as one class."""
-    return _FORMS.get(kind.name, _FORMS[Classes.name])
+    return _FORMS.get(kind.name, _ONE)
