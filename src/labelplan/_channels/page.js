@@ -48,7 +48,8 @@ function finder(buttons) {
   const box = element("input", { placeholder, ariaLabel: placeholder });
   box.dataset.key = "/";
   box.oninput = () => {
-    for (const one of buttons) one.hidden = !one.value.toLowerCase().includes(box.value.toLowerCase());
+    for (const one of buttons)
+      one.hidden = !one.value.toLowerCase().includes(box.value.toLowerCase());
   };
   box.onkeydown = (event) => {
     if (event.key !== "Enter" || !box.value) return;
@@ -73,8 +74,13 @@ function chooseSeveral({ row, submit }) {
     save.disabled = !ticked().length;
   };
   const boxes = classButtons(toggle, { ariaPressed: "false" });
-  const save = button("Save", "Enter", () => submit(ticked()), { className: "main", disabled: true });
-  boxes.filter((one) => row.values?.includes(one.value) && work.classes.includes(one.value)).forEach(toggle);
+  const save = button("Save", "Enter", () => submit(ticked()), {
+    className: "main",
+    disabled: true,
+  });
+  boxes
+    .filter((one) => row.values?.includes(one.value) && work.classes.includes(one.value))
+    .forEach(toggle);
   return [...boxes, button("None applies", "n", () => submit([])), save];
 }
 
@@ -112,7 +118,8 @@ function showItem(row) {
 
 // Messages put a command between backticks.
 function say([lead, ...lines], buttons = []) {
-  const parts = (line) => line.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
+  const parts = (line) =>
+    line.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
   const paragraphs = lines.map((line) => element("p", {}, ...parts(line)));
   $("item").replaceChildren(element("p", { className: "text" }, lead), ...paragraphs);
   $("answers").replaceChildren(...buttons);
@@ -136,7 +143,10 @@ async function showAdvice() {
     skipped.length && button(`Go back to ${skipped.length} skipped`, "b", () => undo(...skipped)),
   ].filter(Boolean);
   const money = `${found.spent} is spent, and ${found.left} is left.`;
-  say([found.waiting ? `Your rows are done. ${found.summary}` : found.summary, found.advice, money], buttons);
+  say(
+    [found.waiting ? `Your rows are done. ${found.summary}` : found.summary, found.advice, money],
+    buttons,
+  );
 }
 
 // The reply, unless the person has gone back to an item meanwhile.
@@ -147,7 +157,8 @@ async function waitFor(path, meanwhile) {
     const found = await post(path);
     return since === shownAt && found;
   } catch (error) {
-    if (since === shownAt) say(["That did not work.", error.message], [button("Try again", "r", load)]);
+    if (since === shownAt)
+      say(["That did not work.", error.message], [button("Try again", "r", load)]);
   }
 }
 
@@ -226,8 +237,13 @@ function warn(message, isStuck) {
 }
 
 async function post(path, body = {}) {
-  const reply = await fetch(path + location.search, { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw new Error("labelplan does not answer. Run it again, and paste its new address into this tab.");
+  const reply = await fetch(path + location.search, {
+    method: "POST",
+    body: JSON.stringify(body),
+  }).catch(() => {
+    throw new Error(
+      "labelplan does not answer. Run it again, and paste its new address into this tab.",
+    );
   });
   if (reply.ok) return reply.json();
   throw Object.assign(new Error(await reply.text()), { status: reply.status });
