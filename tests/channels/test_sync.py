@@ -244,12 +244,15 @@ def test_a_moved_project_finds_its_tasks_and_a_twin_does_not(mock):
     folder = begin(mock)
     labelplan.sync(folder)
     a = mock.account(A)
-    a.answer(a.queue(f"{A}: {folder}")[0], "neutral")
+    annotation = a.answer(a.queue(f"{A}: {folder}")[0], "neutral")
     twin = labelplan.sync(begin(mock))
     assert (twin.sent, twin.spent) == (40, 0)
     shutil.move(folder, "moved")
     moved = labelplan.sync("moved", trust=True)
     assert (moved.sent, moved.spent) == (0, 0.1)
+    a.edit(annotation, "positive")
+    assert labelplan.sync("moved", tool_url=mock.url.replace("127.0.0.1", "localhost")).spent == 0.1
+    assert [*labels_of("moved").values()] == ["positive"]
 
 
 def test_the_token_goes_only_to_a_server_that_this_user_has_named(mock):

@@ -150,7 +150,8 @@ class LabelStudio(Channel):
     sent: int = 0
 
     def __post_init__(self) -> None:
-        self._projects: dict[str, int] = {}  # by their marks
+        self._form = form_of(self.project.everything.kind)
+        self._projects: dict[str, int] = {}  # by their descriptions
         self._tasks: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)  # by row
         self._emptied: set[str] = set()  # the rows whose annotations were deleted
 
@@ -164,10 +165,8 @@ class LabelStudio(Channel):
         users = self.server.call("GET", "users/") if found else ()
         emails = {str(user["id"]): user["email"] for user in users}
         found = [one._replace(account=emails.get(one.account, one.account)) for one in found]
-        latest = {}
-        for answer, given in zip(
-            found, credited(found, set(reader.dealt["annotator"])), strict=True
-        ):
+        latest, people = {}, set(reader.dealt["annotator"])
+        for answer, given in zip(found, credited(found, people), strict=True):
             # A task that someone else skips stays in its owner's queue.
             if not answer.action or given.annotator == answer.annotator or answer.gold:
                 latest[answer.file, answer.giver, answer.action] = answer
@@ -201,13 +200,12 @@ class LabelStudio(Channel):
         """An annotation that says nothing is a skip. One that cannot be read is queried."""
         values = response.answers.get("label", [*response.answers.values()])
         try:
-            written = (
-                "" if response.dropped else form_of(self.project.everything.kind).written(values)
-            )
+            written = "" if response.dropped else self._form.written(values)
         except InputError:
             written = json.dumps(values)
         return asked._replace(
             written=written,
+            digest=response.time,  # tells an edit from the same annotation at another address
             account=response.annotator,
             action="" if written else SKIP,
             seconds=response.seconds if 0 <= response.seconds < math.inf else None,

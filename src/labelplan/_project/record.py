@@ -40,7 +40,7 @@ class Answer(NamedTuple):
     written: str
     file: str = ""  # from the project's folder; or a live channel; none from `autolabel`
     line: int = 0  # its row in a sheet
-    digest: str = ""  # of the file
+    digest: str = ""  # of the file, or whatever else tells its versions apart
     account: str = ""  # in a tool, where `annotator` is the person whom the task was meant for
     gold: bool = False
     query: str = ""  # why it cannot be used, whatever the classes are
