@@ -11,5 +11,5 @@ def try_the_page() -> str:
     return (
         f"labelplan start scratch --items {shlex.quote(str(DEMO_PILOT))} --budget 6 --assign me "
         "--label-price 0.1 --classes account,billing,delivery,product,returns,website "
-        "--features tfidf --exclude 'llm:*' && labelplan label scratch"
+        "--features tfidf --exclude llm && labelplan label scratch"
     )
