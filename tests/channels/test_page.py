@@ -114,6 +114,7 @@ def test_labels_outlast_an_undo_a_reload_and_a_restart(kind, serve, tab):
     assert in_order(items) == meant + [None] * 17
     status = labelplan.status("p")
     assert (status.spent, status.committed, status.outstanding, status.skipped) == (0.3, 1.6, 16, 1)
+    assert not status.reading.warnings
     assert [(one.item, one.text) for one in status.comments] == [(items[3], "odd")]
 
 
@@ -248,4 +249,5 @@ def test_a_skipped_item_is_not_dealt_again_and_an_undo_spares_a_workbook(serve):
             post(address, "answer", row | {"action": "skip"})
     status = labelplan.status("p")
     assert (status.spent, status.outstanding, status.pool) == (1.7, 0, 20)
+    assert "skipped 3 rows" in status.reading.warnings[0]
     assert in_order([rows[0]["item"]]) == [label]

@@ -42,6 +42,7 @@ from labelplan._project.folder import (
 from labelplan._project.inbox import take_in
 from labelplan._project.ledger import (
     BACK,
+    CANCELLED,
     NOT_DEALT,
     OUT,
     QUERIED,
@@ -55,6 +56,7 @@ from labelplan._project.record import Record, read_record, read_round
 from labelplan._readers import ReadOptions, read_pool
 
 QUERIES_SHOWN = 10
+MANY_SKIPS = 0.05  # of the rows dealt to people
 # Why an answer gives no label, besides EXCLUDED.
 IS_QUERIED, NO_CLASS, REDONE = "queried", "no class given", "of a class that is redone"
 _LISTED = "listed classes"  # among the settings, the classes before any was renamed
@@ -128,7 +130,7 @@ def project_of(
         format="a project",
         kept=int((~is_model(everything.labels)).sum()),
         dropped={reason: n for reason, n in dropped.items() if reason},
-        warnings=_warnings(folder, work, queries),
+        warnings=_warnings(folder, work, queries) + _on_skips(record, work),
         median_seconds=median_seconds(work) or settings.get(LABEL_SECONDS),
     )
     everything = replace(everything, reading=reading, kind=kind_of(settings))
@@ -263,6 +265,15 @@ def _with_answers(given: Pilot, answers: pd.DataFrame) -> Pilot:
     picks = dict(_pairs(chosen, "picked"))
     items = with_picks(items, items["item"].map(picks).astype(object).fillna(""))
     return Pilot(items, labels.reset_index(drop=True), given.reading, given.numbers)
+
+
+def _on_skips(record: Record, work: pd.DataFrame) -> tuple[str, ...]:
+    skipped = (work.index.isin(record.skipped) & (work["state"] == CANCELLED)).sum()
+    warning = (
+        f"People skipped {skipped:,} rows. Scores and shares leave those out, and will be off if "
+        "the skipped items are harder than the rest, or of other classes."
+    )
+    return (warning,) if skipped > MANY_SKIPS * (~is_model(work)).sum() else ()
 
 
 def _warnings(folder: Path, work: pd.DataFrame, queries: Sequence[Query]) -> tuple[str, ...]:
