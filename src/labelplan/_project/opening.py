@@ -17,7 +17,7 @@ from labelplan._core.amendments import (
     check_excluded,
     renamed_classes,
 )
-from labelplan._core.content import grouped_by, texts_by_name
+from labelplan._core.content import grouped_by
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
 from labelplan._core.pilot import Pilot, Reading, is_model
@@ -25,6 +25,7 @@ from labelplan._core.sampling import RANDOM, with_picks
 from labelplan._files.folders import LAYOUT_FILES, data_files_in
 from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
+from labelplan._project.channels import Folder
 from labelplan._project.classes import DECLINED, ClassList
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import (
@@ -41,6 +42,7 @@ from labelplan._project.folder import (
 from labelplan._project.inbox import take_in
 from labelplan._project.ledger import (
     BACK,
+    CANCELLED,
     NOT_DEALT,
     OUT,
     QUERIED,
@@ -51,10 +53,10 @@ from labelplan._project.ledger import (
 )
 from labelplan._project.project import GOLD, LABEL_SECONDS, Project, Query, median_seconds
 from labelplan._project.record import Record, read_record, read_round
-from labelplan._project.returned_files import returned_files
 from labelplan._readers import ReadOptions, read_pool
 
 QUERIES_SHOWN = 10
+MANY_SKIPS = 0.05  # of the rows dealt to people
 # Why an answer gives no label, besides EXCLUDED.
 IS_QUERIED, NO_CLASS, REDONE = "queried", "no class given", "of a class that is redone"
 _LISTED = "listed classes"  # among the settings, the classes before any was renamed
@@ -103,15 +105,9 @@ def project_of(
     if "group" in settings:
         given = replace(given, items=grouped_by(given.items, settings["group"]))
     classes, dealt = ClassList(settings), dealt_rows(record)
-    texts = dict(zip(given.items["item"], given.items["text"], strict=True))
     check_items(record, given)
-    reader, names = AnswerReader(dealt, texts, classes), list(texts_by_name(texts.values()))
-    for number in round_numbers(folder):
-        for file in returned_files(folder, round_folder(folder, number), options, names):
-            if isinstance(file, Query):
-                reader.queries.append(file)
-            else:
-                reader.add(number, file)
+    reader = AnswerReader(dealt, texts_of(given), classes)
+    Folder(folder, options).collect(reader)
     standing = take_in(record, dealt, reader.answers, classes)
     check_items(record, given)
     work = settle(record, dealt, standing, set(given.labels["item"]))
@@ -134,12 +130,16 @@ def project_of(
         format="a project",
         kept=int((~is_model(everything.labels)).sum()),
         dropped={reason: n for reason, n in dropped.items() if reason},
-        warnings=_warnings(folder, work, queries),
+        warnings=_warnings(folder, work, queries) + _on_skips(record, work),
         median_seconds=median_seconds(work) or settings.get(LABEL_SECONDS),
     )
     everything = replace(everything, reading=reading, kind=kind_of(settings))
     unread = tuple(query for query in reader.queries if query.row is None)
     return Project(folder, settings, record, given, work, answers, everything, (*queries,), unread)
+
+
+def texts_of(given: Pilot) -> dict[str, str]:
+    return dict(zip(given.items["item"], given.items["text"], strict=True))
 
 
 def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -265,6 +265,15 @@ def _with_answers(given: Pilot, answers: pd.DataFrame) -> Pilot:
     picks = dict(_pairs(chosen, "picked"))
     items = with_picks(items, items["item"].map(picks).astype(object).fillna(""))
     return Pilot(items, labels.reset_index(drop=True), given.reading, given.numbers)
+
+
+def _on_skips(record: Record, work: pd.DataFrame) -> tuple[str, ...]:
+    skipped = (work.index.isin(record.skipped) & (work["state"] == CANCELLED)).sum()
+    warning = (
+        f"People skipped {skipped:,} rows. Scores and shares leave those out, and will be off if "
+        "the skipped items are harder than the rest, or of other classes."
+    )
+    return (warning,) if skipped > MANY_SKIPS * (~is_model(work)).sum() else ()
 
 
 def _warnings(folder: Path, work: pd.DataFrame, queries: Sequence[Query]) -> tuple[str, ...]:
