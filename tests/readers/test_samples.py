@@ -54,7 +54,11 @@ def expected(path):
 
 
 def test_every_sample_is_listed():
-    assert {path.name for path in SAMPLES.iterdir() if path.is_dir()} == {*EXPORTS, "import"}
+    assert {path.name for path in SAMPLES.iterdir() if path.is_dir()} == {
+        *EXPORTS,
+        "import",
+        "spans",
+    }
 
 
 @pytest.mark.parametrize("folder", EXPORTS)

@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+from labelplan._core.intervals import Estimate
+from labelplan._kinds.spans import Span
+
+MOST_ROWS = 500  # of tasks, of classes and of annotators
+
 
 @dataclass(frozen=True)
 class TaskMeans:
@@ -124,6 +129,58 @@ class SourceAgreement:
     missed: MissedClass | None = None  # the class that it most surely misses most often
 
 
+@dataclass(frozen=True)
+class SpanAgreement:
+    """Of a type, an annotator, a model or a task. A model's pairwise F1 is with people."""
+
+    name: str
+    answers: int  # for a type, those that give it
+    spans: int
+    pairwise_f1: Estimate | None = None
+    pairwise_f1_overlap: Estimate | None = None
+    gold_f1: Estimate | None = None  # of exact matches, as the next two are
+    gold_precision: float | None = None
+    gold_recall: float | None = None
+
+
+@dataclass(frozen=True)
+class Disagreements:
+    """Counts over every pair of annotators on every item."""
+
+    missed: int  # spans left without a partner in the other's answer
+    boundary: int  # pairs of spans of one type that overlap and are not equal
+    type: int  # pairs of overlapping spans of different types
+
+
+@dataclass(frozen=True)
+class Marks:
+    annotators: tuple[str, ...]  # who marked the sentence alike, with "gold" among them
+    spans: tuple[Span, ...]  # in the item's whole text
+
+
+@dataclass(frozen=True)
+class DisputedSentence:
+    item: str
+    start: int  # of `text`, in the item's
+    text: str
+    marks: tuple[Marks, ...]
+
+
+@dataclass(frozen=True)
+class SpanFindings:
+    spans: int  # that people marked
+    empty_answers: int  # which say that there is nothing to mark
+    nested: int  # spans that share a character with another in their answer
+    left_out_of_tags: int  # those of them that a tag for each token cannot hold
+    disagreements: Disagreements
+    gold_f1: Estimate | None
+    by_type: tuple[SpanAgreement, ...]  # commonest first
+    by_annotator: tuple[SpanAgreement, ...]  # most surely at odds with peers first, as the next two
+    by_model: tuple[SpanAgreement, ...]
+    by_task: tuple[SpanAgreement, ...]
+    disputes: tuple[DisputedSentence, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class AgreementFindings:
     """Agreement over a whole pilot.
@@ -143,15 +200,16 @@ class AgreementFindings:
     classes: int  # in labels or gold, summed over tasks
     items_with_two_or_more: int
 
-    observed_agreement: float | None  # mean over those items of the share of label pairs that agree
-    krippendorff_alpha: float | None
-    alpha_low: float | None  # a 90% interval
-    alpha_high: float | None
+    # The mean over those items of the share of label pairs that agree.
+    observed_agreement: float | None = None
+    krippendorff_alpha: float | None = None
+    alpha_low: float | None = None  # a 90% interval
+    alpha_high: float | None = None
     alpha_width: float  # the width asked for
-    extra_items_for_width: int | None  # to label twice, roughly
-    fleiss_kappa: float | None  # where the items of each task have equally many labels
-    cohen_kappa: float | None  # where there are exactly two annotators
-    gwet_ac1: float | None
+    extra_items_for_width: int | None = None  # to label twice, roughly
+    fleiss_kappa: float | None = None  # where the items of each task have equally many labels
+    cohen_kappa: float | None = None  # where there are exactly two annotators
+    gwet_ac1: float | None = None
 
     # `krippendorff_alpha` and its interval go by the kind's distances. The other coefficients
     # above, and those against gold, count only equal answers as agreeing.
@@ -162,24 +220,30 @@ class AgreementFindings:
     tolerance: float | None = None
     within_tolerance: float | None = None  # raw agreement, with near misses counted in
 
+    # For spans these take the place of every coefficient and list, which are then None or empty.
+    # F1 is twice the matches over the spans of both annotators, summed over pairs and items.
+    pairwise_f1: Estimate | None = None
+    pairwise_f1_overlap: Estimate | None = None  # spans of one type match if they overlap
+    spans: SpanFindings | None = None
+
     items_with_gold: int  # and a label
     gold_coverage: str  # none, disputes, some or all
     # How every figure against gold was reached: "fair" gold is counted as it is, gold that favours
     # disputes or agreements is "weighted", and "biased" gold is too thin to weight, so gives None.
     gold_sample: str = "fair"
-    gold_agreement: float | None  # the share of labels that equal gold
-    shared_errors: SharedErrors | None
-    task_means: TaskMeans
+    gold_agreement: float | None = None  # the share of labels that equal gold
+    shared_errors: SharedErrors | None = None
+    task_means: TaskMeans = TaskMeans(None, None, None, None)
 
-    by_task: tuple[TaskAgreement, ...]  # lowest alpha first
-    by_class: tuple[ClassAgreement, ...]  # most disputed labels first
-    by_annotator: tuple[AnnotatorAgreement, ...]  # most surely at odds with peers first
-    by_pair: tuple[PairAgreement, ...]  # most shared items first
-    confusions: tuple[Confusion, ...]  # largest share first
+    by_task: tuple[TaskAgreement, ...] = ()  # lowest alpha first
+    by_class: tuple[ClassAgreement, ...] = ()  # most disputed labels first
+    by_annotator: tuple[AnnotatorAgreement, ...] = ()  # most surely at odds with peers first
+    by_pair: tuple[PairAgreement, ...] = ()  # most shared items first
+    confusions: tuple[Confusion, ...] = ()  # largest share first
     by_source: tuple[SourceAgreement, ...] = ()
     tasks_left_out: int = 0
     classes_left_out: int = 0
     annotators_left_out: int = 0
-    pairs_left_out: int  # among the annotators who were paired
-    annotators_not_paired: int  # pairs are formed among the busiest only
-    confusions_left_out: int
+    pairs_left_out: int = 0  # among the annotators who were paired
+    annotators_not_paired: int = 0  # pairs are formed among the busiest only
+    confusions_left_out: int = 0

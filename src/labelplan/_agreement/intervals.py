@@ -1,18 +1,21 @@
 """How sure the figures are, and how many more items would make alpha surer."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from labelplan._agreement import coefficients
 from labelplan._agreement.coefficients import item_disagreement
 from labelplan._agreement.votes import Votes, sum_by
-from labelplan._core.arrays import Floats
-from labelplan._core.intervals import TAILS
+from labelplan._core.arrays import Floats, Ints
+from labelplan._core.intervals import TAILS, Estimate
 from labelplan._kinds import Classes
 
 RESAMPLES = 2000
 MOST_BLOCKS = 2000  # more items than this are dealt at random into blocks that share a weight
+FEWEST_BLOCKS = 5  # fewer give a share no interval
 
 # A resample cannot show what the pilot lacks: six agreements alone would give [1, 1], and one
 # stray label [0, 0]. So two imagined double-labelled items, one disputed and one agreed, join
@@ -22,19 +25,54 @@ IMAGINED_OBSERVED = (2.0, 0.0)
 IMAGINED_EXPECTED = (1.0, 4.0)  # the least that a dispute can add, and the most an agreement can
 
 
+class Resamples(NamedTuple):
+    """The weights of a Bayesian bootstrap (Rubin 1981) over items or groups."""
+
+    groups: Ints  # distinct and sorted
+    block: Ints  # of each of them
+    weights: Floats  # [resample, block]
+    imagined: Floats  # [resample, disputed or agreed]
+
+    @classmethod
+    def of(cls, groups: Ints, seed: int) -> Self:
+        rng, names = np.random.default_rng(seed), np.unique(groups)
+        blocks = min(len(names), MOST_BLOCKS)
+        block = rng.permutation(len(names)) % max(blocks, 1)
+        weights = rng.standard_exponential((RESAMPLES, blocks))
+        return cls(names, block, weights, rng.standard_gamma(IMAGINED_WEIGHT, (RESAMPLES, 2)))
+
+    def block_of(self, groups: Ints) -> Ints:
+        return self.block[np.searchsorted(self.groups, groups)]
+
+    def shares(
+        self, names: "pd.Series[str]", groups: Ints, above: Floats, below: Floats
+    ) -> dict[str, Estimate]:
+        """For each name, the sum of its rows of `above` over that of `below`, of two people."""
+        found, blocks, size = {}, self.block_of(groups), self.weights.shape[1]
+        for name, rows in names.groupby(names.to_numpy()).indices.items():
+            sums = np.column_stack(
+                [sum_by(blocks[rows], own[rows], size) for own in (above, below)]
+            )
+            used = np.flatnonzero(sums[:, 1])
+            top, bottom = (self.weights[:, used] @ sums[used] + self.imagined @ [[0, 2], [2, 2]]).T
+            value = float(above[rows].sum() / below[rows].sum())
+            low, high = np.quantile(top / bottom, TAILS).tolist()
+            ends = (
+                (min(low, value), max(high, value)) if len(used) >= FEWEST_BLOCKS else (None, None)
+            )
+            found[str(name)] = Estimate(value, *ends)
+        return found
+
+
 def alpha_interval(votes: Votes, seed: int) -> tuple[float, float] | None:
-    """A 90% Bayesian bootstrap interval (Rubin 1981) over items or groups, for these annotators."""
+    """A 90% bootstrap interval, for these annotators."""
     alpha = coefficients.alpha(votes).pooled()
     if alpha is None:
         return None
-    rng = np.random.default_rng(seed)
     parts = _item_parts(votes)
     groups = np.concatenate([task.groups for task in votes.tasks])[votes.size >= 2]
-    names, group = np.unique(groups, return_inverse=True)
-    blocks = min(len(names), MOST_BLOCKS)
-    block = rng.permutation(len(names))[group] % blocks
-    weights = rng.standard_exponential((RESAMPLES, blocks))
-    imagined = rng.standard_gamma(IMAGINED_WEIGHT, (RESAMPLES, 2))
+    _, _, weights, imagined = resamples = Resamples.of(groups, seed)
+    block, blocks = resamples.block_of(groups), weights.shape[1]
     observed = weights @ sum_by(block, parts[0], blocks) + imagined @ IMAGINED_OBSERVED
     expected = weights @ sum_by(block, parts[1], blocks) + imagined @ IMAGINED_EXPECTED
     low, high = np.quantile(1 - observed / expected, TAILS)

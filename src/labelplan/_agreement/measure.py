@@ -1,23 +1,26 @@
 """Gathers every figure, judges them, and caps the long lists."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from labelplan._agreement import breakdowns, coefficients, gold
 from labelplan._agreement.breakdowns import with_class_figures
 from labelplan._agreement.explanations import explain
-from labelplan._agreement.findings import AgreementFindings
+from labelplan._agreement.findings import MOST_ROWS, AgreementFindings
 from labelplan._agreement.intervals import alpha_interval, extra_items
 from labelplan._agreement.ratings import with_rating_figures
 from labelplan._agreement.scale import with_ordinal_view
+from labelplan._agreement.spans import measure_spans
 from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_part
-from labelplan._kinds import Classes, MultiLabel, Ordinal
+from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal, Spans
 
-MOST_ROWS = 500  # of tasks, of classes and of annotators
 NARROWEST_WIDTH = 0.001
+
+_Measure = Callable[[AgreementFindings, Pilot, Votes, int], AgreementFindings]  # from the counts
 
 
 def measure_agreement(
@@ -31,22 +34,52 @@ def measure_agreement(
         )
     n_labels, pilot = len(pilot.labels), measured_part(pilot)
     votes = Votes.of(pilot)
-    found = _for_kind(_figures(pilot, votes, seed, alpha_width), pilot, votes)
-    rating, verdict = judge(found)
-    found = with_ordinal_view(replace(found, rating=rating, verdict=verdict), pilot, seed)
-    left_out = _not_random(n_labels - len(pilot.labels))
-    explanations = (*found.explanations, *left_out, *explain(found, votes))
-    return _cap(replace(found, explanations=explanations))
+    counts = AgreementFindings(
+        explanations=_not_random(n_labels - len(pilot.labels)),
+        kind=pilot.kind.name,
+        items=int((votes.size > 0).sum()),
+        labels=len(votes.label_item),
+        annotators=len(votes.annotators),
+        tasks=len(votes.tasks),
+        classes=len(votes.classes),
+        items_with_two_or_more=int((votes.size >= 2).sum()),
+        alpha_width=float(alpha_width),
+        items_with_gold=int((votes.by_item(votes.has_gold) > 0).sum()),
+        gold_coverage=gold.coverage(votes),
+        gold_sample=gold.sample(votes),
+    )
+    measure = next(own for kind, own in _MEASURES.items() if isinstance(pilot.kind, kind))
+    return measure(counts, pilot, votes, seed)
 
 
-def _for_kind(found: AgreementFindings, pilot: Pilot, votes: Votes) -> AgreementFindings:
-    if isinstance(kind := pilot.kind, Classes):
-        return found
-    nominal = coefficients.krippendorff(votes).pooled()
-    found = replace(found, kind=kind.name, nominal_alpha=nominal)
-    if isinstance(kind, Ordinal) and votes.tasks:
-        return with_rating_figures(found, votes, kind)
-    return with_class_figures(found, votes) if isinstance(kind, MultiLabel) else found
+def _by_alpha(*further: Callable[[AgreementFindings, Votes], AgreementFindings]) -> _Measure:
+    """For a kind whose answers are compared whole: the coefficients, and its `further` figures."""
+
+    def measure(
+        counts: AgreementFindings, pilot: Pilot, votes: Votes, seed: int
+    ) -> AgreementFindings:
+        found = _coefficients(replace(counts, explanations=()), pilot, votes, seed)
+        for add in further:
+            found = add(found, votes)
+        rating, verdict = judge(found)
+        found = with_ordinal_view(replace(found, rating=rating, verdict=verdict), pilot, seed)
+        explanations = (*found.explanations, *counts.explanations, *explain(found, votes))
+        return _cap(replace(found, explanations=explanations))
+
+    return measure
+
+
+def _with_nominal_alpha(found: AgreementFindings, votes: Votes) -> AgreementFindings:
+    return replace(found, nominal_alpha=coefficients.krippendorff(votes).pooled())
+
+
+_MEASURES: dict[type[Kind], _Measure] = {
+    Classes: _by_alpha(),
+    Ordinal: _by_alpha(_with_nominal_alpha, with_rating_figures),
+    MultiLabel: _by_alpha(_with_nominal_alpha, with_class_figures),
+    Spans: measure_spans,
+    Kind: _by_alpha(_with_nominal_alpha),
+}
 
 
 def _not_random(n_labels: int) -> tuple[str, ...]:
@@ -57,30 +90,23 @@ def _not_random(n_labels: int) -> tuple[str, ...]:
     return (note,) if n_labels else ()
 
 
-def _figures(pilot: Pilot, votes: Votes, seed: int, width: float) -> AgreementFindings:
-    interval = alpha_interval(votes, seed)
+def _coefficients(
+    counts: AgreementFindings, pilot: Pilot, votes: Votes, seed: int
+) -> AgreementFindings:
+    interval, width = alpha_interval(votes, seed), counts.alpha_width
     tasks = breakdowns.by_task(votes)
     pairs, pairs_left_out = breakdowns.by_pair(votes)
     confused, confusions_left_out = breakdowns.confusions(pilot, votes)
-    return AgreementFindings(
-        items=int((votes.size > 0).sum()),
-        labels=len(votes.label_item),
-        annotators=len(votes.annotators),
-        tasks=len(votes.tasks),
-        classes=len(votes.classes),
-        items_with_two_or_more=int((votes.size >= 2).sum()),
+    return replace(
+        counts,
         observed_agreement=coefficients.raw(votes).pooled(),
         krippendorff_alpha=coefficients.alpha(votes).pooled(),
         alpha_low=interval[0] if interval else None,
         alpha_high=interval[1] if interval else None,
-        alpha_width=float(width),
         extra_items_for_width=extra_items(votes, interval, width, seed) if interval else None,
         fleiss_kappa=coefficients.fleiss(votes).pooled(),
         cohen_kappa=pairs[0].cohen_kappa if pairs and len(votes.annotators) == 2 else None,
         gwet_ac1=coefficients.gwet(votes).pooled(),
-        items_with_gold=int((votes.by_item(votes.has_gold) > 0).sum()),
-        gold_coverage=gold.coverage(votes),
-        gold_sample=gold.sample(votes),
         gold_agreement=coefficients.against_gold(votes, votes.item_weights()).pooled(),
         shared_errors=gold.shared_errors(votes),
         task_means=breakdowns.task_means(tasks),

@@ -17,7 +17,9 @@ NOTABLE_LEAN = 0.4  # of the standard deviation of all ratings
 CLEAR = 2.5  # standard errors, since every annotator is looked at
 
 
-def with_rating_figures(found: AgreementFindings, votes: Votes, kind: Ordinal) -> AgreementFindings:
+def with_rating_figures(found: AgreementFindings, votes: Votes) -> AgreementFindings:
+    if not isinstance(kind := votes.kind, Ordinal):  # a pilot with no label that measures
+        return found
     leans = dict(zip(votes.annotators, map(defined, _leans(votes)[0]), strict=True))
     pairs = [own for own in found.by_pair if own.weighted_kappa is not None]
     kappas, shared = [own.weighted_kappa or 0.0 for own in pairs], [own.items for own in pairs]

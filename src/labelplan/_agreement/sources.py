@@ -29,6 +29,8 @@ MOST_CLASSES = 3
 def source_table(
     pilot: Pilot, sources: Sources, prices: Mapping[str, float], agreement: AgreementFindings
 ) -> tuple[SourceAgreement, ...]:
+    if agreement.spans:  # two lists of spans are seldom equal, so accuracy would say nothing
+        return ()
     pilot, gold_is_fair = measured_part(pilot), agreement.gold_sample == "fair"
     gold = pilot.items.loc[pilot.items["gold"] != "", ["item", "gold"]]
     gold = gold.rename(columns={"gold": "label"}).assign(annotator="")

@@ -1,7 +1,7 @@
 """Whether labelling is good enough to scale up."""
 
 from labelplan._agreement.findings import AgreementFindings
-from labelplan._core.intervals import share_bounds
+from labelplan._core.intervals import Estimate, share_bounds
 
 # Krippendorff (2004): rely on data from 0.8, and draw only tentative conclusions from 0.667.
 GOOD_ALPHA = 0.8
@@ -9,6 +9,7 @@ TENTATIVE_ALPHA = 0.667
 FEWEST_ITEMS = 20  # with two or more labels; a bootstrap of fewer is too unsteady to judge by
 MOST_WRONG_AGREEMENTS = 0.1  # past this, agreeing is no longer a sign of being right
 
+_UNDEFINED = "Whether labelling is good enough cannot be judged: {}."
 OPENINGS = {
     "good": "Labelling is good enough to scale up",
     "tentative": "Labelling is good enough to scale up with spot checks",
@@ -26,21 +27,41 @@ def judge(found: AgreementFindings) -> tuple[str, str]:
             if found.items_with_two_or_more
             else "no item has two labels"
         )
-        return "undefined", f"Whether labelling is good enough cannot be judged: {cause}."
-    rating, reason = _rate(found, low, high)
+        return "undefined", _UNDEFINED.format(cause)
+    wrong = _wrong_agreements(found)
+    flaw = f"where two annotators agree, gold differs {wrong:.0%} of the time" if wrong else ""
+    return _verdict(found, "alpha", Estimate(alpha, low, high), found.items_with_two_or_more, flaw)
+
+
+def judge_spans(found: AgreementFindings, gold_f1: Estimate | None, items: int) -> tuple[str, str]:
+    """The same from pairwise F1, by alpha's bars. `items` have a span and two or more labels."""
+    if found.pairwise_f1 is None:
+        cause = "no item has two labels" + " and a span" * bool(found.items_with_two_or_more)
+        return "undefined", _UNDEFINED.format(cause)
+    is_wrong = gold_f1 and gold_f1.high is not None and gold_f1.high < TENTATIVE_ALPHA
+    flaw = f"F1 against gold is only {gold_f1.value:.2f}" if gold_f1 and is_wrong else ""
+    return _verdict(found, "pairwise F1", found.pairwise_f1, items, flaw)
+
+
+def _verdict(
+    found: AgreementFindings, name: str, figure: Estimate, items: int, flaw: str
+) -> tuple[str, str]:
+    rating, reason = _rate(figure.low, figure.high, items, flaw)
     scope = ", taking the tasks together" if found.tasks > 1 else ""
-    figure = f"alpha is {alpha:.2f} (90% interval {low:.2f} to {high:.2f})"
-    return rating, f"{OPENINGS[rating]}{scope}: {figure}, {reason}."
+    ends = "" if figure.low is None else f" (90% interval {figure.low:.2f} to {figure.high:.2f})"
+    return rating, f"{OPENINGS[rating]}{scope}: {name} is {figure.value:.2f}{ends}, {reason}."
 
 
-def _rate(found: AgreementFindings, low: float, high: float) -> tuple[str, str]:
+def _rate(low: float | None, high: float | None, items: int, flaw: str) -> tuple[str, str]:
     minimum = f"the usual minimum of {TENTATIVE_ALPHA}"
-    if found.items_with_two_or_more < FEWEST_ITEMS:
+    if items < FEWEST_ITEMS:
         return "unclear", f"from fewer than {FEWEST_ITEMS} items with two or more labels"
+    if low is None or high is None:
+        return "unclear", "from too few groups of items for an interval"
     if high < TENTATIVE_ALPHA:
         return "poor", f"below {minimum}"
-    if wrong := _wrong_agreements(found):
-        return "poor", f"but where two annotators agree, gold differs {wrong:.0%} of the time"
+    if flaw:
+        return "poor", f"but {flaw}"
     if low < TENTATIVE_ALPHA:
         return "unclear", f"so it may lie on either side of {minimum}"
     if low < GOOD_ALPHA:

@@ -27,6 +27,7 @@ class Problem(StrEnum):
 
     NONE = ""
     NO_CLASS = "the answer is not one of the classes"
+    NO_PLACE = "none of the quotes could be placed in the text"
     CUT_SHORT = "the answer was cut short"
     FILTERED = "the server's content filter blocked the item"
     TOO_LONG = "the item is too long for the server"
@@ -43,6 +44,7 @@ class Attempt:
     problem: Problem = Problem.NONE
     label: str = ""
     confidence: float | None = None
+    unplaced: int = 0  # quotes that are not in the text, or could be in several places
     said: str = ""  # the start of a reply that is no class, or of the server's error
     max_tokens: int = 0  # the limit that the reply had
     # Tokens are (input, output). `used` is the server's count if `measured`, and else an estimate.
@@ -52,7 +54,7 @@ class Attempt:
 
     @property
     def is_reply(self) -> bool:
-        return self.problem in (Problem.NONE, Problem.NO_CLASS, Problem.CUT_SHORT)
+        return self.problem in (Problem.NONE, Problem.NO_CLASS, Problem.NO_PLACE, Problem.CUT_SHORT)
 
     def is_final(self, max_tokens: int) -> bool:
         """Whether the item is settled: asking again as things stand would end the same way."""

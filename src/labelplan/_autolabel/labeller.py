@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from labelplan._autolabel.forms import Form, form_of
 from labelplan._autolabel.reply import folded
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.names import MODEL_PREFIX, model_annotator
+from labelplan._kinds import UNSTATED, Kind
 
 TOKENS_PRICED = 1_000_000  # providers quote a price for this many
 _ADDRESS = "--base-url http://localhost:8080/v1"
@@ -31,7 +33,7 @@ class Labeller:
     model: str = ""
     base_url: str = ""
     classes: tuple[str, ...] = ()
-    takes_several: bool = False  # whether an answer is a set of the classes
+    kind: Kind = UNSTATED
     guidelines: str = ""
     input_price: float | None = None
     output_price: float | None = None
@@ -45,7 +47,7 @@ class Labeller:
         if not self.served_name.strip():
             raise InputError("Name the model with --model NAME, as its server knows it.")
         _check_address(self.base_url)
-        _check_classes(self.classes)
+        _check_classes(self.classes, self.form.fewest_classes)
         for name, (low, high) in _RANGES.items():
             check_range(name, getattr(self, name), low, high)
         if (self.input_price is None) != (self.output_price is None):
@@ -55,6 +57,10 @@ class Labeller:
                 "--max-cost needs the model's prices for a million tokens. "
                 "Add --input-price and --output-price."
             )
+
+    @property
+    def form(self) -> Form:
+        return form_of(self.kind)
 
     @property
     def annotator(self) -> str:
@@ -110,9 +116,11 @@ def _check_address(address: str) -> None:
         )
 
 
-def _check_classes(classes: tuple[str, ...]) -> None:
-    if len(classes) < 2 or not all(name.strip() for name in classes):
-        raise InputError("Name two or more classes, as in --classes positive,neutral,negative.")
+def _check_classes(classes: tuple[str, ...], fewest: int) -> None:
+    if len(classes) < fewest or not all(name.strip() for name in classes):
+        some = "two or more classes" if fewest > 1 else "the types of span"
+        example = "positive,neutral,negative" if fewest > 1 else "person,place"
+        raise InputError(f"Name {some}, as in --classes {example}.")
     counts = Counter(map(folded, classes))
     if alike := [name for name in classes if counts[folded(name)] > 1]:
         raise InputError(

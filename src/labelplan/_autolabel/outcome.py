@@ -9,16 +9,7 @@ from typing import TYPE_CHECKING
 from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.credentials import KEY
 from labelplan._autolabel.prompt import Request, likely_tokens, may_be_cut, named_in
-from labelplan._autolabel.reply import (
-    Choice,
-    Error,
-    Reply,
-    class_in,
-    classes_in,
-    confidence_in,
-    read_reply,
-)
-from labelplan._kinds.multi_label import answer_of
+from labelplan._autolabel.reply import Choice, Error, Reply, confidence_in, read_reply
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -95,20 +86,18 @@ def _answer(request: Request, reply: Reply, choice: Choice) -> Outcome:
         if not request.counted and may_be_cut(labeller, request.question, usage.read):
             return _no_answer(Problem.FAILED, f"{said} That may not be all.", Then.RECOUNT)
     used = likely_tokens(labeller, request.question, text)
-    label, problem = class_in(text, labeller.classes), Problem.NO_CLASS
-    if labeller.takes_several:
-        label = (
-            "" if (several := classes_in(text, labeller.classes)) is None else answer_of(several)
-        )
+    label, unplaced = labeller.form.read(text, labeller.classes, request.question)
+    problem = Problem.NO_PLACE if unplaced else Problem.NO_CLASS
     # Only a closed object is known to be whole: a bare 1 may be the start of 10.
     if finish == "length" and not (label and text.rstrip("` \t\r\n").endswith("}")):
         label, problem = "", Problem.CUT_SHORT
     elif not text.strip():
         return Outcome(Attempt(problem=Problem.EMPTY, used=used), Then.RETRY)
     if not label:
-        return Outcome(Attempt(problem=problem, said=text, used=used), Then.KEEP)
+        return Outcome(Attempt(problem=problem, said=text, used=used, unplaced=unplaced), Then.KEEP)
     confidence = confidence_in(label, choice.tokens)
-    return Outcome(Attempt(label=label, confidence=confidence, used=used), Then.KEEP)
+    attempt = Attempt(label=label, confidence=confidence, used=used, unplaced=unplaced)
+    return Outcome(attempt, Then.KEEP)
 
 
 def _failure(request: Request, response: "Response", error: Error, has_key: bool) -> Outcome:

@@ -17,6 +17,8 @@ from pydantic import (
     WrapValidator,
 )
 
+from labelplan._autolabel.quotes import Quote
+
 
 def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
     try:
@@ -166,6 +168,20 @@ def classes_in(reply: str, classes: Sequence[str]) -> list[str] | None:
     said = _unwrapped(reply)
     found = [_named(str(one), classes) for one in ([said] if isinstance(said, str) else said)]
     return found if all(found) else None
+
+
+def quotes_in(reply: str, classes: Sequence[str]) -> list[Quote] | None:
+    """The quotes that are the whole reply, or None if any part of it is not one with a class."""
+    said = _unwrapped(reply)
+    if isinstance(said, str):
+        return None
+    quotes = []
+    for one in said:
+        if not isinstance(one, dict) or not isinstance(one.get("text"), str):
+            return None
+        name = next((one[key] for key in (*_KEYS, "type") if key in one), "")
+        quotes.append(Quote(one["text"], _named(str(name), classes), str(one.get("before") or "")))
+    return quotes if all(quote.type for quote in quotes) else None
 
 
 def _named(said: str, classes: Sequence[str]) -> str:

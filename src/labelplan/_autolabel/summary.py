@@ -12,7 +12,6 @@ from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.prompt import BYTES_PER_TOKEN, instructions, likely_tokens, most_tokens
 from labelplan._core.basis import Basis
-from labelplan._kinds import Classes, MultiLabel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +28,7 @@ class AutolabelFindings:
     by_class: Mapping[str, int]
     missing: Mapping[str, int]  # reason -> items
     with_confidence: int
+    unplaced_quotes: int = 0  # of spans: not in the text, or in several places
     stopped: str = ""  # why the run ended early
     input_tokens: int  # of all these items' answers, from any run
     output_tokens: int
@@ -45,6 +45,7 @@ CONFIDENCE_DIGITS = 6
 _ASK_AGAIN = "The same command asks again for just these."
 _REMEDIES = {
     Problem.NO_CLASS: "Clearer guidelines or a larger model may help.",
+    Problem.NO_PLACE: "A larger model may copy the words more exactly.",
     Problem.CUT_SHORT: "The model used all of --max-tokens, which limits what a reply may cost.",
     Problem.FILTERED: "",
     Problem.TOO_LONG: "Shorten these texts, or give the server a longer context.",
@@ -113,8 +114,8 @@ def summarise(
     before: Progress, now: Progress, *, dry_run: bool = False, stopped: str = ""
 ) -> AutolabelFindings:
     labeller, unanswered = now.labeller, set(before.to_ask)
-    kind = MultiLabel() if labeller.takes_several else Classes()
     labels = Counter(attempt.label for attempt in now.latest if attempt.label)
+    named = Counter(name for label in labels.elements() for name in labeller.kind.named_in(label))
     cost = labeller.cost(*now.used)
     likely, at_most = _cost_to_finish(now)
 
@@ -132,10 +133,8 @@ def summarise(
         labelled=labels.total(),
         reused=sum(bool(question) and question not in unanswered for question in now.questions),
         to_ask=len(now.to_ask),
-        by_class={
-            name: sum(n for label, n in labels.items() if name in kind.named_in(label))
-            for name in labeller.classes
-        },
+        by_class={name: named[name] for name in labeller.classes},
+        unplaced_quotes=sum(attempt.unplaced for attempt in now.latest),
         missing=dict(Counter(one.problem.value for one in now.latest if one.problem)),
         with_confidence=sum(attempt.confidence is not None for attempt in now.latest),
         stopped=stopped,
@@ -158,8 +157,11 @@ def _total(pairs: Iterable[tuple[int, int]]) -> tuple[int, int]:
 
 def _cost_to_finish(now: Progress) -> tuple[float, float]:
     labeller = now.labeller
-    reply = json.dumps({"label": max(labeller.classes, key=len)}, ensure_ascii=False)
-    likely = _total(likely_tokens(labeller, question, reply) for question in now.to_ask)
+    name = max(labeller.classes, key=len)
+    labels = ((one, {"label": labeller.form.likely(name, one)}) for one in now.to_ask)
+    likely = _total(
+        likely_tokens(labeller, one, json.dumps(label, ensure_ascii=False)) for one, label in labels
+    )
     most = _total(most_tokens(labeller, one, labeller.max_tokens) for one in now.to_ask)
     return labeller.cost(*likely), labeller.cost(*most)
 
@@ -193,6 +195,13 @@ def _warnings(now: Progress, stopped: str, dry_run: bool) -> tuple[str, ...]:
             lines.append(
                 " ".join(filter(None, [count, example and f"For example: {example}", remedy]))
             )
+    if unplaced := [
+        attempt.unplaced for attempt in now.latest if attempt.label and attempt.unplaced
+    ]:
+        lines.append(
+            f"In {len(unplaced):,} of the labels, quotes were left out ({sum(unplaced):,} in all), "
+            "as they are not in the text or could be in several places."
+        )
     cap = now.labeller.max_cost
     if dry_run and cap is not None and now.cost_at_most + _cost_to_finish(now)[0] > cap:
         lines.append("--max-cost will probably stop the run before every item is labelled.")

@@ -7,9 +7,8 @@ import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX, class_key, nearest_name, quoted_names
-from labelplan._core.pilot import Pilot, is_model
+from labelplan._core.pilot import Pilot, classes_in_use, is_model
 from labelplan._core.sources import covers
-from labelplan._kinds.multi_label import answer_of, classes_in
 
 EXCLUDED = "by an excluded annotator"  # the reason under which such labels are counted
 
@@ -68,19 +67,16 @@ def _unknown(flag: str, name: str, what: str, known: Collection[str]) -> InputEr
     return InputError(f'{flag} names "{name}", and there is no such {what}. {advice}')
 
 
-def amended(
-    pilot: Pilot, rename: Mapping[str, str], exclude: Collection[str], *, has_sets: bool
-) -> Pilot:
+def amended(pilot: Pilot, rename: Mapping[str, str], exclude: Collection[str]) -> Pilot:
     """The pilot with its classes renamed, less the labels of those who are excluded."""
     if not rename and not exclude:
         return pilot
     items, labels = pilot.items, pilot.labels
-    answers = classes_by_answer(pilot, has_sets)
-    names = new_names(rename, sorted({name for own in answers.values() for name in own}))
-    meant = {"": ""}
-    for answer, own in answers.items():
-        renamed = [names.get(class_key(name), name) for name in own]
-        meant[answer] = answer_of(renamed) if has_sets else renamed[0]
+    names = new_names(rename, classes_in_use(pilot))
+    meant = {
+        answer: answer and pilot.kind.renamed(answer, lambda name: names.get(class_key(name), name))
+        for answer in {*labels["label"].unique(), *items["gold"].unique()}
+    }
     out = by_excluded(labels, exclude)
     reading = replace(
         pilot.reading,
@@ -93,8 +89,3 @@ def amended(
         labels=labels.assign(label=labels["label"].map(meant))[~out].reset_index(drop=True),
         reading=reading,
     )
-
-
-def classes_by_answer(pilot: Pilot, has_sets: bool) -> dict[str, list[str]]:
-    answers = {*pilot.labels["label"].unique(), *pilot.items["gold"].unique()} - {""}
-    return {answer: classes_in(answer) if has_sets else [answer] for answer in answers}

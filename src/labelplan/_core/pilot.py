@@ -10,7 +10,7 @@ import pandas as pd
 from labelplan._core.arrays import Floats
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX, class_key, model_annotator
-from labelplan._kinds import UNSTATED, Classes, Kind
+from labelplan._kinds import UNSTATED, Classes, Kind, Spans
 
 
 @dataclass(frozen=True)
@@ -203,6 +203,12 @@ def with_model_labels(pilot: Pilot, more: pd.DataFrame) -> Pilot:
 
 def _spellings(pilot: Pilot, labels: Collection[str]) -> dict[str, str | None]:
     given = sorted({*pilot.labels["label"], *pilot.items["gold"]} - {""})
+    if isinstance(pilot.kind, Spans):  # a type that nobody gave spoils no other span in the answer
+        types = {class_key(name): name for name in pilot.kind.classes_of(given)}
+        return {
+            own: pilot.kind.renamed(own, lambda name: types.get(class_key(name), name))
+            for own in labels
+        }
     by_key = {class_key(name): name for name in given}
     found = {own: by_key.get(class_key(own)) for own in labels}
     if isinstance(pilot.kind, Classes):

@@ -7,8 +7,9 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 # Telling labelplan's own output from data, by its content.
 #
@@ -104,19 +105,41 @@ def _records(file: IO[bytes]) -> list[dict[str, Any]]:
 
 LAYOUT_FILES = ("items.csv", "labels.csv")
 SET_ASIDE = "labelplan-set-aside"  # the folder for files that were in the way of an output
+BRAT_SUFFIXES = (".ann", ".txt")
+CONLL_SUFFIXES = frozenset({".conll", ".bio", ".iob", ".iob2", ".bioes"})
+INCEPTION_FOLDERS = ("annotation", "curation")  # each has a folder for each document
+_Path = TypeVar("_Path", bound=PurePath)
 _DATA_SUFFIXES = frozenset(
     {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".manifest", ".key", ".xml", ".parquet"}
+    | CONLL_SUFFIXES
 )
 
 
 def files_read_in(folder: Path) -> list[Path]:
-    """SageMaker's or the two-file layout, or else the data files directly in the folder."""
+    """SageMaker's or the two-file layout, the data files in the folder, or spans below it."""
     if manifests := [*folder.glob("manifests/output/*.manifest")]:
         return [*manifests, *folder.glob("annotations/worker-response/*/*/*.json")]
     layout = [folder / name for name in LAYOUT_FILES]
     if all(_holds_data(file) for file in layout):
         return layout
-    return data_files_in(folder)
+    own = [file for file in data_files_in(folder) if not file.name.startswith("exportedproject")]
+    if own := own + _of_marked_text(folder.iterdir()):
+        return own
+    below = [path for depth in (2, 3) for path in folder.glob("/".join("*" * depth))]
+    tagged = [path for path in below if path.suffix in CONLL_SUFFIXES and is_data(path)]
+    return _of_marked_text(below) or tagged or data_files_in(folder)
+
+
+def _of_marked_text(paths: Iterable[_Path]) -> list[_Path]:
+    """brat's files, and the annotations in an export of an INCEpTION project."""
+    paths = [path for path in paths if is_data(path, *BRAT_SUFFIXES)]
+    brat = {path.parent for path in paths if path.suffix == ".ann"}
+    return [
+        path
+        for path in paths
+        if (path.parent in brat and path.suffix in BRAT_SUFFIXES)
+        or (path.parent.parent.name in INCEPTION_FOLDERS and path.suffix in (".tsv", ".conll"))
+    ]
 
 
 def data_files_in(folder: Path) -> list[Path]:
@@ -126,6 +149,9 @@ def data_files_in(folder: Path) -> list[Path]:
 
 def members_read_in(archive: zipfile.ZipFile) -> list[str]:
     """The names of the data files in an archive."""
+    paths = {PurePath(name): name for name in archive.namelist()}
+    if marked := _of_marked_text(paths):
+        return [paths[path] for path in marked]
     names = []
     for name in sorted(set(archive.namelist())):
         if is_data(PurePath(name)):

@@ -92,9 +92,9 @@ def seed_of(options: Mapping[str, Any]) -> int:
 def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, Pilot | None]:
     """The pilot, with every label that a model has given it or the pool, and any pool's items."""
     declared, pool = options.get("llm", {}), options.get("pool")
-    kind = kind_of(options)
-    found = replace(read(pilot, read_options(options)), kind=kind)
-    found = as_kind(models_apart(found, declared), kind)
+    kind, found = kind_of(options), read(pilot, read_options(options))
+    kind = found.kind if kind == UNSTATED else kind  # the readers recognise spans
+    found = as_kind(models_apart(replace(found, kind=kind), declared), kind)
     if pool is None or isinstance(pool, Integral):
         return found, None
     offered = read_pool(pool, read_options(options), found)
@@ -225,7 +225,7 @@ def settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
 def labeller_of(options: Mapping[str, Any]) -> Labeller:
     chosen = subset(options, (field.name for field in fields(Labeller)))
     chosen["classes"] = tuple(map(str, chosen.get("classes", ())))
-    chosen["takes_several"] = isinstance(kind_of(options), MultiLabel)
+    chosen["kind"] = kind_of(options)
     if "guidelines" in chosen:
         chosen["guidelines"] = read_guidelines(Path(chosen["guidelines"]))
     return Labeller(**chosen)

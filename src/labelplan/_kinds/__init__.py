@@ -1,4 +1,4 @@
-"""Kinds of label: a class, a rating, or a set of classes."""
+"""Kinds of label: a class, a rating, a set of classes, or spans."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,10 +7,11 @@ from labelplan._core.errors import InputError, check_choice
 from labelplan._kinds.multi_label import MultiLabel
 from labelplan._kinds.ordinal import Ordinal
 from labelplan._kinds.protocol import NO_OR_YES, UNSTATED, Classes, Kind
+from labelplan._kinds.spans import Spans
 
-__all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "kind_of"]
+__all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "Spans", "kind_of"]
 
-KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Classes, Ordinal, MultiLabel)}
+KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Classes, Ordinal, MultiLabel, Spans)}
 
 
 def kind_of(options: Mapping[str, Any]) -> Kind:

@@ -1,7 +1,7 @@
 """Any number of classes an item. An answer is a JSON list of them, and `[]` says none applies."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -51,6 +51,9 @@ class MultiLabel(Kind):
 
     def named_in(self, answer: str) -> Sequence[str]:
         return classes_in(answer)
+
+    def renamed(self, answer: str, name_for: Callable[[str], str]) -> str:
+        return answer_of(map(name_for, classes_in(answer)))
 
     def distances(self, answers: Sequence[str], counts: Floats) -> Floats:
         """MASI (Passonneau 2006): one less Jaccard's index times how nearly the sets are nested.

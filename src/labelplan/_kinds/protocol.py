@@ -1,6 +1,6 @@
 """A kind: what a label is, how far apart two are, and what several come to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,10 @@ class Kind:
     def named_in(self, answer: str) -> Sequence[str]:
         """The classes that an answer gives."""
         return (answer,)
+
+    def renamed(self, answer: str, name_for: Callable[[str], str]) -> str:
+        """The answer with each of those classes under a new name."""
+        return name_for(answer)
 
     def distances(self, answers: Sequence[str], counts: Floats) -> Floats:
         """Krippendorff's squared difference, as [answer, answer], for labels with these counts."""

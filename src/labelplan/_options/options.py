@@ -121,7 +121,9 @@ _ASKING = (
     Option("timeout", "SECONDS", "How long to wait for a reply. Default: 120.", NUMBER),
 )
 _KIND = (
-    Option("kind", "NAME", "What a label is: `classes` (default), `ordinal` or `multi-label`."),
+    Option(
+        "kind", "NAME", "What a label is: `classes` (default), `ordinal`, `multi-label` or `spans`."
+    ),
     Option("order", "A,B,C", "The ratings from the lowest, where they are words.", many=True),
     Option("tolerance", "POINTS", "Ratings this close raise no dispute. Default: 1.", NUMBER),
 )

@@ -20,8 +20,8 @@ def as_text(value: Any) -> str:
     """Missing is "", a whole float has no ".0", and a list or mapping is JSON."""
     if isinstance(value, str):
         # JSON can hold half of an emoji, which cannot be written, and NUL, where pandas stops
-        # comparing strings.
-        text = str(value).replace("\0", "")
+        # comparing strings. Each gives way to one character, so that offsets into a text hold.
+        text = str(value).replace("\0", "\N{ZERO WIDTH SPACE}")
         return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
     if isinstance(value, list | tuple | dict | set | np.ndarray):
         plain = value if isinstance(value, dict) else list(value)

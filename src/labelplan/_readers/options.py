@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from labelplan._core.errors import InputError
-from labelplan._kinds import MultiLabel
+from labelplan._kinds import UNSTATED, Kind, MultiLabel, Spans
 
 Keywords: TypeAlias = Mapping[str, Any]  # fields of ReadOptions, with their values
 SEVERAL_COLUMNS = ("item", "text", "annotators", "counts")
@@ -53,6 +53,20 @@ class ReadOptions:
     def is_multi_label(self) -> bool:
         return self.kind == MultiLabel.name
 
+    @property
+    def is_spans(self) -> bool:
+        return self.kind == Spans.name
+
+    @property
+    def has_lists(self) -> bool:
+        """Whether a cell is one answer with parts, which are told apart once files are joined."""
+        return self.is_multi_label or self.is_spans
+
+    @property
+    def written_as(self) -> Kind:
+        """Ratings, and any kind of the user's own, are read as classes."""
+        return Spans() if self.is_spans else MultiLabel() if self.is_multi_label else UNSTATED
+
 
 AS_MULTI_LABEL: Keywords = {"kind": MultiLabel.name}
 
@@ -68,6 +82,16 @@ class UnclearError(InputError):
         super().__init__(f"{cause} {advice}".strip())
         self.cause = cause
         self.untried = list(untried)
+
+
+class HoldsSpansError(InputError):
+    """Spans were met where classes were expected. With no kind given, they are read as spans."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__(
+            f"{source} holds span annotation. Give --kind spans, or name a question about whole "
+            "items with --label."
+        )
 
 
 def as_flags(keywords: Keywords) -> str:

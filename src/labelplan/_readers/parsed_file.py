@@ -16,6 +16,7 @@ from labelplan._readers.options import Keywords, ReadOptions
 
 UNNAMED = "unnamed"  # the annotator where a file does not say who labelled
 EMPTY = "empty answer"
+MODEL_OUTPUT = "model output"  # the reason for dropping a prediction that gives no label
 SEVERAL = "several labels in one answer"
 ITEM_FIELDS = {"task": "", "target_start": -1, "target_end": -1, "picked": ""}  # where empty
 

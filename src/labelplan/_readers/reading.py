@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from labelplan._core.amendments import amended, check_classes, check_excluded, classes_by_answer
+from labelplan._core.amendments import amended, check_classes, check_excluded
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT, columns_with, unpack
 from labelplan._core.errors import InputError
-from labelplan._core.pilot import Pilot, is_model
-from labelplan._kinds.ordinal import Ordinal
+from labelplan._core.pilot import Pilot, classes_in_use, is_model
+from labelplan._kinds import Ordinal, Spans
 from labelplan._readers.cells import listed
 from labelplan._readers.formats import parse_files
 from labelplan._readers.guess.choices import are_lists, multi_label, off_the_scale
@@ -18,7 +18,13 @@ from labelplan._readers.join.items import content_ids, renamed
 from labelplan._readers.join.pilot import join
 from labelplan._readers.load.document import Document, MissingNameError, match_name, require_names
 from labelplan._readers.load.paths import PilotInput, load
-from labelplan._readers.options import Keywords, ReadOptions, UnclearError, as_flags
+from labelplan._readers.options import (
+    HoldsSpansError,
+    Keywords,
+    ReadOptions,
+    UnclearError,
+    as_flags,
+)
 from labelplan._readers.parsed_file import Ids, ParsedFile, texts_of
 
 _GUESS = ReadOptions()
@@ -35,7 +41,7 @@ def read(source: PilotInput, options: ReadOptions = _GUESS, beside: Pilot | None
     if isinstance(source, Pilot):  # a project's, which is read already
         return source
     documents = _with_rows(load(source, options.encoding))
-    attempt = partial(_pilot, documents, beside=beside)
+    attempt = partial(_or_as_spans, partial(_pilot, documents, beside=beside), beside)
     try:
         return attempt(options)
     except UnclearError as error:
@@ -45,6 +51,18 @@ def read(source: PilotInput, options: ReadOptions = _GUESS, beside: Pilot | None
         raise InputError(f"{error.cause} To read it, add {flags}.", working) from None
 
 
+def _or_as_spans(
+    attempt: Callable[[ReadOptions], Pilot], beside: Pilot | None, options: ReadOptions
+) -> Pilot:
+    """With no kind given, spans are read where they are all that there is, or beside others."""
+    if options.kind is not None:
+        return attempt(options)
+    if beside is None or not isinstance(beside.kind, Spans):
+        with suppress(HoldsSpansError):
+            return attempt(options)
+    return attempt(replace(options, kind=Spans.name))
+
+
 def _pilot(
     documents: Sequence[Document], options: ReadOptions, beside: Pilot | None = None
 ) -> Pilot:
@@ -52,7 +70,7 @@ def _pilot(
         parsed_files = parse_files(documents, options, _text_names(beside))
     except MissingNameError as error:
         raise _misnamed(error, documents, options) from None
-    pilot = join(parsed_files, documents, options)
+    pilot = join(parsed_files, documents, options, beside)
     _check_group(beside or pilot, documents, options)
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
         untried = [keywords for one in parsed_files for keywords in one.notes.untried]
@@ -60,11 +78,10 @@ def _pilot(
     if options.kind is None and are_lists(pilot.labels["label"].unique().tolist()):
         raise multi_label(documents[-1].name)
     if options.rename:
-        answers = classes_by_answer(pilot, options.is_multi_label).values()
-        check_classes("--rename", options.rename, {name for own in answers for name in own})
+        check_classes("--rename", options.rename, classes_in_use(pilot))
     if options.exclude:
         check_excluded(options.exclude, set(pilot.labels["annotator"]))
-    pilot = amended(pilot, options.rename, options.exclude, has_sets=options.is_multi_label)
+    pilot = amended(pilot, options.rename, options.exclude)
     if pilot.labels.empty and (pilot.items["gold"] == "").all():
         raise InputError("--exclude leaves no labels. Keep at least one annotator.")
     if options.kind == Ordinal.name and not options.order:
@@ -130,6 +147,10 @@ def read_pool(
     if isinstance(source, Pilot):
         return source
     documents = _with_rows(load(source, options.encoding, lines=True))
+    return _or_as_spans(partial(_pool, documents, beside), beside, options)
+
+
+def _pool(documents: Sequence[Document], beside: Pilot | None, options: ReadOptions) -> Pilot:
     options, texts = replace(options, adjudicator=None), _text_names(beside)
     parts = parse_files(documents, options, texts, is_pool=True)
     for part in (part for part in parts if texts and "text" in part.notes.columns):
@@ -138,9 +159,9 @@ def read_pool(
                 f"{part.source} lacks {listed(lacking)} of the pilot's texts. Give both the same "
                 "columns, or name with --text only those that both have."
             )
-    pool = join([*map(_with_lasting_ids, parts)], documents, options)
+    pool = join([*map(_with_lasting_ids, parts)], documents, options, beside)
     _check_group(beside or pool, documents, options)
-    return amended(pool, options.rename, options.exclude, has_sets=options.is_multi_label)
+    return amended(pool, options.rename, options.exclude)
 
 
 def read_both(
@@ -155,6 +176,8 @@ def read_both(
     alone = None
     with suppress(MissingNameError):
         alone = read(pilot, options)
+    if alone and isinstance(alone.kind, Spans):
+        options = replace(options, kind=Spans.name)
     if len(_text_names(alone) or ()) < 2:
         with suppress(MissingNameError):
             pool = read_pool(items, options)

@@ -2,7 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
+
+
+class Piece(NamedTuple):
+    text: str
+    depth: int  # how many spans it lies in
+    is_disputed: bool
+    types: Sequence[str]  # of the spans that end with it
+
+
+class MarkedText(str):
+    """A cell whose spans are shown in HTML. Anywhere else it is the plain text."""
+
+    pieces: Sequence[Piece]
+
+    def __new__(cls, pieces: Sequence[Piece]) -> Self:
+        text = super().__new__(cls, "".join(piece.text for piece in pieces))
+        text.pieces = pieces
+        return text
 
 
 @dataclass(frozen=True)

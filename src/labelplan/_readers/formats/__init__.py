@@ -9,19 +9,23 @@ from labelplan._readers.cells import listed
 from labelplan._readers.formats import (
     amazon,
     argilla,
+    brat,
+    conll,
     doccano,
     label_studio,
     prodigy,
     senseval,
     table,
     toloka,
+    webanno,
 )
 from labelplan._readers.join.identity import without_local_ids
 from labelplan._readers.join.items import with_content
 from labelplan._readers.load.document import Document, MissingNameError, match_name
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.options import HoldsSpansError, ReadOptions
 from labelplan._readers.parsed_file import Format, Ids, ParsedFile
 
+_OF_SPANS = (brat.FORMAT, webanno.FORMAT, conll.FORMAT)
 FORMATS: tuple[Format, ...] = (
     table.TWO_FILE,
     label_studio.FORMAT,
@@ -33,6 +37,7 @@ FORMATS: tuple[Format, ...] = (
     toloka.FORMAT,
     amazon.SAGEMAKER,
     senseval.FORMAT,
+    *_OF_SPANS,
     table.FORMAT,
 )
 _OF_THE_ITEMS = {"item", "text"}
@@ -59,6 +64,8 @@ def parse_files(
     parts: list[ParsedFile] = []
     misses: list[dict[str, MissingNameError]] = []
     for one, own in _assign(documents, name):
+        if one in _OF_SPANS and not options.is_spans:
+            raise HoldsSpansError(own[0].name)
         missed: dict[str, MissingNameError] = {}
         try:
             as_pool = is_pool and one is table.FORMAT

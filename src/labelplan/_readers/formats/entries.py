@@ -15,11 +15,11 @@ from labelplan._readers.column_names import words_of
 from labelplan._readers.guess.choices import YES, choices_in
 from labelplan._readers.guess.columns import YES_OR_NO, Classes, could_be_labels
 from labelplan._readers.load.document import Document, MissingNameError, match_name
+from labelplan._readers.marks import marks_in
 from labelplan._readers.options import UnclearError
 from labelplan._readers.parsed_file import Notes
 
 ANY_QUESTION = ""  # for an answer that does not say which question it is to
-MODEL_OUTPUT = "model output"  # the reason for dropping a prediction that gives no class
 _FREE_TEXT = frozenset({"comment", "comments", "note", "notes", "feedback", "remark", "remarks"})
 _YES_OR_NO = YES_OR_NO | {"accept", "reject"}  # fit any question
 
@@ -61,6 +61,7 @@ class Export:
     shown_in: Sequence[str] = ()  # the fields of its texts or ids, once they are known
     prefers_field_id: bool = False  # the tool's id changes when an item is posted again
     is_multi_label: bool = False
+    is_spans: bool = False
     omits_none: bool = False  # a submitted response leaves out a question with nothing ticked
 
     @cached_property
@@ -94,6 +95,17 @@ class Export:
     def returned(self) -> bool:
         """Whether it holds only items that a batch sent out."""
         return all(entry.sent(round_trip_fields.ITEM) for entry in self.entries)
+
+    def classes_in(self, value: Any) -> list[str]:
+        """The classes that an answer names, which for spans are their types."""
+        if not self.is_spans:
+            return choices_in(value, self.document.name)
+        if (marks := marks_in(value)) is None:
+            raise InputError(
+                f"{self.document.name} has answers that are not spans of plain text with a type "
+                "each. Name a question that has such spans with --label, or leave out --kind."
+            )
+        return [mark.type for mark in marks]
 
     def with_fields(self, change: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> "Export":
         entries = [replace(entry, fields=change(entry.fields)) for entry in self.entries]
@@ -218,7 +230,7 @@ def _tally(
     for response in (one for export in exports for one in export.responses if not one.dropped):
         for question, value in response.answers.items():
             try:
-                if choices := choices_in(value, exports[0].document.name):
+                if choices := exports[0].classes_in(value):
                     classes[question].update(choices)
             except InputError as refusal:
                 refusals.setdefault(question, refusal)

@@ -27,7 +27,6 @@ from labelplan._readers.cells import (
 from labelplan._readers.column_names import name_key, named
 from labelplan._readers.formats.entries import (
     ANY_QUESTION,
-    MODEL_OUTPUT,
     Export,
     Response,
     choose_question,
@@ -38,13 +37,13 @@ from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.candidates import model_columns, settle_gold, settle_models
 from labelplan._readers.guess.choices import (
     check_single_label,
-    choices_in,
     on_one_scale,
     structured,
 )
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.numbers import feature_columns, to_amount
 from labelplan._readers.guess.roles import Roles
+from labelplan._readers.guess.spans import settle_span_columns
 from labelplan._readers.join.identity import (
     assignees,
     field_texts,
@@ -54,13 +53,16 @@ from labelplan._readers.join.identity import (
     named_alike,
 )
 from labelplan._readers.load.document import Document, require_names
+from labelplan._readers.marks import marks_in
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import (
     EMPTY,
+    MODEL_OUTPUT,
     SEVERAL,
     UNNAMED,
     Answer,
     Ids,
+    Notes,
     ParsedFile,
     table_of,
 )
@@ -72,9 +74,12 @@ _START, _END = f"{round_trip_fields.TARGET} start", f"{round_trip_fields.TARGET}
 def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) -> list[ParsedFile]:
     """A parsed file for each export. Those that are not returned batches are one project."""
     exports = [_without_stray_rows(export) for export in exports]
-    if options.is_multi_label:
-        omits_none = name.startswith(_OMIT_NONE)
-        exports = [replace(one, is_multi_label=True, omits_none=omits_none) for one in exports]
+    if options.has_lists:
+        kind: dict[str, Any] = {
+            "is_multi_label": options.is_multi_label,
+            "is_spans": options.is_spans,
+        }
+        exports = [replace(one, omits_none=name.startswith(_OMIT_NONE), **kind) for one in exports]
     project = named_alike([export for export in exports if not export.returned], options)
     if options.is_multi_label and options.label is None:
         project = with_passes_joined(project)
@@ -125,6 +130,9 @@ def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
 
 def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
     notes, ids = export.notes, _ids(export, roles)
+    asked = {name for one in export.responses for name in one.answers}
+    if export.is_spans and roles.label and asked and roles.label not in asked:
+        export = replace(export, omits_none=False)  # its people were asked something else
     answers = [*_answers(export, ids, roles.label, person)]
     check_single_label(export.document.name, len(answers), notes)
     answers += _predictions(export, ids, roles.label)
@@ -133,15 +141,23 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
     notes.columns |= {"item": item, "annotator": "file name" if person else export.annotator_name}
     notes.columns |= roles.described()
     table, roles = _as_table(export, roles)
+    if export.is_spans:
+        settle_span_columns(table, roles)
+    else:
+        _settle_classes(table, roles, answers, notes)
+    notes.columns |= {"gold": roles.gold} if roles.gold else {}
+    return TableParser(table, roles, notes).parse(name, (ids, table_of(answers)))
+
+
+def _settle_classes(table: Document, roles: Roles, answers: Sequence[Answer], notes: Notes) -> None:
+    """Fields are gold, or a model's labels, only if they hold people's classes."""
     columns = Columns(table)
     classes = Counter(on_one_scale(one.label for one in answers))
     if roles.label and not roles.gold:
         roles.gold = roles.first(table, column_names.GOLD)
         settle_gold(columns, roles, Counter(chain(*map(classes_in, classes))), notes.warnings)
-        notes.columns |= {"gold": roles.gold} if roles.gold else {}
     roles.models = model_columns(columns, roles.spare(table))
     settle_models(columns, roles, classes, notes.warnings)
-    return TableParser(table, roles, notes).parse(name, (ids, table_of(answers)))
 
 
 def _as_table(export: Export, roles: Roles) -> tuple[Document, Roles]:
@@ -224,9 +240,11 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
             value = one.answers.get(question, one.answers.get(ANY_QUESTION))
             choices = []
             with suppress(InputError):
-                choices = choices_in(value, export.document.name)
+                choices = export.classes_in(value)
             if export.is_multi_label and (choices or is_empty_list(value)):
                 choices = [answer_of(choices)]
+            elif export.is_spans and (choices or (one.annotator and not one.answers)):
+                choices = [as_text(value) or NO_CLASS]  # a named model's empty result marks nothing
             if len(choices) != 1:
                 export.notes.dropped[MODEL_OUTPUT] += 1
                 continue
@@ -236,13 +254,20 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
 
 
 def _label(response: Response, question: str | None, export: Export) -> str | None:
-    """The response's one class or set of classes, or None with the reason counted."""
+    """The response's class, set of classes or marks, or None with the reason counted."""
     if response.dropped:
         export.notes.dropped[response.dropped] += 1
         return None
     value = response.answers.get(question or "")
     pictures = round_trip_fields.FROM_PICTURES if export.returned else {}
-    choices = [one.translate(pictures) for one in choices_in(value, export.document.name)]
+    choices = [one.translate(pictures) for one in export.classes_in(value)]
+    if export.is_spans and choices:
+        return as_text(
+            [
+                mark._replace(type=name)
+                for mark, name in zip(marks_in(value) or (), choices, strict=True)
+            ]
+        )
     if export.is_multi_label and choices:
         # Mechanical Turk joins the ticks of a form with bars.
         is_joined = isinstance(value, str) and "|" in value
@@ -258,4 +283,6 @@ def _label(response: Response, question: str | None, export: Export) -> str | No
 
 def _says_none(value: Any, export: Export) -> bool:
     """Whether a submitted response, whose `value` names no class, says that none applies."""
-    return export.omits_none or (export.is_multi_label and is_empty_list(value))
+    return export.omits_none or (
+        (export.is_multi_label or export.is_spans) and is_empty_list(value)
+    )

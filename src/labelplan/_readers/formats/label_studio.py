@@ -12,14 +12,14 @@ from labelplan._core.names import is_model
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import named
-from labelplan._readers.formats.entries import MODEL_OUTPUT, Entry, Export, Response, sent_texts
+from labelplan._readers.formats.entries import Entry, Export, Response, sent_texts
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.guess.texts import all_texts
 from labelplan._readers.load.document import Document, Record, find_names, match_name
 from labelplan._readers.options import ReadOptions
-from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
+from labelplan._readers.parsed_file import MODEL_OUTPUT, Format, Notes, ParsedFile, each
 
 _IMPORT_KEYS = frozenset({"id", "data", "meta", "predictions"})
 _CLASS_KEYS = frozenset({"choices", "taxonomy", "rating"})

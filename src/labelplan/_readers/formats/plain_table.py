@@ -52,7 +52,7 @@ class TableParser:
     notes: Notes
     person: str = UNNAMED  # who labelled the rows that name nobody
     typed: bool = False  # by hand; otherwise each cell is one class, whatever it looks like
-    is_multi_label: bool = False  # then a cell is one answer, and is split into classes later
+    has_lists: bool = False  # then a cell is one answer, and is split into its parts later
 
     def __post_init__(self) -> None:
         self.rows = len(self.document.frame)
@@ -192,7 +192,7 @@ class TableParser:
         return labels, sizes > 1
 
     def _choices(self, cell: str) -> list[str]:
-        if self.is_multi_label or not self.typed:
+        if self.has_lists or not self.typed:
             return choices_in(cell, self.document.name)
         return self._joined.get(cell) or choices_in(structured(cell), self.document.name)
 

@@ -125,7 +125,8 @@ def _recognise(document: Document) -> bool:
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    mentions = _mentions([line for document in documents for line in document.records])
+    lines = [line for document in documents for line in document.records]
+    mentions = {} if options.is_spans else _mentions(lines)
     by_task = not mentions and any(map(_asks_again, documents))
     exports = [
         Export(
@@ -244,8 +245,10 @@ def _is_auto_accepted(line: Record) -> bool:
 def _response(line: Record) -> Response:
     answers = _answers(line)
     verdict = class_key(as_text(line.get("answer")))
-    binary = CHOICE not in answers
+    binary = answers.keys().isdisjoint((CHOICE, "spans"))
     reasons = {"accept": "", "reject": "" if binary else "rejected"}
+    if _view(line) in ("ner", "spans") and "spans" in answers:  # it leaves the other spans unsaid
+        reasons = dict.fromkeys(reasons, "yes or no to a suggested span")
     return Response(
         annotator=as_text(line.get("_annotator_id") or line.get("_session_id")).strip(),
         answers=answers,
@@ -258,8 +261,13 @@ def _answers(line: Record) -> dict[str, Any]:
     """In a binary task the line's label is the question, and accept or reject the class."""
     view = _view(line)
     if CHOICE in line or "options" in line:
-        return {CHOICE: line.get(CHOICE)}
-    if view != "classification" and ("spans" in line or view.startswith(("ner", "spans"))):
+        return {CHOICE: line.get(CHOICE)} | (
+            {"spans": line.get("spans")} if view == "blocks" else {}
+        )
+    marks_nothing = "tokens" in line and "label" not in line and view in ("", "blocks")
+    if view != "classification" and (
+        "spans" in line or marks_nothing or view.startswith(("ner", "spans"))
+    ):
         return {"spans": line.get("spans")}
     if view in ("text_input", "relations", "diff", "compare"):
         return {view: {view: True}}

@@ -32,12 +32,13 @@ from labelplan._readers.guess.shapes import (
     unpacked,
     with_ticks_folded,
 )
+from labelplan._readers.guess.spans import holds_only_spans, settle_span_columns, with_spans_found
 from labelplan._readers.guess.texts import all_texts
 from labelplan._readers.join.answers import gives_gold
 from labelplan._readers.join.identity import forget_default_account, prefer_shared_key
 from labelplan._readers.load.document import Document, file_annotators, find_names, match_name
 from labelplan._readers.load.text import known_names
-from labelplan._readers.options import ReadOptions
+from labelplan._readers.options import HoldsSpansError, ReadOptions
 from labelplan._readers.parsed_file import UNNAMED, Format, Ids, Notes, ParsedFile, each
 
 _COMPARED = 3  # other files that each one is compared with
@@ -48,7 +49,7 @@ _LABEL_ROLES = ("item", "annotator", "label")
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
-    tables = (_of_sets if options.is_multi_label else _searched)(documents, options)
+    tables = (_of_lists if options.has_lists else _searched)(documents, options)
     people = file_annotators(documents)
     alone = sum(not roles.step for _, roles, _ in tables) == 1
     parsed_files = []
@@ -59,12 +60,14 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
             notes.columns["annotator"] = "file name"
             if not (roles.models or roles.step or all(map(is_model, people))):
                 person = _owner(person, notes)
-        parser = TableParser(document, roles, notes, person, True, options.is_multi_label)
+        parser = TableParser(document, roles, notes, person, True, options.has_lists)
         parsed_files.append(parser.parse())
     return parsed_files
 
 
 def _searched(documents: Sequence[Document], options: ReadOptions) -> list[_Table]:
+    for document in (one for one in documents if holds_only_spans(one, options)):
+        raise HoldsSpansError(document.name)
     shapes = [_reshaped(document, options) for document in documents]
     if pilots := [document for document, _, told in shapes if told is options]:
         check_named_columns(pilots, options)
@@ -77,12 +80,13 @@ def _searched(documents: Sequence[Document], options: ReadOptions) -> list[_Tabl
     return [(search.document, search.roles, search.notes) for search in searches]
 
 
-def _of_sets(documents: Sequence[Document], options: ReadOptions) -> list[_Table]:
+def _of_lists(documents: Sequence[Document], options: ReadOptions) -> list[_Table]:
     if pilots := [document for document in documents if not is_batch(document)]:
         check_named_columns(pilots, options)
     for document in pilots:
         _check_header(document, transpose=False)
-    return [with_answers_found(document, options) for document in documents]
+    find = with_spans_found if options.is_spans else with_answers_found
+    return [find(document, options) for document in documents]
 
 
 def _reshaped(
@@ -123,7 +127,7 @@ def _owner(file_name: str, notes: Notes) -> str:
 
 def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     """Items to buy. No column is taken for people's labels by its content."""
-    documents = [one if options.is_multi_label else unpacked(one, options) for one in documents]
+    documents = [one if options.has_lists else unpacked(one, options) for one in documents]
     parsed_files = []
     check_named_columns(documents, ReadOptions(item=options.item, text=options.text))
     for document in documents:
@@ -133,13 +137,16 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
             roles.item = ()  # row numbers would collide with the pilot's
         if not roles.answers():
             roles.label = roles.first(document, ("label",))
-        roles.models = model_columns(columns, roles.spare(document))
-        settle_models(columns, roles, columns.classes(), notes.warnings)
+        if options.is_spans:
+            settle_span_columns(document, roles)
+        else:
+            roles.models = model_columns(columns, roles.spare(document))
+            settle_models(columns, roles, columns.classes(), notes.warnings)
         roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
         stem = document.path.stem
         by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
         person = _owner(stem, notes) if by_model else UNNAMED
-        parser = TableParser(document, roles, notes, person, True, options.is_multi_label)
+        parser = TableParser(document, roles, notes, person, True, options.has_lists)
         parsed_files.append(parser.parse())
     return parsed_files
 

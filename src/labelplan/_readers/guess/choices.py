@@ -17,7 +17,8 @@ from labelplan._core.names import WHOLE_NUMBER, class_key, tidy
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._kinds.ordinal import FEWEST_NUMBERS, own_places
 from labelplan._readers.cells import NO_CLASS, Cells, as_text, each_distinct, listed
-from labelplan._readers.options import AS_MULTI_LABEL, UnclearError, as_flags
+from labelplan._readers.marks import marks_in
+from labelplan._readers.options import AS_MULTI_LABEL, HoldsSpansError, UnclearError, as_flags
 from labelplan._readers.parsed_file import SEVERAL, Notes
 
 YES = frozenset({"1", "true", "yes", "y", "x", "checked", "on", "✓", "✔"})
@@ -131,8 +132,9 @@ def _as_list(cell: str) -> list[str] | None:
 
 def unsupported(source: str, kind: str) -> InputError:
     return InputError(
-        f"{source} holds {kind} annotation. labelplan plans labels for whole items: a class, a "
-        "rating or a set of classes. If the file also has such a question, name it with --label."
+        f"{source} holds {kind} annotation. labelplan reads a class, a rating, a set of classes, "
+        "or spans of plain text with a type each. If the file also has such a question, name it "
+        "with --label."
     )
 
 
@@ -145,7 +147,10 @@ def multi_label(source: str) -> InputError:
 
 
 def token_tags(source: str) -> InputError:
-    return unsupported(f"{source}, with a tag for each token,", "span")
+    return InputError(
+        f"{source} holds span annotation as a table of tags. Save it as CoNLL: a line for each "
+        "token, with the token first and its tag last, and a blank line between sentences."
+    )
 
 
 def structured(value: Any) -> Any:
@@ -188,11 +193,11 @@ def choices_in(value: Any, source: str) -> list[str]:
             paths = [" > ".join(map(as_text, path)) for path in value["taxonomy"]]
             # A parent that is ticked with its child is no second answer.
             return [one for one in paths if not any(path.startswith(f"{one} > ") for path in paths)]
-        raise unsupported(source, _kind(value))
+        raise HoldsSpansError(source) if marks_in([value]) else unsupported(source, _kind(value))
     if not isinstance(value, list | tuple | set):
         return [text] if (text := as_text(value)).strip() else []
     if any(isinstance(entry, list | tuple) for entry in value):
-        raise unsupported(source, "span")
+        raise HoldsSpansError(source) if marks_in(value) else unsupported(source, "span")
     return list(dict.fromkeys(choice for entry in value for choice in choices_in(entry, source)))
 
 

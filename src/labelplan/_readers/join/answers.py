@@ -1,13 +1,14 @@
 """The answers of several parts as labels and gold, with one of each kind left standing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import Floats
-from labelplan._core.names import nearest_name, tidy
+from labelplan._core.names import class_key, nearest_name, tidy
+from labelplan._kinds import spans
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
@@ -16,9 +17,18 @@ from labelplan._readers.guess.choices import (
     merge_spellings,
     placeholders,
     split_answers,
+    structured,
 )
 from labelplan._readers.guess.numbers import to_number
-from labelplan._readers.options import MAX_CLASSES, ReadOptions, as_flags
+from labelplan._readers.join.offsets import placed
+from labelplan._readers.marks import marks_in
+from labelplan._readers.options import (
+    MAX_CLASSES,
+    HoldsSpansError,
+    ReadOptions,
+    as_flags,
+    check_limit,
+)
 from labelplan._readers.parsed_file import EMPTY, Ids, Notes, ParsedFile
 
 _MANY_CHANGES = 0.1  # of all answers
@@ -33,9 +43,15 @@ def gives_gold(annotator: str, adjudicator: str | None) -> bool:
 
 
 def join_answers(
-    parts: Sequence[ParsedFile], options: ReadOptions, notes: Notes
+    parts: Sequence[ParsedFile],
+    options: ReadOptions,
+    notes: Notes,
+    texts: Mapping[str, str] | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The labels in file order, and a row for each item that has gold."""
+    """The labels in file order, and a row for each item that has gold.
+
+    Spans are placed in the items' `texts`, or else in the first that the parts give.
+    """
     answers = pd.concat(
         [part.answers.assign(part=number, typed=part.typed) for number, part in enumerate(parts)],
         ignore_index=True,
@@ -44,7 +60,12 @@ def join_answers(
     if options.is_multi_label:
         missing += [answer_of([code]) for code in missing]
     answers = _without_placeholders(answers, missing, notes)
-    answers = (_as_sets if options.is_multi_label else _as_classes)(answers, parts, notes)
+    if options.is_spans:
+        marked = pd.Series(placed(answers, parts, texts or {}, notes), answers.index, object)
+        answers = _as_spans(answers.assign(label=marked)[marked.notna()], parts, missing, notes)
+    else:
+        _check_for_spans(answers, parts)
+        answers = (_as_sets if options.is_multi_label else _as_classes)(answers, parts, notes)
     is_gold = answers["gold"] | _by_adjudicator(answers, options.adjudicator, notes)
     answers = answers.assign(gold=is_gold)
     labels = _latest(answers[~answers["gold"]], notes)
@@ -79,6 +100,34 @@ def _as_sets(answers: pd.DataFrame, parts: Sequence[ParsedFile], notes: Notes) -
         )
     joined = each_distinct(cells, lambda cell: answer_of(spelling[name] for name in classes[cell]))
     return answers.assign(label=pd.Series(joined, answers.index, object))
+
+
+def _check_for_spans(answers: pd.DataFrame, parts: Sequence[ParsedFile]) -> None:
+    for label in answers["label"].unique():
+        if label.startswith(("[[", "[{", "[(")) and marks_in(structured(label)):
+            raise HoldsSpansError(parts[answers["part"][answers["label"] == label].iloc[0]].source)
+
+
+def _as_spans(
+    answers: pd.DataFrame, parts: Sequence[ParsedFile], missing: Sequence[str], notes: Notes
+) -> pd.DataFrame:
+    """Types are spelled as classes are. An answer that has only `missing` types is no answer."""
+    types = answers["label"].map(lambda own: [span.type for span in own])
+    codes = set(map(class_key, missing))
+    declined = np.array(
+        [bool(codes and own) and codes >= {*map(class_key, own)} for own in types], bool
+    )
+    notes.dropped[f"no answer ({listed(missing)})"] += int(declined.sum())
+    answers = answers[~declined]
+    named = answers[["item", "annotator", "part"]].assign(label=types).explode("label").dropna()
+    remedy = "Check that the third part of each span is its type."
+    check_limit(named["label"].nunique(), MAX_CLASSES, "The spans have {} types", remedy)
+    spelling = dict(zip(named["label"], _as_classes(named, parts, notes)["label"], strict=True))
+    labels = [
+        spans.answer_of(spans.Span(start, end, spelling[name]) for start, end, name in own)
+        for own in answers["label"]
+    ]
+    return answers.assign(label=pd.Series(labels, answers.index, object))
 
 
 def _without_placeholders(

@@ -12,6 +12,7 @@ from labelplan._core.sampling import with_picks
 from labelplan._readers.join.answers import gives_gold, join_answers
 from labelplan._readers.join.items import join_items, share_ids
 from labelplan._readers.load.document import Document
+from labelplan._readers.marks import differ_only_in_spaces
 from labelplan._readers.options import MAX_ANNOTATORS, MAX_CLASSES, ReadOptions, check_limit
 from labelplan._readers.parsed_file import Notes, ParsedFile
 
@@ -21,17 +22,24 @@ _ANYONE = "\0"
 _LABEL_COLUMNS = ["item", "annotator", "label"]
 
 
-def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: ReadOptions) -> Pilot:
+def join(
+    parts: Sequence[ParsedFile],
+    documents: Sequence[Document],
+    options: ReadOptions,
+    beside: Pilot | None = None,
+) -> Pilot:
     notes = Notes()
     parts = _without_unseen_gold(share_ids(parts, notes), options.adjudicator, notes)
     _gather(notes, parts, documents)
     items, numbers = join_items(parts, notes)
-    labels, gold = join_answers(parts, options, notes)
+    texts = _marked_texts(items, beside) if options.is_spans else {}
+    items["text"] = [*texts.values()] or items["text"]
+    labels, gold = join_answers(parts, options, notes, texts)
     items["gold"] = gold.set_index("item")["label"].reindex(items["item"], fill_value="").to_numpy()
     own = columns_with(OWN_PREFIX, items) + columns_with(GROUP_PREFIX, items)
     items = with_picks(items[_ITEM_COLUMNS], items["picked"]).join(items[own])
     items = items.astype(dict.fromkeys(_ITEM_COLUMNS[:4] + own, str))
-    _check_counts(items, labels, options.is_multi_label)
+    _check_counts(items, labels, options)
     _warn_of_missing_text(items, notes)
     models = [name for name in labels["annotator"].unique() if name.startswith(MODEL_PREFIX)]
     by_people = labels[~labels["annotator"].isin(models)] if models else labels
@@ -51,7 +59,19 @@ def join(parts: Sequence[ParsedFile], documents: Sequence[Document], options: Re
     kept = labels[_LABEL_COLUMNS + step].astype(str)
     if labels["confidence"].notna().any():
         kept["confidence"] = labels["confidence"]
-    return Pilot(items, kept.reset_index(drop=True), reading, numbers, _outstanding(parts))
+    kept = kept.reset_index(drop=True)
+    return Pilot(items, kept, reading, numbers, _outstanding(parts), kind=options.written_as)
+
+
+def _marked_texts(items: pd.DataFrame, beside: Pilot | None) -> dict[str, str]:
+    """An item that was read before keeps that text, so that all its offsets are in one."""
+    known = {} if beside is None else beside.items.set_index("item")["text"].to_dict()
+    return {
+        item: known[item]
+        if item in known and (not text or differ_only_in_spaces(text, known[item]))
+        else text
+        for item, text in zip(items["item"], items["text"], strict=True)
+    }
 
 
 def _outstanding(parts: Sequence[ParsedFile]) -> pd.DataFrame:
@@ -104,14 +124,14 @@ def _all_gold(part: ParsedFile, adjudicator: str | None) -> bool:
     return len(part.answers) > 0 and all(gives_gold(name, adjudicator) for name in people)
 
 
-def _check_counts(items: pd.DataFrame, labels: pd.DataFrame, is_multi_label: bool) -> None:
+def _check_counts(items: pd.DataFrame, labels: pd.DataFrame, options: ReadOptions) -> None:
     check_limit(
         labels["annotator"].nunique(),
         MAX_ANNOTATORS,
         "The pilot has {} annotators",
         "Check that --annotator names the column of people.",
     )
-    if labels["label"].nunique() + items["gold"].nunique() <= MAX_CLASSES:
+    if options.is_spans or labels["label"].nunique() + items["gold"].nunique() <= MAX_CLASSES:
         return
     tasks = labels["item"].map(items.set_index("item")["task"])
     gold = items.loc[items["gold"] != "", ["task", "gold"]].rename(columns={"gold": "label"})
@@ -119,7 +139,7 @@ def _check_counts(items: pd.DataFrame, labels: pd.DataFrame, is_multi_label: boo
     check_limit(
         int(classes.nunique().max()),
         MAX_CLASSES,
-        "One task has {} " + ("different sets of classes" if is_multi_label else "classes"),
+        "One task has {} " + ("different sets of classes" if options.is_multi_label else "classes"),
         "Check that --label names the classes and not free text, or name the tasks with --task.",
     )
 

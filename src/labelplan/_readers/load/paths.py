@@ -18,10 +18,16 @@ import pandas as pd
 
 from labelplan._core.errors import InputError, check_installed
 from labelplan._core.pilot import Pilot
-from labelplan._files.folders import files_read_in, members_read_in
+from labelplan._files.folders import BRAT_SUFFIXES, files_read_in, members_read_in
 from labelplan._readers.cells import as_text, cells_of
 from labelplan._readers.load.document import Document, numbered_apart
-from labelplan._readers.load.text import delimited_document, has_structure, json_document
+from labelplan._readers.load.text import (
+    WEBANNO_START,
+    delimited_document,
+    has_structure,
+    is_conll,
+    json_document,
+)
 from labelplan._readers.load.workbook import workbook_documents
 from labelplan._readers.options import (
     MAX_FILE_BYTES,
@@ -136,15 +142,23 @@ def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> li
             documents.append(frame_document(one))
             continue
         try:
+            members = []
             for file in _files(Path(one).expanduser()):
                 if file.resolve() not in seen:  # a file given twice would agree with itself
                     seen.add(file.resolve())
-                    for name, member in _unpacked(file.absolute(), _content(file)):
-                        documents += _documents(name, member, encoding, lines)
+                    members += _unpacked(file.absolute(), _content(file))
         except OSError as error:
             lacking = isinstance(error, FileNotFoundError)
             why = "does not exist" if lacking else f"cannot be opened: {error.strerror}"
             raise InputError(f"{error.filename or one} {why}. Check the path.") from error
+        brat = {name.parent for name, _ in members if name.suffix == ".ann"}
+        for name, member in members:
+            if name.parent in brat and name.suffix in BRAT_SUFFIXES:
+                text, warnings = _decoded(name, member, encoding)
+                # An empty .ann is an answer, so it must not pass for a file with no rows.
+                documents.append(Document(name, content=text.encode() or b"\n", warnings=warnings))
+            else:
+                documents += _documents(name, member, encoding, lines)
     return documents
 
 
@@ -186,6 +200,8 @@ def _decoded(path: PurePath, content: bytes, encoding: str | None) -> tuple[str,
 
 def _files(path: Path) -> list[Path]:
     files = files_read_in(path) if path.is_dir() else [path]
+    if path.suffix in BRAT_SUFFIXES and path.is_file():
+        files = [*filter(Path.is_file, map(path.with_suffix, BRAT_SUFFIXES))]
     if not files:
         raise InputError(
             f"The folder {path} holds no items.csv and labels.csv, and no other table or export. "
@@ -256,11 +272,11 @@ def _text_document(path: PurePath, text: str, lines: bool) -> Document:
             f"{path.name} holds NUL characters, so it is not plain text. "
             "Save it as CSV in UTF-8, or check --encoding."
         )
+    if suffix == ".key" or text.startswith(WEBANNO_START) or is_conll(path, text):
+        return Document(path, content=text.encode())
     if lines and suffix == ".txt" and not has_structure(text):
         texts = [line.strip() for line in re.split(r"[\r\n]", text)]
         return Document(path, records=[{"text": text} for text in texts if text])
-    if suffix == ".key":
-        return Document(path, content=text.encode())
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text[:200].encode()):
         return json_document(path, text)
     return delimited_document(path, text.encode())

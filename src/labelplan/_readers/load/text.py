@@ -15,9 +15,10 @@ import pandas as pd
 
 from labelplan._core.arrays import Bools, Ints
 from labelplan._core.errors import InputError
-from labelplan._files.folders import LAYOUT_FILES
+from labelplan._files.folders import CONLL_SUFFIXES, LAYOUT_FILES
+from labelplan._kinds.tags import OUTSIDE, TAG
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
-from labelplan._readers.column_names import KNOWN, is_annotator_name, name_key
+from labelplan._readers.column_names import KNOWN, TOKENS, is_annotator_name, name_key
 from labelplan._readers.load.document import Document, numbered_apart
 from labelplan._readers.options import MAX_FILE_BYTES, MAX_NESTING, check_table
 
@@ -30,6 +31,8 @@ _SEPARATORS = ",\t;|"
 _SAMPLE_BYTES = 1_000_000
 _SPACE = re.compile(r"[\s\ufeff]*")
 _WRAPPERS = ("data", "records", "items", "rows", "tasks", "examples", "results")
+WEBANNO_START = "#FORMAT=WebAnno TSV"
+_TAGGED_ROWS = 2000  # searched for tags
 
 
 def known_names(row: Sequence[str]) -> int:
@@ -236,6 +239,32 @@ def has_structure(text: str) -> bool:
         if known_names(header) > 1 or (even and names and body and (known_names(header) or prose)):
             return True
     return False
+
+
+def conll_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and columns. A line that ends a sentence has none."""
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        line = line.strip(" \t\n")
+        row = re.split(" *\t[ \t]*" if "\t" in line else " +", line)
+        if not line or line.startswith("-DOCSTART-"):
+            yield number, []
+        elif not line.startswith("#") or TAG.fullmatch(row[-1]) or row[-1] == "_":  # a hashtag
+            yield number, row
+
+
+def names_tokens(row: Sequence[str]) -> bool:
+    return name_key(row[0]) in TOKENS and not TAG.fullmatch(row[-1])
+
+
+def is_conll(path: PurePath, text: str) -> bool:
+    """By its name, or by lines that have a token first and a tag last."""
+    if path.suffix.lower() in CONLL_SUFFIXES:
+        return True
+    rows = [row for _, row in islice(conll_rows(text[:_SAMPLE_BYTES]), _TAGGED_ROWS) if row]
+    rows = rows[1:] if rows and names_tokens(rows[0]) else rows
+    tags = {row[-1] if len(row) > 1 else "" for row in rows[:-1] or rows} - {"_"}
+    is_marked = OUTSIDE in tags and any(len(row[-1]) > 2 for row in rows)
+    return is_marked and all(map(TAG.fullmatch, tags)) and not any(" " in row[0] for row in rows)
 
 
 def _head(sample: str, separator: str) -> list[list[str]]:

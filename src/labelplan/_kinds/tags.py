@@ -1,0 +1,57 @@
+"""Spans as a tag for each token, and back. A token is its start and end in the text."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from labelplan._kinds.spans import Span
+
+OUTSIDE = "O"
+TAG = re.compile(r"O|[BIESLU](?:[-_].+)?")  # BILOU's L and U are E and S
+UNTYPED = "span"  # the type of a bare B or I
+
+Tokens = Sequence[tuple[int, int]]
+
+
+def flat(spans: Iterable[Span]) -> list[Span]:
+    """What tags can hold: of spans that overlap, the longest, or else the first."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
+        at = bisect_left(kept, span)
+        if all(
+            one.end <= span.start or span.end <= one.start for one in kept[max(at - 1, 0) : at + 1]
+        ):
+            kept.insert(at, span)
+    return kept
+
+
+def tags_of(
+    spans: Iterable[Span], tokens: Tokens, scheme: Literal["BIO", "IOB1", "BIOES"] = "BIO"
+) -> list[str]:
+    """A span takes every token that it touches. Those that then overlap are made `flat`."""
+    starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
+    runs = (Span(bisect_right(ends, s.start), bisect_left(starts, s.end), s.type) for s in spans)
+    tags = [OUTSIDE] * len(tokens)
+    for first, stop, name in flat(run for run in runs if run.start < run.end):
+        places = ["B", *"I" * (stop - first - 1)]
+        if scheme == "BIOES":
+            places[-1] = "E" if len(places) > 1 else "S"
+        elif scheme == "IOB1" and not (first and tags[first - 1][2:] == name):
+            places[0] = "I"  # B only parts neighbours of one type
+        tags[first:stop] = [f"{place}-{name}" for place in places]
+    return tags
+
+
+def spans_from(tags: Sequence[str], tokens: Tokens) -> list[Span]:
+    """In any scheme. A tag that can continue no span starts one, as in CoNLL's own scorer."""
+    spans: list[Span] = []
+    is_open = False
+    for tag, (start, end) in zip(tags, tokens, strict=True):
+        place, name = tag[0], tag[2:] or UNTYPED
+        if is_open and place in "IEL" and spans[-1].type == name:
+            spans[-1] = spans[-1]._replace(end=end)
+        elif tag != OUTSIDE:
+            spans.append(Span(start, end, name))
+        is_open = place in "BI"
+    return spans
