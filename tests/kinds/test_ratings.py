@@ -77,7 +77,7 @@ def test_a_usual_scale_of_words_needs_no_order():
         (("low", "top"), {"order": "low,high"}, '"top" is not in'),
         (("1 bad", "1 poor"), {"kind": "ordinal"}, "repeat a number"),
         (("1", "2"), {"kind": "classes", "tolerance": 1}, "is for ratings"),
-        (("1", "2"), {"kind": "spans"}, "classes, ordinal, multi-label"),
+        (("1", "2"), {"kind": "boxes"}, "classes, ordinal, multi-label"),
         (("1", "2"), {"strategy": "average-3"}, "takes the mean of ratings"),
     ],
 )

@@ -81,7 +81,7 @@ SPAN = {"start": 0, "end": 2}
 @pytest.mark.parametrize(
     ("records", "kind"),
     [
-        ([task(1, "hi", SPAN | {"labels": ["PER"]})], "span"),
+        ([task(1, "hi", SPAN | {"startOffset": 0, "labels": ["PER"]})], "span"),
         ([task(1, "hi", {"x": 1, "rectanglelabels": ["cat"]})], "image region"),
         ([task(1, "hi", {"text": ["a summary"]})], "free-text"),
         ([task(id, "hi", {"choices": ["x", "y"]}) for id in range(3)], "multi-label"),
@@ -89,7 +89,7 @@ SPAN = {"start": 0, "end": 2}
             [{"_input_hash": 1, "_view_id": "ner_manual", "answer": "accept", "spans": [SPAN]}],
             "span",
         ),
-        ([{"id": 1, "text": "hi", "label": [[0, 2, "PER"]], "Comments": []}], "span"),
+        ([{"id": 1, "text": "hi", "label": [[0, 2]], "Comments": []}], "span"),
         (
             [{"id": 1, "_server_id": "s", "q.responses": [[SPAN]], "q.responses.users": ["u"]}],
             "span",

@@ -295,7 +295,7 @@ def test_dataframe_with_numbered_annotator_columns():
         ("id,p,q,r,s\n1,x,x,m,m\n", "several sets of columns"),
         ("item,coder,label\n1,a,x\n,b,x\n,c,x\n", "no item id"),
         ("id,label\n1,x\n2,y\n3,x;y\n4,y; x\n5,x|y\n", "multi-label"),
-        ('id,label\n1,"[[0, 4, ""PER""]]"\n', "span annotation"),
+        ('id,label\n1,"[[0, 4, ""PER""]]"\n', "which has no text"),
         ('id,size,label\n1,"1,200",x\n', 'row 2: the comma in "1,200"'),
         ("id,f0,f1,label\n1,1,big,x\n", 'row 2: "big" in the column "f1"'),
         ('id,vector,label\n1,"[1, 2]",x\n2,[1],x\n', "row 3.*same length"),
@@ -316,7 +316,7 @@ def test_bad_table_is_refused_with_its_cause(table, content, message):
     [
         ({"label": "mood"}, 'no column "mood". Its columns are: "item".*--label'),
         ({"annotators": ("kim",)}, 'no column "kim".*--annotators'),
-        ({"format": "brat"}, "--format takes: two-file"),
+        ({"format": "gate"}, "--format takes: two-file"),
         ({"format": "prodigy"}, "not in the format prodigy"),
         ({"encoding": "ascii"}, "cannot be read as ascii"),
     ],

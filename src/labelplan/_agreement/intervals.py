@@ -47,20 +47,24 @@ class Resamples(NamedTuple):
     def shares(
         self, names: "pd.Series[str]", groups: Ints, above: Floats, below: Floats
     ) -> dict[str, Estimate]:
-        """For each name, the sum of its rows of `above` over that of `below`, of two people."""
-        found, blocks, size = {}, self.block_of(groups), self.weights.shape[1]
-        for name, rows in names.groupby(names.to_numpy()).indices.items():
-            sums = np.column_stack(
-                [sum_by(blocks[rows], own[rows], size) for own in (above, below)]
-            )
-            used = np.flatnonzero(sums[:, 1])
-            top, bottom = (self.weights[:, used] @ sums[used] + self.imagined @ [[0, 2], [2, 2]]).T
-            value = float(above[rows].sum() / below[rows].sum())
-            low, high = np.quantile(top / bottom, TAILS).tolist()
-            ends = (
-                (min(low, value), max(high, value)) if len(used) >= FEWEST_BLOCKS else (None, None)
-            )
-            found[str(name)] = Estimate(value, *ends)
+        """For each name, the sum of its rows of `above` over that of `below`.
+
+        Each imagined item adds two below, and the agreed one adds two above as well.
+        """
+        (row, distinct), blocks = pd.factorize(names), self.weights.shape[1]
+        cells = row * blocks + self.block_of(groups)
+        tops, bottoms = (
+            sum_by(cells, own, len(distinct) * blocks).reshape(len(distinct), blocks)
+            for own in (above, below)
+        )
+        drawn = tops @ self.weights.T + self.imagined @ (0, 2)
+        drawn /= bottoms @ self.weights.T + self.imagined @ (2, 2)
+        found = {}
+        for name, top, bottom, own in zip(distinct, tops, bottoms, drawn, strict=True):
+            value, (low, high) = float(top.sum() / bottom.sum()), np.quantile(own, TAILS).tolist()
+            found[name] = Estimate(value, min(low, value), max(high, value))
+            if np.count_nonzero(bottom) < FEWEST_BLOCKS:
+                found[name] = Estimate(value, None, None)
         return found
 
 

@@ -37,7 +37,7 @@ from labelplan._kinds.spans import Span, spans_in
 from labelplan._kinds.tags import flat
 
 MOST_DISPUTES = 12
-CONTEXT = 150  # characters to each side of a disputed span, at most
+CONTEXT = 300  # characters to each side of a disputed span, at most
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。\n]\s*")
 _REMEDIES = {
     "missed": "a span that only one of two people marked. Say in the guidelines what counts",

@@ -188,7 +188,9 @@ def _marked(dispute: DisputedSentence, marks: Marks) -> MarkedText:
     for start, end in pairwise(sorted(cuts)):
         over = [span for span in marks.spans if span.start < end and start < span.end]
         is_disputed = any(span not in other.spans for span in over for other in dispute.marks)
-        ending = [span.type for span in reversed(over) if min(span.end, last) == end]
+        ending = [
+            one.type + "…" * (one.end > last) for one in over[::-1] if min(one.end, last) == end
+        ]
         pieces.append(
             Piece(dispute.text[start - first : end - first], len(over), is_disputed, ending)
         )

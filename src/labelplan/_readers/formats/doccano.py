@@ -115,7 +115,8 @@ def _with_empty_answers(export: Export) -> Export:
             f'as not seen ({unseen:,}). To be sure, mark any word of such an item as "none". If '
             'people skipped items, add --missing "[]".'
         )
-    return replace(export, entries=entries)
+    filled = replace(export, entries=entries)  # a person who gave only a class has seen the item
+    return filled.with_responses(lambda one: replace(one, answers={**none, **one.answers}))
 
 
 def _value(cell: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -123,10 +124,10 @@ def _as_spans(
     remedy = "Check that the third part of each span is its type."
     check_limit(named["label"].nunique(), MAX_CLASSES, "The spans have {} types", remedy)
     spelling = dict(zip(named["label"], _as_classes(named, parts, notes)["label"], strict=True))
-    labels = [
-        spans.answer_of(spans.Span(start, end, spelling[name]) for start, end, name in own)
-        for own in answers["label"]
-    ]
+    written = cache(
+        lambda *own: spans.answer_of(one._replace(type=spelling[one.type]) for one in own)
+    )
+    labels = [written(*own) for own in answers["label"]]
     return answers.assign(label=pd.Series(labels, answers.index, object))
 
 

@@ -18,7 +18,14 @@ from labelplan._core.errors import InputError
 from labelplan._files.folders import CONLL_SUFFIXES, LAYOUT_FILES
 from labelplan._kinds.tags import OUTSIDE, TAG
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
-from labelplan._readers.column_names import KNOWN, TOKENS, is_annotator_name, name_key
+from labelplan._readers.column_names import (
+    ANNOTATOR,
+    KNOWN,
+    TOKENS,
+    is_annotator_name,
+    name_key,
+    named,
+)
 from labelplan._readers.load.document import Document, numbered_apart
 from labelplan._readers.options import MAX_FILE_BYTES, MAX_NESTING, check_table
 
@@ -52,8 +59,8 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
         for position, count in enumerate(filled)
         if count > widest / 2 or known[position] >= 2 or (known[position] and widest == 2)
     ]
-    if (named := next((at for at in full if known[at] >= 2), None)) is not None or not full:
-        return named or 0
+    if (first := next((at for at in full if known[at] >= 2), None)) is not None or not full:
+        return first or 0
     merit = {at: _merit(rows[at]) for at in full}
     better = [at for at in full if merit[at] > merit[full[0]] and _heads(rows[at], rows[at + 1 :])]
     return max(better, key=merit.__getitem__, default=full[0])
@@ -261,7 +268,8 @@ def is_conll(path: PurePath, text: str) -> bool:
     if path.suffix.lower() in CONLL_SUFFIXES:
         return True
     rows = [row for _, row in islice(conll_rows(text[:_SAMPLE_BYTES]), _TAGGED_ROWS) if row]
-    rows = rows[1:] if rows and names_tokens(rows[0]) else rows
+    if rows and names_tokens(rows[0]) and not named(rows[0], ANNOTATOR):
+        rows = rows[1:]
     tags = {row[-1] if len(row) > 1 else "" for row in rows[:-1] or rows} - {"_"}
     is_marked = OUTSIDE in tags and any(len(row[-1]) > 2 for row in rows)
     return is_marked and all(map(TAG.fullmatch, tags)) and not any(" " in row[0] for row in rows)
