@@ -484,6 +484,7 @@ def test_legend_is_not_the_header(tmp_path, above, header):
     [
         "sentence_id,token,label\n1,Kim,B-PER\n1,Lee,I-PER\n1,left,O\n",
         "word,rater1,rater2\nKim,B,B\nLee,I,O\nleft,O,O\n",
+        "word,a,b\nKim,B-PER,B-PER\nhas,O,O\nLee,B-PER,_\n",
         "word,ner\nKim,B-PER\nhas,O\nleft,O\n",
         "Kim,B-PER\nhas,O\nleft,O\nLee,B-PER\n",
         "word\tannotator\tlabel\nKim\ta\tB-PER\nhas\ta\tO\nKim\tb\tO\nhas\tb\tO\n",

@@ -111,6 +111,19 @@ def test_spans_are_trimmed_sorted_and_kept_when_nested():
     assert warned(pilot, "only spaces were left out (1)")
 
 
+def test_offsets_that_cut_many_words_get_a_warning():
+    for text, is_cut in ("to Oslo now", False), ("tooOslo now", True), ("我们在奥斯陆市区", False):
+        assert warned(read(long(("1", "a", text, [(3, 7, "X")]))), "inside a word") == is_cut
+
+
+def test_a_column_that_starts_with_no_answer_is_still_an_annotators():
+    spans = '[[0,3,"P"]]'
+    table = pd.DataFrame(
+        {"text": ["Ada ran", "Ivo sat"], "u": spans, "v": ["-", spans], "w": ["", "[]"]}
+    )
+    assert marked(read(table)) == {"u": [["Ada/P"], ["Ivo/P"]], "v": [["Ivo/P"]], "w": [[]]}
+
+
 def test_a_nul_in_a_text_moves_no_span():
     assert marked(read(long(("1", "a", "a\0 bc d", [(3, 5, "X")])))) == {"a": [["bc/X"]]}
 

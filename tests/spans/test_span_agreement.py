@@ -69,7 +69,7 @@ def test_f1_equals_an_independent_count_on_the_corpora(name):
         for row in csv.DictReader(file):
             if not row["annotator"].startswith("llm:"):
                 answers[row["item"]].append({*map(tuple, json.loads(row["label"]))})
-    found = labelplan.agreement(corpus(name))
+    found = labelplan.agreement(corpus(name), kind="spans")
     assert (found.pairwise_f1.value, found.pairwise_f1_overlap.value) == counted_f1(
         answers.values()
     )

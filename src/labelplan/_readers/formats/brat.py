@@ -43,7 +43,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
         marks: dict[str, list[Mark]] = {}
         if standoff:
             marks[person] = []
-            for number, line in enumerate(re.split(r"\r?\n", standoff.content.decode()), 1):
+            for number, line in enumerate(re.split(r"\r\n?|\n", standoff.content.decode()), 1):
                 if found := _SPAN.fullmatch(line):
                     marks[person] += (pieces := _pieces(found, text))
                     doubts[_IN_PIECES] += [name] * (len(pieces) > 1)

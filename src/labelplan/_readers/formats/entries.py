@@ -102,8 +102,9 @@ class Export:
             return choices_in(value, self.document.name)
         if (marks := marks_in(value)) is None:
             raise InputError(
-                f"{self.document.name} has answers that are not spans of plain text with a type "
-                "each. Name a question that has such spans with --label, or leave out --kind."
+                f"{self.document.name} has the answer {listed([as_text(value)])}, which is not "
+                "spans of plain text with a type each. Correct it, name a question that has such "
+                "spans with --label, or leave out --kind."
             )
         return [mark.type for mark in marks]
 

@@ -46,7 +46,7 @@ def _unescaped(text: str) -> str:
 def _sentences(document: Document) -> list[_Sentence]:
     columns: list[str] = []
     sentences: list[_Sentence] = []
-    for number, line in enumerate(re.split(r"\r?\n", document.content.decode()), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", document.content.decode()), 1):
         if line.startswith("#T_SP="):  # the columns of spans come first
             layer, *features = line.strip().split("|")
             layer = re.split("[=.]", layer)[-1]

@@ -36,7 +36,7 @@ _FRACTION = re.compile(r"[+-]?\d*[.,]\d{2,}(e.*)?")
 _ADDRESS = re.compile(
     r"\w+://.*|/\S+/.*|.*\.(jpe?g|png|gif|tiff?|wav|mp[34]|txt|pdf)|\S+@\S+\.\w+|\d{4}-\d\d-\d\d.*"
 )
-_TOKEN_TAG = re.compile(r"o|[bielsu]([-_].+)?")
+_TOKEN_TAG = re.compile(r"o|_|[bielsu]([-_].+)?")
 _SLOT = re.compile(
     r"([arcw] \d+|(annotator|rater|coder|worker|labell?er|judge)[a-z])$|ann (\d+|[a-h])\b|crowd "
 )

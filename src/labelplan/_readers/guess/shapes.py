@@ -94,14 +94,14 @@ def _one_row_a_vote(document: Document) -> Document:
     return replace(document, grid=grid, warnings=(*document.warnings, note))
 
 
-def first_value(document: Document, column: str) -> Any:
+def _first_value(document: Document, column: str) -> Any:
     cells = map(as_text, document.cells(column) if document.all_text else document.frame[column])
     return structured(next((cell for cell in cells if cell not in ("", "[]")), ""))
 
 
 def _one_row_a_label(document: Document, wanted: str | None) -> Document:
     """Spread {"id": ..., "annotations": [{"annotator": ..., "label": ...}, ...]} over rows."""
-    keys = [name for name in document.columns if _lists_labels(first_value(document, name))]
+    keys = [name for name in document.columns if _lists_labels(_first_value(document, name))]
     if not keys:
         return document
     if (told := match_name(wanted or "", keys)) is None and len(keys) > 1:
@@ -140,7 +140,7 @@ def _label_fields(label: Record, source: str, question: str) -> Record:
 
 def _one_column_a_question(document: Document, column: str) -> Document:
     """Spread {"tone": "calm"}, or Zooniverse's [{"task": "T0", "value": "calm"}], over columns."""
-    if not _answers_in(first_value(document, column)):
+    if not _answers_in(_first_value(document, column)):
         return document
     rows = each_distinct(document.cells(column), lambda cell: _answers_in(structured(cell)))
     inner = Document(document.path, records=list(rows))

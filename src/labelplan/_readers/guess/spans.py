@@ -1,24 +1,34 @@
 """Which columns of a table hold lists of spans, and whose they are."""
 
+from itertools import islice
+from typing import Any
+
 from labelplan._core.errors import InputError
 from labelplan._core.names import is_model
 from labelplan._readers import column_names
-from labelplan._readers.cells import listed
+from labelplan._readers.cells import NO_CLASS, as_text, listed
 from labelplan._readers.column_names import is_annotator_name, is_answer_name, is_gold_name, named
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.roles import Roles, guess_item_roles
-from labelplan._readers.guess.shapes import first_value
 from labelplan._readers.load.document import Document, find_names
 from labelplan._readers.marks import marks_in
 from labelplan._readers.options import ReadOptions, UnclearError
 from labelplan._readers.parsed_file import Notes
 
+_SEARCHED_CELLS = 20
 _PEOPLE = (*column_names.ANNOTATOR, "user", "userid", "username")
 
 
+def _first_spans(document: Document, column: str) -> list[Any]:
+    """The first list of spans in a column, which may come after a few dashes or slips."""
+    cells = (cell for cell in map(as_text, document.frame[column]) if cell not in ("", NO_CLASS))
+    lists = (structured(cell) for cell in islice(cells, _SEARCHED_CELLS) if cell[0] == "[")
+    return next(filter(marks_in, lists), [])
+
+
 def span_columns(document: Document) -> list[str]:
-    return [name for name in document.columns if marks_in(first_value(document, name))]
+    return [name for name in document.columns if _first_spans(document, name)]
 
 
 def holds_only_spans(document: Document, options: ReadOptions) -> bool:
@@ -41,8 +51,7 @@ def holds_only_spans(document: Document, options: ReadOptions) -> bool:
 
 def settle_span_columns(document: Document, roles: Roles) -> list[str]:
     """Give gold and models their columns. Returns the other columns that hold spans."""
-    empty = [name for name in roles.spare(document) if "[]" in document.cells(name)[:1]]
-    empty = [name for name in empty if first_value(document, name) == ""]
+    empty = (one for one in roles.spare(document) if {*document.cells(one)} - {""} == {NO_CLASS})
     held = {*span_columns(document), *empty}
     marked = [name for name in roles.spare(document) if name in held]
     roles.models = [*filter(is_model, marked)]
@@ -71,8 +80,8 @@ def with_spans_found(document: Document, options: ReadOptions) -> tuple[Document
         roles.annotators = marked
     if not roles.answers():
         roles.label = next(iter(marked), None) or roles.first(document, ("label",))
-    first = first_value(document, roles.label) if roles.label else ""
-    if marks_in(first) and isinstance(first[0], dict) and named(first[0], _PEOPLE):
+    first = _first_spans(document, roles.label) if roles.label else []
+    if first and isinstance(first[0], dict) and named(first[0], _PEOPLE):
         raise InputError(
             f'{document.name} has several people\'s spans together under "{roles.label}", which '
             "does not show who saw an item and marked nothing. Give a row for each person's answer."

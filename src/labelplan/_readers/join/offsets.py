@@ -8,7 +8,7 @@ import pandas as pd
 from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
-from labelplan._kinds.spans import Span
+from labelplan._kinds.spans import Span, cuts_a_word
 from labelplan._readers import marks
 from labelplan._readers.cells import listed
 from labelplan._readers.guess.choices import means_none, structured
@@ -18,7 +18,8 @@ from labelplan._readers.options import UnclearError
 from labelplan._readers.parsed_file import MODEL_OUTPUT, Notes, ParsedFile
 
 _MISQUOTED = "spans that quote other words than their offsets hold are read by their offsets"
-_MISQUOTED_SHARE = 0.1  # of a file's quotes; with more, the texts are not those that were marked
+_CUT = "many spans start or end inside a word, as if the texts were changed after marking"
+_STRAY_SHARE = 0.1  # of a file's spans; more faults than this are no slips of the mouse
 
 
 def placed(
@@ -56,6 +57,11 @@ def _texts(part: ParsedFile) -> dict[str, str]:
     return texts
 
 
+def _in_a_spaced_word(text: str, offset: int) -> bool:
+    """From Thai onwards, scripts do not put spaces round names."""
+    return cuts_a_word(text, offset) and max(text[offset - 1 : offset + 1]) < "\u0e00"
+
+
 class _Placer:
     """Places one file's marks, and gathers what was amiss with them."""
 
@@ -90,7 +96,7 @@ class _Placer:
                 found.append(None)
                 self._notes.dropped[MODEL_OUTPUT] += 1
                 self._amiss["a model's answers that do not fit were dropped"].append(str(error))
-        self._report(sum(bool(mark.quote) for mark, _ in every))
+        self._report(len(every), sum(bool(mark.quote) for mark, _ in every))
         return found
 
     def _place(
@@ -117,13 +123,15 @@ class _Placer:
             if (span := marks.located(mark, text, unit)) is None:
                 raise _MisfitError(
                     f"{where} has a span from {mark.start} to {mark.end}, which does not lie in "
-                    f"its text of {len(text):,} characters. Give the text exactly as it was "
-                    "marked, or correct the offsets."
+                    f"its text of {len(text):,} characters, or splits an emoji. Give the text "
+                    "exactly as it was marked, or correct the offsets."
                 )
             if span.start == span.end:
                 self._amiss["spans that hold only spaces were left out"].append(f"{where}.")
                 continue
             spans.append(span)
+            if not mark.quote and any(_in_a_spaced_word(text, at) for at in span[:2]):
+                self._amiss[_CUT].append(f'{where} marks "{text[span.start : span.end][:60]}".')
             if marks.misquoted([mark], text, unit):
                 held = text[span.start : span.end]
                 self._amiss[_MISQUOTED].append(
@@ -136,8 +144,10 @@ class _Placer:
             )
         return marks.moved(spans, text, self._kept[item])
 
-    def _report(self, quotes: int) -> None:
-        if len(wrong := self._amiss[_MISQUOTED]) > _MISQUOTED_SHARE * quotes:
+    def _report(self, spans: int, quotes: int) -> None:
+        if len(self._amiss[_CUT]) <= _STRAY_SHARE * spans:
+            del self._amiss[_CUT]
+        if len(wrong := self._amiss[_MISQUOTED]) > _STRAY_SHARE * quotes:
             raise InputError(
                 f"{self._source}: {len(wrong):,} of {quotes:,} spans quote other words than their "
                 f"offsets hold. For example, {wrong[0]} Give the texts exactly as they were "
