@@ -63,7 +63,8 @@ def test_the_sample_by_hand():
 @pytest.mark.parametrize(
     "name", ["nemo_hebrew", "pico_participants", "leoka_narratives", "d2t_errors"]
 )
-def test_f1_equals_an_independent_count_on_the_corpora(name):
+def test_f1_equals_an_independent_count_on_the_corpora(name, monkeypatch):
+    monkeypatch.setattr("labelplan._agreement.intervals.RESAMPLES", 10)
     answers = defaultdict(list)
     with (corpus(name) / "labels.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):

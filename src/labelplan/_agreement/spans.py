@@ -40,7 +40,7 @@ MOST_DISPUTES = 12
 CONTEXT = 300  # characters to each side of a disputed span, at most
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。\n]\s*")
 _REMEDIES = {
-    "missed": "a span that only one of two people marked. Say in the guidelines what counts",
+    "missed": "spans that only one of two people marked. Say in the guidelines what counts",
     "boundary": "about where a span starts or ends. Say in the guidelines which words belong in it",
     "type": "about a span's type. Sharpen the guidelines for the types, or merge some",
 }
@@ -182,9 +182,9 @@ def _explain(found: AgreementFindings, spans: SpanFindings, pilot: Pilot) -> Ite
     if not found.items_with_two_or_more:
         yield f"Have two people mark the same {explanations.FIRST_OVERLAP} items or so, blind."
     causes = vars(spans.disagreements)
-    if total := sum(causes.values()):
-        main = max(causes, key=causes.__getitem__)
-        yield f"The commonest disagreement ({causes[main] / total:.0%}) is {_REMEDIES[main]}."
+    total = sum(causes.values())
+    for main in (name for name, n in causes.items() if 2 * n > total):
+        yield f"Most disagreements ({causes[main] / total:.0%}) are {_REMEDIES[main]}."
     if spans.nested:
         yield (
             f"{spans.nested:,} of the {count(spans.spans, 'span')} nest in, hold or overlap "
