@@ -8,6 +8,7 @@ import pytest
 from support import require, synthetic_table
 
 from labelplan._core.cache import cache_folder
+from labelplan._features import registry
 
 pd.set_option("mode.string_storage", "python")  # as every command does
 gc.set_threshold(100_000)  # as the command line does
@@ -26,6 +27,8 @@ def temporary_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LABELPLAN_CACHE", str(folder))
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("consent")))
+        # Results must not depend on whether the extra is there. Its own tests name it.
+        patch.setattr(registry, "is_installed", lambda extra: False)
         yield
 
 

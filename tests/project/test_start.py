@@ -26,9 +26,8 @@ import labelplan
 from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
 from labelplan._core.sources import Sources
-from labelplan._features import embeddings
+from labelplan._features import embeddings, registry
 from labelplan._jobs.team import make_team
-from labelplan._project import start as project_start
 from labelplan._project.settings import KEYS, read_settings, settings_bytes
 from labelplan._project.unplanned import Means, size_pilot
 
@@ -99,7 +98,7 @@ def test_the_choice_of_features_is_recorded(installed, loads, text, chosen, monk
         if not loads:
             raise labelplan.InputError("offline")
 
-    monkeypatch.setattr(project_start, "is_installed", lambda extra: installed)
+    monkeypatch.setattr(registry, "is_installed", lambda extra: installed)
     monkeypatch.setattr(embeddings, "load_encoder", load)
     start(items=pd.DataFrame({"text": [f"{text} {text} {n}" for n in range(3)]}), features=None)
     assert settings()["features"] == chosen

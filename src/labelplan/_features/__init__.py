@@ -10,6 +10,7 @@ from labelplan._features.duplicates import (
 )
 from labelplan._features.registry import (
     Features,
+    best_features,
     build_features,
     builders_of,
     choose_features,
@@ -20,6 +21,7 @@ from labelplan._features.registry import (
 __all__ = [
     "Copies",
     "Features",
+    "best_features",
     "build_features",
     "builders_of",
     "choose_features",

@@ -7,7 +7,7 @@ from functools import partial
 
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.content import texts_by_name
-from labelplan._core.errors import InputError, check_installed
+from labelplan._core.errors import InputError, check_installed, is_installed
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader, suited
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL
@@ -60,6 +60,10 @@ _FOR_IMAGES = (
     "vector to the items as the columns f0, f1 and so on, and give --features vectors."
 )
 
+BOTH = "tfidf+embeddings"
+EMBEDDINGS_GAIN = "about 3 points on public corpora"  # from benchmarks/sources_end_to_end.py
+MOST_EMBEDDED = 50_000  # texts, unasked
+
 FEATURE_SETS = {
     "tfidf": FeatureSet(build_words, TEXT),
     "chars": FeatureSet(build_chars, TEXT),
@@ -84,6 +88,26 @@ def choose_features(name: str, pilot: Pilot) -> str:
         if found.extra:
             check_installed(found.extra, f"--features {part.partition(':')[0]}")
     return "+".join(parts_of(name))
+
+
+def best_features(pilot: Pilot, pool: int = 0) -> tuple[str, str]:
+    """The default on this machine, and a sentence that says why. `pool` counts further items."""
+    plain, texts = _automatic(pilot), pilot.items["text"]
+    if plain != "tfidf":
+        return plain, f"The learner sees {plain} features, which suit these items."
+    if len(texts) + pool > MOST_EMBEDDED:
+        why = f"embedding over {MOST_EMBEDDED:,} texts is slow. --features {BOTH} does it anyway"
+    elif not is_installed("embeddings"):
+        why = f'the extra "embeddings" is not installed. With it, models gain {EMBEDDINGS_GAIN}'
+    else:
+        try:
+            reader = feature_reader(BOTH)
+            assert reader
+            embeddings.load_encoder(suited(reader, texts[:_SAMPLE].tolist()).name)
+            return BOTH, f"The learner sees {BOTH} features, as that extra is installed."
+        except InputError:
+            why = "the embedding model could not be loaded"
+    return plain, f"The learner sees {plain} features, as {why}."
 
 
 def parts_of(name: str) -> list[str]:

@@ -70,7 +70,7 @@ def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
         texts = found.items.loc[found.items["item"].isin(found.labels["item"]), "text"].tolist()
         repeats = repeats_as_often(texts, candidates.items["text"].tolist())
         request = replace(request, pool_repeats_pilot=repeats)
-    options, on_defaults = with_defaults(options, found)
+    options, on_defaults = with_defaults(options, found, len(candidates.items))
     settings = replace(
         settings_of(options, found),
         sources=team.sources,

@@ -8,6 +8,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import suited
 from labelplan._encoder.recipe import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from labelplan._features import best_features
 from labelplan._forecast.request import make_goal
 from labelplan._kinds import Classes
 from labelplan._learners.finetuning import FINETUNE, make_finetune
@@ -15,12 +16,29 @@ from labelplan._replay.rare_class import rare_class_of
 from labelplan._state import has_features
 
 
-def with_defaults(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, Any], Basis]:
-    (metric, for_metric), (learner, for_learner) = _metric(options, pilot), _encoder(options, pilot)
-    # Labels can be the goal for items that labelplan cannot see, such as images.
-    is_blind = make_goal(options.get("goal")).covers_pool and not has_features(pilot)
-    features = {"features": "none"} if is_blind else {}
-    return {**features, **options, **metric, **learner}, for_metric + for_learner
+def with_defaults(
+    options: Mapping[str, Any], pilot: Pilot, pool: int = 0
+) -> tuple[dict[str, Any], Basis]:
+    """`pool` counts the items beyond the pilot's whose features may be needed."""
+    chosen, basis = dict(options), Basis()
+    for own, why in (
+        _metric(options, pilot),
+        _encoder(options, pilot),
+        _features(options, pilot, pool),
+    ):
+        chosen, basis = chosen | own, basis + why
+    return chosen, basis
+
+
+def _features(options: Mapping[str, Any], pilot: Pilot, pool: int) -> tuple[dict[str, str], Basis]:
+    """Another learner may need the texts themselves, or be slow on many dense columns."""
+    if not has_features(pilot):  # labels can be the goal for items that labelplan cannot see
+        is_blind = make_goal(options.get("goal")).covers_pool and "features" not in options
+        return {"features": "none"} if is_blind else {}, Basis()
+    if options.get("features", "auto") != "auto" or options.get("learner", "svm") != "svm":
+        return {}, Basis()
+    name, why = best_features(pilot, pool)
+    return {"features": name}, Basis(assumed=(why,))
 
 
 def _metric(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, str], Basis]:

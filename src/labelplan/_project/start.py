@@ -1,7 +1,6 @@
 """The work of start: settle the settings, copy the inputs, and deal the pilot."""
 
 import os
-import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from labelplan._agreement.scale import may_be_ordered
 from labelplan._autolabel import estimate
 from labelplan._core.amendments import renamed_classes
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, group_column, texts_by_name
-from labelplan._core.errors import InputError, is_installed
+from labelplan._core.errors import InputError
 from labelplan._core.pilot import (
     Pilot,
     Reading,
@@ -24,7 +23,7 @@ from labelplan._core.pilot import (
 )
 from labelplan._core.prices import money
 from labelplan._core.sources import models_named
-from labelplan._features import choose_features
+from labelplan._features import best_features, choose_features
 from labelplan._files.writing import check_targets, write_files
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.combinations import check_combination
@@ -54,7 +53,6 @@ from labelplan._project.trust import trust
 from labelplan._readers import ReadOptions, read_both
 from labelplan._writers import two_file_layout
 
-_LATIN_SHARE = 0.9  # of the letters, for the default encoder, which knows no other script
 _SAMPLE_TEXTS = 200
 # These say how to read the files that start is given, and not those that come back.
 _SPENT_ON_READING = {field.name for field in fields(ReadOptions)} - {
@@ -216,27 +214,7 @@ def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any,
         if settings.get("features", "raw") != "raw":
             choose_features(settings["features"], given)
         return {}
-    plain = choose_features("auto", given)
-    if plain != "tfidf" or not _is_latin(given):
-        return {"features": (plain, f"The learner sees {plain} features, which suit these items.")}
-    why = "the embeddings extra is not installed"
-    if is_installed("embeddings"):
-        from labelplan._features.embeddings import DEFAULT_MODEL, load_encoder
-
-        try:
-            load_encoder(DEFAULT_MODEL)
-        except InputError:
-            why = "the embedding model could not be loaded"
-        else:
-            note = "The learner sees embeddings, since that extra is installed. They suit English."
-            return {"features": ("embeddings", note)}
-    return {"features": (plain, f"The learner sees {plain} features, since {why}.")}
-
-
-def _is_latin(given: Pilot) -> bool:
-    letters = [one for one in "".join(given.items["text"][:_SAMPLE_TEXTS]) if one.isalpha()]
-    latin = sum(one.isascii() or unicodedata.name(one, "").startswith("LATIN") for one in letters)
-    return latin >= _LATIN_SHARE * len(letters)
+    return {"features": best_features(replace(given, kind=kind_of(settings)))}
 
 
 def joined_inputs(

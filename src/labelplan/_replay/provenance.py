@@ -74,10 +74,9 @@ def basis_of(
     experiment: Experiment, provenance: Mapping[str, Provenance], unconverged: int, failed: int
 ) -> Basis:
     setup = setup_of(experiment)
-    chosen = " (chosen automatically)" if experiment.settings.features_in_use == "auto" else ""
     seen = "the texts" if isinstance(experiment.learner, FineTune) else f"{setup.features} features"
     measured = (
-        f"{setup.learner} on {seen}{chosen}, in {setup.trials} trials that each "
+        f"{setup.learner} on {seen}, in {setup.trials} trials that each "
         f"test on {setup.test_share:.0%} of {setup.items:,} items"
         + (f" in {setup.tasks:,} tasks." if setup.tasks > 1 else "."),
         _SCORED_AGAINST[setup.scored_against].format(share=_gold_share(experiment.tasks)),
