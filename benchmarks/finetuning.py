@@ -150,7 +150,7 @@ def predict_finetuned(corpus: Corpus, purchase: Purchase, test: Ints, seed: int)
     from labelplan._encoder.network import finetune
 
     texts = [corpus.texts[row] for row in purchase.rows]
-    model = finetune(texts, purchase.labels, np.ones(corpus.classes), RECIPE, seed)
+    model = finetune(texts, purchase.labels, np.ones(len(texts)), corpus.classes, RECIPE, seed)
     return np.asarray(model.log_chances([corpus.texts[row] for row in test]).argmax(axis=1))
 
 

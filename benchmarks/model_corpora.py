@@ -11,6 +11,7 @@ CORPORA = {
     "policlaim": "expert",
     "politeness": "crowd",
 }
+MORE_CORPORA = {"babe": "expert", "nq301": "trained"}  # in sources_end_to_end.py alone
 MODEL_PRICE = 0.02  # of a person's
 ADJUDICATION_PRICE = 1.2  # the study's ratio
 
@@ -22,9 +23,11 @@ def load(corpus, every_source=False):
         for name in ("items", "labels")
     )
     if not every_source:
-        labels = labels[labels["annotator"].str.startswith((CORPORA[corpus], "llm:"))]
+        labels = labels[
+            labels["annotator"].str.startswith(((CORPORA | MORE_CORPORA)[corpus], "llm:"))
+        ]
     items = items[items["gold"] != ""].drop_duplicates("text")
-    return labels[["item", "annotator", "label"]].merge(items)
+    return labels.merge(items[["item", "text", "gold"]])
 
 
 def models_of(table):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from backtest.corpora import FIRST_CORPORA
+from backtest.corpora import FIRST_CORPORA, STUDY
 from labelplan._core.intervals import interval
 from labelplan._forecast.evidence import SIZES
 from labelplan._forecast.posterior import DRAWS
-from labelplan._forecast.ranking import Ranking
+from labelplan._forecast.ranking import Ranking, handicaps
 from labelplan._forecast.signal import learns
 
 
@@ -21,7 +21,7 @@ def judge(forecaster, priors):
                 **about,
                 **question._asdict(),
                 "over_floor": seen[0] - case.evidence.floor,
-                **_forecaster(Ranking(strategies, scores), gold, seen),
+                **_forecaster(Ranking(strategies, scores, handicaps(strategies)), gold, seen),
                 **_simpler_rules(case, strategies, question, gold, seen),
             }
         )
@@ -32,7 +32,8 @@ def _about(forecaster):
     use, case = forecaster.use, forecaster.case
     first = use.corpus.name in [corpus.name for corpus in FIRST_CORPORA]
     return {
-        "corpus": use.corpus.name + " (embeddings)" * (use.corpus.features == "embeddings"),
+        "corpus": use.corpus.name
+        + f" ({use.corpus.features})" * ("embeddings" in use.corpus.features),
         "metric": use.metric.partition(":")[0],
         "condition": use.condition,
         "first_release": first and use.metric == "accuracy",
@@ -78,8 +79,10 @@ def _simpler_rules(case, strategies, question, gold, seen):
         from_pilot = (not question.from_scratch) * case.size / rates.kept
         items = question.budget(case.size) / unit + from_pilot
         power.append(1 - np.exp(np.polyval(line, np.log(items))))
+    by_name = dict(zip((own.name for own in strategies), gold, strict=False))
     return {
-        "single regret": gold.max() - gold[0],
+        # Where the pilot cannot assess a strategy, its rule falls back on single.
+        **{f"{name} regret": gold.max() - by_name.get(name, gold[0]) for name in STUDY},
         "inside regret": gold.max() - gold[np.argmax(inside)],
         "inside error": np.abs(inside - seen[: len(inside)]).mean(),
         "power regret": gold.max() - gold[np.argmax(power)],

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labelplan._api.classifier import Classifier
     from labelplan._api.commands import (
         agreement,
         autolabel,
@@ -48,6 +49,7 @@ __all__ = [
     "Agreement",
     "Autolabel",
     "Batch",
+    "Classifier",
     "Conversion",
     "Estimates",
     "Evaluation",
@@ -77,7 +79,8 @@ __all__ = [
     "sync",
 ]
 
-_HOMES = ("_core.errors", "_core.prices", "_api.commands", "_api.results")  # the lightest first
+# The lightest first.
+_HOMES = ("_core.errors", "_core.prices", "_api.commands", "_api.results", "_api.classifier")
 
 
 def __getattr__(name: str) -> Any:

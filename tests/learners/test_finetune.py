@@ -147,7 +147,7 @@ def test_a_fit_is_seeded_and_leaves_the_pretrained_encoder_alone(tiny):
     recipe, texts = Recipe(str(tiny), encoder_rate=0.01), ["w0x1", "w1x1", ""]
     before = load_encoder(recipe).embed(texts)
     first, again, other = (
-        finetune(texts, np.array([0, 1, 0]), np.ones(2), recipe, seed) for seed in (0, 0, 1)
+        finetune(texts, np.array([0, 1, 0]), np.ones(3), 2, recipe, seed) for seed in (0, 0, 1)
     )
     np.testing.assert_array_equal(first.log_chances(texts), again.log_chances(texts))
     assert not np.allclose(first.log_chances(texts), other.log_chances(texts))

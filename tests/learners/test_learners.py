@@ -17,7 +17,7 @@ from support import rare_table, synthetic_table
 
 import labelplan
 from labelplan._learners import Svm, TrainingSchedule, svm
-from labelplan._learners.classifier import Classifier
+from labelplan._learners.classifier import Estimator
 from labelplan._learners.compiling import compiled
 from labelplan._metrics import Metric, make_metric
 
@@ -50,7 +50,7 @@ def test_the_svm_predicts_as_linear_svc_does(kind, classes, c):
     x, y = problem(kind, classes)
     schedules, test = schedules_of(y, classes), np.arange(400, 700)
     ours = Svm(c).predict(Svm(c).prepare(x), schedules, test)
-    theirs = Classifier(LinearSVC(C=c)).predict(x, schedules, test)
+    theirs = Estimator(LinearSVC(C=c)).predict(x, schedules, test)
     assert np.mean(ours.classes == theirs.classes) >= 0.995
     assert ours.unconverged == 0
 

@@ -42,7 +42,7 @@ def hidden_answers(seed, items=120, classes=3, accuracy=0.7):
     truth = rng.integers(classes, size=items)
     wrong = (truth[:, None] + rng.integers(1, classes, size=(items, 5))) % classes
     votes = np.where(rng.random((items, 5)) < accuracy, truth[:, None], wrong)
-    people = Supply(votes, np.tile(np.arange(5), (items, 1)), rng.random((items, 5)))
+    people = Supply.unstated(votes, np.tile(np.arange(5), (items, 1)), rng.random((items, 5)))
     model = FixedModel(rng.dirichlet(np.ones(classes), items))
     names = tuple(f"c{n}" for n in range(classes))
     return HiddenAnswers(names, people_and_adjudicator(people, truth), model)

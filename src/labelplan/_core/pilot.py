@@ -196,7 +196,10 @@ def with_model_labels(pilot: Pilot, more: pd.DataFrame) -> Pilot:
             f'{strays.index[0]}", and count as no answer. Spell the classes alike, or have '
             "people label some of those items.",
         )
-    parts = [pilot.model_labels, more[COLUMNS].assign(label=spelled)[spelled.notna()]]
+    parts = [
+        pilot.model_labels,
+        more.filter([*COLUMNS, "confidence"]).assign(label=spelled)[spelled.notna()],
+    ]
     joined = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     return replace(pilot, model_labels=joined.drop_duplicates(["item", "annotator"]))
 

@@ -71,7 +71,7 @@ class Encoder:
 
 
 @dataclass(frozen=True)
-class Classifier:
+class Network:
     encoder: Encoder
     head: torch.nn.Linear
 
@@ -97,24 +97,26 @@ def best_device() -> str:
 
 
 def finetune(
-    texts: Sequence[str], labels: Ints, class_weights: Floats, recipe: Recipe, seed: int
-) -> Classifier:
-    """Train a new copy of the encoder, and a head with an output for each of `class_weights`."""
+    texts: Sequence[str], labels: Ints, weights: Floats, n_classes: int, recipe: Recipe, seed: int
+) -> Network:
+    """Train a new copy of the encoder, and a head for the classes. Each text has a weight."""
     pretrained = load_encoder(recipe)
     # Seeding must not disturb the caller's own use of PyTorch.
     with torch.random.fork_rng(range(torch.cuda.device_count())), _within_memory():
         torch.manual_seed(seed)
         encoder = replace(pretrained, transformer=copy.deepcopy(pretrained.transformer))
-        head = torch.nn.Linear(encoder.transformer.config.hidden_size, len(class_weights))
-        model = Classifier(encoder, head.to(encoder.transformer.device))
-        batches = _shuffled_batches(encoder.tokenize(texts), labels, recipe, seed)
-        _train(model, batches, class_weights, recipe)
+        head = torch.nn.Linear(encoder.transformer.config.hidden_size, n_classes)
+        model = Network(encoder, head.to(encoder.transformer.device))
+        tokens = encoder.tokenize(texts)
+        batches = [
+            ([tokens[row] for row in rows], labels[rows], weights[rows])
+            for rows in _shuffled_batches(tokens, recipe, seed)
+        ]
+        _train(model, batches, recipe)
     return model
 
 
-def _train(
-    model: Classifier, batches: list[tuple[Tokens, Ints]], class_weights: Floats, recipe: Recipe
-) -> None:
+def _train(model: Network, batches: Sequence[tuple[Tokens, Ints, Floats]], recipe: Recipe) -> None:
     transformer, device = model.encoder.transformer.train(), model.head.weight.device
     # Word embeddings are half of the weights, and a small training set meets few of the words.
     transformer.get_input_embeddings().requires_grad_(False)
@@ -125,13 +127,12 @@ def _train(
     optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
     warmup_steps = round(recipe.warmup * len(batches))
     schedule = get_linear_schedule_with_warmup(optimizer, warmup_steps, len(batches))
-    weights = torch.tensor(class_weights, dtype=torch.float32, device=device)
-    for tokens, labels in batches:
+    for tokens, labels, weights in batches:
         scores = model.head(model.encoder.vectors(tokens))
         wanted = torch.tensor(labels, dtype=torch.int64, device=device)
         # The plain mean, as PyTorch's weighted one would undo the weights in each small batch.
-        losses = torch.nn.functional.cross_entropy(scores, wanted, weights, reduction="none")
-        losses.mean().backward()
+        losses = torch.nn.functional.cross_entropy(scores, wanted, reduction="none")
+        (losses * torch.tensor(weights, dtype=torch.float32, device=device)).mean().backward()
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
@@ -193,16 +194,14 @@ def _within_memory() -> Iterator[None]:
         ) from error
 
 
-def _shuffled_batches(
-    tokens: Tokens, labels: Ints, recipe: Recipe, seed: int
-) -> list[tuple[Tokens, Ints]]:
+def _shuffled_batches(tokens: Tokens, recipe: Recipe, seed: int) -> list[Ints]:
     """Every epoch, in random order. Each batch has texts of like length, so little is padding."""
     rng, size, order = np.random.default_rng(seed), recipe.batch_size, []
     for _ in range(recipe.epochs):
         windows = _chunks(rng.permutation(len(tokens)), size * BATCHES_SORTED_TOGETHER)
         epoch = [rows for window in windows for rows in _batches_by_length(window, tokens, size)]
         order += [epoch[index] for index in rng.permutation(len(epoch))]
-    return [([tokens[row] for row in rows], labels[rows]) for rows in order]
+    return order
 
 
 def _batches_by_length(rows: Ints, tokens: Tokens, size: int) -> Iterator[Ints]:

@@ -53,10 +53,9 @@ def _related(matrix: Matrix, lengths: Floats, learnt: Learnt) -> Matrix:
         measures += [products[-1].sum(axis=1).A1, lengths[a + 1] - lengths[b + 1]]
     # Whether each measure lies above or below each of the items' quantiles.
     values = np.round(measures, 5).T[:, :, None]
-    edges: Floats = learnt.setdefault(
-        "edges", np.quantile(values[:, :, 0], np.arange(1, BANDS) / BANDS, 0)
-    )
-    bands = np.sign(values - edges.T).reshape(n_items, -1)
+    if "edges" not in learnt:
+        learnt["edges"] = np.quantile(values[:, :, 0], np.arange(1, BANDS) / BANDS, axis=0)
+    bands = np.sign(values - learnt["edges"].T).reshape(n_items, -1)
     blocks = [whole, joined(each), joined([joined(products), joined([bands])])]
     found = sparse.diags((lengths[1:] > 0).any(axis=0).astype(np.float32)) @ joined(blocks)
     return found.tocsr().sorted_indices() if sparse.issparse(matrix) else found.toarray()

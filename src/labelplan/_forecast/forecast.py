@@ -42,7 +42,7 @@ from labelplan._forecast.pick_worth import (
 from labelplan._forecast.placement import Placement
 from labelplan._forecast.posterior import ScorePosterior, fit_posterior
 from labelplan._forecast.priors import SOURCE_PRIORS, SourcePriors
-from labelplan._forecast.ranking import FIRST_RUNG, Ranking, Stops
+from labelplan._forecast.ranking import FIRST_RUNG, Ranking, Stops, handicaps
 from labelplan._forecast.rates import ASSUMED_DISPUTES
 from labelplan._forecast.request import USUAL_GOAL, Goal, PlanRequest, Purchase
 from labelplan._replay.experiment import Experiment
@@ -74,6 +74,7 @@ class Forecast:
     backlogs: Mapping[str, Backlog] = field(default_factory=dict)  # by key; none by default
     test_items: int = 0  # set aside first, labelled twice and adjudicated
     spends_all: bool = False  # even where less would score more, as a replay does
+    favours_simple: bool = True  # or else the highest score wins, by however little
     goal: Goal = USUAL_GOAL
     labels: LabelEvidence | None = None  # with several sources, or if the goal scores labels
     source_priors: SourcePriors = SOURCE_PRIORS
@@ -215,13 +216,18 @@ class Forecast:
             )
         return self._stops[strategy.key]
 
+    @cached_property
+    def handicaps(self) -> Floats:
+        return handicaps(self.strategies) * self.favours_simple
+
     def rank(self, budget: float) -> Ranking:
-        return Ranking(self.strategies, np.array([self.scores(s, budget) for s in self.strategies]))
+        scores = [self.scores(strategy, budget) for strategy in self.strategies]
+        return Ranking(self.strategies, np.array(scores), self.handicaps)
 
     def winner(self, budget: float) -> Strategy:
         """That of `rank`, from the central scores alone."""
         scores = [[self.score(strategy, budget)] for strategy in self.strategies]
-        return Ranking(self.strategies, np.array(scores)).winner
+        return Ranking(self.strategies, np.array(scores), self.handicaps).winner
 
     def cost(self, allocation: Allocation) -> float:
         return round(self.fixed_cost + allocation.cost(self.constraints.prices), 9)
@@ -307,6 +313,7 @@ def price_forecast(
         constraints,
         backlogs,
         test_items,
+        favours_simple=request.budget is not None,  # a target must be reached
         goal=request.goal,
     )
     if request.budget is not None and request.budget <= forecast.fixed_cost:

@@ -31,12 +31,13 @@ from labelplan._forecast.returns import least_budget
 from labelplan._forecast.signal import learns
 from labelplan._learners import Svm
 from labelplan._replay.experiment import Experiment, prepare
-from labelplan._replay.rare_class import ClassCount, key_class
+from labelplan._replay.rare_class import RARE, ClassCount, key_class
 from labelplan._replay.settings import Workers
 from labelplan._strategies import Single, Strategy, takes_pick
 from labelplan._strategies.picks import RANDOM_SHARE, Likely, Random, Uncertain, round_size
 
 SURE_ENOUGH = 0.7  # the chance that the learner learns, from which it may guide a pick
+NO_HOPE = 0.3  # the same chance, below which even a rare class is not picked for
 LIKELY_BETTER = 0.6  # the chance of beating random in one project, with all its luck
 TEST_PRECISION = 0.05  # where none is given
 
@@ -67,8 +68,12 @@ def advise_on_picks(
     evidence = forecast.pick.picks if forecast.pick else measure_picks(experiment, workers)
     key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
     picks = compare_picks(forecast, evidence, budget, key)
-    guided = takes_pick(forecast.winner(budget)) and may_learn(forecast.posterior.evidence)
-    best = recommend(picks, guided)
+    learner, has_choice = forecast.posterior.evidence, takes_pick(forecast.winner(budget))
+    best = (
+        recommend(picks, may_learn(learner), stands(learner, evidence))
+        if has_choice
+        else Random.name
+    )
     return PickAdvice(picks, best, basis + _notes(experiment, best, is_endless))
 
 
@@ -135,12 +140,18 @@ def may_learn(evidence: Evidence) -> bool:
     return learns(evidence) or chance_of_learning(evidence) >= SURE_ENOUGH
 
 
-def recommend(picks: dict[str, PickPlan], guided: bool) -> str:
-    """Picking takes rounds and ties the items to one model, so random stands unless it is beaten.
+def stands(learner: Evidence, picks: PickEvidence) -> str:
+    """The pick that needs no evidence: with a rare class, uncertain has won on every corpus."""
+    is_rare = picks.weighs_classes and picks.smaller_share < RARE / 2
+    return Uncertain.name if is_rare and chance_of_learning(learner) > NO_HOPE else Random.name
+
+
+def recommend(picks: dict[str, PickPlan], guided: bool, usual: str = Random.name) -> str:
+    """Picking takes rounds and ties items to one model, so the `usual` stands unless it is beaten.
 
     Of picks that cannot be told apart, the first is taken.
     """
-    best = Random.name
+    best = usual if picks[usual].gain.value > 0 else Random.name
     for name, own in picks.items():
         supported = guided and own.chance_better >= LIKELY_BETTER
         if supported and own.gain.value >= picks[best].gain.value + LEAST_GAIN:

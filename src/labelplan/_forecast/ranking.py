@@ -11,6 +11,23 @@ from labelplan._strategies import Strategy, most_labels
 TIE_DIGITS = 9
 
 
+# Leads in score that are mostly noise. A strategy must have more to displace the simple rule.
+OVER_ONE_LABEL, OVER_A_MODEL = 0.0025, 0.01
+
+
+def handicaps(strategies: Sequence[Strategy]) -> Floats:
+    """The simple rule is to have people correct a model if there is one, or else to label once."""
+    has_corrector = any(own.checker is not None for own in strategies)
+    return np.array(
+        [
+            OVER_ONE_LABEL * (most_labels(own) > 1) + OVER_A_MODEL * has_corrector
+            if own.trusted_model is None
+            else 0.0
+            for own in strategies
+        ]
+    )
+
+
 def tie_order(strategy: Strategy) -> tuple[int, str]:
     return most_labels(strategy), strategy.key
 
@@ -19,15 +36,21 @@ def tie_order(strategy: Strategy) -> tuple[int, str]:
 class Ranking:
     strategies: Sequence[Strategy]
     scores: Floats  # [strategy, draw]
+    handicaps: Floats | float = 0.0  # [strategy]
 
     @property
     def order(self) -> list[int]:
-        """By central forecast. Of equals, the one that buys fewest labels an item comes first."""
-        keys = [
-            (-round(own[0], TIE_DIGITS), tie_order(strategy))
-            for own, strategy in zip(self.scores.tolist(), self.strategies, strict=True)
-        ]
-        return sorted(range(len(keys)), key=keys.__getitem__)
+        """By central forecast, but the winner is first, with the best score less its handicap.
+
+        Of equals, the one that buys fewest labels an item comes first.
+        """
+
+        def by(scores: Floats) -> list[int]:
+            keys = [*zip((-scores).round(TIE_DIGITS), map(tie_order, self.strategies), strict=True)]
+            return sorted(range(len(keys)), key=keys.__getitem__)
+
+        winner = by(self.scores[:, 0] - self.handicaps)[0]
+        return [winner, *(own for own in by(self.scores[:, 0]) if own != winner)]
 
     @property
     def winner(self) -> Strategy:

@@ -93,7 +93,7 @@ def simulated_rates(
         truths.append(draw_classes(np.tile(model.class_shares, (size, 1)), rng))
         votes.append(model.complete(blank, truths[-1], rng))
     truth, cast = np.concatenate(truths), np.concatenate(votes)
-    people = Supply(cast, cast * 0, rng.random(cast.shape))
+    people = Supply.unstated(cast, cast * 0, rng.random(cast.shape))
     supplies = people_and_adjudicator(people, adjudicate(truth, cast, adjudicator_accuracy, rng))
     classes = tuple(map(str, range(max(len(model.class_shares) for model in models))))
     hidden = HiddenAnswers(classes, supplies)

@@ -17,7 +17,7 @@ from labelplan._core.intervals import interval
 from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._forecast.findings import BUDGET, ITEM_PRICE, SOURCE_PRICE, Axis, Scenario, Scenarios
 from labelplan._forecast.forecast import Forecast
-from labelplan._forecast.ranking import TIE_DIGITS, tie_order
+from labelplan._forecast.ranking import TIE_DIGITS, handicaps, tie_order
 from labelplan._forecast.returns import pool_is_limit
 from labelplan._strategies import Strategy
 
@@ -41,7 +41,8 @@ def scenarios_of(forecast: Forecast, sources: Sources, budget: float) -> Scenari
     scores = np.stack([np.broadcast_to(grid.scores(one), grid.shape) for one in strategies])
     found: dict[tuple[int, Cell], int] = {}
     cells: list[int | None] = []
-    for cell, winner in np.ndenumerate(scores.argmax(axis=0)):
+    leads = np.moveaxis(scores, 0, -1) - handicaps(strategies) * forecast.favours_simple
+    for cell, winner in np.ndenumerate(leads.round(TIE_DIGITS).argmax(axis=-1)):
         key = int(winner), grid.own_cell(strategies[winner], cell)
         is_affordable = np.isfinite(scores[winner][cell])
         cells.append(found.setdefault(key, len(found)) if is_affordable else None)
@@ -76,7 +77,7 @@ class _Grid:
         for cell in itertools.product(*map(range, scores.shape)):
             forecast, budget = self._at(self.own_cell(strategy, cell))
             if budget > forecast.fixed_cost:
-                scores[cell] = round(forecast.score(strategy, budget), TIE_DIGITS)
+                scores[cell] = forecast.score(strategy, budget)
         return scores
 
     def scenario(self, strategy: Strategy, cell: Cell) -> Scenario:

@@ -25,7 +25,6 @@ from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.parsing import seed_of, settings_of, sources_of, without_excluded
 from labelplan._kinds import Kind, MultiLabel
-from labelplan._learners import make_learner
 from labelplan._merging import Merged, MergeRequest, merge_labels
 from labelplan._strategies import cast_strategy
 
@@ -43,13 +42,12 @@ def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tupl
     elif request.method != "auto":
         pilot = keeping_models(pilot, ())
     covers_pool = make_goal(options.get("goal")).covers_pool
-    if covers_pool or len(pilot.model_labels) or request.strategy:
-        settings = settings_of({**with_defaults(options, pilot)[0], "trials": 1}, pilot)
-        request = replace(request, features=settings.features_in_use)
-        if covers_pool:
-            how = settings.learner, settings.learner_params, settings.seed, settings.metric
-            request = replace(request, learner=make_learner(*how))
     whole = with_pool_items(pilot, pool)
+    if covers_pool or len(pilot.model_labels) or request.strategy:
+        chosen = with_defaults(options, pilot, len(whole.items) - len(pilot.items))[0]
+        settings = settings_of({**chosen, "trials": 1}, pilot)
+        trainer = settings.trainer if covers_pool else None
+        request = replace(request, features=settings.features_in_use, trainer=trainer)
     found = merge_labels(whole, request)
     return pilot, replace(found, table=_with_content(found.table, whole))
 

@@ -1,7 +1,9 @@
 """A kind: what a label is, how far apart two are, and what several come to."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,10 @@ class Kind:
     def encode(self, label: str) -> str:
         """The answer in its one spelling. An `InputError` refuses it."""
         return label
+
+    def written(self, value: Any) -> str:
+        """A label that a program holds, such as a number or a list, as text to `encode`."""
+        return json.dumps([*value]) if isinstance(value, list | tuple | np.ndarray) else str(value)
 
     def check(self, answers: Sequence[str]) -> None:
         """Refuse a task whose answers do not fit together."""

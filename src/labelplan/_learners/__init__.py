@@ -68,7 +68,7 @@ def _imported(path: str) -> Any:
 def _classifier(estimator: Any, params: Mapping[str, Any], seed: int) -> Learner:
     from sklearn.base import clone
 
-    from labelplan._learners.classifier import Classifier, tags_of
+    from labelplan._learners.classifier import Estimator, tags_of
 
     tags = tags_of(estimator)
     trains = hasattr(estimator, "fit") and hasattr(estimator, "predict")
@@ -83,4 +83,4 @@ def _classifier(estimator: Any, params: Mapping[str, Any], seed: int) -> Learner
     for name, value in settings.items():
         if name.endswith("random_state") and value is None:
             estimator.set_params(**{name: seed})
-    return Classifier(estimator)
+    return Estimator(estimator)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._kinds import NO_OR_YES, Kind
 from labelplan._kinds.protocol import joint_margins, said_to
 from labelplan._learners.finetuning import FineTune
-from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule
+from labelplan._learners.protocol import Learner, Predictions, Trained, TrainingSchedule
 
 SURE = 1e3  # the margin of a question that every label has answered alike
 LEAST_MARGIN = 1e-6
@@ -33,13 +34,30 @@ class ByQuestion(Learner):
         classes: Sequence[str],
         margins: bool = False,
     ) -> Predictions:
+        parts = self._parts(schedules, classes)
+        found = self.learner.predict(inputs, parts, test, classes=NO_OR_YES, margins=margins)
+        return self._joined(found, classes, margins)
+
+    def train(
+        self, features: Matrix, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
+    ) -> Trained:
+        trained = self.learner.train(features, self._parts(schedules, classes), NO_OR_YES)
+        return partial(self._applied, trained, classes)
+
+    def _applied(self, trained: Trained, classes: Sequence[str], new: Matrix) -> Predictions:
+        return self._joined(trained(new), classes, margins=True)
+
+    def _parts(
+        self, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
+    ) -> list[TrainingSchedule]:
         questions = self.kind.questions(classes)
         assert questions is not None
-        parts = [
-            replace(own, labels=said_to(q, own.labels)) for own in schedules for q in questions.T
-        ]
-        found = self.learner.predict(inputs, parts, test, classes=NO_OR_YES, margins=margins)
-        shape = len(schedules), questions.shape[1], *found.classes.shape[1:]
+        return [replace(s, labels=said_to(q, s.labels)) for s in schedules for q in questions.T]
+
+    def _joined(self, found: Predictions, classes: Sequence[str], margins: bool) -> Predictions:
+        questions = self.kind.questions(classes)
+        assert questions is not None
+        shape = -1, questions.shape[1], *found.classes.shape[1:]
         leans = np.moveaxis(_leans(found).reshape(shape), 1, -1)
         answers = self.kind.decode(classes, leans.reshape(-1, shape[1]) > 0)
         learned = found.classes.reshape(shape)[:, 0] != NO_LABEL

@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -13,18 +14,25 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.content import readable
 from labelplan._core.errors import InputError
-from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
+from labelplan._learners.protocol import (
+    Learner,
+    Predictions,
+    Trained,
+    TrainingSchedule,
+    class_count,
+)
 
 MAX_DENSE_CELLS = 10**8
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier(Learner):
+class Estimator(Learner):
     estimator: Any
 
     @property
@@ -83,7 +91,7 @@ class Classifier(Learner):
                     rows, labels = schedule.training_set(stop)
                     at = index, schedule.stops == stop
                     try:
-                        found = self._fit(inputs[rows], labels, test_inputs, width)
+                        found = _applied(self._fit(inputs, schedule, stop), test_inputs, width)
                         predicted[at], scores[at] = found
                     except (ValueError, TypeError, AttributeError) as error:
                         # Many classifiers refuse a handful of items, but must take the most.
@@ -97,19 +105,51 @@ class Classifier(Learner):
         unconverged = sum(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         return Predictions(predicted, unconverged, failed, scores if margins else None)
 
-    def _fit(self, train: Matrix, labels: Ints, test: Matrix, width: int) -> tuple[Any, Floats]:
-        """The test rows' classes, and their margins for `width` classes, which may be none."""
-        present, codes = np.unique(labels, return_inverse=True)  # some need codes without gaps
-        margins = np.full((test.shape[0], width), -np.inf)
+    def train(
+        self, features: Matrix, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
+    ) -> Trained:
+        inputs = self.prepare(features)
+        fits = [self._fit(inputs, own, own.stops[-1]) for own in schedules]
+        return partial(self._kept, fits, len(classes))
+
+    def _kept(self, fits: Sequence["_Fit"], width: int, new: Matrix) -> Predictions:
+        classes, margins = zip(
+            *(_applied(own, self.prepare(new), width) for own in fits), strict=True
+        )
+        return Predictions(np.array(classes)[:, None], margins=np.array(margins)[:, None])
+
+    def _fit(self, inputs: Matrix, schedule: TrainingSchedule, stop: int) -> "_Fit":
+        """Weights go to a classifier, or to a pipeline's last step, that takes them."""
+        steps = schedule.in_force(stop)
+        present, codes = np.unique(schedule.labels[steps], return_inverse=True)  # without gaps
         if len(present) < 2:
-            margins[:, present[present < width]] = 0
-            return present[0] if len(present) else NO_LABEL, margins
-        model = clone(self.estimator, safe=False)
-        model.fit(train, codes)
-        predicted = np.asarray(model.predict(test), int).ravel()
-        if width:
-            margins[:, present] = _margins(model, test, predicted, len(present))
-        return present[predicted], margins
+            return _Fit(None, present)
+        model = last = clone(self.estimator, safe=False)
+        keyword, weights = "", schedule.step_weights[steps]
+        while isinstance(last, Pipeline):
+            keyword, last = f"{keyword}{last.steps[-1][0]}__", last[-1]
+        weighs = (weights != 1).any() and has_fit_parameter(last, "sample_weight")
+        given = {f"{keyword}sample_weight": weights} if weighs else {}
+        model.fit(inputs[schedule.rows[steps]], codes, **given)
+        return _Fit(model, present)
+
+
+class _Fit(NamedTuple):
+    model: Any  # None for fewer than two classes
+    present: Ints  # the classes that it met
+
+
+def _applied(fit: _Fit, test: Matrix, width: int) -> tuple[Ints, Floats]:
+    """The test rows' classes, and their margins for `width` classes, which may be none."""
+    model, present = fit
+    margins = np.full((test.shape[0], width), -np.inf)
+    if model is None:
+        margins[:, present[present < width]] = 0
+        return np.full(test.shape[0], present[0] if len(present) else NO_LABEL), margins
+    predicted = np.asarray(model.predict(test), int).ravel()
+    if width:
+        margins[:, present] = _margins(model, test, predicted, len(present))
+    return present[predicted], margins
 
 
 def tags_of(estimator: Any) -> Any:

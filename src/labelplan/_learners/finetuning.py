@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit, softmax
 
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.cache import remembered
 from labelplan._core.errors import InputError, check_installed
 from labelplan._core.progress import advance, stage
@@ -17,7 +18,13 @@ from labelplan._encoder.reading import reader_of
 from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity, recipe_of
 from labelplan._kinds import UNSTATED, Kind
 from labelplan._kinds.protocol import joint_margins
-from labelplan._learners.protocol import Learner, Predictions, TrainingSchedule, class_count
+from labelplan._learners.protocol import (
+    Learner,
+    Predictions,
+    Trained,
+    TrainingSchedule,
+    class_count,
+)
 
 FINETUNE = "finetune"
 STAGE = "Fine-tuning"
@@ -67,15 +74,40 @@ class FineTune(Learner):
         margins: bool = False,
     ) -> Predictions:
         n_classes = class_count(schedules, classes)
-        sets = [own.training_set(stop) for own in schedules for stop in own.stops]
-        keys = [(rows.tobytes(), labels.tobytes()) for rows, labels in sets]
+        sets = [_examples(own, stop) for own in schedules for stop in own.stops]
+        keys = [b"".join(column.tobytes() for column in own) for own in sets]
         distinct = dict(zip(keys, sets, strict=True))
-        with stage(STAGE, self.steps((len(rows) for rows, _ in distinct.values()), len(test))):
+        with stage(STAGE, self.steps((len(own.rows) for own in distinct.values()), len(test))):
             fits = {
-                key: self._margins(list(inputs[rows]), labels, list(inputs[test]), n_classes)
-                for key, (rows, labels) in distinct.items()
+                key: self._margins(inputs, own, list(inputs[test]), n_classes)
+                for key, own in distinct.items()
             }
         found = np.reshape([fits[key] for key in keys], (len(schedules), -1, len(test), n_classes))
+        return self._predictions(found, classes, margins)
+
+    def train(
+        self, features: Matrix, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
+    ) -> Trained:
+        sets = [_examples(own, own.stops[-1]) for own in schedules]
+        with stage(STAGE, self.steps((len(own.rows) for own in sets), 0)):
+            networks = [self._network(features, own, len(classes)) for own in sets]
+        return partial(self._kept, networks, classes)
+
+    def _kept(self, networks: Sequence[Any], classes: Sequence[str], new: Matrix) -> Predictions:
+        found = np.array([[network.log_chances(list(new))] for network in networks])
+        return self._predictions(found, classes, margins=True)
+
+    def _network(self, texts: Any, own: "_Examples", n_classes: int) -> Any:
+        from labelplan._encoder.network import finetune
+
+        sizes, weights = np.bincount(own.labels, minlength=n_classes), own.weights
+        if self.balanced:
+            weights = weights * len(weights) / (np.count_nonzero(sizes) * sizes[own.labels])
+        return finetune(
+            list(texts[own.rows]), own.labels, weights, n_classes, self.recipe, self.seed
+        )
+
+    def _predictions(self, found: Floats, classes: Sequence[str], margins: bool) -> Predictions:
         predicted = np.where(found.max(axis=-1) > -np.inf, found.argmax(axis=-1), NO_LABEL)
         if (questions := self.kind.questions(classes)) is None:
             return Predictions(predicted, margins=found if margins else None)
@@ -89,22 +121,18 @@ class FineTune(Learner):
             by_question=leans,
         )
 
-    def _margins(self, texts: list[str], labels: Ints, tested: list[str], n_classes: int) -> Floats:
-        sizes, trained = np.bincount(labels, minlength=n_classes), False
-        weights = np.ones(n_classes)
-        if self.balanced:
-            weights = len(labels) / np.maximum(np.count_nonzero(sizes) * sizes, 1)
+    def _margins(self, texts: Any, own: "_Examples", tested: list[str], n_classes: int) -> Floats:
+        sizes, trained = np.bincount(own.labels, minlength=n_classes), False
 
         def train() -> Floats:
-            from labelplan._encoder.network import finetune
-
             nonlocal trained
             trained = True
-            return finetune(texts, labels, weights, self.recipe, self.seed).log_chances(tested)
+            return self._network(texts, own, n_classes).log_chances(tested)
 
         found = np.zeros((len(tested), n_classes), np.float32)
         if np.count_nonzero(sizes) > 1:
-            fit = self.cache_key, texts, labels.tolist(), tested, n_classes
+            taught = list(texts[own.rows]), own.labels.tolist(), own.weights.tolist()
+            fit = self.cache_key, *taught, tested, n_classes
             found = remembered(f"finetune {fit}", Floats, train)
         if not np.isfinite(found).all():
             raise InputError(
@@ -112,8 +140,19 @@ class FineTune(Learner):
                 "--learner-params."
             )
         if not trained:
-            advance(self.steps([len(texts)], len(tested)))
+            advance(self.steps([len(own.rows)], len(tested)))
         return np.where(sizes > 0, found, np.float32(-np.inf))
+
+
+class _Examples(NamedTuple):
+    rows: Ints
+    labels: Ints
+    weights: Floats
+
+
+def _examples(schedule: TrainingSchedule, stop: int) -> _Examples:
+    steps = schedule.in_force(stop)
+    return _Examples(schedule.rows[steps], schedule.labels[steps], schedule.step_weights[steps])
 
 
 def finetuned_model(choice: Any) -> str | None:

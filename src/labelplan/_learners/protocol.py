@@ -1,10 +1,12 @@
 """What a learner is given and returns, and the form in which the SVM's solver takes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
+from scipy import sparse
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 
@@ -51,6 +53,9 @@ class Predictions:
     by_question: Floats | None = None  # [schedule, stop, test row, question]; yes is above 0
 
 
+Trained: TypeAlias = Callable[[Matrix], Predictions]  # of new rows, with margins
+
+
 @runtime_checkable
 class Learner(Protocol):
     """A model to train. A subclass sets `name` and defines `predict`; the rest is optional."""
@@ -71,6 +76,15 @@ class Learner(Protocol):
 
         All schedules have as many stops. Labels are positions in `classes`.
         """
+
+    def train(
+        self, features: Matrix, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
+    ) -> Trained:
+        """Models to keep, one for each schedule, whose one stop is its end.
+
+        By default the rows are kept, and trained on anew for each prediction.
+        """
+        return partial(_trained_anew, self, features, schedules, classes)
 
     def prepare(self, features: Matrix) -> Any:
         """One task's features, or texts, as the `inputs` of `predict`."""
@@ -100,6 +114,18 @@ class Learner(Protocol):
     def cache_key(self) -> str | None:
         """Text that changes whenever its predictions would, or None to keep them uncached."""
         return None
+
+
+def _trained_anew(
+    learner: Learner,
+    features: Matrix,
+    schedules: Sequence[TrainingSchedule],
+    classes: Sequence[str],
+    new: Matrix,
+) -> Predictions:
+    both = sparse.vstack([features, new], "csr") if sparse.issparse(new) else np.r_[features, new]
+    test = np.arange(features.shape[0], both.shape[0])
+    return learner.predict(learner.prepare(both), schedules, test, classes=classes, margins=True)
 
 
 def class_count(schedules: Sequence[TrainingSchedule], classes: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from labelplan._learners.protocol import (
     Predictions,
     Rows,
     Tallies,
+    Trained,
     TrainingSchedule,
     class_count,
 )
@@ -137,6 +139,24 @@ class Svm(Learner):
             predicted[:, part] = _decide(found, positive)
         return Predictions(predicted, unconverged, margins=kept)
 
+    def train(
+        self, features: Matrix, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
+    ) -> Trained:
+        """A margin is linear, so those of each unit row and of a zero row give its weights."""
+        n_rows, width = features.shape
+        probes = sparse.eye(width + 1, width, dtype=np.float32)
+        if sparse.issparse(features):
+            stacked = sparse.vstack([features, probes], "csr")
+        else:
+            stacked = np.vstack([features, probes.toarray()])
+        test, positive = np.arange(n_rows, n_rows + width + 1), self._positive(classes)
+        found, _ = self.margins_along(
+            self.prepare(stacked), schedules, test, len(classes), positive
+        )
+        biases = found[..., -1:]
+        weights = np.nan_to_num(found[..., :-1], neginf=0) - np.nan_to_num(biases, neginf=0)
+        return partial(_linear, weights, biases, positive)
+
     def margins(
         self, inputs: Rows, rows: Ints, labels: Ints, others: Ints, classes: Sequence[str]
     ) -> Floats:
@@ -211,6 +231,13 @@ class Svm(Learner):
         if self.metric and self.metric.positive and not classes:
             raise ValueError(f"An Svm for {self.metric.name} needs the names of the classes.")
         return self.metric.positive_code(classes) if self.metric else None
+
+
+def _linear(weights: Floats, biases: Floats, positive: int | None, new: Matrix) -> Predictions:
+    """`weights` is [schedule, class, 1, column]."""
+    products = (new @ weights.reshape(-1, weights.shape[-1]).T).T
+    margins = products.reshape(*weights.shape[:-1], -1) + biases
+    return Predictions(_decide(margins.copy(), positive), margins=np.moveaxis(margins, 1, -1))
 
 
 def _decide(margins: Floats, positive: int | None) -> Ints:

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labelplan._agreement import coefficients
 from labelplan._agreement.votes import Votes, ratio
-from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
+from labelplan._core.sampling import measuring_items, picked_items
 from labelplan._core.sources import Sources, sources_by_group
 from labelplan._core.wording import count_items, name_class, name_some
 from labelplan._encoder.coverage import coverage
 from labelplan._features import build_features, feature_reader
 from labelplan._kinds import Ordinal
-from labelplan._learners import Svm, TrainingSchedule, for_kind
+from labelplan._learners import Svm
 from labelplan._learners.finetuning import FineTune
 from labelplan._merging.choice import (
     BY_RECORDS,
@@ -28,7 +28,9 @@ from labelplan._merging.choice import (
 )
 from labelplan._state import State, has_features, real_state, weigh
 from labelplan._state.svm_model import svm_of
+from labelplan._state.weighing import label_weights
 from labelplan._strategies import Single, Strategy
+from labelplan._training import Trainer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +39,7 @@ class MergeRequest:
     strategy: Strategy | None = None  # in place of a method
     sources: Sources = field(default_factory=Sources)  # as the strategy numbers them
     features: str = "auto"
-    learner: Any = None  # that guesses the items without a label; None leaves them out
+    trainer: Trainer | None = None  # to guess the items without a label; None leaves them out
     seed: int = 0
 
 
@@ -45,13 +47,14 @@ class MergeRequest:
 class Merged:
     """A row for each item that gets a label, in the pilot's order.
 
-    The table's columns are `item`, `label`, `confidence`, `source` and `tie`, with `task` where
-    the pilot has tasks, and `mean` for ratings.
+    The table's columns are `item`, `label`, `confidence`, `source`, `tie` and `weight`, with
+    `task` where the pilot has tasks, `picked` where it has picks, and `mean` for ratings.
 
     `confidence` is the estimated chance that one more annotator would give that label; it is not
     the chance that the label is right. Gold is taken as given and has 1. `source` is `gold`,
     `agreement` (two or more labels, all equal), `vote`, `single`, `model`, `corrector`, `copy` or
     `learner`. `tie` marks items without gold whose leading classes have equally many labels.
+    `weight` is below 1 only for a doubtful label that a model or the learner had a part in.
     """
 
     table: pd.DataFrame
@@ -67,7 +70,7 @@ def merge_labels(pilot: Pilot, request: MergeRequest | None = None) -> Merged:
     names, so that no price or option that names one can change a label.
     """
     request, votes, items = request or MergeRequest(), Votes.of(pilot), pilot.items
-    wanted = items["item"].isin(pilot.model_labels["item"]) | (request.learner is not None)
+    wanted = items["item"].isin(pilot.model_labels["item"]) | (request.trainer is not None)
     rows, states = _states(pilot, votes, items[wanted], request)
     method, reason = choose_method(request.method, request.strategy, votes.tasks, states)
     strategy = request.strategy or (Single() if method == MAJORITY else None)
@@ -76,9 +79,9 @@ def merge_labels(pilot: Pilot, request: MergeRequest | None = None) -> Merged:
         parts.append(_merge_task(pilot, own, state, strategy, request, rng))
     table = _table(pilot, votes, parts)
     if any(part["corrected"].any() for part in parts):
-        reason += " Held-out labels showed that a corrector improves the model's answers."
+        reason += " A corrector, fitted to people's labels, revised the models' answers."
     elif len(pilot.model_labels) and strategy is None:
-        reason += " Held-out labels did not show a corrector to help."
+        reason += " People have labelled too few of the models' items to fit a corrector."
     due = {*votes.rows.tolist(), *items.index[wanted]}
     warnings = *_warnings(votes, table, len(due) - len(table), method), *_unread(pilot, request)
     return Merged(table.reset_index(drop=True), method, reason, warnings)
@@ -112,21 +115,26 @@ def _merge_task(
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """By row of the items. `confidence` is given only where it takes more than people's votes."""
-    consults, matrix = state.models or (strategy and strategy.uses_features), None
-    if request.learner is not None or (consults and has_features(pilot)):
-        state, matrix = _with_features(pilot, rows, state, request, rng)
+    consults = state.models or (strategy and strategy.uses_features)
+    if request.trainer is not None or (consults and has_features(pilot)):
+        state = _with_features(pilot, rows, state, request, rng)
     labels = np.asarray(strategy.resolve(state)) if strategy else weigh(state).labels
+    weights = np.asarray(strategy.weights(state)) if strategy else weigh(state).weights
     source = _origins(state, labels)
-    if request.learner is not None and (labels == NO_LABEL).any():
-        labels, source = _completed(pilot, rows, matrix, state, labels, source, request)
+    if request.trainer is not None and (labels == NO_LABEL).any():
+        labels, source = _completed(pilot, rows, state, labels, weights, source, request.trainer)
     beyond_votes = (state.consensus == NO_LABEL) | state.has_model_answer
+    confidence = np.full(len(labels), np.nan)
+    if beyond_votes.any():
+        chances = _chances(state, labels)
+        confidence[beyond_votes] = _confidence(state, labels, chances)[beyond_votes]
+        weights = np.where(source == "learner", label_weights(chances, labels), weights)
     return pd.DataFrame(
         {
             "code": labels,
             "label": np.array(state.classes, object)[labels],
-            "confidence": np.where(beyond_votes, _confidence(state, labels), np.nan)
-            if beyond_votes.any()
-            else np.nan,
+            "confidence": confidence,
+            "weight": weights,
             "source": source,
             "corrected": strategy is None and weigh(state).corrected,
         },
@@ -136,11 +144,11 @@ def _merge_task(
 
 def _with_features(
     pilot: Pilot, rows: Ints, state: State, request: MergeRequest, rng: np.random.Generator
-) -> tuple[State, Matrix]:
+) -> State:
     matrix = build_features(request.features, pilot, [rows])[0]
     texts = pilot.items["text"].iloc[rows]
     groups = np.where(texts == "", -1 - np.arange(len(rows)), pd.factorize(texts)[0])
-    return replace(state, model=svm_of(matrix, groups, Svm(), rng)), matrix
+    return replace(state, model=svm_of(matrix, groups, Svm(), rng))
 
 
 def _origins(state: State, labels: Ints) -> np.ndarray:
@@ -162,11 +170,11 @@ def _origins(state: State, labels: Ints) -> np.ndarray:
 def _completed(
     pilot: Pilot,
     rows: Ints,
-    matrix: Matrix,
     state: State,
     labels: Ints,
+    weights: Floats,
     source: np.ndarray,
-    request: MergeRequest,
+    trainer: Trainer,
 ) -> tuple[Ints, np.ndarray]:
     """An item without a label takes that of its exact copy, or else the learner's guess."""
     content = pilot.items.iloc[rows][["text", "target_start"]].assign(label=labels)
@@ -179,32 +187,41 @@ def _completed(
     if not len(known):
         raise InputError("No item has a label to learn from. Leave out --strategy or --goal.")
     labels, source = np.where(is_copy, copied, labels), source.copy()
-    learner = for_kind(request.learner, state.kind, [state.classes])
     source[is_copy], source[rest] = "copy", "learner"
     if len(rest):
-        inputs = learner.prepare(content["text"].to_numpy(object) if learner.takes_text else matrix)
-        schedule = TrainingSchedule(known, labels[known], np.array([len(known)]))
-        labels[rest] = learner.predict(inputs, [schedule], rest, classes=state.classes).classes[
-            0, 0
-        ]
+        names, picked = np.array(state.classes, object)[labels[known]], _picked(pilot)[rows[known]]
+        model = trainer.fit(pilot, rows[known], [*names], weights[known], picked, state.classes)
+        labels[rest] = pd.Index(state.classes).get_indexer(
+            pd.Index(model.labels(pilot, rows[rest]))
+        )
     return labels, source
 
 
-def _confidence(state: State, labels: Ints) -> Floats:
-    """The chance that one more person would give the label, by the model of annotators."""
+def _picked(pilot: Pilot) -> Bools:
+    """The items that are no random sample. Those that checked a model belong to its whole pool."""
+    return picked_items(pilot) & ~measuring_items(pilot)
+
+
+def _chances(state: State, labels: Ints) -> Floats:
+    """Of each item's true class, by its answers or else by the SVM."""
     weighing = weigh(state)
-    chances = weighing.chances
+    chances = weighing.chances.copy()
     if len(guessed := np.flatnonzero((weighing.labels == NO_LABEL) & (labels != NO_LABEL))):
-        chances = chances.copy()
         chances[guessed] = state.predict_proba(guessed, weighing.labels)
+    return chances
+
+
+def _confidence(state: State, labels: Ints, chances: Floats) -> Floats:
+    """The chance that one more person would give the label, by the model of annotators."""
     if len(state.labels.source):
         busiest = int(np.bincount(state.labels.source).argmax())
-        chances = chances @ weighing.records.by_source[busiest].confusion
+        chances = chances @ weigh(state).records.by_source[busiest].confusion
     return np.where(state.verdicts == labels, 1.0, chances[np.arange(len(labels)), labels])
 
 
 def _table(pilot: Pilot, votes: Votes, parts: list[pd.DataFrame]) -> pd.DataFrame:
-    found = pd.concat(parts or [pd.DataFrame(columns=["code", "label", "confidence", "source"])])
+    columns = ["code", "label", "confidence", "source", "weight"]
+    found = pd.concat(parts or [pd.DataFrame(columns=columns)])
     codes = found.loc[votes.rows, "code"].to_numpy(int)
     classes = np.searchsorted(votes.class_task, votes.item_task) + np.maximum(codes, 0)
     by_votes = np.where(votes.gold == classes, 1, label_confidence(votes, classes))
@@ -219,6 +236,9 @@ def _table(pilot: Pilot, votes: Votes, parts: list[pd.DataFrame]) -> pd.DataFram
         table["task"] = pilot.items.loc[found.index, "task"]
     if isinstance(pilot.kind, Ordinal) and len(table):
         table["mean"] = _mean_ratings(pilot.kind, votes, parts)
+    table["weight"] = found["weight"].astype(float)
+    if (picked := _picked(pilot)).any():
+        table["picked"] = picked[found.index]
     return table
 
 
@@ -271,9 +291,9 @@ def _warnings(votes: Votes, table: pd.DataFrame, dropped: int, method: str) -> I
 
 def _unread(pilot: Pilot, request: MergeRequest) -> tuple[str, ...]:
     """What an encoder that guesses labels could not read."""
-    if request.learner is None:
+    if request.trainer is None:
         return ()
-    learner = request.learner
+    learner = request.trainer.learner
     reader = learner.reader if isinstance(learner, FineTune) else feature_reader(request.features)
     return coverage(reader, pilot.items["text"].tolist()).warnings if reader else ()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,12 @@ class Predicted:
     margins: Floats | None = None  # [fit, item, class], for a metric that `needs_margins`
     # [fit, item, question] above 0 for yes. `classes` has only the nearest of the task's answers.
     by_question: Floats | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        """For the items of all the parts, in turn."""
+        columns: Any = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(own[0] if own[0] is None else np.concatenate(own, 1) for own in columns))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,8 @@
 """Merging a project: a table that is ready to train on, and what it scores now."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeAlias
 
 import joblib
@@ -11,30 +10,28 @@ import numpy as np
 import pandas as pd
 
 from labelplan._annotators import settled_classes
-from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._core.content import TEXT_PREFIX, texts_by_name
-from labelplan._core.pilot import Pilot, as_unlabelled, is_model
-from labelplan._core.sampling import measuring_items, picked_items
+from labelplan._core.pilot import Pilot, is_model
+from labelplan._core.sampling import measuring_items
 from labelplan._core.task import Task, split_tasks
-from labelplan._features import build_features, split_groups
+from labelplan._features import split_groups
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import item_table
 from labelplan._jobs.merging import merged, with_test_set
 from labelplan._jobs.parsing import pilot_and_pool, settings_of
-from labelplan._learners import Learner, TrainingSchedule, for_kind, make_learner
-from labelplan._learners.finetuning import FineTune
-from labelplan._merging import Merged, MergeRequest, merge_labels
-from labelplan._metrics import Metric, Predicted, Reference
+from labelplan._merging import Merged
+from labelplan._metrics import Predicted, Reference
 from labelplan._options.option import subset
 from labelplan._project.jobs import for_a_round, options_for, pilot_for, with_sources_of
-from labelplan._project.project import Project
-from labelplan._replay.experiment import RAW_TEXT
+from labelplan._project.project import Project, Score
 from labelplan._replay.jobs import code_digest
 from labelplan._replay.settings import MIN_ITEMS, Settings
 from labelplan._rounds.round import UNPLANNED
 from labelplan._strategies import Discard
+from labelplan._training import Fitted, Trainer
 
 _MERGING = ("seed", "features", "learner", "learner_params", "source", "llm", "method", "strategy")
 
@@ -53,38 +50,59 @@ def merge(project: Project, flags: Mapping[str, Any]) -> tuple[Pilot, Merged, pd
     return pilot, found, None if test is None else _with_content(project, test)
 
 
+def model_options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of the project's rounds, with the defaults that its labels call for."""
+    options = for_a_round(options_for(project, flags))
+    return with_defaults(options, project.pilot, len(project.pool.items))[0]
+
+
 def learners_answers(project: Project, flags: Mapping[str, Any]) -> pd.DataFrame:
     """The `item` and `label` of each test item, by the learner trained on what `merge` writes."""
-    train = merge(project, flags)[1].table[["item", "label"]].assign(annotator="merged")
-    part = project.everything.take({*train["item"], *project.test_set.items["item"]})
-    part = replace(part, items=as_unlabelled(part.items), labels=train)
-    options = with_defaults(for_a_round(options_for(project, flags)), project.pilot)[0]
-    settings = settings_of(options, project.pilot)
-    learner = make_learner(
-        settings.learner, settings.learner_params, settings.seed, settings.metric
-    )
-    request = MergeRequest(features=settings.features_in_use, learner=learner, seed=settings.seed)
-    table = merge_labels(part, request).table
-    return table.loc[table["item"].isin(project.test_ids), ["item", "label"]]
+    whole, trainer = project.everything, _settings(project, flags).trainer
+    train, tested = merge(project, flags)[1].table, whole.items["item"].isin(project.test_ids)
+    answers = whole.items.loc[tested, ["item", "task"]].assign(label="")
+    for task, own in answers.groupby("task"):
+        model = _fit(trainer, whole, train, str(task))
+        answers.loc[own.index, "label"] = model.labels(whole, own.index.to_numpy()) if model else ""
+    return answers.loc[answers["label"] != "", ["item", "label"]]
 
 
-def score_of(project: Project, flags: Mapping[str, Any]) -> float | None:
-    """What the merged labels score now. Only an audit can judge labels for a whole pool.
+def score_of(project: Project, flags: Mapping[str, Any]) -> Score | None:
+    """What the learner scores on the labels that are in the project now.
 
-    With anchors, the forecast is for a model that only its user can train.
+    Only an audit can judge labels for a whole pool. With anchors, the forecast is for a model that
+    only its user can train.
     """
-    options = with_defaults(for_a_round(options_for(project, flags)), project.pilot)[0]
+    options = model_options(project, flags)
     if make_goal(options.get("goal")).covers_pool or options.get("anchor"):
         return None
-    merging = _options(project, subset(flags, ["seed", "features", "source", "llm"]))
+    flags = subset(flags, ["seed", "features", "source", "llm"])
+    merging, settings = _options(project, flags), settings_of(options, project.pilot)
     del merging["pool"]
+    trainer, pilot = settings.trainer, pilot_for(project, merging)
 
     def labels_of(part: Pilot) -> pd.DataFrame:
         own = with_sources_of(part, merging)
         return merged(*pilot_and_pool(part, own), own)[1].table
 
-    settings, key = settings_of(options, project.pilot), repr(subset(merging, _MERGING))
-    return measured_score(pilot_for(project, merging), labels_of, settings, key)
+    def compute() -> Score | None:
+        if project.test_set.labels["item"].nunique() < MIN_ITEMS:
+            return _cross_validated(pilot, labels_of, trainer, settings.seed)
+        _, train, test = merge(project, flags)
+        assert test is not None
+        return _tested(project.everything, train.table, test, trainer)
+
+    if trainer.learner.cache_key is None or trainer.metric.cache_key is None:
+        return compute()
+    model = trainer.learner.cache_key, trainer.metric.cache_key, trainer.features, settings.seed
+    tables = project.everything.items, pilot.labels, project.test_set.labels
+    content = repr([subset(merging, _MERGING), *(own.to_numpy().tolist() for own in tables)])
+    digest = joblib.hash((code_digest(), model, content, pilot.numbers))
+    return remembered(f"measured {digest}", Score | None, compute)
+
+
+def _settings(project: Project, flags: Mapping[str, Any]) -> Settings:
+    return settings_of(model_options(project, flags), project.pilot)
 
 
 def _options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -120,55 +138,61 @@ ENOUGH_TESTED = 5_000  # items, which give a share to within 1.2 points (a 90% i
 Merging: TypeAlias = Callable[[Pilot], pd.DataFrame]  # to a table of `item` and `label`
 
 
-def measured_score(pilot: Pilot, merge: Merging, settings: Settings, key: str) -> float | None:
-    """Cross-validation over the random items that people labelled, as a mean over the tasks.
+def _fit(
+    trainer: Trainer, whole: Pilot, train: pd.DataFrame, task: str, further: Sequence[str] = ()
+) -> Fitted | None:
+    """A task's model, from the rows that `merge` wrote, if it has any."""
+    train = train[train["task"] == task] if "task" in train else train
+    rows = pd.Index(whole.items["item"]).get_indexer(pd.Index(train["item"]))
+    picked = train["picked"].to_numpy() if "picked" in train else rows < 0
+    given = rows, train["label"].tolist(), train["weight"].to_numpy(), picked, further
+    return trainer.fit(whole, *given) if len(rows) else None
+
+
+def _tested(
+    whole: Pilot, train: pd.DataFrame, test: pd.DataFrame, trainer: Trainer
+) -> Score | None:
+    rows, scores = pd.Index(whole.items["item"]).get_indexer(pd.Index(test["item"])), []
+    for task, own in whole.items.iloc[rows].assign(label=[*test["label"]]).groupby("task"):
+        if model := _fit(trainer, whole, train, str(task)):
+            scores.append(model.score(whole, own.index.to_numpy(), [*own["label"]], trainer.metric))
+    return Score(float(np.mean(scores)), len(rows), on_test_set=True) if scores else None
+
+
+def _cross_validated(pilot: Pilot, merge: Merging, trainer: Trainer, seed: int) -> Score | None:
+    """Over the random items that people labelled, as a mean over the tasks.
 
     Each fold's model trains on what `merge` makes of the labels outside the fold and its
     near-copies, so picked items and a language model's labels always train. Merging once would
-    let a corrector carry the fold's labels to other items. `key` names how `merge` works.
+    let a corrector carry the fold's labels to other items.
     """
-    metric = settings.metric
-    learner = make_learner(settings.learner, settings.learner_params, settings.seed, metric)
-    if metric.positive is None:
-        learner = for_kind(learner, pilot.kind, [task.classes for task in split_tasks(pilot)])
-    compute = partial(_mean_score, pilot, merge, learner, settings)
-    if learner.cache_key is None or metric.cache_key is None:
-        return compute()
-    model = learner.cache_key, metric.cache_key, settings.features, settings.seed, key
-    content = repr([table.to_numpy().tolist() for table in (pilot.items, pilot.labels)])
-    digest = joblib.hash((code_digest(), model, content, pilot.numbers))
-    return remembered(f"measured {digest}", float | None, compute)
-
-
-def _mean_score(pilot: Pilot, merge: Merging, learner: Learner, settings: Settings) -> float | None:
     by_people = replace(pilot, labels=pilot.labels[~is_model(pilot.labels)].reset_index(drop=True))
     measures, groups = measuring_items(by_people), split_groups(pilot)
     tested = {task: np.flatnonzero(measures[task.rows]) for task in split_tasks(by_people)}
     tested = {t: own for t, own in tested.items() if len(set(groups[t.rows[own]])) >= MIN_ITEMS}
     if not tested:
         return None
-    n_folds = FOLDS if learner.affordable_fits is None else FOLDS_IF_SLOW
+    n_folds = FOLDS if trainer.learner.affordable_fits is None else FOLDS_IF_SLOW
     test_rows = np.concatenate([task.rows[own] for task, own in tested.items()])
-    folds, ids = _folds(groups, test_rows, n_folds, settings.seed), pilot.items["item"]
+    folds, ids = _folds(groups, test_rows, n_folds, seed), pilot.items["item"]
     # Each fold takes a merge and a fit of nearly everything, so a large project runs only some.
     n_folds = min(n_folds, math.ceil(n_folds * ENOUGH_TESTED / min(map(len, tested.values()))))
-    tested = {task: own[folds[task.rows[own]] < n_folds] for task, own in tested.items()}
-    merged = [merge(pilot.take(ids[folds != fold])) for fold in range(n_folds)]
-    names = np.array([ids.map(own.set_index("item")["label"]) for own in merged], object)
-    picked, scores = picked_items(pilot) & ~measures, []
+    merged, scores, n_tested = [merge(pilot.take(ids[folds != f])) for f in range(n_folds)], [], 0
     for task, own in tested.items():
-        others = np.setdiff1d(np.flatnonzero(pilot.items["task"] == task.name), task.rows)
-        rows = np.append(task.rows, others)
-        if task.outcomes() is not None:  # a merge may give an answer that no person gave
-            further = set(pd.Series(names[:, rows].ravel()).dropna()) - set(task.classes)
-            task = replace(task, classes=(*task.classes, *sorted(further)))
-        labels = np.array([pd.Index(task.classes).get_indexer(one) for one in names[:, rows]])
-        inputs = _inputs(pilot, rows, learner, settings.features)
-        predicted = _out_of_fold(
-            learner, inputs, labels, folds[rows], picked[rows], own, task, settings.metric
-        )
-        scores.append(settings.metric.score(predicted, Reference(_credit(task)[own], task.classes)))
-    return float(np.mean(scores))
+        # A merge may give an answer that no person gave.
+        tables = [one[one["task"] == task.name] if "task" in one else one for one in merged]
+        classes = sorted({*task.classes, *pd.concat(tables)["label"]})
+        parts, items = [], []
+        for fold, train in enumerate(tables):
+            held_out = own[folds[task.rows[own]] == fold]
+            if len(held_out) and (model := _fit(trainer, pilot, train, task.name, classes)):
+                parts.append(model.predict(pilot, task.rows[held_out]))
+                items += held_out.tolist()
+        credit = pd.DataFrame(_credit(task)[items], columns=task.classes)
+        reference = Reference(credit.reindex(columns=classes, fill_value=0).to_numpy(), (*classes,))
+        scores.append(trainer.metric.score(Predicted.joined(parts), reference))
+        n_tested += len(items)
+    return Score(float(np.mean(scores)), n_tested, on_test_set=False)
 
 
 def _folds(groups: Ints, tested: Ints, n_folds: int, seed: int) -> Ints:
@@ -177,39 +201,6 @@ def _folds(groups: Ints, tested: Ints, n_folds: int, seed: int) -> Ints:
     fold_of_group = np.full(groups.max() + 1, -1)
     fold_of_group[shuffled] = np.arange(len(shuffled)) % n_folds
     return fold_of_group[groups]
-
-
-def _inputs(pilot: Pilot, rows: Ints, learner: Learner, features: str) -> object:
-    raw = features == RAW_TEXT or (features == "auto" and learner.takes_text)
-    if raw or isinstance(learner, FineTune):
-        return learner.prepare(pilot.items["text"].to_numpy(object)[rows])
-    return learner.prepare(build_features(features, pilot, [rows])[0])
-
-
-def _out_of_fold(
-    learner: Learner,
-    inputs: object,
-    labels: Ints,
-    folds: Ints,
-    picked: Bools,
-    tested: Ints,
-    task: Task,
-    metric: Metric,
-) -> Predicted:
-    """`labels` is [fold, item], and negative where the fold's model has none to train on."""
-    classes = np.zeros(len(folds), np.int64)
-    margins = np.zeros((len(folds), task.n_classes), np.float32)
-    for fold in np.unique(folds[tested]):
-        train, test = np.flatnonzero(labels[fold] >= 0), tested[folds[tested] == fold]
-        stops = np.array([len(train)])
-        schedule = TrainingSchedule(train, labels[fold, train], stops, np.flatnonzero(picked))
-        found = learner.predict(
-            inputs, [schedule], test, classes=task.classes, margins=metric.needs_margins
-        )
-        classes[test] = np.maximum(found.classes[0, 0], 0)
-        one_hot = classes[test, None] == np.arange(task.n_classes)
-        margins[test] = one_hot if found.margins is None else found.margins[0, 0]
-    return Predicted(classes[None, tested], margins[None, tested])
 
 
 def _credit(task: Task) -> Floats:

@@ -66,6 +66,15 @@ class Workload:
     hours_left: float | None
 
 
+@dataclass(frozen=True)
+class Score:
+    """Of the learner, trained on the labels that are in the project now."""
+
+    value: float
+    items: int  # tested on: random ones that people labelled
+    on_test_set: bool  # or else by cross-validation
+
+
 @dataclass(frozen=True, kw_only=True)
 class StatusFindings:
     folder: str
@@ -86,6 +95,7 @@ class StatusFindings:
     annotators: tuple[Workload, ...]
     queries: tuple[Query, ...]
     basis: Basis
+    score: Score | None = None
 
 
 LABEL_SECONDS = "label_seconds"  # the setting that keeps a pilot's timing

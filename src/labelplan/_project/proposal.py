@@ -15,7 +15,6 @@ from labelplan._core.wording import percent
 from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH, on_the_adjudicator
 from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.request import make_goal
-from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import Job
 from labelplan._jobs.parsing import seed_of, settings_of
 from labelplan._jobs.team import Team
@@ -27,7 +26,7 @@ from labelplan._project.jobs import (
     team_for,
     unpriced_model,
 )
-from labelplan._project.merging import score_of
+from labelplan._project.merging import model_options, score_of
 from labelplan._project.project import Project
 from labelplan._project.unplanned import Means, needs_pilot, pilot_rows, redo_rows, trial_rows
 from labelplan._replay.buying import ROUNDING
@@ -97,8 +96,9 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
     if not make_goal(options.get("goal")).trains:
         return _sampled(project, flags, options["budget"])
     test = verdict_round(project.test_set, team, _means(team, options).now)
-    metric = settings_of(with_defaults(options, project.pilot)[0], project.pilot).metric
-    name, score = make_goal(options.get("goal")).score_name(metric), score_of(project, flags)
+    metric = settings_of(model_options(project, flags), project.pilot).metric
+    name, measured = make_goal(options.get("goal")).score_name(metric), score_of(project, flags)
+    score = measured.value if measured else None
     left = options["budget"] - test.cost(())
     if why := _why_buy_nothing(project, score, left, team):
         return Proposal(replace(test, reasons=(why,), metric=name, score_before=score))

@@ -16,6 +16,7 @@ from labelplan._project.dealing import waiting_advice
 from labelplan._project.folder import SETTINGS
 from labelplan._project.jobs import ask_for_price, options_for, unpriced_model
 from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT, QUERIED, total
+from labelplan._project.merging import score_of
 from labelplan._project.project import (
     Project,
     RoundSummary,
@@ -29,8 +30,9 @@ from labelplan._rounds.round import Proposal
 
 WORTH_KEEPING = 0.1  # of the budget; less is not worth advice to stop early
 _SCORES = (
-    "A round's measured score is that of the learner trained on the merged labels, cross-validated "
-    "on the random items that people labelled. It has the noise of a test set of that size."
+    "A measured score is that of the learner trained on the merged labels. It is taken on the test "
+    "set once there is one, and otherwise by cross-validation on the random items that people "
+    "labelled. It says how well the model matches those labels, with the noise of so few items."
 )
 
 
@@ -74,6 +76,9 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
         history=tuple(rounds),
         annotators=tuple(people),
         queries=project.queries,
+        score=score_of(project, flags)
+        if now and now.score_before is not None and goal.trains
+        else None,
         basis=Basis(
             measured=(_SCORES,) * (bool(metrics) and goal.trains),
             assumed=assumed,

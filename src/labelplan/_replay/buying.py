@@ -23,7 +23,7 @@ class Ledger:
     """Everything that a strategy would buy, step by step. A budget pays for the first steps.
 
     So a larger budget always extends a smaller one. A step is a new or a selected item, with all
-    that follows from its answers. A label that changes without a purchase is a step that is free.
+    that follows from its answers. A label or weight that changes unbought is a free step.
     """
 
     item: Ints
@@ -33,6 +33,7 @@ class Ledger:
     most_answers: Ints  # [step, source] that it might have taken, as far as was known beforehand
     planned: int  # the steps before those that only spend what is left once items run out
     picked: Ints  # the items that a pick chose
+    weight: Floats | None = None  # of the label, in training
 
     def items_after(self, steps: Ints) -> Ints:
         """How many items have been bought after this many steps."""
@@ -75,6 +76,11 @@ class Supply(NamedTuple):
     labels: Ints
     annotators: Ints
     tie_breaks: Floats
+    confidence: Floats
+
+    @classmethod
+    def unstated(cls, labels: Ints, annotators: Ints, tie_breaks: Floats) -> "Supply":
+        return cls(labels, annotators, tie_breaks, np.broadcast_to(np.nan, labels.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +107,7 @@ class HiddenAnswers:
 
 def people_and_adjudicator(people: Supply, verdicts: Ints) -> list[Supply]:
     column = verdicts[:, None]
-    return [people, Supply(column, np.full(column.shape, NO_LABEL), np.zeros(column.shape))]
+    return [people, Supply.unstated(column, np.full(column.shape, NO_LABEL), 0.0 * column)]
 
 
 def buy(
@@ -182,6 +188,7 @@ class _Buyer:
         self.most = np.array([strategy.most_per_item.get(s, 0) for s in range(n_sources)])
         self.bought = np.zeros((n_items, n_sources), np.int64)
         self.labels = np.full(n_items, NO_LABEL)
+        self.weights: Floats = np.ones(n_items)
         self.steps: list[tuple[Any, ...]] = []
         self.n_steps = 0
         self.picked = _NO_ITEMS
@@ -211,8 +218,8 @@ class _Buyer:
             if len(self.steps) == 1
             else map(np.concatenate, zip(*self.steps, strict=True))
         )
-        item, label, new, answers, most_answers = columns
-        return Ledger(item, label, new, answers, most_answers, planned, self.picked)
+        item, label, weight, new, answers, most_answers = columns
+        return Ledger(item, label, new, answers, most_answers, planned, self.picked, weight)
 
     def _ask(self, new_items: Ints) -> list[Request]:
         return [own for own in self.strategy.request(self.state, new_items) if len(own.items)]
@@ -229,11 +236,13 @@ class _Buyer:
             requests = [r for r in waiting if not r.selected and in_step[r.items].all()]
         answers, labels = self.bought[items] - before, np.asarray(self.strategy.resolve(self.state))
         most_answers = answers if final else self.most - before
-        self._record(items, labels[items], np.full(len(items), is_new), answers, most_answers)
-        if len(changed := np.flatnonzero((labels != self.labels) & ~in_step & self.bought.any(1))):
+        weights, new = np.asarray(self.strategy.weights(self.state)), np.full(len(items), is_new)
+        self._record(items, labels[items], weights[items], new, answers, most_answers)
+        differs = (labels != self.labels) | (weights != self.weights)
+        if len(changed := np.flatnonzero(differs & ~in_step & self.bought.any(axis=1))):
             free = np.zeros((len(changed), len(self.most)), np.int64)
-            self._record(changed, labels[changed], np.zeros(len(changed), bool), free, free)
-        self.labels = labels
+            self._record(changed, labels[changed], weights[changed], changed < 0, free, free)
+        self.labels, self.weights = labels, weights
         return waiting
 
     def _record(self, *columns: Any) -> None:
@@ -259,6 +268,7 @@ class _Buyer:
                 label=supply.labels[item, turn],
                 selected=np.full(len(item), request.selected),
                 tie_break=supply.tie_breaks[item, turn],
+                confidence=supply.confidence[item, turn],
             )
             answers = answers.followed_by(more)
         self.state = replace(self.state, answers=answers)

@@ -21,7 +21,7 @@ from labelplan._core.sampling import measured_tasks, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, split_groups, text_groups
 from labelplan._kinds import Classes
-from labelplan._learners import Learner, Rows, Svm, for_kind, make_learner, out_of_fold
+from labelplan._learners import Learner, Rows, Svm, for_kind, out_of_fold
 from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Accuracy
 from labelplan._replay.encoders import check_pilot
@@ -37,8 +37,7 @@ from labelplan._replay.settings import Settings, Stream, task_rng
 from labelplan._state import has_features
 from labelplan._strategies import Strategy, most_labels
 from labelplan._strategies.picks import Random, check_pick
-
-RAW_TEXT = "raw"
+from labelplan._training import RAW_TEXT, reads_texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,14 +83,10 @@ class Experiment:
 
 
 def prepare(pilot: Pilot, settings: Settings) -> Experiment:
-    learner = make_learner(
-        settings.learner, settings.learner_params, settings.seed, settings.metric
-    )
+    learner = settings.trainer.learner
     check_pilot(learner, pilot, settings)
     named = settings.features_in_use
-    raw = named == RAW_TEXT or (named == "auto" and learner.takes_text)
-    if isinstance(learner, Svm) and raw:
-        raise InputError("--features raw is for a --learner that is a pipeline taking text.")
+    raw = reads_texts(learner, named) and not isinstance(learner, FineTune)
     features = choose_features("tfidf" if raw else named, pilot)
     whole_pilot, settings = pilot, with_adjudicator(pilot, settings)
     pilot, item_warnings = select_items(pilot, settings)
@@ -116,7 +111,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         ]
         pilot = whole_pilot = relabelled(pilot, tasks, votes)
         tasks = split_tasks(pilot)
-    if raw or isinstance(learner, FineTune):
+    if reads_texts(learner, named):
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     inputs = [_inputs(learner, matrix, x) for matrix, x in zip(matrices, svm_inputs, strict=True)]

@@ -13,11 +13,12 @@ from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.sources import Sources
 from labelplan._core.task import Task
 from labelplan._kinds import UNSTATED, Kind
-from labelplan._learners import Svm
+from labelplan._learners import Svm, make_learner
 from labelplan._learners.finetuning import features_with
 from labelplan._metrics import Accuracy, Metric
 from labelplan._strategies import Strategy
 from labelplan._strategies.picks import Pick, Random
+from labelplan._training import Trainer
 
 TEST_LABELS = ("gold", "adjudicate", "discard", "single")
 MIN_ITEMS = 10  # distinct and labelled, in a task
@@ -68,6 +69,11 @@ class Settings:
     @property
     def features_in_use(self) -> str:
         return features_with(self.learner, self.features)
+
+    @property
+    def trainer(self) -> Trainer:
+        learner = make_learner(self.learner, self.learner_params, self.seed, self.metric)
+        return Trainer(learner, self.features_in_use, self.metric)
 
     @property
     def at_random(self) -> "Settings":

@@ -11,7 +11,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.intervals import Estimate
 from labelplan._core.price_list import PriceList
 from labelplan._core.sampling import picked_items
-from labelplan._replay.experiment import RAW_TEXT, Experiment
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import (
     Comparison,
     CurvePoint,
@@ -27,6 +27,7 @@ from labelplan._replay.provenance import basis_of, provenance_of, setup_of
 from labelplan._replay.settings import Workers
 from labelplan._replay.study import Grid, TaskScores, replay_budgets
 from labelplan._strategies.picks import Random
+from labelplan._training import RAW_TEXT
 
 FRACTIONS = np.arange(1, 101) / 100
 MIN_TASKS = 5  # like the study, leave out of a mean the amounts that fewer tasks reach

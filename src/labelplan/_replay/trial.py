@@ -91,7 +91,10 @@ def named_supplies(
         )
         if source not in sources.models:
             labels = _record(data, source).complete(labels, truth, rng)
-        supplies.append(Supply(labels[items], annotators[items], rng.random(shape)[items]))
+        stated = np.full(shape, np.nan)
+        stated[own.item] = own.confidence[:, None]
+        columns: list[Any] = [one[items] for one in (labels, annotators, rng.random(shape), stated)]
+        supplies.append(Supply(*columns))
     return supplies
 
 
@@ -191,6 +194,7 @@ class Trial:
                 ledger.label,
                 own,
                 picked=np.append(np.flatnonzero(~self.data.measures), self.train[ledger.picked]),
+                weights=ledger.weight,
             )
             for ledger, own in zip(ledgers, stops, strict=True)
         ]
@@ -240,7 +244,7 @@ def draw_trial(
 
     held_out = np.flatnonzero(is_test & data.measures)
     test, credit = _test_set(data, held_out, settings.test_labels, votes, verdicts)
-    people = Supply(votes[train], annotators[train], tie_breaks[train])
+    people = Supply.unstated(votes[train], annotators[train], tie_breaks[train])
     supplies = people_and_adjudicator(people, verdicts[train])
     if data.by_source:
         supplies += named_supplies(data.by_source, settings.sources, train, truth, depth, rng)

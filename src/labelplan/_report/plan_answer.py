@@ -139,6 +139,9 @@ def how_sure(plan: PlanFindings) -> Fact:
         return Fact("How sure", verdict, f"Spending it all adds {points_range(gain, '+')} points.")
     if not plan.runner_up:
         return Fact("How sure", "Not compared", "No other way of spending was assessed.")
+    if plan.strategies[plan.runner_up].behind.value < 0:
+        why = f"{plan.runner_up} leads by too little to count, so the usual way is recommended."
+        return Fact("How sure", "A tie", why)
     return Fact(
         "How sure",
         "Close call" if plan.too_close_to_call else "Clear winner",

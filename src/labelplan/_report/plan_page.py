@@ -102,7 +102,11 @@ def _sureness(plan: PlanFindings) -> list[Block]:
         if plan.strategies[plan.recommended].buys_nothing:
             return []
         way = "buy nothing"
-    text = f"The next best way is to {way}. It is {points(second.behind.value)} points behind. "
+    gap = f"{points(abs(second.behind.value))} points"
+    gap += (
+        " behind" if second.behind.value >= 0 else " ahead, which is a tie, so the usual way stands"
+    )
+    text = f"The next best way is to {way}. It is {gap}. "
     if not plan.too_close_to_call:
         return [text + "The lead is clear: it stays above zero across its 90% range."]
     text += f"Too close to call against {count(len(plan.too_close_to_call), 'other way')}."

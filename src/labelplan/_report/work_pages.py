@@ -185,7 +185,12 @@ def _answer(status: StatusFindings) -> str:
         return f"Round {number} is out: {owing(owed)}."
     stage = "The project is done" if status.done else "No work is out"
     test = f" for training and {status.test_items:,} for testing" if status.test_items else ""
-    return f"{stage}: {count(status.labelled_items, 'labelled item')}{test}."
+    answer = f"{stage}: {count(status.labelled_items, 'labelled item')}{test}."
+    if not (score := status.score):
+        return answer
+    on = "test item" if score.on_test_set else "cross-validated item"
+    tested = count(score.items, on)
+    return f"{answer} They train a model that scores {percent(score.value)} on {tested}."
 
 
 def _money(status: StatusFindings) -> Table:
@@ -215,7 +220,11 @@ def _annotators(status: StatusFindings) -> Table:
 def _rounds(status: StatusFindings) -> Table:
     """The latest comes first, for the same reason."""
     header = ["Round", "Strategy", "Labels", "Spent", "Forecast (90% range)", "Measured"]
-    note = f"Scores are {status.metric}, once the round is back." if status.metric else ""
+    note = (
+        f"Scores are {status.metric}, on the labels as they stood after that round."
+        if status.metric
+        else ""
+    )
     return Table(header, [_round(one) for one in reversed(status.history)], 2, note)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Floats
 from labelplan._core.pilot import Pilot
 from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._core.task import Task, split_tasks
@@ -36,29 +36,21 @@ def real_state(
         label=task.label_class,
         selected=selected,
         tie_break=tie_breaks,
+        confidence=np.full(len(selected), np.nan),
     )
     judged = np.flatnonzero(task.gold != NO_LABEL)
-    answers = answers.followed_by(_unsigned(judged, ADJUDICATOR, task.gold[judged]))
+    answers = answers.followed_by(Answers.one_each(judged, task.gold[judged], ADJUDICATOR))
     for source in sources.models:
         ids = pd.Index([*pilot.items["item"].iloc[task.rows], *unlabelled])
-        is_own = pilot.model_labels["annotator"].isin(sources.members[source].annotators)
-        item = ids.get_indexer(pd.Index(pilot.model_labels["item"][is_own]))
-        label = pd.Index(task.classes).get_indexer(pd.Index(pilot.model_labels["label"][is_own]))
-        here = (item >= 0) & (label >= 0)
-        answers = answers.followed_by(_unsigned(item[here], source, label[here]))
+        given = pilot.model_labels
+        given = given[given["annotator"].isin(sources.members[source].annotators)]
+        item = ids.get_indexer(pd.Index(given["item"]))
+        label = pd.Index(task.classes).get_indexer(pd.Index(given["label"]))
+        stated = given.reindex(columns=["confidence"]).to_numpy(float)[:, 0]
+        own = Answers.one_each(item, label, source, stated)
+        answers = answers.followed_by(own.where((item >= 0) & (label >= 0)))
     n_items = task.n_items + len(unlabelled)
     return State(n_items, task.classes, answers, models=sources.models, kind=task.kind)
-
-
-def _unsigned(items: Ints, source: int, labels: Ints) -> Answers:
-    return Answers(
-        item=items,
-        source=np.full(len(items), source),
-        annotator=np.full(len(items), NO_LABEL),
-        label=labels,
-        selected=np.zeros(len(items), bool),
-        tie_break=np.zeros(len(items)),
-    )
 
 
 def real_states(pilot: Pilot, seed: int, from_scratch: bool, sources: Sources) -> list[State]:

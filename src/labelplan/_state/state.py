@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._kinds import NO_OR_YES, UNSTATED, Kind
 from labelplan._kinds.protocol import joint_chances, joint_margins, said_to
@@ -24,8 +24,14 @@ class ItemModel(Protocol):
     def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
         """Margins for every item, on one scale, none of which rests on the item's own label."""
 
+    def matrix(self) -> Matrix | None:
+        """A row of features for each item, if there are any."""
+
 
 class ClassShares:
+    def matrix(self) -> None:
+        return None
+
     def predict_proba(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
         counts = np.bincount(labels[labels != NO_LABEL], minlength=len(classes)) + 1e-9
         return np.tile(counts / counts.sum(), (len(items), 1))
@@ -52,6 +58,9 @@ class ModelByQuestion:
     def held_out_margins(self, labels: Ints, classes: Sequence[str]) -> Floats:
         each = [self.model.held_out_margins(own, NO_OR_YES) for own in self._said(labels)]
         return self._joined(each)
+
+    def matrix(self) -> Matrix | None:
+        return self.model.matrix()
 
     def _said(self, labels: Ints) -> list[Ints]:
         return [said_to(question, labels) for question in self.questions.T]
@@ -80,12 +89,23 @@ class Answers(NamedTuple):
     label: Ints = _NO_CODES  # the class given
     selected: Bools = np.empty(0, bool)  # bought because the item stood out, and so not at random
     tie_break: Floats = np.empty(0)  # random, from 0 up to 1
+    confidence: Floats = np.empty(0)  # as a model stated it, or NaN
 
     @classmethod
-    def one_each(cls, items: Ints, labels: Ints) -> "Answers":
-        """One label for each item, from nobody in particular."""
+    def one_each(
+        cls, items: Ints, labels: Ints, source: int = ANNOTATORS, confidence: Any = np.nan
+    ) -> "Answers":
+        """One answer for each item, from nobody in particular."""
         zeros = np.zeros(len(items), np.int64)
-        return cls(items, zeros + ANNOTATORS, zeros, labels, zeros > 0, np.zeros(len(items)))
+        return cls(
+            items,
+            zeros + source,
+            zeros + NO_LABEL,
+            labels,
+            zeros > 0,
+            1.0 * zeros,
+            zeros + confidence,
+        )
 
     def where(self, kept: Bools) -> "Answers":
         columns: list[Any] = [column[kept] for column in self]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import softmax
 
 from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
@@ -54,6 +55,13 @@ class SvmModel:
         each: Floats = margins.mean(axis=0).T
         each[known] = margins[fold[known], :, known]
         return each
+
+    def matrix(self) -> Matrix:
+        x = self.features
+        if not len(x.columns):
+            return x.values.reshape(len(x.length), x.n_columns)[self.rows]
+        shape = len(x.length), x.n_columns
+        return sparse.csr_matrix((x.values, x.columns, x.starts), shape=shape)[self.rows]
 
 
 def svm_of(matrix: Matrix, groups: Ints, svm: Svm, rng: np.random.Generator) -> SvmModel:

@@ -1,95 +1,33 @@
 """What all of an item's answers say of its class, by each source's record and a corrector."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import compress
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from labelplan._annotators import AnnotatorModel, Said, fit_model, fits_in_memory, with_gold
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._kinds.protocol import joint_chances
+from labelplan._state.corrector import MOST_ITEMS, Clue, correct
 from labelplan._state.state import Answers, State
 
-# The corrector: what a model's answer and an item's features say of its true class.
-#
-# It is a conditional logit (McFadden 1974) over a few clues, each a score for every class:
-#
-#     logit[item, class] = prior[class] + bias[class] + sum(weight[clue] * clue[item, class])
-#
-# People's labels are noisy, so the weights maximise the likelihood of those labels with the true
-# class summed out (Raykar et al. 2010):
-#
-#     sum over items of log(sum over classes of softmax(logit) * likelihood[item, class])
-#
-# A noisy crowd then moves the weights little, and cannot drag a better model down to its level.
-
-BIAS_SPREAD = 0.5
-FOLDS = 2  # on which the corrector must beat the model's own answers
-MOST_ITEMS = 20_000  # that it is fitted on; a few weights need no more
-
-
-class Clue(NamedTuple):
-    values: Floats  # [item, class]
-    mean: float  # of the prior on its weight
-    spread: float
-
-
-def correct(
-    unrevised: Floats, prior: Floats, clues: Sequence[Clue], likelihood: Floats, labelled: Bools
-) -> Floats | None:
-    """Revised logits for every item, or None if they fit held-out labels no better than before."""
-    values = np.array([clue.values for clue in clues])
-    mean = np.append([clue.mean for clue in clues], np.zeros(len(prior)))
-    spread = np.append([clue.spread for clue in clues], np.full(len(prior), BIAS_SPREAD))
-
-    def logits(weights: Floats, own: Floats) -> Floats:
-        found: Floats = prior + weights[len(clues) :] + np.tensordot(weights[: len(clues)], own, 1)
-        return found
-
-    def fit(rows: Ints) -> Floats:
-        own, seen = values[:, rows], likelihood[rows]
-
-        def loss(scaled: Floats) -> tuple[float, Floats]:
-            chances = softmax(logits(mean + spread * scaled, own), axis=1)
-            total = (chances * seen).sum(axis=1, keepdims=True) + 1e-12
-            slope = chances * seen / total - chances
-            gradient = np.append(np.tensordot(own, slope, 2), slope.sum(axis=0))
-            return scaled @ scaled / 2 - np.log(total).sum(), scaled - spread * gradient
-
-        from scipy.optimize import minimize  # slow to import
-
-        best = minimize(loss, 0 * mean, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
-        weights: Floats = mean + spread * best.x
-        return weights
-
-    rows = np.flatnonzero(labelled)
-    rows = rows[:: len(rows) // MOST_ITEMS + 1]
-    gain = 0.0
-    for fold in range(FOLDS):
-        held_out = rows[fold::FOLDS]
-        revised = logits(fit(np.setdiff1d(rows, held_out)), values[:, held_out])
-        gain += _fit(revised, likelihood[held_out]) - _fit(
-            unrevised[held_out], likelihood[held_out]
-        )
-    return logits(fit(rows), values) if gain > 0 else None
-
-
-def _fit(logits: Floats, likelihood: Floats) -> float:
-    return float(np.log((softmax(logits, axis=1) * likelihood).sum(axis=1) + 1e-12).sum())
-
-
-# Priors on the corrector's weights, as (mean, spread). At its means it trusts a model as far as its
-# record says, and leans a little on the features.
+# Priors on the corrector's weights, as in `Clue`. At their means it trusts a model as far as its
+# record says, and more where the model is sure.
 MODEL_ANSWER = (1.0, 0.4)
-PEOPLES_MARGIN = (0.5, 0.7)
+CONFIDENCE = (0.4, 0.4, 0.5)  # some models state the chance of one class, whatever they answer
+PEOPLES_MARGIN = (0.5, 0.5)
 MODELS_MARGIN = (0.0, 0.5)
+BIAS = (0.0, 0.0, 0.5)
 SECOND_OPINION = 0.75  # assumed: the weight of any source but an item's best
 EQUAL_WITHIN = 1e-6  # rounding in sums must not settle a tie
-MAIN_SHARE = 0.9  # of the items that the busiest model has answered
+MOST_PANELS = 4  # the commonest sets of models that have answered an item, which get a corrector
+LEAST_LEAD = 1e-4  # so that no label is thrown away
 MIN_LABELLED = 20  # by people, below which nothing can be learnt of a model's habits
 
 
@@ -98,7 +36,8 @@ class Weighing:
     records: AnnotatorModel
     chances: Floats  # [item, class]
     labels: Ints  # the likeliest class, or NO_LABEL for an item without an answer
-    corrected: bool  # whether held-out labels showed that the corrector helps
+    corrected: bool  # whether there were labels enough for a corrector
+    weights: Floats  # of the labels, in training
 
 
 # A strategy asks once to choose its checks and once to resolve.
@@ -116,8 +55,25 @@ def weigh(state: State) -> Weighing:
 def _weigh_parts(state: State, questions: Bools) -> Weighing:
     parts = [_weigh(part) for part in state.by_question()]
     chances = joint_chances(questions, [own.chances for own in parts])
+    return _weighing(state, records_of(state), chances, any(own.corrected for own in parts))
+
+
+def _weighing(state: State, records: AnnotatorModel, chances: Floats, corrected: bool) -> Weighing:
     labels = _likeliest(state, chances)
-    return Weighing(records_of(state), chances, labels, any(own.corrected for own in parts))
+    weights = np.where(state.has_model_answer, label_weights(chances, labels), 1.0)
+    return Weighing(records, chances, labels, corrected, weights)
+
+
+def label_weights(chances: Floats, labels: Ints) -> Floats:
+    """The root of each label's lead over the next likeliest class.
+
+    The lead itself would leave so little weight in all that the learner underfits.
+    """
+    each, others = np.arange(len(labels)), chances.copy()
+    others[each, labels] = 0
+    leads = chances[each, labels] - others.max(axis=1)
+    weights: Floats = np.sqrt(leads.clip(LEAST_LEAD)).round(3)
+    return weights
 
 
 def _weigh(state: State) -> Weighing:
@@ -132,25 +88,63 @@ def _weigh(state: State) -> Weighing:
     total = sum(said.values(), np.zeros(likelihood.shape))
     logits = prior + total / np.maximum(answered.sum(axis=0), 1)[:, None]
 
-    revised, main = None, _main_models(state, answered)
-    reached = np.asarray(answered[main].all(axis=0) & main.any())
-    if np.count_nonzero(by_people & reached) >= MIN_LABELLED:
-        usable = [own for own, is_main in zip(said.values(), main, strict=True) if is_main]
-        clues = [Clue(own, MODEL_ANSWER[0] / len(usable), MODEL_ANSWER[1]) for own in usable]
-        plain = np.mean(usable, axis=0)
-        for labels, weight in (
-            (np.where(by_people, likelihood.argmax(axis=1), NO_LABEL), PEOPLES_MARGIN),
-            (np.where(reached, plain.argmax(axis=1), NO_LABEL), MODELS_MARGIN),
-        ):
-            clues.append(Clue(state.model.held_out_margins(labels, state.classes), *weight))
-        revised = correct(prior + plain, prior, clues, likelihood, by_people & reached)
-    if revised is not None:
-        logits = np.where(reached[:, None], revised, logits)
-    chances = with_gold(
-        softmax(prior + _pooled(state, records, evidence, logits - prior), axis=1), state.verdicts
-    )
-    labels = _likeliest(state, chances)
-    return Weighing(records, chances, labels, corrected=revised is not None)
+    waiting = np.ones(state.n_items, bool)
+    for panel in _panels(state, answered):
+        reached = np.asarray(answered[panel].all(axis=0))
+        if len(rows := np.flatnonzero(by_people & reached)) >= MIN_LABELLED:
+            own = {model: said[model] for model in compress(said, panel)}
+            clues = _clues(state, own, reached, likelihood, rows)
+            revised = correct(prior, clues, state.model.matrix(), likelihood, rows)
+            logits[reached & waiting] = revised[reached & waiting]
+            waiting &= ~reached
+    chances = softmax(prior + _pooled(state, records, evidence, logits - prior), axis=1)
+    return _weighing(state, records, with_gold(chances, state.verdicts), not waiting.all())
+
+
+def _panels(state: State, answered: Bools) -> list[Bools]:
+    """The sets of models that have answered the items in doubt, the largest first.
+
+    A pilot may have tried more models than the pool has, and a corrector cannot count on those.
+    """
+    in_doubt = state.consensus == NO_LABEL
+    in_doubt[state.labels.item[state.labels.selected]] = True
+    in_doubt &= state.has_model_answer
+    own = answered[:, in_doubt if in_doubt.any() else state.has_model_answer]
+    commonest = Counter(map(bytes, own.T)).most_common(MOST_PANELS)
+    return sorted((np.frombuffer(panel, bool) for panel, _ in commonest), key=sum, reverse=True)
+
+
+def _clues(
+    state: State, said: Mapping[int, Floats], reached: Bools, likelihood: Floats, rows: Ints
+) -> list[Clue]:
+    """`said` has the evidence of each model that has answered every item `reached`."""
+    plain = np.where(reached, np.mean([*said.values()], axis=0).argmax(axis=1), NO_LABEL)
+    clues = [
+        Clue(np.ones(likelihood.shape), *BIAS),
+        Clue(state.model.held_out_margins(plain, state.classes), *MODELS_MARGIN),
+    ]
+    for model, evidence in said.items():
+        clues.append(Clue(evidence, MODEL_ANSWER[0] / len(said), MODEL_ANSWER[1]))
+        if (sureness := _sureness(state, model)).any():
+            clues.append(Clue(sureness, CONFIDENCE[0] / len(said), *CONFIDENCE[1:]))
+    if len(rows) > MOST_ITEMS:  # then the SVM brings in what the rest of people's labels teach
+        labels = np.where(state.consensus == NO_LABEL, NO_LABEL, likelihood.argmax(axis=1))
+        clues.append(Clue(state.model.held_out_margins(labels, state.classes), *PEOPLES_MARGIN))
+    return clues
+
+
+def _sureness(state: State, model: int) -> Floats:
+    """As [item, class]: the rank of the model's confidence among its like answers, standardised.
+
+    Ranks serve a stated "0.9" and a log-probability of 0.9999 alike.
+    """
+    own = state.answers.where((state.answers.source == model) & ~np.isnan(state.answers.confidence))
+    found = np.zeros((state.n_items, len(state.classes)))
+    if len(own.item):
+        alike = pd.Series(own.confidence).groupby(own.label)
+        places = alike.rank() / (alike.transform("size") + 1)
+        found[own.item, own.label] = np.sqrt(12) * (places - 0.5)
+    return found
 
 
 def _pooled(
@@ -169,16 +163,6 @@ def _pooled(
     is_best = np.arange(len(evidence))[:, None] == np.argmax(accuracy, axis=0)
     total: Floats = np.einsum("si,sic->ic", np.where(is_best, 1, SECOND_OPINION), evidence)
     return total
-
-
-def _main_models(state: State, answered: Bools) -> Bools:
-    """The models that the corrector can count on: a pilot may have tried more than the pool has."""
-    unlabelled = state.consensus == NO_LABEL
-    unlabelled[state.labels.item[state.labels.selected]] = True
-    needed = unlabelled & answered.any(axis=0)
-    covered = answered[:, needed if needed.any() else slice(None)].sum(axis=1)
-    main: Bools = covered >= MAIN_SHARE * covered.max(initial=0)
-    return main
 
 
 def records_of(state: State, *, by_annotator: bool = False) -> AnnotatorModel:

@@ -6,7 +6,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PEOPLE, Sources
@@ -53,6 +53,9 @@ class OnSources(Strategy):
 
     def resolve(self, state: State) -> Ints:
         return self.strategy.resolve(self._as_seen(state))
+
+    def weights(self, state: State) -> Floats:
+        return self.strategy.weights(self._as_seen(state))
 
     def choose_setting(self, state: State, prices: PriceList) -> float:
         for part, source in self.parts.items():

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from labelplan._core.arrays import Ints
+from labelplan._core.arrays import Floats, Ints
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
 from labelplan._state import State
@@ -66,6 +66,10 @@ class Strategy:
     def resolve(self, state: State) -> Ints:
         """Each item's label to train on, or NO_LABEL."""
         return state.consensus
+
+    def weights(self, state: State) -> Floats:
+        """How much each of those labels counts in training, from 0 to 1."""
+        return np.ones(state.n_items)
 
     def choose_setting(self, state: State, prices: PriceList) -> float:
         """The dial's setting while there are items and money to spare."""

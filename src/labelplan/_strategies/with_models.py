@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelplan._core.arrays import NO_LABEL, Ints
+from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import Sources
 from labelplan._state import State, weigh
@@ -89,6 +89,9 @@ class Correct(Strategy):
 
     def resolve(self, state: State) -> Ints:
         return weigh(state).labels
+
+    def weights(self, state: State) -> Floats:
+        return weigh(state).weights
 
     def choose_setting(self, state: State, prices: PriceList) -> float:
         """Until the model has labelled the whole pool, checks take as much money as it does."""
