@@ -18,7 +18,7 @@ from labelplan._core.price_list import price_list
 from labelplan._core.prices import Prices
 from labelplan._forecast.forecast import price_forecast
 from labelplan._forecast.measuring import TEST_SHARE, measure
-from labelplan._forecast.pick_advice import compare_picks, may_learn, recommend
+from labelplan._forecast.pick_advice import compare_picks, may_learn, recommend, stands
 from labelplan._forecast.pick_worth import PICK_PRIORS, PickPriors, log_efficiency, measure_picks
 from labelplan._forecast.request import PlanRequest
 from labelplan._metrics import make_metric
@@ -56,7 +56,7 @@ class Priced:
 
     def __init__(self, case, experiment, evidence, picks):
         self.case, self.family = case, case.corpus.partition("_")[0]
-        self.picks, self.learns = picks, may_learn(evidence)
+        self.picks, self.learns, self.usual = picks, may_learn(evidence), stands(evidence, picks)
         self.key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
         request = PlanRequest(budget=case.bought, pool=case.pool)
         prices = price_list(Prices(label_price=1))
@@ -78,7 +78,7 @@ class Priced:
     def rows(self, priors):
         case = self.case
         plans = compare_picks(self.forecast, self.picks, case.bought, self.key, priors)
-        advised = recommend(plans, self.learns)
+        advised = recommend(plans, self.learns, self.usual)
         for name, own in plans.items():
             yield {
                 **dict(zip(SETTING, setting_of(case), strict=True)),

@@ -75,6 +75,8 @@ CORPORA = [
     Corpus("policlaim", "policlaim", annotators="expert:"),
 ]
 _ALSO_EMBEDDED = ("politeness", "media_bias", "cebab", "policlaim")
+# The first three, and those large enough that have three real labels an item for a vote.
+_IN_EVERY_CONDITION = (*(own.name for own in CORPORA[:3]), "politeness", "circa", "davidson_hate")
 
 
 def uses():
@@ -93,13 +95,15 @@ def uses():
         yield Use(corpus, "balanced-accuracy", few)
     for corpus in embedded:
         yield Use(replace(corpus, features="embeddings"), "accuracy", usual)
+        yield Use(replace(corpus, features="tfidf+embeddings"), "accuracy", (*few, (200, 2)))
     for corpus in embedded[0], embedded[2], embedded[4]:
+        yield Use(replace(corpus, features="tfidf+embeddings"), "macro-f1", few)
         yield Use(replace(corpus, features="embeddings"), "macro-f1", few)
     for index, corpus in enumerate(single_task):
         metric = ("accuracy", "macro-f1")[index % 2]
         metric = f"f1:{corpus.rare_class}" if corpus in rare else metric
         yield Use(corpus, metric, (*few, (200, 2)), "shuffled")
-    for corpus in CORPORA[:3]:
+    for corpus in (own for own in CORPORA if own.name in _IN_EVERY_CONDITION):
         voting = replace(corpus, strategies=VOTING)
         yield Use(voting, "accuracy", usual[:1], "with selective and votes")
         yield from (Use(corpus, "accuracy", usual[:1], condition) for condition in IMPERFECT)

@@ -2,7 +2,10 @@
 
 from common import print_table
 
+from backtest.corpora import STUDY
+
 RISE = 0.02  # above the floor, at the largest budget: a curve that rises
+FLAT = 0.05  # the same, up to which a corpus counts as hard and flat
 POINTS = {  # heading: column and format
     "Regret": ("regret", ".2f"),
     "Regret of always single": ("single regret", ".2f"),
@@ -44,6 +47,9 @@ def report(results):
     show(
         "F1 of a rare class", [("all", rare), *((f"{c}, {n:,}", own) for (c, n), own in by_corpus)]
     )
+    _fixed_rules(results)
+    voting = far.query("condition == 'with selective and votes'")
+    show("With selective and votes", voting.groupby("corpus"))
     print("Gaps covered:", _rate(main, "gaps covered", "gaps"))
     print("Gaps covered under f1:CLASS:", _rate(rare, "gaps covered", "gaps"))
     print("Clear winners that were truly best:", _rate(main, "clear and right", "clear"))
@@ -82,10 +88,26 @@ def _rules(main):
     print_table(["Rule", "Regret", "Score error"], rows)
 
 
-def _learns(results):
+def _with_rise(results):
+    """With how far each case's curve ends above its floor, on average over its pilots."""
     furthest = results["multiple"] == results.groupby("pilot")["multiple"].transform("max")
-    ends = results[furthest].groupby(["corpus", "metric", "condition"])["over_floor"]
-    pilots = results[furthest].assign(rises=ends.transform("mean") > RISE).drop_duplicates("pilot")
+    keys = ["corpus", "metric", "condition"]
+    return results.join(results[furthest].groupby(keys)["over_floor"].mean().rename("rise"), keys)
+
+
+def _fixed_rules(results):
+    real = _with_rise(results).query("condition != 'shuffled'")
+    columns = ["regret", *(f"{name} regret" for name in STUDY)]
+    groups = real.groupby(real["rise"].map(lambda rise: "rising" if rise > FLAT else "flat"))
+    rows = [
+        [name, own["pilot"].nunique(), *(_points(own, column, ".2f") for column in columns)]
+        for name, own in groups
+    ]
+    print_table(["Curves", "Pilots", "Regret", *(f"Always {name}" for name in STUDY)], rows)
+
+
+def _learns(results):
+    pilots = _with_rise(results).drop_duplicates("pilot").eval(f"rises = rise > {RISE}")
     real = pilots.query("condition == 'whole'")
     groups = [
         ("shuffled", pilots.query("condition == 'shuffled'")),

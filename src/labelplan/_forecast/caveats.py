@@ -15,7 +15,7 @@ TESTED_KIND_REACH = 8
 _OVERALL = ("accuracy", "macro-f1")
 TESTED_METRICS = {  # by features
     "tfidf": (*_OVERALL, "balanced-accuracy", "f1", "average-precision", "recall"),
-    **dict.fromkeys(("window", "embeddings", "numbers", "vectors"), _OVERALL),
+    **dict.fromkeys(("window", "embeddings", "tfidf+embeddings", "numbers", "vectors"), _OVERALL),
 }
 UNTESTED = "The forecast was not back-tested with"  # starts the mildest warning
 STAGE_REACH = 4

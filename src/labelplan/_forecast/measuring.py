@@ -9,6 +9,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.cache import remembered
+from labelplan._features import parts_of
 from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
 from labelplan._forecast.separation import flattery_by_separation, scores_by_separation
@@ -171,7 +172,8 @@ def _curve_prior(experiment: Experiment) -> Literal["sparse", "dense", "tabular"
         return experiment.learner.curve_prior
     if experiment.features == "numbers":
         return "tabular"
-    is_dense = experiment.features.startswith(("embeddings", "frozen", "vectors"))
+    parts = parts_of(experiment.features)  # with words beside them, vectors still set the pace
+    is_dense = any(own.startswith(("embeddings", "frozen", "vectors")) for own in parts)
     return "dense" if is_dense else "sparse"
 
 

@@ -68,12 +68,9 @@ def advise_on_picks(
     evidence = forecast.pick.picks if forecast.pick else measure_picks(experiment, workers)
     key = key_class([data.labelled for data in experiment.tasks], experiment.settings)
     picks = compare_picks(forecast, evidence, budget, key)
-    learner, has_choice = forecast.posterior.evidence, takes_pick(forecast.winner(budget))
-    best = (
-        recommend(picks, may_learn(learner), stands(learner, evidence))
-        if has_choice
-        else Random.name
-    )
+    learner, best = forecast.posterior.evidence, Random.name
+    if takes_pick(forecast.winner(budget)):
+        best = recommend(picks, may_learn(learner), stands(learner, evidence))
     return PickAdvice(picks, best, basis + _notes(experiment, best, is_endless))
 
 

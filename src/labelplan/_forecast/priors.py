@@ -31,7 +31,7 @@ class Priors:
         typical_rate=0.132,
         rate_scale=0.02,
         carry=1.42,
-        carry_noise=0.2,
+        carry_noise=0.35,
         retention=0.95,  # the text corpora at hand all still rise, so a fit would never flatten
         gain_share=0.537,
         gain_growth=0.859,
@@ -42,7 +42,7 @@ class Priors:
         typical_rate=0.106,
         rate_scale=0.02,
         carry=1.189,
-        carry_noise=0.3,
+        carry_noise=0.35,
         retention=0.85,
         gain_share=1.003,
         gain_growth=0.0,

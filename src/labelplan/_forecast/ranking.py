@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from labelplan._core.arrays import Floats
 from labelplan._core.intervals import interval
 from labelplan._strategies import Strategy, most_labels
