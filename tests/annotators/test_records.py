@@ -3,14 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 from source_support import PRICES, World
 from statsmodels.stats.proportion import proportion_confint
 
 import labelplan
 from labelplan._annotators import Said, fit_model
-from labelplan._state.weighing import BIAS_SPREAD, Clue, correct
+from labelplan._state import corrector
+from labelplan._state.corrector import Clue, correct
 
 WORLD = World()
 
@@ -44,24 +47,68 @@ def test_models_that_err_alike_cannot_outvote_people():
     assert found[2].accuracy < 0.65 < 0.85 < found[0].accuracy
 
 
-def test_with_sure_labels_the_corrector_is_a_logistic_regression():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_with_sure_labels_the_corrector_is_a_logistic_regression(form, monkeypatch):
+    monkeypatch.setattr(corrector, "BUSY_COLUMNS", 2)
     rng = np.random.default_rng(0)
-    x = rng.normal(size=400)
-    y = (2 * x + 0.5 + rng.logistic(size=400) > 0).astype(int)
-    spread = BIAS_SPREAD * np.sqrt(2)  # of the gap between two classes' biases
-    clue = Clue(np.column_stack([0 * x, x]), 0.0, spread)
-    logits = correct(np.zeros((400, 2)), np.zeros(2), [clue], np.eye(2)[y], np.ones(400, bool))
-    inputs = np.column_stack([x, 0 * x + 1])
-    other = LogisticRegression(C=spread**2, fit_intercept=False).fit(inputs, y)
+    x, features = rng.normal(size=400), normalize(rng.normal(size=(400, 5)))
+    y = (2 * x + 3 * features[:, 4] + 0.5 + rng.logistic(size=400) > 0).astype(int)
+    clues = [Clue(np.column_stack([0 * x, x]), 0.0, 0.7), Clue(np.ones((400, 2)), 0.0, 0.0, 0.5)]
+    logits = correct(np.zeros(2), clues, form(features), np.eye(2)[y], np.arange(300))
+    # Each input times the prior spread of the gap between the two classes' weights.
+    gap = np.sqrt(2) * np.column_stack([0 * x + 0.5, corrector.FEATURES_SPREAD * features])
+    inputs = np.column_stack([0.7 * x, gap])
+    other = LogisticRegression(fit_intercept=False).fit(inputs[:300], y[:300])
     np.testing.assert_allclose(softmax(logits, axis=1), other.predict_proba(inputs), atol=0.01)
 
 
-def test_a_corrector_that_does_not_help_is_not_used():
-    rng = np.random.default_rng(0)
-    true_logits = np.column_stack([np.zeros(200), 3 * rng.normal(size=200)])
-    y = (true_logits[:, 1] + rng.logistic(size=200) > 0).astype(int)
-    noise = [Clue(rng.normal(size=(200, 2)), 0.0, 1.0)]
-    assert correct(true_logits, np.zeros(2), noise, np.eye(2)[y], np.ones(200, bool)) is None
+def test_features_that_say_nothing_leave_a_good_model_nearly_alone():
+    world = World(habit=0)
+    files = [world.pilot, answers := world.labels_on_pool("llm:m")]
+    texts = world.table.drop_duplicates("item").set_index("item")["text"]
+    texts[:] = np.random.default_rng(0).permutation(texts)
+    merged = labelplan.merge([own.assign(text=own["item"].map(texts)) for own in files])
+    alone = np.mean(answers["label"] == answers["item"].map(world.gold))
+    assert world.right_on_pool(merged) >= alone - 0.005
+
+
+def guessing_models(sure_of):
+    """Two classes that no text shows, and a model for each share of the items that it knows."""
+    rng, n = np.random.default_rng(0), 600
+    items = pd.DataFrame({"item": range(n), "text": [f"w{k}" for k in range(n)]})
+    truth = rng.choice(["a", "b"], n)
+    files = [items.assign(annotator=who, label=truth)[:200] for who in ("p1", "p2")]
+    for name, share in sure_of.items():
+        knows = rng.random(n) < share
+        label = np.where(knows, truth, rng.choice(["a", "b"], n))
+        files.append(items.assign(annotator=name, label=label, confidence=0.5 + 0.49 * knows))
+    return files, truth
+
+
+def test_a_models_stated_confidence_sets_its_labels_weights():
+    files, _ = guessing_models({"llm:m": 0.5})
+    merged = labelplan.merge(files).table[200:]
+    is_sure = files[-1]["confidence"][200:] > 0.5
+    assert merged["weight"][is_sure].mean() > merged["weight"][~is_sure].mean() + 0.25
+    unstated = labelplan.merge([*files[:2], files[2].drop(columns="confidence")]).table[200:]
+    gap = unstated["weight"][is_sure].mean() - unstated["weight"][~is_sure].mean()
+    assert abs(gap) < 0.05
+
+
+def test_the_corrector_follows_whichever_model_is_sure_and_one_that_saw_part_of_the_pool():
+    files, truth = guessing_models({"llm:m": 0.5, "llm:n": 0.5})
+
+    def right(*given):
+        return labelplan.merge([*files[:3], *given]).table["label"] == truth
+
+    part = right(files[3][:350])
+    assert part[200:350].mean() > right()[200:350].mean() + 0.06
+    assert (part[350:] == right()[350:]).all()
+
+
+def test_peoples_labels_alone_all_weigh_one():
+    people = WORLD.pilot.query("annotator != 'llm:m'").drop(columns="gold")
+    assert set(labelplan.merge(people).table["weight"]) == {1}
 
 
 def test_the_table_of_sources():

@@ -156,13 +156,7 @@ def test_the_uses_that_get_no_warning_are_in_the_back_test(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     from backtest.corpora import uses
 
-    def features(corpus):
-        automatic = "numbers" if corpus.name == "music_genre" else "tfidf"
-        if corpus.features != "auto":
-            return corpus.features
-        return "window" if corpus.task_size else automatic
-
-    tested = {(features(use.corpus), use.metric.partition(":")[0]) for use in uses()}
+    tested = {(use.corpus.features, use.metric.partition(":")[0]) for use in uses()}
     claimed = {(name, metric) for name, own in caveats.TESTED_METRICS.items() for metric in own}
     assert claimed <= tested
 

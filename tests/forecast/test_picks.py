@@ -167,3 +167,10 @@ def test_too_few_positives_says_how_to_get_more(plan):
     assert "About 550 more random items" in few.basis.warnings[0]
     assert "--pick likely:c1" in few.basis.warnings[0]
     assert not any("too few positives" in line for line in plan.basis.warnings)
+
+
+@pytest.mark.parametrize(("gain", "advised"), [(0.002, "uncertain"), (-0.002, "random")])
+def test_with_a_rare_class_uncertain_stands_unless_it_is_forecast_to_lose(gain, advised):
+    random = PickPlan("single", 100, 1, 0.5, 0.4, 0.6, Estimate(0, 0, 0), 0, 0, None)
+    uncertain = replace(random, gain=Estimate(gain, None, None), chance_better=0.5)
+    assert recommend({"random": random, "uncertain": uncertain}, False, "uncertain") == advised

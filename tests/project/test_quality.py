@@ -99,13 +99,20 @@ def test_a_few_labels_name_someone_only_if_they_are_far_below_the_rest(answers, 
     assert bool(chance_warnings(project, "tfidf")) == is_named
 
 
+def measured(pilot, merge):
+    def weighted(part):
+        return merge(part).assign(weight=1.0)
+
+    return measuring._cross_validated(pilot, weighted, Settings().trainer, seed=0).value
+
+
 def test_the_measured_score_is_scikit_learns_cross_validation():
     noisy = synthetic_table(items=200, annotators=1, accuracy=0.9)
     pilot = make_pilot(noisy[["item", "annotator", "label"]], noisy[["item", "text"]])
     x = build_features("tfidf", pilot, [np.arange(200)])[0]
     folds = measuring._folds(np.arange(200), np.arange(200), measuring.FOLDS, seed=0)
     guesses = cross_val_predict(LinearSVC(), x, noisy["label"], cv=PredefinedSplit(folds))
-    score = measuring.measured_score(pilot, lambda part: part.labels, Settings(), "as given")
+    score = measured(pilot, lambda part: part.labels)
     assert score == pytest.approx(np.mean(guesses == noisy["label"]), abs=0.011)
 
 
@@ -117,12 +124,10 @@ def test_a_large_project_is_measured_on_only_as_many_folds_as_it_needs(monkeypat
         sizes.append(len(part.items))
         return part.labels
 
-    some = measuring.measured_score(pilot, merge, Settings(), "some folds")
+    some = measured(pilot, merge)
     assert sizes == [540] * 3
     monkeypatch.setattr(measuring, "ENOUGH_TESTED", 600)
-    assert some == pytest.approx(
-        measuring.measured_score(pilot, merge, Settings(), "all"), abs=0.05
-    )
+    assert some == pytest.approx(measured(pilot, merge), abs=0.05)
 
 
 def test_a_models_labels_train_and_merging_never_sees_the_items_tested():
@@ -137,9 +142,6 @@ def test_a_models_labels_train_and_merging_never_sees_the_items_tested():
     def without_it(part):
         return part.labels[part.labels["annotator"] != "llm:m"]
 
-    helped, alone = (
-        measuring.measured_score(pilot, merge, Settings(), merge.__name__)
-        for merge in (with_the_model, without_it)
-    )
+    helped, alone = (measured(pilot, merge) for merge in (with_the_model, without_it))
     assert helped > alone + 0.1
     assert sorted(unseen) == labels["item"][:60].tolist()

@@ -87,10 +87,10 @@ def test_a_pilot_takes_the_place_of_round_one_and_costs_nothing():
 @pytest.mark.parametrize(
     ("installed", "loads", "text", "chosen"),
     [
-        (True, True, "word", "embeddings"),
+        (True, True, "word", "tfidf+embeddings"),
         (True, False, "word", "tfidf"),
         (False, True, "word", "tfidf"),
-        (True, True, "слово", "tfidf"),
+        (True, True, "文字", "chars"),
     ],
 )
 def test_the_choice_of_features_is_recorded(installed, loads, text, chosen, monkeypatch):
@@ -100,6 +100,7 @@ def test_the_choice_of_features_is_recorded(installed, loads, text, chosen, monk
 
     monkeypatch.setattr(registry, "is_installed", lambda extra: installed)
     monkeypatch.setattr(embeddings, "load_encoder", load)
+    monkeypatch.setattr(registry, "suited", lambda reader, texts: reader)
     start(items=pd.DataFrame({"text": [f"{text} {text} {n}" for n in range(3)]}), features=None)
     assert settings()["features"] == chosen
 

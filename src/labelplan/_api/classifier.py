@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from labelplan._api.projects import in_use
@@ -18,11 +19,12 @@ from labelplan._core.pilot import Pilot, Reading
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import as_pilot
 from labelplan._jobs.parsing import settings_of
-from labelplan._kinds import Kind, kind_of
+from labelplan._kinds import Kind, Spans, kind_of
 from labelplan._options.option import subset
 from labelplan._project.folder import project_folder
 from labelplan._project.merging import model_options
 from labelplan._training import Fitted
+from labelplan._training.tagger import Tagger, fit_tagger
 
 _OTHER_COLUMNS: dict[str, Any] = {"task": "", "target_start": -1, "target_end": -1, "picked": False}
 
@@ -95,24 +97,40 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("sample_weight must be a number from 0 up for each row, not all zero.")
         answers = items.items[["item"]].assign(annotator="merged", label=labels)
         taught = replace(items, labels=answers).take(answers["item"][weights > 0])
+        if isinstance(self.kind_, Spans) and (self.features, self.learner) != ("auto", "svm"):
+            raise InputError("Spans have their own learner. Leave out features and learner.")
         options = with_defaults(options, taught)[0]
         trainer = settings_of({**options, "trials": 1}, taught).trainer
         trainer.metric.check(self.kind_.classes_of(sorted(set(labels))))
         self.features_, self.metric_ = trainer.features, trainer.metric
-        self.spelled_ = dict(sorted(zip(labels, given, strict=True), key=lambda own: own[1]))
+        spelled = dict(zip(labels, given, strict=True))
+        is_plain = all(map(np.isscalar, given))
+        self.spelled_ = {
+            own: spelled[own]
+            for own in sorted(spelled, key=lambda own: spelled[own] if is_plain else own)
+        }
         self.classes_ = _array([*self.spelled_.values()])
-        self.models_, picked = {}, items.items["picked"].to_numpy(bool)
+        self.models_: dict[Any, Any] = {}
+        picked = items.items["picked"].to_numpy(bool)
+        model: Fitted | Tagger
         for task, rows in items.items[weights > 0].groupby("task").groups.items():
             own = rows.to_numpy()
-            self.models_[task] = trainer.fit(items, own, [*labels[own]], weights[own], picked[own])
+            if isinstance(self.kind_, Spans):
+                model = fit_tagger([*items.items[TEXT][own]], [*labels[own]], weights[own])
+            else:
+                model = trainer.fit(items, own, [*labels[own]], weights[own], picked[own])
+            self.models_[task] = model
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         found = np.empty(len(X), object)
         for model, items, rows in self._by_task(X):
             found[rows] = model.labels(items, rows)
-        return _array([self.spelled_[answer] for answer in found])
+        return _array(
+            [self.spelled_[own] if own in self.spelled_ else self._unmet(own) for own in found]
+        )
 
+    @available_if(lambda self: not isinstance(kind_of({"kind": self.kind}), Spans))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """Margins as [row, class], or of the second class alone if there are two."""
         check_is_fitted(self)
@@ -133,6 +151,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             model.score(items, rows, [*labels[rows]], self.metric_) for model, items, rows in tasks
         ]
         return float(np.mean(each))
+
+    def _unmet(self, answer: str) -> Any:
+        """New spans, in the form that the labels came in."""
+        return answer if isinstance(self.classes_[0], str) else self.kind_.as_value(answer)
 
     def _by_task(self, X: Any) -> Iterator[tuple[Fitted, Pilot, Ints]]:
         check_is_fitted(self)

@@ -18,7 +18,7 @@ from labelplan._core.pilot import Pilot, Reading, with_warning
 from labelplan._core.sources import Sources, sources_by_group
 from labelplan._files.tables import table_bytes
 from labelplan._files.writing import write_files
-from labelplan._jobs.merging import labels_file, merged, with_pool_items, with_test_set
+from labelplan._jobs.merging import CONLL, labels_file, merged, with_pool_items, with_test_set
 from labelplan._jobs.parsing import (
     labeller_of,
     pilot_and_pool,
@@ -28,6 +28,7 @@ from labelplan._jobs.parsing import (
     test_set_apart,
     without_excluded,
 )
+from labelplan._kinds import Spans
 from labelplan._merging import Merged
 from labelplan._options.option import subset
 from labelplan._options.options import input_paths
@@ -90,9 +91,8 @@ def merge_result(
         tables = {out: table, out.with_stem(f"{out.stem}-test"): test}
     elif project:
         parts = {"train": table, "test": test}
-        tables = {
-            project / f"{name}.{end}": parts[name] for end in ("jsonl", "csv") for name in parts
-        }
+        endings = ".jsonl", ".csv", *[CONLL] * isinstance(pilot.kind, Spans)
+        tables = {project / (name + end): parts[name] for end in endings for name in parts}
     rows = {path: len(own) for path, own in tables.items() if own is not None}
     for folder in {path.parent for path in rows}:
         files = {path.name: labels_file(tables[path], pilot.kind, path) for path in rows}  # type: ignore[arg-type]

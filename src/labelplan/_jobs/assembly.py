@@ -8,6 +8,7 @@ from typing import Any, cast
 import pandas as pd
 
 from labelplan._agreement.scale import with_scale_warning
+from labelplan._core.basis import Basis
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with, in_groups_of
 from labelplan._core.errors import InputError
 from labelplan._core.names import check_class, find_class
@@ -42,10 +43,15 @@ from labelplan._jobs.parsing import (
     without_excluded,
     workers_of,
 )
-from labelplan._kinds import kind_of
+from labelplan._kinds import UNSTATED, check_is_forecast, kind_of
 from labelplan._readers import PilotInput, read, read_both
 from labelplan._replay.settings import Settings, Workers
+from labelplan._strategies import Single
 
+UNPLANNED = (
+    "Spans have no forecast, so each item is labelled once unless --strategy names another way. "
+    "Nothing shows that this is the best use of the money."
+)
 SHARE = "share"  # the metric of an estimate
 
 
@@ -87,11 +93,11 @@ def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
         settings=settings,
         compared=tuple(compared),
         request=request,
-        strategy=options.get("strategy"),
+        strategy=options.get("strategy", None if found.kind.is_forecast else Single.name),
         names_pick="pick" in options,
         round_budget=options.get("round_budget"),
         workers=workers,
-        basis=on_defaults + on_prices,
+        basis=on_defaults + on_prices + Basis(assumed=(UNPLANNED,) * (not found.kind.is_forecast)),
     ).on_sale()
 
 
@@ -167,6 +173,7 @@ def with_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, int
         roles = {role.replace("group", "by"): name for role, name in found.reading.columns.items()}
         found = replace(found, reading=replace(found.reading, columns=roles))
     labels, kind = labels.reset_index(drop=True), kind_of(options)
+    check_is_forecast(found.kind if kind == UNSTATED else kind, "An estimate or an evaluation")
     unlisted = request_of(options).pool_size if offered is None else 0
     return replace(found, items=items, labels=labels, numbers=None, kind=kind), unlisted
 

@@ -24,9 +24,12 @@ from labelplan._files.tables import table_bytes
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.parsing import seed_of, settings_of, sources_of, without_excluded
-from labelplan._kinds import Kind, MultiLabel
+from labelplan._kinds import Kind, Spans, check_is_forecast
+from labelplan._kinds.tags import conll_of
 from labelplan._merging import Merged, MergeRequest, merge_labels
 from labelplan._strategies import cast_strategy
+
+CONLL = ".conll"
 
 
 def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tuple[Pilot, Merged]:
@@ -43,6 +46,8 @@ def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tupl
         pilot = keeping_models(pilot, ())
     covers_pool = make_goal(options.get("goal")).covers_pool
     whole = with_pool_items(pilot, pool)
+    if covers_pool:
+        check_is_forecast(pilot.kind, "--goal labels")
     if covers_pool or len(pilot.model_labels) or request.strategy:
         chosen = with_defaults(options, pilot, len(whole.items) - len(pilot.items))[0]
         settings = settings_of({**chosen, "trials": 1}, pilot)
@@ -81,9 +86,13 @@ def _with_content(labels: pd.DataFrame, pilot: Pilot) -> pd.DataFrame:
 
 
 def labels_file(table: pd.DataFrame, kind: Kind, name: str | Path) -> bytes:
-    """A set of classes is a list, in a file that can hold one."""
-    if isinstance(kind, MultiLabel) and Path(name).suffix.lower() in (".jsonl", ".parquet"):
-        table = table.assign(label=table["label"].map(kind.named_in))
+    """A set of classes or of spans is a list, in a file that can hold one."""
+    if (ending := Path(name).suffix.lower()) == CONLL:
+        if not isinstance(kind, Spans):
+            raise InputError(f"{CONLL} files hold spans. End --out with .jsonl, .csv or .parquet.")
+        return conll_of(table["text"], table["label"]).encode(errors="replace")
+    if ending in (".jsonl", ".parquet"):
+        table = table.assign(label=table["label"].map(kind.as_value))
     return table_bytes(table, name)
 
 

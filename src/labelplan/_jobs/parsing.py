@@ -205,6 +205,8 @@ def settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     """With a plan's defaults. `options` have been through `with_defaults`."""
     chosen: dict[str, Any] = {"test_share": TEST_SHARE, "adjudicator_accuracy": None}
     chosen |= _own(options, Settings) | {"seed": seed_of(options), "kind": kind_of(options)}
+    if chosen["kind"] == UNSTATED:  # the readers recognise spans
+        chosen["kind"] = pilot.kind
     goal = make_goal(options.get("goal"))
     usual = goal.default_metric(chosen["kind"])
     named = options.get("metric", usual) if goal.trains else usual  # a share is no learner's score

@@ -9,7 +9,17 @@ from labelplan._kinds.ordinal import Ordinal
 from labelplan._kinds.protocol import NO_OR_YES, UNSTATED, Classes, Kind
 from labelplan._kinds.spans import Spans
 
-__all__ = ["NO_OR_YES", "UNSTATED", "Classes", "Kind", "MultiLabel", "Ordinal", "Spans", "kind_of"]
+__all__ = [
+    "NO_OR_YES",
+    "UNSTATED",
+    "Classes",
+    "Kind",
+    "MultiLabel",
+    "Ordinal",
+    "Spans",
+    "check_is_forecast",
+    "kind_of",
+]
 
 KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Classes, Ordinal, MultiLabel, Spans)}
 
@@ -35,3 +45,11 @@ def _make_kind(choice: str | Kind | None, order: Sequence[str], tolerance: float
     if choice is None:
         return UNSTATED
     return choice if isinstance(choice, Kind) else KINDS[choice]()
+
+
+def check_is_forecast(kind: Kind, what: str) -> None:
+    if not kind.is_forecast:
+        raise InputError(
+            f"{what} cannot take {kind.name}, for which labelplan has no forecast. "
+            "`labelplan agreement`, `next` and `merge` take them."
+        )

@@ -40,6 +40,9 @@ class MultiLabel(Kind):
     def encode(self, label: str) -> str:
         return answer_of(classes_in(label))
 
+    def as_value(self, answer: str) -> list[str]:
+        return classes_in(answer)
+
     def among(self, label: str, answers: Sequence[str]) -> str | None:
         """Any set of the classes that people gave."""
         known = {class_key(name): name for name in self.classes_of(answers)}

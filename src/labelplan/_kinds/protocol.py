@@ -22,6 +22,8 @@ class Kind:
     default_metric = "accuracy"
     merging = "majority vote"  # completes "Labels were merged by ..."
 
+    is_forecast = True  # whether a plan, a replay or an estimate can be made of it
+
     def encode(self, label: str) -> str:
         """The answer in its one spelling. An `InputError` refuses it."""
         return label
@@ -29,6 +31,10 @@ class Kind:
     def written(self, value: Any) -> str:
         """A label that a program holds, such as a number or a list, as text to `encode`."""
         return json.dumps([*value]) if isinstance(value, list | tuple | np.ndarray) else str(value)
+
+    def as_value(self, answer: str) -> Any:
+        """The reverse, for a file that can hold more than text."""
+        return answer
 
     def check(self, answers: Sequence[str]) -> None:
         """Refuse a task whose answers do not fit together."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from labelplan._core.errors import InputError
 from labelplan._kinds.protocol import Kind
@@ -36,6 +36,17 @@ class Spans(Kind):
 
     name = "spans"
     default_metric = "span-f1"
+    is_forecast = False
+
+    def as_value(self, answer: str) -> list[dict[str, Any]]:
+        """With the keys that spaCy, Prodigy and Hugging Face's datasets take."""
+        return [{"start": s.start, "end": s.end, "label": s.type} for s in spans_in(answer)]
+
+    def written(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        each = ([s["start"], s["end"], s["label"]] if isinstance(s, dict) else s for s in value)
+        return json.dumps([*each], default=int)
 
     def encode(self, label: str) -> str:
         try:
@@ -56,3 +67,9 @@ class Spans(Kind):
 
     def renamed(self, answer: str, name_for: Callable[[str], str]) -> str:
         return answer_of(span._replace(type=name_for(span.type)) for span in spans_in(answer))
+
+
+def span_f1(found: Iterable[str], wanted: Iterable[str]) -> float:
+    """Over all the items' answers. A match has the same offsets and type, as in CoNLL's scorer."""
+    pairs = [({*spans_in(a)}, {*spans_in(b)}) for a, b in zip(found, wanted, strict=True)]
+    return 2 * sum(len(a & b) for a, b in pairs) / max(sum(len(a) + len(b) for a, b in pairs), 1)

@@ -3,15 +3,28 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Literal
 
-from labelplan._kinds.spans import Span
+import regex
+
+from labelplan._kinds.spans import Span, spans_in
 
 OUTSIDE = "O"
 TAG = re.compile(r"O|[BIESLU](?:[-_].+)?")  # BILOU's L and U are E and S
 UNTYPED = "span"  # the type of a bare B or I
 
+_SPACE = re.compile(r"\s")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_TOKEN = regex.compile(rf"(?V1)[\w--[{_UNSPACED}]]+|(?=\S)\X")
+
 Tokens = Sequence[tuple[int, int]]
+
+
+def tokens_of(text: str, cuts: Iterable[int] = ()) -> list[tuple[int, int]]:
+    """Words and signs, or single letters in a script without spaces. None runs across a cut."""
+    ends = pairwise(sorted({0, len(text), *cuts}))
+    return [found.span() for start, end in ends for found in _TOKEN.finditer(text, start, end)]
 
 
 def flat(spans: Iterable[Span]) -> list[Span]:
@@ -55,3 +68,15 @@ def spans_from(tags: Sequence[str], tokens: Tokens) -> list[Span]:
             spans.append(Span(start, end, name))
         is_open = place in "BI"
     return spans
+
+
+def conll_of(texts: Iterable[str], answers: Iterable[str]) -> str:
+    """A line for each token and its BIO tag, with a blank line after each item."""
+    lines = []
+    for text, answer in zip(texts, answers, strict=True):
+        spans = spans_in(answer)
+        tokens = tokens_of(text, (end for span in spans for end in span[:2]))
+        tagged = zip(tokens, tags_of(spans, tokens), strict=True)
+        lines += [f"{text[start:end]} {_SPACE.sub('_', tag)}\n" for (start, end), tag in tagged]
+        lines.append("\n")
+    return "".join(lines)

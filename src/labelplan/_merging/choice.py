@@ -28,8 +28,6 @@ def choose_method(
     method: str, strategy: Strategy | None, tasks: list[Task], states: Sequence[State]
 ) -> tuple[str, str]:
     """The method to use, and a sentence that says why."""
-    if method not in METHODS:
-        raise InputError(f'There is no method "{method}". Choose from: {", ".join(METHODS)}.')
     if strategy:
         return strategy.name, f"They were resolved as the strategy {strategy.name} does."
     too_large = "there are too many classes to fit a confusion matrix for each annotator"

@@ -16,16 +16,18 @@ from labelplan._core.sources import Sources, sources_by_group
 from labelplan._core.wording import count_items, name_class, name_some
 from labelplan._encoder.coverage import coverage
 from labelplan._features import build_features, feature_reader
-from labelplan._kinds import Ordinal
+from labelplan._kinds import Ordinal, Spans
 from labelplan._learners import Svm
 from labelplan._learners.finetuning import FineTune
 from labelplan._merging.choice import (
     BY_RECORDS,
     DAWID_SKENE,
     MAJORITY,
+    METHODS,
     choose_method,
     too_little_evidence,
 )
+from labelplan._merging.spans import merge_spans
 from labelplan._state import State, has_features, real_state, weigh
 from labelplan._state.svm_model import svm_of
 from labelplan._state.weighing import label_weights
@@ -69,7 +71,16 @@ def merge_labels(pilot: Pilot, request: MergeRequest | None = None) -> Merged:
     `pilot.items` holds any pool's items too. A method knows sources only by their annotators'
     names, so that no price or option that names one can change a label.
     """
-    request, votes, items = request or MergeRequest(), Votes.of(pilot), pilot.items
+    request, items = request or MergeRequest(), pilot.items
+    if request.method not in METHODS:
+        choices = ", ".join(METHODS)
+        raise InputError(f'There is no method "{request.method}". Choose from: {choices}.')
+    if isinstance(pilot.kind, Spans):
+        keeps = request.strategy is None or request.strategy.keeps_every_item
+        table, *rest = merge_spans(pilot, request.method, keeps, request.seed)
+        table = table.join(items["task"]) if (items["task"] != "").any() else table
+        return Merged(table.reset_index(drop=True), *rest)  # type: ignore[arg-type]
+    votes = Votes.of(pilot)
     wanted = items["item"].isin(pilot.model_labels["item"]) | (request.trainer is not None)
     rows, states = _states(pilot, votes, items[wanted], request)
     method, reason = choose_method(request.method, request.strategy, votes.tasks, states)

@@ -1,7 +1,7 @@
 """Metrics: how a learner's predictions are scored."""
 
 from labelplan._core.errors import InputError, check_range
-from labelplan._kinds import UNSTATED, Kind, MultiLabel, Ordinal
+from labelplan._kinds import UNSTATED, Kind, MultiLabel, Ordinal, Spans
 from labelplan._metrics.classes import (
     F1,
     Accuracy,
@@ -10,7 +10,14 @@ from labelplan._metrics.classes import (
     MacroF1,
     RecallAtPrecision,
 )
-from labelplan._metrics.kinds import Closeness, MicroF1, OneOfSetF1, SetMacroF1, WeightedKappa
+from labelplan._metrics.kinds import (
+    Closeness,
+    MicroF1,
+    OneOfSetF1,
+    SetMacroF1,
+    SpanF1,
+    WeightedKappa,
+)
 from labelplan._metrics.protocol import Confusion, Metric, Predicted, Reference
 
 __all__ = [
@@ -27,6 +34,8 @@ MIN_PRECISION = 0.5  # where none is given; the metric's wording states it
 
 
 def _metrics(positive: str, min_precision: float, kind: Kind = UNSTATED) -> list[Metric]:
+    if isinstance(kind, Spans):
+        return [SpanF1()]
     if isinstance(kind, MultiLabel):
         return [MicroF1(), SetMacroF1(), OneOfSetF1(positive), Accuracy()]
     return [
@@ -70,7 +79,7 @@ def _named(name: str, min_precision: float, kind: Kind) -> Metric:
     names = ", ".join(metric.name for metric in _metrics("CLASS", min_precision, kind))
     hints = [
         f" That one needs --kind {other.name}."
-        for other in (Ordinal(), MultiLabel())
+        for other in (Ordinal(), MultiLabel(), Spans())
         if wanted not in METRIC_NAMES and wanted in (m.name for m in _metrics("CLASS", 0, other))
     ]
     raise InputError(f'--metric is "{name}", but must be one of: {names}.{"".join(hints)}')

@@ -8,6 +8,7 @@ import numpy as np
 from labelplan._core.arrays import Floats
 from labelplan._core.names import check_class, find_class
 from labelplan._kinds import MultiLabel, Ordinal
+from labelplan._kinds.spans import span_f1
 from labelplan._metrics.protocol import Metric, Predicted, Reference, ratio
 
 
@@ -112,3 +113,14 @@ class OneOfSetF1(_SetF1):
 
     def check(self, classes: Iterable[str]) -> None:
         check_class(f"--metric is {self.name}", self.scored, classes)
+
+
+class SpanF1(Metric):
+    name = "span-f1"
+    wording = "exact span F1"
+    balanced = False
+
+    def score(self, predicted: Predicted, reference: Reference) -> Floats:
+        answers = np.array(reference.classes, object)
+        wanted = answers[reference.credit.argmax(axis=1)]
+        return np.array([span_f1(answers[own], wanted) for own in predicted.classes])

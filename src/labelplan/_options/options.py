@@ -169,7 +169,7 @@ _MODEL = (
         "NAME",
         "What the learner sees: `auto` (default), `tfidf`, `chars`, `window`, `wsd`, "
         "`embeddings`, `embeddings:MODEL`, `frozen`, `frozen:MODEL`, `numbers`, `vectors` or "
-        "`raw`.",
+        "`raw`. Join several with +, as in `tfidf+embeddings`.",
     ),
     Option(
         "learner",

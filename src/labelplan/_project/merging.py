@@ -76,6 +76,8 @@ def score_of(project: Project, flags: Mapping[str, Any]) -> Score | None:
     options = model_options(project, flags)
     if make_goal(options.get("goal")).covers_pool or options.get("anchor"):
         return None
+    if not project.everything.kind.is_forecast:
+        return None
     flags = subset(flags, ["seed", "features", "source", "llm"])
     merging, settings = _options(project, flags), settings_of(options, project.pilot)
     del merging["pool"]

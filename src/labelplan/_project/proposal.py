@@ -104,6 +104,8 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         return Proposal(replace(test, reasons=(why,), metric=name, score_before=score))
 
     job = job_for(project, flags).less(test.cost(()))
+    if not job.pilot.kind.is_forecast:
+        return _unforecast(project, job, test)
     plan = job.plan(advice_only=True)
     if not job.names_pick and (pick := plan.recommended_pick) and pick != plan.pick:
         job = replace(job, settings=replace(job.settings, pick=make_pick(pick, metric.positive)))
@@ -122,6 +124,13 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         dealt = replace(dealt, reasons=found.basis.modelled, forecast=_expected(plan, dealt, cost))
         found = replace(found, round=dealt.after(test))
     return replace(found, round=replace(found.round, metric=name, score_before=score), plan=plan)
+
+
+def _unforecast(project: Project, job: Job, test: Round) -> Proposal:
+    found = next_round(job)
+    reasons = job.basis.assumed[-1:] if found.round.rows else (_why_done(project, project.left),)
+    dealt = replace(found.round, reasons=reasons).after(test)
+    return Proposal(dealt, replace(found.basis, warnings=()))
 
 
 def _sampled(project: Project, flags: Mapping[str, Any], left: float) -> Proposal:

@@ -20,7 +20,7 @@ from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import measured_tasks, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, choose_features, split_groups, text_groups
-from labelplan._kinds import Classes
+from labelplan._kinds import Classes, check_is_forecast
 from labelplan._learners import Learner, Rows, Svm, for_kind, out_of_fold
 from labelplan._learners.finetuning import FineTune
 from labelplan._metrics import Accuracy
@@ -83,6 +83,7 @@ class Experiment:
 
 
 def prepare(pilot: Pilot, settings: Settings) -> Experiment:
+    check_is_forecast(pilot.kind, "A plan or a replay")
     learner = settings.trainer.learner
     check_pilot(learner, pilot, settings)
     named = settings.features_in_use
@@ -138,6 +139,8 @@ def prepare_to_count(pilot: Pilot, settings: Settings, strategy: Strategy) -> Ex
 
     It needs no learner, and features only if they can change the counts.
     """
+    if not pilot.kind.is_forecast:
+        return None
     if settings.simulation:
         return prepare(pilot, replace(settings, strategies=[strategy]))
     settings = with_adjudicator(pilot, settings)
@@ -164,6 +167,7 @@ def features_for(pilot: Pilot, settings: Settings, strategy: Strategy) -> str | 
     wanted = strategy.uses_features or not isinstance(settings.pick, Random)
     if not wanted or not has_features(pilot):
         return None
+    check_is_forecast(pilot.kind, "A pick, or a strategy that ranks items,")
     named = settings.features_in_use
     return choose_features("auto" if named == RAW_TEXT else named, pilot)
 
