@@ -219,3 +219,14 @@ def test_a_lone_label_of_a_rare_class_is_believed():
     counts, no_gold = {0: np.eye(2, dtype=int)[(np.arange(400) < 20).astype(int)]}, np.full(400, -1)
     chances = fit_records(counts, no_gold, 2).posterior({0: Said(counts[0])}, no_gold)
     assert (chances[:20, 1] > 0.5).all()
+
+
+def test_doubtful_labels_do_not_all_go_to_the_larger_class():
+    second = np.random.default_rng(0).beta(8, 12, 2000)
+    chances = np.column_stack([1 - second, second])
+    kept = corrector.keeping_shares(chances, np.ones(2))
+    assert chances.argmax(axis=1).mean() + 0.1 < kept.argmax(axis=1).mean() <= second.mean()
+    commoner = corrector.keeping_shares(chances, np.array([0.8, 1.3]))
+    assert commoner.argmax(axis=1).mean() > kept.argmax(axis=1).mean() + 0.05
+    sure = np.eye(2)[(second > 0.6).astype(int)] * 0.98 + 0.01
+    assert (corrector.keeping_shares(sure, np.array([0.5, 2])).argmax(1) == sure.argmax(1)).all()

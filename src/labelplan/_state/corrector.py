@@ -24,6 +24,8 @@ from labelplan._core.arrays import Floats, Ints, Matrix
 
 FEATURES_SPREAD = 2.0  # of x . v, before any label is seen
 MOST_ITEMS = 1_500  # that it is fitted on, as the cost grows with their cube
+MOST_MATCHED, MATCHING_STEPS = 5_000, 20
+MOST_MOVED = 1.5  # a class's odds, so that a rare one is not filled up with guesses
 BUSY_COLUMNS = 512  # come first, and are quicker to multiply as a dense block
 
 
@@ -70,6 +72,26 @@ def correct(
         return logits
     duals = (scale * solve_triangular(root.T, v)).astype(np.float32)
     return logits + features @ (features[rows].T @ duals)
+
+
+def keeping_shares(chances: Floats, drift: Floats) -> Floats:
+    """The chances with each class's odds moved, so that its share of the labels stays fair.
+
+    Giving every doubtful item its likeliest class starves the smaller classes, and a model that is
+    trained on those labels all but stops predicting them. So the squared chances, which are nearer
+    to the labels, are matched to the chances' own shares, after undoing half of any `drift`.
+    """
+    sample = chances[:: len(chances) // MOST_MATCHED + 1] + 1e-9
+    wanted, odds = sample.mean(axis=0) * np.sqrt(drift), np.ones(len(drift))
+    for _ in range(MATCHING_STEPS):
+        found = _shares(np.square(sample * odds)).mean(axis=0)
+        odds = np.clip(odds * (wanted / wanted.sum() / found) ** 0.5, 1 / MOST_MOVED, MOST_MOVED)
+    return _shares(chances * odds)
+
+
+def _shares(values: Floats) -> Floats:
+    shares: Floats = values / values.sum(axis=1, keepdims=True)
+    return shares
 
 
 def _root(x: Matrix) -> tuple[Floats, float]:

@@ -1,8 +1,10 @@
 """What all of an item's answers say of its class, by each source's record and a corrector."""
 
+import pickle
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from hashlib import blake2b
 from itertools import compress
 from weakref import WeakKeyDictionary
 
@@ -14,7 +16,7 @@ from labelplan._annotators import AnnotatorModel, Said, fit_model, fits_in_memor
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._kinds.protocol import joint_chances
-from labelplan._state.corrector import MOST_ITEMS, Clue, correct
+from labelplan._state.corrector import MOST_ITEMS, Clue, correct, keeping_shares
 from labelplan._state.state import Answers, State
 
 # Priors on the corrector's weights, as in `Clue`. At their means it trusts a model as far as its
@@ -98,7 +100,22 @@ def _weigh(state: State) -> Weighing:
             logits[reached & waiting] = revised[reached & waiting]
             waiting &= ~reached
     chances = softmax(prior + _pooled(state, records, evidence, logits - prior), axis=1)
+    if not waiting.all():
+        chances[~waiting] = keeping_shares(chances[~waiting], _drift(state, chances))
     return _weighing(state, records, with_gold(chances, state.verdicts), not waiting.all())
+
+
+def _drift(state: State, chances: Floats) -> Floats:
+    """How many times commoner each class is among people's labels than is believed of their items.
+
+    Without gold, a noisy crowd's habits cannot be told from the classes' shares, and the fit drifts.
+    """
+    labels = state.labels.where(~state.labels.selected)
+    if np.count_nonzero(state.verdicts != NO_LABEL) >= MIN_LABELLED:
+        return np.ones(len(state.classes))
+    given = np.bincount(labels.label, minlength=len(state.classes))
+    drift: Floats = (given + 1) / (chances[labels.item].sum(axis=0) + 1)
+    return drift
 
 
 def _panels(state: State, answered: Bools) -> list[Bools]:
@@ -165,12 +182,21 @@ def _pooled(
     return total
 
 
+_LAST_FIT: dict[bytes, AnnotatorModel] = {}
+
+
 def records_of(state: State, *, by_annotator: bool = False) -> AnnotatorModel:
     """An answer bought out of doubt, and any verdict that followed, would bias a record."""
     answers, gold = state.answers, state.verdicts.copy()
     gold[answers.item[answers.selected]] = NO_LABEL
     said = _said(state, answers.where(~answers.selected), by_annotator)
-    return fit_model(said, gold, len(state.classes), state.models)
+    # Checks leave all this as it was, so each round of them would fit the same model again.
+    key = blake2b(pickle.dumps((said, gold, state.models))).digest()
+    if (found := _LAST_FIT.get(key)) is None:
+        found = fit_model(said, gold, len(state.classes), state.models)
+        _LAST_FIT.clear()
+        _LAST_FIT[key] = found
+    return found
 
 
 def said_by_people(state: State) -> Mapping[int, Said]:
