@@ -59,6 +59,9 @@ class Account:
         body = {"result": _result(classes), "lead_time": 4} | more
         return self.call("POST", f"tasks/{task['id']}/annotations/", json=body).json()["id"]
 
+    def mark(self, task, *spans, **more):
+        return self.answer(task, result=regions(task["data"]["text"], spans), **more)
+
     def skip(self, task):
         return self.answer(task, was_cancelled=True)
 
@@ -67,6 +70,14 @@ class Account:
 
     def delete(self, annotation):
         self.call("DELETE", f"annotations/{annotation}/")
+
+
+def regions(text, spans):
+    where = {"from_name": "label", "to_name": "text", "type": "labels"}
+    return [
+        where | {"value": {"start": start, "end": end, "text": text[start:end], "labels": [name]}}
+        for start, end, name in spans
+    ]
 
 
 def _result(classes):

@@ -1,12 +1,10 @@
 """The labelling page, in a browser and as a server."""
 
 import json
-import queue
 import signal
 import socket
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +14,6 @@ import pytest
 from project_support import CLASSES, GOLD, ITEMS, drop_sheets, fill, labels_of, run, start
 
 import labelplan
-from labelplan._api import live
 from labelplan._project.record import read_record
 
 A, B = "annotator-a", "annotator-b"
@@ -29,44 +26,6 @@ def begin(**options):
     start(**{"items": ITEMS[:20], "assign": [A]} | options)
     drop_sheets()
     return [row.item for row in read_record(Path("p")).rounds[0].rows if row.annotator == A]
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    """Runs `label` until the block ends, and gives its address."""
-    started, serving = queue.Queue(), live.serving
-
-    @contextmanager
-    def noting(*given):
-        with serving(*given) as both:
-            started.put(both)
-            yield both
-
-    @contextmanager
-    def serve(**options):
-        quiet = {"port": 0, "no_browser": True, "announce": len}
-        thread = threading.Thread(target=labelplan.label, args=["p"], kwargs=quiet | options)
-        thread.start()
-        server, address = started.get(timeout=60)
-        try:
-            yield address
-        finally:
-            server.shutdown()
-            thread.join()
-
-    monkeypatch.setattr(live, "serving", noting)
-    return serve
-
-
-@pytest.fixture
-def tab(browser):
-    """At a phone's width."""
-    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
-        context.set_default_timeout(120_000)
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-    assert not errors
 
 
 def go(tab, address=None):

@@ -26,7 +26,7 @@ from project_support import (
     run,
     start,
 )
-from studio_support import MockStudio, real_studio
+from studio_support import MockStudio
 from support import synthetic_table
 from werkzeug import Response
 
@@ -38,28 +38,7 @@ from labelplan._readers import read
 
 A, B, JUDGE = "annotator-a", "annotator-b", "adjudicator"
 ENVIRONMENT = os.environ.get("LABELPLAN_LABEL_STUDIO")
-WHERE = ["mock", "real"] if ENVIRONMENT else ["mock"]
 NAMES = list(CLASSES.values())
-
-
-@pytest.fixture(scope="module")
-def real(tmp_path_factory):
-    with real_studio(Path(ENVIRONMENT).absolute(), tmp_path_factory.mktemp("studio")) as studio:
-        yield studio
-
-
-@pytest.fixture
-def mock(monkeypatch):
-    with MockStudio() as studio:
-        monkeypatch.setenv("LABELPLAN_TOOL_TOKEN", studio.token)
-        yield studio
-
-
-@pytest.fixture(params=WHERE)
-def studio(request, monkeypatch):
-    found = request.getfixturevalue(request.param)
-    monkeypatch.setenv("LABELPLAN_TOOL_TOKEN", found.token)
-    return found
 
 
 def begin(studio, **options):

@@ -21,6 +21,7 @@ from labelplan._autolabel.credentials import secret_in
 from labelplan._autolabel.labeller import is_local
 from labelplan._autolabel.server import SAID_CHARACTERS, client_for
 from labelplan._core import wording
+from labelplan._core.content import TEXT
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._files.writing import digest
@@ -35,9 +36,10 @@ from labelplan._readers import round_trip_fields as sent
 from labelplan._readers.cells import listed
 from labelplan._readers.formats.entries import Response
 from labelplan._readers.formats.label_studio import export_of
+from labelplan._readers.join.offsets import MisfitError
 from labelplan._readers.load.document import Document
 from labelplan._rounds.round import Round
-from labelplan._writers.forms import form_of
+from labelplan._writers.forms import Asked, form_of
 from labelplan._writers.tools import label_studio_config, label_studio_task, workload
 
 TIMEOUT_SECONDS = 50
@@ -189,20 +191,22 @@ class LabelStudio(Channel):
             item, person, step, round_ = dealt[row]
             file, is_verdict = f"{self._link(number)} (round {round_})", step == "adjudicate"
             asked = Answer(row, item, person, "", file, gold=is_verdict)
+            about = Asked(entry.sent(TEXT), reader.texts[item], item, person)
             timed += [
-                (one.time, self._answer(asked, one))
+                (one.time, self._answer(asked, about, one))
                 for one in entry.responses
                 if one.dropped in ("", "skipped") and (is_verdict or not one.gold)
             ]
         return [answer for _, answer in sorted(timed, key=lambda pair: pair[0])]
 
-    def _answer(self, asked: Answer, response: Response) -> Answer:
+    def _answer(self, asked: Answer, about: Asked, response: Response) -> Answer:
         """An annotation that says nothing is a skip. One that cannot be read is queried."""
         values = response.answers.get("label", [*response.answers.values()])
         try:
-            written = "" if response.dropped else self._form.written(values)
-        except InputError:
+            written = "" if response.dropped else self._form.written(values, about)
+        except InputError as error:
             written = json.dumps(values)
+            asked = asked._replace(query=str(error) * isinstance(error, MisfitError))
         return asked._replace(
             written=written,
             digest=response.time,  # tells an edit from the same annotation at another address
@@ -256,7 +260,7 @@ class LabelStudio(Channel):
         table, known = project.table_of([*rows.values()]).assign(row=[*rows]), project.everything
         work = workload("label-studio", table, project.choices, known.reading, known.kind)
         number = self._project_for(person, label_studio_config(work))
-        tasks = [label_studio_task(job) for jobs in work.jobs.values() for job in jobs]
+        tasks = [label_studio_task(job, work) for jobs in work.jobs.values() for job in jobs]
         for start in range(0, len(tasks), TASKS_AT_ONCE):
             part = tasks[start : start + TASKS_AT_ONCE]
             self.server.call("POST", f"projects/{number}/import", json=part)

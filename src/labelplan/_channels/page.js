@@ -11,6 +11,7 @@ let done = []; // the rows that can be undone, from the earliest
 let pending = []; // what has yet to be saved, in order
 let isSaving = false;
 let otherTabs;
+let byLetter = false; // whether spans are selected in letters, or in whole words
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -84,9 +85,171 @@ function chooseSeveral({ row, submit }) {
   return [...boxes, button("None applies", "n", () => submit([])), save];
 }
 
+// Spans are [start, end, type] in code points, and so index `letters`. A type's name is drawn by
+// the style sheet, so that the element's text stays the item's own.
+function paint(shown, letters, spans, remove) {
+  const cuts = [...new Set([letters.length, ...spans.flatMap(([start, end]) => [start, end])])];
+  const tinted = (made, type) => {
+    made.style.setProperty("--hue", 85 + 137.5 * work.classes.indexOf(type));
+    return made;
+  };
+  const tag = (span) => {
+    const ariaLabel = remove ? `Remove ${span[2]}` : span[2];
+    const onclick = (event) => event.detail > 1 || remove?.(span);
+    const made = element(remove ? "button" : "span", { className: "tag", ariaLabel, onclick });
+    made.dataset.type = span[2];
+    return tinted(made, span[2]);
+  };
+  const inner = spans.toSorted((a, b) => a[1] - a[0] - (b[1] - b[0]));
+  const pieces = cuts.sort((a, b) => a - b).flatMap((to, at) => {
+    const from = cuts[at - 1] ?? 0;
+    const words = letters.slice(from, to).join("");
+    const over = inner.filter(([start, end]) => start <= from && to <= end);
+    if (!over.length) return words;
+    const mark = element("mark", { className: over.length > 1 ? "nested" : "" }, words);
+    return [tinted(mark, over[0][2]), ...over.filter(([, end]) => end === to).map(tag)];
+  });
+  shown.replaceChildren(...pieces);
+  return shown;
+}
+
+// The browser's selection, held to whole words or letters. The DOM counts UTF-16 units.
+function selector(shown, text) {
+  const selection = getSelection();
+  let steps, anchor, head; // each word or letter as [start, end], and the two that end the range
+  const pointAt = (node, offset) => {
+    const before = new Range();
+    before.setStart(shown, 0);
+    before.setEnd(node, offset);
+    return [...before.toString()].length;
+  };
+  const placeOf = (point, isEnd) => {
+    const nodes = document.createTreeWalker(shown, NodeFilter.SHOW_TEXT);
+    while (nodes.nextNode()) {
+      const own = [...nodes.currentNode.data];
+      if (point < own.length + isEnd) return [nodes.currentNode, own.slice(0, point).join("").length];
+      point -= own.length;
+    }
+  };
+  const stepAfter = (point) => (steps.findIndex(([, end]) => end > point) + 1 || steps.length) - 1;
+  const take = (from, to) => {
+    const first = stepAfter(from === to ? from - 1 : Math.min(from, to));
+    const last = Math.max(first, steps.findLastIndex(([start]) => start < Math.max(from, to)));
+    [anchor, head] = from <= to ? [first, last] : [last, first];
+  };
+  const range = () =>
+    steps?.[head] && [steps[Math.min(anchor, head)][0], steps[Math.max(anchor, head)][1]];
+  const draw = () => {
+    if (!range()) return;
+    const ends = range().map((point, isEnd) => placeOf(point, isEnd));
+    selection.setBaseAndExtent(...(anchor <= head ? ends : ends.reverse()).flat());
+  };
+  const read = () => {
+    const { anchorNode, anchorOffset, focusNode, focusOffset } = selection;
+    if (!shown.contains(anchorNode)) return false;
+    take(pointAt(anchorNode, anchorOffset), pointAt(focusNode, focusOffset));
+    return true;
+  };
+  const divide = () => {
+    const [kept, granularity] = [range(), byLetter ? "grapheme" : "word"];
+    let at = 0;
+    steps = [...new Intl.Segmenter(undefined, { granularity }).segment(text)].flatMap(
+      ({ segment }) => {
+        const step = [at, (at += [...segment].length)];
+        return segment.trim() ? [step] : [];
+      },
+    );
+    if (kept) take(...kept);
+  };
+  const byLine = (way) => {
+    selection.collapse(...placeOf(steps[head][0] + (way < 0), way < 0));
+    selection.modify("move", way < 0 ? "backward" : "forward", "line");
+    const found = stepAfter(pointAt(selection.focusNode, selection.focusOffset));
+    return found === head ? head + way : found;
+  };
+  document.onkeydown = (event) => {
+    const ahead = shown.matches(":dir(rtl)") ? -1 : 1;
+    const way = { ArrowRight: ahead, ArrowLeft: -ahead, ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!way || !shown.isConnected || !steps.length || event.target.matches("input")) return;
+    if (event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const next = !range() ? 0 : /Up|Down/.test(event.key) ? byLine(way) : head + way;
+    head = Math.max(0, Math.min(next, steps.length - 1));
+    anchor = event.shiftKey ? (anchor ?? head) : head;
+    draw();
+    const [box, view] = [selection.getRangeAt(0), $("main")].map((one) => one.getBoundingClientRect());
+    const y = anchor <= head ? box.bottom : box.top;
+    $("main").scrollBy(0, Math.max(y + 48 - view.bottom, 0) + Math.min(y - 48 - view.top, 0));
+  };
+  // Or a drag that began in the selection would pick it up.
+  shown.onmousedown = (event) => event.shiftKey || selection.removeAllRanges();
+  document.onselectionchange = read;
+  document.onmouseup = () => setTimeout(() => read() && draw());
+  divide();
+  return { range, read, draw, divide };
+}
+
+function markSpans({ row, texts: [shown], submit }) {
+  const [text, draft] = [row.texts[0][1], place() + row.row]; // a draft outlasts a reload
+  const [letters, cursor] = [[...text], selector(shown, text)];
+  let spans;
+  const change = (changed) => {
+    spans = changed;
+    sessionStorage.setItem(draft, JSON.stringify(spans));
+    [save.disabled, nothing.disabled] = [!spans.length, spans.length > 0];
+    paint(shown, letters, spans, remove);
+    $("main").focus({ preventScroll: true }); // so that Enter saves
+    cursor.draw();
+  };
+  const remove = (span) => change(spans.filter((one) => one !== span));
+  const finish = (values) => {
+    sessionStorage.removeItem(draft);
+    submit(values);
+  };
+  const selected = () => (cursor.read(), cursor.range() ?? []);
+  const mark = ({ value: type }) => {
+    if (work.missing.includes(type)) return finish([[0, letters.length, type]]);
+    const [from, to] = selected();
+    const others = spans.filter(([start, end]) => start !== from || end !== to);
+    change(to ? [...others, [from, to, type]] : spans);
+  };
+  const unmark = () => {
+    const [from, to] = selected();
+    const touched = spans.filter(([start, end]) => start < to && from < end);
+    const misfit = ([start, end]) => Math.abs(start - from) + Math.abs(end - to);
+    remove(touched.sort((a, b) => misfit(a) - misfit(b))[0]);
+  };
+  const refine = (made) => {
+    made.ariaPressed = byLetter = !byLetter;
+    cursor.divide();
+    change(spans);
+  };
+  const save = button("Save", "Enter", () => finish(spans), { className: "main" });
+  const nothing = button("Nothing to mark", "n", () => finish([]));
+  const how = "Select with the mouse, or with the arrow keys and Shift. Then choose a type.";
+  $("item").append(element("p", { className: "hint" }, how));
+  let copied = -1;
+  const copy = (at) => change(row.earlier[(copied = at % row.earlier.length)] ?? spans);
+  row.earlier.forEach((own, at) => {
+    const heading = element("h2", {}, button(`Start from answer ${at + 1}`, "", () => copy(at)));
+    const theirs = paint(element("p", { className: "text", dir: "auto" }), letters, own);
+    $("item").append(element("section", { className: "note" }, heading, theirs));
+  });
+  const kept = JSON.parse(sessionStorage.getItem(draft)) ?? row.values ?? [];
+  change(kept.filter(([, , type]) => !work.missing.includes(type)));
+  return [
+    ...classButtons(mark),
+    button("Remove", "Backspace", unmark),
+    button("By letter", ".", refine, { ariaPressed: byLetter }),
+    button("Start from an answer", ",", () => copy(copied + 1), { hidden: !row.earlier.length }),
+    nothing,
+    save,
+  ];
+}
+
 // By a Form's `widget`. Each takes the row, its texts' elements, and `submit`, whose values go to
 // the Form's `written`. It returns its controls. After an undo, `row.values` has the last answer.
-const WIDGETS = { one: chooseOne, several: chooseSeveral };
+const WIDGETS = { one: chooseOne, several: chooseSeveral, spans: markSpans };
 
 function show(row = work.rows.find((one) => one.state === "open")) {
   [current, shownAt] = [row, performance.now()];
@@ -276,7 +439,7 @@ addEventListener("keydown", (event) => {
   }
   if (event.key === "Enter" && event.target.matches("button:not([aria-pressed])")) return;
   // On a keyboard of another script, the key's place stands for its letter.
-  const isPlain = /^([a-z0-9/]|Enter)$/i.test(event.key);
+  const isPlain = /^([a-z0-9/.,]|Enter|Backspace)$/i.test(event.key);
   const key = (isPlain ? event.key : event.code.replace(/^(Key|Digit)/, "")).toLowerCase();
   const controls = [...document.querySelectorAll("footer:not([inert]) [data-key]")];
   const target = controls.find((one) => one.dataset.key.toLowerCase() === key);

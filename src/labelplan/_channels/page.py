@@ -24,8 +24,8 @@ from labelplan._project.folder import locked
 from labelplan._project.project import Project
 from labelplan._project.record import Answer, append_answer
 from labelplan._rounds.round import Round
-from labelplan._writers.forms import form_of
-from labelplan._writers.jobs import note_for
+from labelplan._writers.forms import Asked, form_of
+from labelplan._writers.jobs import earlier_marks, note_for
 
 THE_PAGE = "the page"  # an answer's `file`
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8642
@@ -55,6 +55,7 @@ class Page(Channel):
     def __init__(self, project: Project, person: str | None) -> None:
         self.folder, self.person = project.folder, _person(project, person)
         self._rows: dict[str, Row] = {}  # by id: all that have been shown
+        self._texts: dict[str, str] = {}  # by item
         self.state(project)
 
     def state(self, project: Project) -> dict[str, Any]:
@@ -90,12 +91,18 @@ class Page(Channel):
         self._rows |= rows
         table = project.table_of([*rows.values()]).fillna("")
         for id_, cells in zip(rows, table.to_dict("records"), strict=True):
+            row, self._texts[cells["item"]] = {str(k): v for k, v in cells.items()}, cells["text"]
+            if earlier := earlier_marks(row, project.everything.kind):
+                row["earlier_labels"] = ""  # they are drawn instead
+            own = self._classes.meant_by(done[id_].written) if id_ in done else None
             self._shown.append(
                 {
                     "row": id_,
                     "item": cells["item"],
                     "texts": [*unpack(cells["text"]).items()],
-                    "note": note_for({str(name): cell for name, cell in cells.items()}),
+                    "note": note_for(row),
+                    "earlier": earlier,
+                    "values": self._form.values(own or ""),
                     "state": "open" if id_ in out else done[id_].action or "answer",
                     "comment": done[id_].comment if id_ in done else "",
                 }
@@ -109,7 +116,8 @@ class Page(Channel):
         """Sent twice, it is recorded twice, and the record pays for a row once."""
         try:
             posted = _Posted.model_validate_json(content)
-            written = "" if posted.action else self._form.written(posted.values)
+            asked = Asked("", self._texts.get(posted.item, ""), posted.item, self.person)
+            written = "" if posted.action else self._form.written(posted.values, asked)
         except (ValidationError, InputError):
             raise _WrongAnswerError("That is not an answer.") from None
         row = self._rows.get(posted.row)

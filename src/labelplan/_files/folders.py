@@ -23,7 +23,7 @@ _HEADERS = (
     {"item", "label", "confidence", "source", "tie"},  # merge's file
     {"curve", "strategy", "score", "low", "high"},  # curves.csv
 )
-# What a task has before anyone answers it: in Label Studio, Prodigy and Argilla.
+# What a task has before anyone answers it: in Label Studio, Prodigy or doccano, and Argilla.
 _IMPORT_KEYS = ({"data"}, {"text", "meta", "options"}, {"id", "fields", "metadata"})
 _FIELD_PREFIX = "labelplan_"
 
@@ -61,9 +61,16 @@ def is_import_file(file: IO[bytes]) -> bool:
     head = _head(file)
     if head.startswith("<View>"):
         return f'name="{_FIELD_PREFIX}note"' in head
-    records = _records(file) if f'"{_FIELD_PREFIX}step"' in head else []
-    keys = {key for record in records for key in record if not key.startswith(_FIELD_PREFIX)}
+    records = _records(file) if re.search(f'"{_FIELD_PREFIX}(step|class)"', head) else []
+    keys = {key for record in records for key in record if not _was_sent(key, record[key])}
     return bool(records) and any(keys <= known for known in _IMPORT_KEYS)
+
+
+def _was_sent(key: str, value: Any) -> bool:
+    """labelplan's own fields, doccano's empty answer, and the marks for an adjudicator."""
+    if key == "predictions" and isinstance(value, list):
+        return all(f"'model_version': '{_FIELD_PREFIX}" in str(one) for one in value)
+    return key.startswith(_FIELD_PREFIX) or (key, value) == ("label", [])
 
 
 def _head(file: IO[bytes]) -> str:

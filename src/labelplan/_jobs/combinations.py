@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from labelplan._core.errors import InputError
 from labelplan._forecast.request import make_goal
-from labelplan._kinds import Classes, kind_of
+from labelplan._kinds import Classes, Spans, kind_of
 from labelplan._learners.finetuning import finetuned_model
 from labelplan._strategies import check_strategy
+from labelplan._writers.forms import MARKING_TOOLS, WAYS_TO_MARK
 
 Options: TypeAlias = Mapping[str, Any]
 _BUY = ("plan", "next", "demo")
@@ -88,6 +89,11 @@ CONFLICTS = (
         lambda given: _covers_pool(given) and "pool" not in given,
         "--goal labels needs the items that are to be labelled. Give them as --pool FILE.",
         _BUY,
+    ),
+    Rule(
+        "to",
+        lambda given: isinstance(kind_of(given), Spans) and given["to"] not in MARKING_TOOLS,
+        WAYS_TO_MARK,
     ),
     Rule(
         "hourly_rate",

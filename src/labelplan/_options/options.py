@@ -94,7 +94,9 @@ _HANDING_OUT = (
     Option("strategy", "NAME", "The strategy to buy. Default: the one that plan recommends."),
     Option("round_budget", "AMOUNT", "The most to spend now. Default: all that is due.", AMOUNT),
     Option("assign", "A,B,C", "The annotators who get the work.", many=True),
-    Option("to", "TOOL", "Also write import files for `label-studio`, `prodigy` or `argilla`."),
+    Option(
+        "to", "TOOL", "Write import files for `label-studio`, `doccano`, `prodigy` or `argilla`."
+    ),
     Option(
         "cancel", "", "In a project, give up on the labels that are still out.", project_only=True
     ),

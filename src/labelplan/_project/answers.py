@@ -13,13 +13,15 @@ from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import is_model
-from labelplan._project.classes import ClassList
+from labelplan._kinds.spans import answer_of
+from labelplan._project.classes import DECLINED, ClassList
 from labelplan._project.project import Query
 from labelplan._project.record import Answer, Giver
 from labelplan._project.returned_files import ReturnedFile
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import tokens_of
 from labelplan._readers.guess.numbers import to_number
+from labelplan._readers.join.offsets import placed_alone
 from labelplan._writers.sheets import as_shown, sheet_names
 
 _ROUNDED_ID = 1e-2  # Excel shows a long id as 1.23E+17
@@ -145,10 +147,21 @@ class AnswerReader:
             return
         given: dict[Giver, Answer] = {}
         for row in rows[answered & (rows["item"] != "")].itertuples():
-            answer = _answer(file, row)
+            answer = self._placed(_answer(file, row), row.text)
             given[answer.giver] = self._one_of(given.get(answer.giver, answer), answer)
         number = self._round_of(number, rows)
         self.answers += [(number, answer) for answer in given.values()]
+
+    def _placed(self, answer: Answer, shown: str) -> Answer:
+        """Spans as they lie in the project's text, from which the file's may differ in spaces."""
+        item, written = answer.item, answer.written
+        if not self.classes.are_types or self.classes.meant_by(written) == DECLINED:
+            return answer
+        try:
+            spans = placed_alone(written, shown, self.texts[item], item, answer.annotator)
+        except InputError as error:
+            return answer._replace(query=answer.query or str(error))
+        return answer._replace(written=answer_of(spans))
 
     def _beside(self, row: Any) -> str:
         """A class in another column, where the label's own cell is empty."""

@@ -10,6 +10,7 @@ from labelplan._core.pilot import is_model
 from labelplan._files.tables import csv_bytes, for_excel
 from labelplan._files.writing import write_new_folder
 from labelplan._jobs.parsing import read_guidelines
+from labelplan._kinds import Spans
 from labelplan._project.answers import AnswerReader
 from labelplan._project.folder import BATCH, ROUND_FILE, round_folder, round_numbers
 from labelplan._project.project import Project, Query
@@ -55,8 +56,9 @@ class Folder(Channel):
             ROUND_FILE: round_bytes(dealt),
             BATCH: for_excel(csv_bytes(spread(table))),
             **handed.files,
-            **workbooks(for_people, choices, guidelines_of(settings), known.kind),
         }
+        if not isinstance(known.kind, Spans):
+            files |= workbooks(for_people, choices, guidelines_of(settings), known.kind)
         project.record.save()  # only now, as nothing more can be refused
         write_new_folder(round_folder(self.path, dealt.number), files)
         return handed.settings[:-1]  # a project reads the exports unasked

@@ -10,7 +10,7 @@ from typing import Any
 from labelplan._core.amendments import new_names
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
-from labelplan._kinds import MultiLabel, kind_of
+from labelplan._kinds import MultiLabel, Spans, kind_of, spans
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import listed
 from labelplan._readers.guess.choices import split_answers
@@ -23,6 +23,7 @@ class ClassList:
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._takes_several = isinstance(kind_of(settings), MultiLabel)
+        self.are_types = isinstance(kind_of(settings), Spans)
         self.names = tuple(settings["classes"])
         self._by_key = dict.fromkeys(map(class_key, settings.get("missing", ())), DECLINED)
         self._by_key |= {class_key(name): name for name in self.names}
@@ -37,6 +38,8 @@ class ClassList:
         self.keys_in = cache(self._keys_in)
 
     def complaint(self, written: str) -> str:
+        if self.are_types and _spans_in(written) is None:
+            return f'"{written[:60]}" is not a list of spans, as in [[0, 4, "{self.names[0]}"]].'
         written = next(name for name in self.named_in(written) if self._one(name) is None)
         is_number = _number(class_key(written)) is not None  # 1 is spelled much like -1
         if not is_number and (nearest := nearest_name(written, self.names)):
@@ -47,6 +50,8 @@ class ClassList:
         )
 
     def named_in(self, written: str) -> list[str]:
+        if self.are_types and (marked := _spans_in(written)) is not None:
+            return [span.type for span in marked]
         if self._takes_several:
             with suppress(InputError):  # such as a span, which is queried like any other stranger
                 return split_answers([written], self._by_key)[written]
@@ -54,12 +59,19 @@ class ClassList:
 
     def _meant_by(self, written: str) -> str | None:
         """The label, or None if what is written is no class."""
-        if not written or not self._takes_several:
+        if not written or not (self._takes_several or self.are_types):
             return written and self._one(written)
         meant = [self._one(name) for name in self.named_in(written)]
         if None in meant:
             return None
-        return DECLINED if meant and not any(meant) else answer_of(filter(None, meant))
+        if meant and not any(meant):
+            return DECLINED
+        if self._takes_several:
+            return answer_of(filter(None, meant))
+        if (marked := _spans_in(written)) is None:
+            return None
+        pairs = zip(marked, meant, strict=True)
+        return spans.answer_of(span._replace(type=name) for span, name in pairs if name)
 
     def _keys_in(self, written: str) -> set[str]:
         """Those of the classes that an answer gives, under their old names and their new."""
@@ -69,6 +81,17 @@ class ClassList:
     def _one(self, name: str) -> str | None:
         key = class_key(name)
         return self._by_key.get(key, self._by_number.get(_number(key)))
+
+
+def fewest_classes(settings: Mapping[str, Any]) -> int:
+    """One type is a choice already, since a word may be left unmarked."""
+    return 1 if isinstance(kind_of(settings), Spans) else 2
+
+
+def _spans_in(written: str) -> list[spans.Span] | None:
+    with suppress(InputError):
+        return spans.spans_in(Spans().encode(written))
+    return None
 
 
 def _number(key: str) -> Decimal | None:

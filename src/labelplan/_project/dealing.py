@@ -13,6 +13,7 @@ from labelplan._core.pilot import is_model
 from labelplan._core.prices import money
 from labelplan._core.wording import capitalised
 from labelplan._forecast.request import make_goal
+from labelplan._kinds import Spans
 from labelplan._project.answers import AnswerReader
 from labelplan._project.channels import Channel, Folder
 from labelplan._project.classes import ClassList
@@ -129,6 +130,8 @@ FILES_NAMED = 5
 def waiting_advice(project: Project) -> tuple[str, str]:
     """The steps as one text, and the name of the next command."""
     by_people = "sync" if "tool_url" in project.settings else "next"
+    if isinstance(project.everything.kind, Spans) and "to" not in project.settings:
+        by_people = "next" if is_model(project.out).all() else "label"
     command = "autolabel" if _models_to_run(project) else by_people
     return " ".join(waiting_steps(project)), command
 
@@ -151,6 +154,11 @@ def waiting_steps(project: Project) -> tuple[str, ...]:
         steps.append(
             f"Run `{project.command('sync')}` to send people's rows to Label Studio and bring back "
             "their answers. With --watch, it deals the later rounds too."
+        )
+    elif people and isinstance(project.everything.kind, Spans):
+        steps.append(
+            f"Have each person mark their rows in a browser, with `{project.command('label')} "
+            f'--as NAME`. Or put a tool\'s exports in "{folder}".'
         )
     elif people:
         files = [f"{name}.xlsx" for name in sheet_names(people).values()]

@@ -9,6 +9,7 @@ from pathlib import Path
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._files.folders import LAYOUT_FILES
+from labelplan._kinds import Spans
 from labelplan._project.folder import INPUTS
 from labelplan._project.record import Record
 
@@ -49,6 +50,8 @@ def _fingerprints(given: Pilot, ids: Collection[str]) -> dict[str, str]:
     columns = ["item", "text", "task", "target_start", "target_end"]
     for place, item, text, *rest in chosen[columns].itertuples():
         content = [" ".join(unicodedata.normalize("NFC", text).split()), *map(str, rest)]
+        if isinstance(given.kind, Spans):  # but they would move every later offset
+            content[0] = text.rstrip()
         if not text and given.numbers is not None:
             content += [f"{number:.4g}" for number in given.numbers[place]]
         found[item] = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:_HEX_DIGITS]

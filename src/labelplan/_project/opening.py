@@ -26,7 +26,7 @@ from labelplan._files.folders import LAYOUT_FILES, data_files_in
 from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
 from labelplan._project.channels import Folder
-from labelplan._project.classes import DECLINED, ClassList
+from labelplan._project.classes import DECLINED, ClassList, fewest_classes
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import (
     BATCH,
@@ -65,7 +65,8 @@ _LABELS = ["item", "annotator", "label", "step", "confidence"]
 
 def open_project(folder: Path, settings: Mapping[str, Any], options: ReadOptions) -> Project:
     """`options` are for the exports in the rounds' folders."""
-    given = read_pool([folder / INPUTS / name for name in LAYOUT_FILES])
+    as_stored = ReadOptions(kind=options.kind if options.is_spans else None)
+    given = read_pool([folder / INPUTS / name for name in LAYOUT_FILES], as_stored)
     if settings["version"] == VERSION and not (folder / RECORD).exists():
         raise InputError(
             f'"{folder / RECORD}" is missing, and it holds the labels and the money. Restore it. '
@@ -160,8 +161,9 @@ def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
             pair = str(new), str(old)
             near = [name for name in pair if nearest_name(name, lists["classes"])]
             check_classes("--rename", near or pair, lists["classes"])
-    if len(lists["classes"]) < 2:
-        raise InputError("--rename leaves only one class, and a project needs two. Keep another.")
+    if len(lists["classes"]) < fewest_classes(settings):
+        left = "only one class, and a project needs two" if lists["classes"] else "no class"
+        raise InputError(f"--rename leaves {left}. Keep another.")
     return {**settings, **lists, _LISTED: settings["classes"]}
 
 

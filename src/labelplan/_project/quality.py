@@ -1,7 +1,8 @@
 """Whether someone's labels are no better than chance, or have got worse since the last round.
 
 Most items have one label, so there are two yardsticks: other people's labels of the same item,
-and a model that was trained on other labels. Only randomly drawn items are compared.
+and a model that was trained on other labels. Only randomly drawn items are compared. Spans are
+not, as whole answers of them seldom match.
 """
 
 import json
@@ -16,6 +17,7 @@ import pandas as pd
 from labelplan._core.pilot import is_model
 from labelplan._core.sampling import RANDOM, measured_part
 from labelplan._features import build_features, split_groups
+from labelplan._kinds import Spans
 from labelplan._learners import Svm
 from labelplan._project.ledger import NOT_DEALT
 from labelplan._project.project import Project
@@ -36,6 +38,8 @@ def chance_warnings(project: Project, features: str) -> list[str]:
     Two people who disagree look alike to each other. So each is held to references in which they
     have no part, and by which the others' labels are measured too.
     """
+    if isinstance(project.everything.kind, Spans):
+        return []
     labels = _random_labels(project)
     counts = labels.loc[~is_model(labels), "annotator"].value_counts().sort_index()
     people = [str(who) for who, n in counts.items() if FEWEST_LABELS <= n < len(labels)]
@@ -101,6 +105,8 @@ def _z(values: "pd.Series[float]", others: "pd.Series[float] | None" = None) -> 
 
 
 def drift_warnings(project: Project, features: str) -> list[str]:
+    if isinstance(project.everything.kind, Spans):
+        return []
     labels = _random_labels(project)
     warnings: list[str] = []
     labels[BY_PEERS] = _agrees_with_peers(labels)

@@ -24,6 +24,7 @@ from labelplan._readers.load.document import Document
 from labelplan._readers.load.paths import load
 from labelplan._readers.parsed_file import UNNAMED, Ids, Notes
 from labelplan._rounds.round import COLUMNS
+from labelplan._writers.forms import WAYS_TO_MARK
 
 # The columns of a sheet, a batch or a model's file, with the names that each may have.
 _TEXTS = {
@@ -38,6 +39,7 @@ _OTHER_SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".gsheet")
 _FILLED_IN = re.compile(
     rf"{'|'.join(COLUMNS)}|target_start|target_end|f\d+|{GROUP_PREFIX}.*"
 )  # by labelplan
+_NO_WORKBOOK = f"It is not read, so move it out of the round's folder. {WAYS_TO_MARK}"
 _HEX_DIGITS = 12
 _PLAIN_FORMATS = ("table", "two-file")
 
@@ -72,6 +74,7 @@ def returned_files(
         for path in sorted(inner.glob("[!.~]*")):
             if path.suffix.lower() in _OTHER_SPREADSHEETS:
                 problem = "This kind of file is not read. Replace it with a copy saved as XLSX."
+                problem = _NO_WORKBOOK if options.is_spans else problem
                 yield Query(path.relative_to(project).as_posix(), None, problem)
 
 
@@ -82,6 +85,8 @@ def _folders(folder: Path) -> Iterator[Path]:
 
 
 def _read(path: Path, name: str, options: ReadOptions, texts: Sequence[str]) -> list[ReturnedFile]:
+    if options.is_spans and path.suffix.lower() == ".xlsx":
+        raise InputError(_NO_WORKBOOK)
     try:
         documents = load(path, options.encoding)
     except InputError:  # the encoding of the team's exports need not be that of batch.csv

@@ -24,6 +24,7 @@ from labelplan._options.option import (
     one_currency,
 )
 from labelplan._options.options import OPTIONS
+from labelplan._project.classes import fewest_classes
 from labelplan._project.folder import SETTINGS, VERSION
 from labelplan._project.project import LABEL_SECONDS, TOOL_KEY
 from labelplan._readers.join.answers import gives_gold
@@ -104,7 +105,9 @@ def check_settings(settings: Mapping[str, Any]) -> None:
         raise InputError("There is no budget. Give all the money there is, as in --budget 500.")
     check_range("budget", settings["budget"], 0, MAX_MONEY)
     classes = settings.get("classes", ())
-    if len(classes) < 2:
+    if not classes and fewest_classes(settings) == 1:
+        raise InputError("Name the types of span, as in --classes person,place.")
+    if len(classes) < fewest_classes(settings):
         raise InputError("Name two or more classes, as in --classes positive,neutral,negative.")
     if isinstance(kind := kind_of(settings), Ordinal):
         kind.check([kind.encode(name) for name in classes])

@@ -36,7 +36,7 @@ from labelplan._jobs.parsing import (
     request_of,
     settings_of,
 )
-from labelplan._kinds import UNSTATED, Classes, Ordinal, kind_of
+from labelplan._kinds import UNSTATED, Classes, Ordinal, Spans, kind_of
 from labelplan._kinds.ordinal import looks_like_a_scale, own_places
 from labelplan._options.option import subset
 from labelplan._options.options import input_paths
@@ -71,6 +71,10 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> tuple[Statu
     as_written = replace(read_options(options), rename={}, exclude=())  # so they can be undone
     pilot, pool = read_both(options.get("pilot"), options["items"], as_written)
     given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
+    if isinstance((pilot or pool).kind, Spans):  # which the readers recognise without the flag
+        options = {"kind": Spans.name, **options}
+        if (given.items["text"] == "").all():
+            raise InputError("The items have no text to mark. Name its column with --text.")
     settings, notes = _settings(folder, options, given)
     files = {
         f"{INPUTS}/{name}": content for name, content in two_file_layout(_stored(given)).items()

@@ -15,6 +15,7 @@ NUMBERS = f"{PREFIX}numbers"  # a JSON list
 TEXT_KEY = f"{PREFIX}text_key"  # the field that holds the text
 TEXTS = f"{PREFIX}texts"  # for several: a JSON object of each one's field, by its name
 GROUP = f"{PREFIX}group"  # a JSON object of the item's group, by the name of its column
+CLASS = f"{PREFIX}class"  # marks a list of classes as labelplan's own file
 NOTE = f"{PREFIX}note"  # shown to the annotator, and not read back
 
 # XML cannot hold most control characters, so a class goes out with Unicode's pictures of them.

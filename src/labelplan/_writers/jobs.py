@@ -11,13 +11,15 @@ from typing import Any
 import pandas as pd
 
 from labelplan._core.content import GROUP_PREFIX, TEXT, unpack
-from labelplan._kinds import Kind, MultiLabel
+from labelplan._kinds import Kind, MultiLabel, Spans
 from labelplan._kinds.multi_label import NONE_APPLIES
+from labelplan._kinds.spans import Span, spans_in
 from labelplan._readers import round_trip_fields
 
 _LONGEST_STEM = 50  # characters, of up to 4 bytes each
 # Names that Windows keeps for devices, and the one that a result is written under.
 _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d|result")
+_ANSWER = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^"|])+')  # one of several in JSON, with | between them
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Job:
     texts: dict[str, str]  # by the field that holds each
     note: str  # what the person needs to know besides the text
     fields: dict[str, str]
+    earlier: list[list[Span]]  # each person's marks, for an adjudicator
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,18 @@ class Workload:
         return isinstance(self.kind, MultiLabel)
 
     @property
+    def is_spans(self) -> bool:
+        return isinstance(self.kind, Spans)
+
+    @property
     def choices(self) -> Mapping[str, str]:
         """The classes, for a tool that needs a tick to submit an answer."""
         return {**self.classes, NONE_APPLIES: NONE_APPLIES} if self.is_multi_label else self.classes
 
 
-def jobs_by_person(table: pd.DataFrame, text_keys: Mapping[str, str]) -> dict[str, list[Job]]:
+def jobs_by_person(
+    table: pd.DataFrame, text_keys: Mapping[str, str], kind: Kind
+) -> dict[str, list[Job]]:
     """Each person's jobs, under a stem that is safe and distinct on any file system."""
     features = [name for name in table.columns if re.fullmatch(r"f\d+", str(name))]
     cells = table.astype(object).where(table.notna(), "")
@@ -71,8 +80,26 @@ def jobs_by_person(table: pd.DataFrame, text_keys: Mapping[str, str]) -> dict[st
         fields = _round_trip(row, features) | {round_trip_fields.ANNOTATOR: person} | where
         own = unpack(str(row.get("text", "")))
         texts = {key: own.get(name, "") for name, key in text_keys.items()}
-        jobs[person].append(Job(str(row["item"]), texts, note_for(row), fields))
+        if earlier := earlier_marks(row, kind):
+            row["earlier_labels"] = _quoted(earlier, own[TEXT])
+        jobs[person].append(Job(str(row["item"]), texts, note_for(row), fields, earlier))
     return dict(zip(_stems(jobs), jobs.values(), strict=True))
+
+
+def earlier_marks(row: Mapping[str, Any], kind: Kind) -> list[list[Span]]:
+    """Each person's spans, if the row is to settle them."""
+    if row["step"] != "adjudicate" or not isinstance(kind, Spans):
+        return []
+    return [*map(spans_in, _ANSWER.findall(row.get("earlier_labels", "")))]
+
+
+def _quoted(answers: Sequence[Sequence[Span]], text: str) -> str:
+    """With where each starts, since its words may occur twice."""
+    each = (
+        ", ".join(f'{name} "{text[start:end]}" at {start}' for start, end, name in spans)
+        for spans in answers
+    )
+    return " ".join(f"({number}) {own or 'nothing'}." for number, own in enumerate(each, 1))
 
 
 def json_bytes(value: Any, indent: int | None = 1) -> bytes:

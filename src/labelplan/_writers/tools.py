@@ -12,12 +12,15 @@ from labelplan._core.content import TEXT, pack, readable, texts_by_name
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Reading
 from labelplan._kinds import UNSTATED, Kind
+from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers import round_trip_fields
-from labelplan._writers.forms import as_value, form_of
+from labelplan._writers.forms import WAYS_TO_MARK, as_value, form_of
 from labelplan._writers.jobs import HandOff, Job, Workload, jobs_by_person, json_bytes
 
 
 def _for_argilla(work: Workload) -> HandOff:
+    if work.is_spans:
+        raise InputError(WAYS_TO_MARK)
     files = {
         f"{stem}.json": json_bytes(
             [
@@ -57,7 +60,7 @@ _CONFIG = "labelling-config.xml"
 
 def _for_label_studio(work: Workload) -> HandOff:
     files = {
-        f"{stem}.json": json_bytes([*map(label_studio_task, jobs)])
+        f"{stem}.json": json_bytes([label_studio_task(job, work) for job in jobs])
         for stem, jobs in work.jobs.items()
     }
     settings = (
@@ -69,13 +72,29 @@ def _for_label_studio(work: Workload) -> HandOff:
     return HandOff(files | {_CONFIG: label_studio_config(work).encode()}, settings)
 
 
-def label_studio_task(job: Job) -> dict[str, Any]:
-    return {"data": {**job.texts, round_trip_fields.NOTE: job.note} | job.fields}
+def label_studio_task(job: Job, work: Workload) -> dict[str, Any]:
+    """Earlier marks go as predictions, which an annotation can be started from."""
+    task: dict[str, Any] = {"data": {**job.texts, round_trip_fields.NOTE: job.note} | job.fields}
+    region = {"from_name": work.question, "to_name": _text_tag(work), "type": "labels"}
+    for number, spans in enumerate(job.earlier, 1):
+        [text] = job.texts.values()
+        result = [
+            region
+            | {"value": {"start": start, "end": end, "text": text[start:end], "labels": [name]}}
+            for start, end, own in spans
+            for name in [own.translate(round_trip_fields.TO_PICTURES)]
+        ]
+        version = f"{round_trip_fields.PREFIX}answer_{number}"
+        task.setdefault("predictions", []).append({"model_version": version, "result": result})
+    return task
+
+
+def _text_tag(work: Workload) -> str:
+    return "text" if work.question != "text" else "item"  # names in a config must differ
 
 
 def label_studio_config(work: Workload) -> str:
-    view = Element("View")
-    shown = "text" if work.question != "text" else "item"  # names in a config must differ
+    view, shown = Element("View"), _text_tag(work)
     SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
     for number, (name, key) in enumerate(work.text_keys.items()):
         if len(work.text_keys) > 1:
@@ -92,13 +111,17 @@ _CLASSES = "classes.txt"
 def _for_prodigy(work: Workload) -> HandOff:
     files: dict[str, bytes] = {}
     shown: dict[str, Any] = {}
+    names = "".join(f"{name}\n" for name in work.classes).encode()
     is_binary = set(work.classes) <= {"accept", "reject"} and not work.is_multi_label
-    if is_binary:  # its question is its label
+    if work.is_spans:
+        command = f"spans.manual DATASET blank:xx FILE --label {_CLASSES}"
+        files[_CLASSES] = names
+    elif is_binary:  # its question is its label
         command = f"textcat.manual DATASET FILE --label {shlex.quote(work.question)}"
     elif all(name == text and name.isprintable() for name, text in work.classes.items()):
         command = f"textcat.manual DATASET FILE --label {_CLASSES}"
         command += "" if work.is_multi_label else " --exclusive"
-        files[_CLASSES] = "".join(f"{name}\n" for name in work.classes).encode()
+        files[_CLASSES] = names
     else:  # textcat.manual would show the ids, so each task brings its own options
         command = "mark DATASET FILE --view-id choice"
         shown["options"] = [{"id": name, "text": text} for name, text in work.classes.items()]
@@ -116,6 +139,11 @@ def _for_prodigy(work: Workload) -> HandOff:
     ]
     if work.is_multi_label:
         settings.append("Where no class applies, accept the task with nothing ticked.")
+    if work.is_spans:
+        settings.append(
+            "Put your language's code in place of xx, and add --highlight-chars to mark parts of "
+            "words. Where there is nothing to mark, accept the task as it is."
+        )
     if any(
         len({tuple(job.texts.values()) for job in jobs}) < len(jobs) for jobs in work.jobs.values()
     ):
@@ -128,18 +156,52 @@ def _for_prodigy(work: Workload) -> HandOff:
 
 def _task(job: Job, work: Workload) -> dict[str, Any]:
     """Prodigy shows `text` and `meta` to the annotator, and returns every other key untouched."""
+    return _flat(job, work) | {"meta": {"note": job.note} if job.note else {}}
+
+
+def _flat(job: Job, work: Workload) -> dict[str, Any]:
     whole = readable(pack({name: job.texts[key] for name, key in work.text_keys.items()}))
-    return {"text": whole, "meta": {"note": job.note} if job.note else {}} | job.texts | job.fields
+    return {"text": whole} | job.texts | job.fields
+
+
+_LABELS = "doccano-labels.json"
+
+
+def _for_doccano(work: Workload) -> HandOff:
+    """Earlier marks go in the note, as imported ones would come back as someone's own."""
+    files = {
+        f"{stem}.jsonl": b"".join(
+            json_bytes({round_trip_fields.NOTE: job.note, **_flat(job, work), "label": []}, None)
+            for job in jobs
+        )
+        for stem, jobs in work.jobs.items()
+    }
+    names = dict.fromkeys([*work.choices, *[NONE_APPLIES] * work.is_spans])
+    files[_LABELS] = json_bytes([{"text": name, round_trip_fields.CLASS: name} for name in names])
+    settings = [
+        f"Create a new {'Sequence Labeling' if work.is_spans else 'Text Classification'} project "
+        f"for each person. Import {_LABELS} under Labels, and that person's file, as JSONL, under "
+        "Dataset.",
+        "When the work is done, export each project as JSONL.",
+    ]
+    if work.is_spans:
+        settings.append(
+            f'Where there is nothing to mark, mark any word as "{NONE_APPLIES}". doccano exports '
+            "an unmarked item like an unseen one, so it would stay outstanding."
+        )
+    return HandOff(files, tuple(settings))
 
 
 _WRITERS: Mapping[str, Callable[[Workload], HandOff]] = {
     "label-studio": _for_label_studio,
     "prodigy": _for_prodigy,
     "argilla": _for_argilla,
+    "doccano": _for_doccano,
 }
 TOOLS = tuple(_WRITERS)
-# The names that the text's field may have. Label Studio's $variable ends at any other character.
-_TEXT_KEYS = {"label-studio": r"[A-Za-z0-9_]+", "prodigy": "text", "argilla": r"[\w-]+"}
+# The names that the text's field may have, in the tools that do not insist on "text".
+# Label Studio's $variable ends at any other character.
+_TEXT_KEYS = {"label-studio": r"[A-Za-z0-9_]+", "argilla": r"[\w-]+"}
 
 _READ_BACK = (
     "The exports can have any names, since each item carries its id, step and person in fields "
@@ -165,16 +227,16 @@ def workload(
     question, names = own.get("label", "label"), list(texts_by_name(batch["text"].fillna("")))
     text_keys = _text_keys(tool, names, own.get("text", ""), question)
     shown = {name: reading.class_texts.get(name, name) for name in classes}
-    return Workload(jobs_by_person(batch, text_keys), shown, text_keys, question, kind)
+    return Workload(jobs_by_person(batch, text_keys, kind), shown, text_keys, question, kind)
 
 
 def _text_keys(tool: str, names: Sequence[str], pilots_key: str, question: str) -> dict[str, str]:
     """Each text's field. That is its own name, where the tool allows it."""
     if len(names) == 1:
-        return {TEXT: pilots_key if re.fullmatch(_TEXT_KEYS[tool], pilots_key) else TEXT}
+        return {TEXT: pilots_key if re.fullmatch(_TEXT_KEYS.get(tool, TEXT), pilots_key) else TEXT}
     return {
         name: name
-        if tool != "prodigy" and re.fullmatch(_TEXT_KEYS[tool], name) and name != question
+        if tool in _TEXT_KEYS and re.fullmatch(_TEXT_KEYS[tool], name) and name != question
         else f"{round_trip_fields.PREFIX}text_{number}"
         for number, name in enumerate(names, 1)
     }

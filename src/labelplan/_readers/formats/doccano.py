@@ -64,7 +64,8 @@ def _export(document: Document, person: str, options: ReadOptions) -> Export:
             else f"{document.name} may hold labels that came with the import. They are read as "
             "one annotator's; if they are gold, add --adjudicator admin."
         )
-    return _with_empty_answers(export) if options.is_spans else export
+    # A batch offers the type "none", so what it gets back unmarked is not guessed at and paid for.
+    return _with_empty_answers(export) if options.is_spans and not export.returned else export
 
 
 def _responses(row: Record, keys: Sequence[str], person: str) -> list[Response]:

@@ -236,6 +236,8 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
     asked = {name for entry in export.entries for one in entry.predictions for name in one.answers}
     question = question or (asked.pop() if len(asked) == 1 else ANY_QUESTION)
     for item, entry in zip(ids, export.entries, strict=True):
+        if export.is_spans and entry.sent(round_trip_fields.STEP) == "adjudicate":
+            continue  # these are the people's marks that were sent to start from
         for one in entry.predictions:
             value = one.answers.get(question, one.answers.get(ANY_QUESTION))
             choices = []

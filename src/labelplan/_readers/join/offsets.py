@@ -40,6 +40,20 @@ def placed(
     return found
 
 
+def placed_alone(cell: str, shown: str, kept: str, item: str, person: str) -> list[Span]:
+    """One answer that was given on the text `shown`, as it lies in the item's own."""
+    placer = _Placer("", {item: shown or kept}, {item: kept}, Notes())
+    spans = placer._place(item, person, cell, _marks_of(cell), marks.UTF_16)
+    for problem in placer._amiss[_MISQUOTED]:  # alone, a slip cannot be told from another text
+        raise MisfitError(f"{problem} Mark it again.")
+    return spans
+
+
+def _marks_of(cell: str) -> list[Mark] | None:
+    found = marks.marks_in(structured(cell.strip()))
+    return [] if found is None and means_none(cell) else found
+
+
 def _texts(part: ParsedFile) -> dict[str, str]:
     texts: dict[str, str] = {}
     for item, text in zip(part.items["item"], part.items["text"], strict=True):
@@ -72,9 +86,7 @@ class _Placer:
         self._amiss: defaultdict[str, list[str]] = defaultdict(list)  # what -> where, each time
 
     def place_all(self, answers: pd.DataFrame) -> list[list[Span] | None]:
-        cells = answers["label"].unique()
-        given = {cell: marks.marks_in(structured(cell.strip())) for cell in cells}
-        given |= {cell: [] for cell in cells if given[cell] is None and means_none(cell)}
+        given = {cell: _marks_of(cell) for cell in answers["label"].unique()}
         rows = [*zip(answers["item"], answers["annotator"], answers["label"], strict=True)]
         every = [(mark, item) for item, _, cell in rows for mark in given[cell] or ()]
         unit = marks.unit_by_words(
@@ -90,7 +102,7 @@ class _Placer:
         for item, person, cell in rows:
             try:
                 found.append(self._place(item, person, cell, given[cell], unit))
-            except _MisfitError as error:
+            except MisfitError as error:
                 if not person.startswith(MODEL_PREFIX):
                     raise InputError(f"{self._source}: {error}") from None
                 found.append(None)
@@ -105,7 +117,7 @@ class _Placer:
         whose = f'the answer of "{person}"' if person else "the gold"
         where, text = f'{whose} for the item "{item}"', self._shown.get(item, "")
         if given is None:
-            raise _MisfitError(
+            raise MisfitError(
                 f'{where} is "{cell[:60]}", which is not a list of spans. Write it as in '
                 '[[0, 4, "PERSON"]], or as [] for nothing to mark, or name it with --missing.'
             )
@@ -121,7 +133,7 @@ class _Placer:
         unit, spans = marks.unit_by_quotes(given, text, usual), []
         for mark in given:
             if (span := marks.located(mark, text, unit)) is None:
-                raise _MisfitError(
+                raise MisfitError(
                     f"{where} has a span from {mark.start} to {mark.end}, which does not lie in "
                     f"its text of {len(text):,} characters, or splits an emoji. Give the text "
                     "exactly as it was marked, or correct the offsets."
@@ -138,7 +150,7 @@ class _Placer:
                     f'{where} quotes "{mark.quote[:60]}" where the text has "{held[:60]}".'
                 )
         if not marks.differ_only_in_spaces(text, self._kept[item]):
-            raise _MisfitError(
+            raise MisfitError(
                 f"{where} is on another text than an earlier file gives it, so the offsets cannot "
                 "be compared. Make the texts the same, or give each its own id."
             )
@@ -161,5 +173,5 @@ class _Placer:
         self._notes.warnings.append(f"{self._source}: {warning}")
 
 
-class _MisfitError(Exception):
+class MisfitError(InputError):
     """One answer cannot be placed."""
