@@ -233,19 +233,20 @@ EXPORTS = {"label-studio": label_studio, "prodigy": prodigy, "doccano": doccano}
 @pytest.mark.parametrize("tool", EXPORTS)
 def test_files_make_the_trip(tool):
     item = dispute(to=tool)
-    assert not project().queries and project().spent == 0.2  # so no import file is read back
+    found = project()
+    assert not found.queries and found.spent == 0.2  # so no import file is read back
     Path("p/rounds/1/given.csv").unlink()
     [own], [judges] = (Path("p/rounds").glob(f"*/{who}.json*") for who in (A, JUDGE))
     assert "firm" not in own.read_text() and r"place \"Port Town\" at 26" in judges.read_text()
     answers = [[FIRM, PORT], [HAIFA], []]
     for path, given in (own, answers), (judges, [[PORT]]):
         path.with_stem("export").write_text(EXPORTS[tool](path.read_text(), given))
-    items = [row.item for row in project().rounds[0].rows if row.annotator == A]
+    items = [row.item for row in found.rounds[0].rows if row.annotator == A]
     assert marks() == {(item, B): []} | {
         (i, A): own for i, own in zip(items, answers, strict=False)
     }
-    assert gold(item) == [PORT] and not project().queries
-    assert (project().spent, len(project().out)) == (0.65, 36)
+    found = project()
+    assert gold(item) == [PORT] and (found.spent, len(found.out), found.queries) == (0.65, 36, ())
 
 
 def test_an_unmarked_item_from_doccano_is_not_paid_for():
@@ -286,11 +287,13 @@ def test_a_project_that_could_not_be_marked_is_refused(options, message):
 
 
 def test_a_pilot_of_spans_gives_the_kind_and_the_types():
-    pilot = ITEMS[:3].assign(annotator=A, label=[json.dumps(one) for one in ([FIRM], [PORT], [])])
-    start(items=ITEMS, pilot=pilot, classes=None, **UNPLANNED)
+    items = ITEMS.assign(text="=" + ITEMS["text"].str[1:])  # which a CSV file escapes
+    pilot = items[:3].assign(annotator=A, label=[json.dumps(one) for one in ([FIRM], [PORT], [])])
+    start(items=items, pilot=pilot, classes=None, **UNPLANNED)
     settings = read_settings(Path("p"))
     assert (settings["kind"], settings["classes"]) == ("spans", ("firm", "place"))
     assert marks() == {("i0", A): [FIRM], ("i1", A): [PORT], ("i2", A): []}
+    assert [*project().everything.items["text"]] == [*items["text"]]
 
 
 def test_changes_of_mind_act_on_types():

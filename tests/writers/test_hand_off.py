@@ -68,6 +68,12 @@ def prodigy(content, label):
     return "\n".join(json.dumps(line | added | {"_input_hash": -id}) for id, line in lines)
 
 
+def doccano(content, label):
+    lines = enumerate(map(json.loads, content.splitlines()), 1)
+    added = {"label": [label], "Comments": []}
+    return "\n".join(json.dumps({"id": id} | line | added) for id, line in lines)
+
+
 def argilla_nested(content, label):
     added = {"responses": {"label": [{"value": label, "user_id": "u"}]}, "suggestions": {}}
     return json.dumps([record | added for record in json.loads(content)])
@@ -86,6 +92,7 @@ EXPORTS = [
     ("label-studio", label_studio_json),
     ("label-studio", label_studio_csv),
     ("prodigy", prodigy),
+    ("doccano", doccano),
     ("argilla", argilla_nested),
     ("argilla", argilla_flat),
 ]
@@ -152,6 +159,7 @@ def test_file_names_are_safe_and_distinct(tool):
     people = ["Ann", "ann", "../ann", "CON", "a/b", "a:b", "李", "..", "x" * 400, "result"]
     batch = pd.concat([BATCH[:1].assign(annotator=person) for person in people])
     names = [name for name in hand_off(tool, batch, CLASSES, PLAIN).files if ".json" in name]
+    names = [name for name in names if name != "doccano-labels.json"]
     assert [Path(name).stem for name in names] == [
         *("Ann", "ann-2", "ann-3", "CON-2", "a-b", "a-b-2", "李", "annotator", "x" * 50, "result-2")
     ]

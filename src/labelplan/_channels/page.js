@@ -126,8 +126,8 @@ function selector(shown, text) {
   const placeOf = (point, isEnd) => {
     const nodes = document.createTreeWalker(shown, NodeFilter.SHOW_TEXT);
     while (nodes.nextNode()) {
-      const own = [...nodes.currentNode.data];
-      if (point < own.length + isEnd) return [nodes.currentNode, own.slice(0, point).join("").length];
+      const [node, own] = [nodes.currentNode, [...nodes.currentNode.data]];
+      if (point < own.length + isEnd) return [node, own.slice(0, point).join("").length];
       point -= own.length;
     }
   };
@@ -177,7 +177,8 @@ function selector(shown, text) {
     head = Math.max(0, Math.min(next, steps.length - 1));
     anchor = event.shiftKey ? (anchor ?? head) : head;
     draw();
-    const [box, view] = [selection.getRangeAt(0), $("main")].map((one) => one.getBoundingClientRect());
+    const box = selection.getRangeAt(0).getBoundingClientRect();
+    const view = $("main").getBoundingClientRect();
     const y = anchor <= head ? box.bottom : box.top;
     $("main").scrollBy(0, Math.max(y + 48 - view.bottom, 0) + Math.min(y - 48 - view.top, 0));
   };
@@ -202,13 +203,9 @@ function markSpans({ row, texts: [shown], submit }) {
     cursor.draw();
   };
   const remove = (span) => change(spans.filter((one) => one !== span));
-  const finish = (values) => {
-    sessionStorage.removeItem(draft);
-    submit(values);
-  };
   const selected = () => (cursor.read(), cursor.range() ?? []);
   const mark = ({ value: type }) => {
-    if (work.missing.includes(type)) return finish([[0, letters.length, type]]);
+    if (work.missing.includes(type)) return submit([[0, letters.length, type]]);
     const [from, to] = selected();
     const others = spans.filter(([start, end]) => start !== from || end !== to);
     change(to ? [...others, [from, to, type]] : spans);
@@ -224,8 +221,8 @@ function markSpans({ row, texts: [shown], submit }) {
     cursor.divide();
     change(spans);
   };
-  const save = button("Save", "Enter", () => finish(spans), { className: "main" });
-  const nothing = button("Nothing to mark", "n", () => finish([]));
+  const save = button("Save", "Enter", () => submit(spans), { className: "main" });
+  const nothing = button("Nothing to mark", "n", () => submit([]));
   const how = "Select with the mouse, or with the arrow keys and Shift. Then choose a type.";
   $("item").append(element("p", { className: "hint" }, how));
   let copied = -1;
@@ -237,14 +234,12 @@ function markSpans({ row, texts: [shown], submit }) {
   });
   const kept = JSON.parse(sessionStorage.getItem(draft)) ?? row.values ?? [];
   change(kept.filter(([, , type]) => !work.missing.includes(type)));
-  return [
-    ...classButtons(mark),
+  $("tools").prepend(
     button("Remove", "Backspace", unmark),
     button("By letter", ".", refine, { ariaPressed: byLetter }),
     button("Start from an answer", ",", () => copy(copied + 1), { hidden: !row.earlier.length }),
-    nothing,
-    save,
-  ];
+  );
+  return [...classButtons(mark), nothing, save];
 }
 
 // By a Form's `widget`. Each takes the row, its texts' elements, and `submit`, whose values go to
@@ -351,6 +346,7 @@ function apply({ row: id, action, values, comment }) {
   const row = work.rows.find((one) => one.row === id);
   if (!row) return;
   done = done.filter((one) => one !== row);
+  if (!action) sessionStorage.removeItem(place() + id); // its draft
   if (action === "undo") row.state = "open";
   else done.push(Object.assign(row, { state: action || "answer", values, comment }));
 }

@@ -147,7 +147,7 @@ class AnswerReader:
             return
         given: dict[Giver, Answer] = {}
         for row in rows[answered & (rows["item"] != "")].itertuples():
-            answer = self._placed(_answer(file, row), row.text)
+            answer = self._placed(_answer(file, row), str(row.text))
             given[answer.giver] = self._one_of(given.get(answer.giver, answer), answer)
         number = self._round_of(number, rows)
         self.answers += [(number, answer) for answer in given.values()]
