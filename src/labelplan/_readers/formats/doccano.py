@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from labelplan._readers import column_names
+from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text
 from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import Entry, Export, Response
@@ -64,8 +64,9 @@ def _export(document: Document, person: str, options: ReadOptions) -> Export:
             else f"{document.name} may hold labels that came with the import. They are read as "
             "one annotator's; if they are gold, add --adjudicator admin."
         )
-    # A batch offers the type "none", so what it gets back unmarked is not guessed at and paid for.
-    return _with_empty_answers(export) if options.is_spans and not export.returned else export
+    # --to doccano offers the type "none", so an unmarked item need not be guessed at and paid for.
+    had_none = round_trip_fields.NOTE in document.keys
+    return _with_empty_answers(export) if options.is_spans and not had_none else export
 
 
 def _responses(row: Record, keys: Sequence[str], person: str) -> list[Response]:
