@@ -24,7 +24,6 @@ TEXT = " 😀 Acme  Mills\r\nopened in Port Town, ובחיפה <b>too</b>"
 ITEMS = pd.DataFrame({"item": [f"i{n}" for n in range(20)]})
 ITEMS["text"] = [f"{TEXT} {n}" for n in range(20)]
 ALTERNATIVES = "`labelplan label`, or give --to label-studio, doccano or prodigy"
-UNPLANNED = {"metric": "accuracy"}  # nothing here is scored
 
 
 def span(words, name, text=TEXT):
@@ -37,7 +36,7 @@ FIRM, PORT, HAIFA = span("Acme  Mills", "firm"), span("Port Town", "place"), spa
 def begin(folder="p", **options):
     """Returns the items of annotator-a, in their order."""
     usual = {"items": ITEMS, "kind": "spans", "classes": "firm,place", "assign": [A]}
-    start(folder, **usual | UNPLANNED | options)
+    start(folder, **usual | options)
     return [row.item for row in read_record(Path(folder)).rounds[0].rows if row.annotator == A]
 
 
@@ -136,6 +135,21 @@ def test_texts_are_marked_by_mouse_and_by_keyboard(serve, tab):
     status = labelplan.status("p")
     assert (status.spent, status.committed, status.outstanding) == (0.5, 1.5, 15)
     assert not status.queries and not status.basis.warnings
+    labelplan.merge("p")
+    train = pd.read_json("p/train.jsonl", lines=True, dtype=False).set_index("item")
+    assert [[[*one.values()] for one in train["label"][item]] for item in items[:4]] == meant
+    assert "Acme B-firm\nMills I-firm\n" in Path("p/train.conll").read_text(encoding="utf-8")
+
+
+def test_a_project_of_spans_goes_on_after_its_pilot():
+    items = pd.DataFrame({"item": [f"i{n}" for n in range(60)], "text": TEXT})
+    items["text"] += items["item"]
+    pilot = items[:25].assign(annotator=A, label=json.dumps([FIRM]))
+    start(items=items, pilot=pilot, classes=None, budget=2, to="prodigy")
+    assert labelplan.status("p").score is None
+    batch = labelplan.next("p")
+    assert (batch.strategy, batch.new_items, batch.cost) == ("single", 20, 2)
+    assert "no forecast" in read_record(Path("p")).rounds[-1].reasons[0]
 
 
 def test_arrows_follow_a_text_that_runs_right_to_left(serve, tab):
@@ -289,7 +303,7 @@ def test_a_project_that_could_not_be_marked_is_refused(options, message):
 def test_a_pilot_of_spans_gives_the_kind_and_the_types():
     items = ITEMS.assign(text="=" + ITEMS["text"].str[1:])  # which a CSV file escapes
     pilot = items[:3].assign(annotator=A, label=[json.dumps(one) for one in ([FIRM], [PORT], [])])
-    start(items=items, pilot=pilot, classes=None, **UNPLANNED)
+    start(items=items, pilot=pilot, classes=None)
     settings = read_settings(Path("p"))
     assert (settings["kind"], settings["classes"]) == ("spans", ("firm", "place"))
     assert marks() == {("i0", A): [FIRM], ("i1", A): [PORT], ("i2", A): []}

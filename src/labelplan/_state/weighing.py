@@ -108,7 +108,7 @@ def _weigh(state: State) -> Weighing:
 def _drift(state: State, chances: Floats) -> Floats:
     """How many times commoner each class is among people's labels than is believed of their items.
 
-    Without gold, a noisy crowd's habits cannot be told from the classes' shares, and the fit drifts.
+    Without gold, a noisy crowd's habits look like the classes' shares, and the fit drifts.
     """
     labels = state.labels.where(~state.labels.selected)
     if np.count_nonzero(state.verdicts != NO_LABEL) >= MIN_LABELLED:
