@@ -55,3 +55,11 @@ def measured_run(*arguments, source=None):
 def save_figure(figure, name):
     FIGURES.mkdir(parents=True, exist_ok=True)
     figure.savefig(FIGURES / f"{name}.png", dpi=110)
+
+
+def plain_features(corpus):
+    """The default without the embeddings extra, so that a figure does not depend on having it."""
+    from labelplan._features import choose_features
+    from labelplan._readers import read
+
+    return choose_features("auto", read(DATA / corpus))

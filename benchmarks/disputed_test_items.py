@@ -1,7 +1,7 @@
 """The study's open question: what should be done with disagreements in the test set?"""
 
 import numpy as np
-from common import DATA, points, print_table, save_figure
+from common import DATA, plain_features, points, print_table, save_figure
 from matplotlib.figure import Figure
 
 import labelplan
@@ -13,6 +13,7 @@ WAYS = {"adjudicate": "#D55E00", "discard": "#009E73", "single": "#0072B2"}
 def outcome(name, way):
     """The winner, and single's score."""
     options = {"strategies": "single,adjudicate,discard", "budgets": [0], "trials": 20}
+    options["features"] = plain_features(name)
     found = labelplan.replay(DATA / name, test_labels=way, **options).strategies
     scores = {strategy: own.score_at_full_budget for strategy, own in found.items()}
     return max(scores, key=scores.get), scores["single"]

@@ -15,7 +15,9 @@ def discard_lead(share, bias, opposed):
     """Discard less single at equal cost, in points. One annotator gives all single labels."""
     hard = {"simulate_hard": share, "simulate_bias": bias, "simulate_opposed": opposed}
     options = {"simulate": 1, "keep_order": True, "budgets": [0], **(hard if share else {})}
-    found = labelplan.replay(DATA / "sentence_polarity", strategies="single,discard", **options)
+    found = labelplan.replay(
+        DATA / "sentence_polarity", features="tfidf", strategies="single,discard", **options
+    )
     return -100 * found.comparisons["discard"].gap_at_full_budget.value
 
 

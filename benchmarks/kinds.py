@@ -44,7 +44,10 @@ class Replay(cases._Replay):
 
 
 def build_cases(name, options):
-    job = job_of(DATA / name, {**options, "adjudicator_accuracy": 1, "max_items": MAX_ITEMS})
+    job = job_of(
+        DATA / name,
+        {"features": "tfidf", **options, "adjudicator_accuracy": 1, "max_items": MAX_ITEMS},
+    )
     whole = prepare(job.pilot, job.settings)
     (data,), rng = whole.tasks, np.random.default_rng(zlib.crc32(name.encode()))
     replay = Replay(whole, whole.pilot, data, PILOT_ITEMS)

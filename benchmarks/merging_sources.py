@@ -28,7 +28,8 @@ def accuracies(table, mix, seed):
     gold = table.drop_duplicates("item").set_index("item")["gold"]
     hidden, labels = gold[PILOT_ITEMS:], pd.concat(parts)
     merged = labelplan.merge(
-        labels.assign(gold=labels["gold"].mask(labels["item"].isin(hidden.index), ""))
+        labels.assign(gold=labels["gold"].mask(labels["item"].isin(hidden.index), "")),
+        features="tfidf",
     )
     tallies = [own.groupby(["item", "label"], sort=False).size() for own in parts]
     found = [own.groupby("item").idxmax().str[1] for own in tallies]

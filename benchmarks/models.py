@@ -57,7 +57,8 @@ def pilot_of(corpus: truth.Corpus, split: int) -> pd.DataFrame:
 
 
 def plan(pilot: pd.DataFrame, **options) -> labelplan.Plan:
-    return labelplan.plan(pilot, annotators=["a", "b"], **QUESTION | options)
+    words = {} if "learner" in options else {"features": "tfidf"}
+    return labelplan.plan(pilot, annotators=["a", "b"], **QUESTION | words | options)
 
 
 def counted_plan(pilot: pd.DataFrame, **options) -> tuple[labelplan.Plan, int, float]:

@@ -74,6 +74,7 @@ def with_labelplan(world, own, total, seed, most_rounds=100):
     table = world.items[["item", "text"]]
     files = [table.loc[own.pilot].assign(annotator="first", label=own.answers)]
     options = {"pick": "uncertain", "metric": f"f1:{world.positive}", "strategy": "single"}
+    options["features"] = "tfidf"
     options |= {"pool": table.loc[own.pool], "label_price": 1, "seed": seed, "trials": 2, "jobs": 1}
     row_of, rows = pd.Series(table.index, table["item"]), own.pilot
     while len(rows) < total and len(files) <= most_rounds:
@@ -123,7 +124,9 @@ def estimates(seeds):
             own = split(world, seed)
             y = (own.answers == positive).to_numpy(int)
             rows, files = with_labelplan(world, own, total, seed, most_rounds=3)
-            plan = labelplan.plan(files, budget=1, metric=f"f1:{positive}", seed=seed, jobs=1)
+            plan = labelplan.plan(
+                files, budget=1, metric=f"f1:{positive}", seed=seed, jobs=1, features="tfidf"
+            )
             picked = np.concatenate([batch["picked"] != "random" for batch in files[1:]])
             stops = np.array([len(rows)])
             schedule = TrainingSchedule(rows, y[rows], stops, rows[PILOT_ITEMS:][picked])

@@ -36,7 +36,7 @@ def rows(folder):
         run = measured_run("-c", VECTORISE, folder / "pool.csv", longest)
         yield f"`TfidfVectorizer` alone: {name}", f"{float(run.output):.1f}", f"{run.peak_gb:.2f}"
     options = ["--pool", folder / "pool.csv", "--budget", 200, "--out", folder / "round"]
-    options += ["--pick", "uncertain", "--metric", "f1:spam"]
+    options += ["--pick", "uncertain", "--metric", "f1:spam", "--features", "tfidf"]
     run = measured_run("-m", "labelplan", "next", folder / "pilot.csv", *options)
     yield "`next --pick uncertain`, the whole command", f"{run.cpu:.1f}", f"{run.peak_gb:.2f}"
 

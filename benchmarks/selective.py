@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.svm import LinearSVC
 
 import labelplan
-from labelplan._features import build_features
+from labelplan._features import build_features, choose_features
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings
@@ -44,7 +44,13 @@ def errors_found(name, draw):
         numbers = {f"f{n}": column for n, column in enumerate(pilot.numbers[items["row"]].T)}
         table = table.drop(columns="text").assign(**numbers)
     ours = labelplan.next(
-        table, budget=count, label_price=1, adjudication_price=0, strategy="selective", pool=0
+        table,
+        budget=count,
+        label_price=1,
+        adjudication_price=0,
+        strategy="selective",
+        pool=0,
+        features=choose_features("auto", pilot),
     )
     x = build_features("auto", pilot, [items["row"].to_numpy()])[0]
     codes = np.unique(items["label"], return_inverse=True)[1]
@@ -95,7 +101,11 @@ def at_equal_cost(name):
     full = 0.9 * np.count_nonzero(data.n_labels) * labelplan.Prices().label_price
     for pool, budget in ("items to spare", 0.6 * full), ("the pool runs out", 1.5 * full):
         found = labelplan.replay(
-            DATA / name, strategies="single,adjudicate,selective", budgets=[budget], trials=TRIALS
+            DATA / name,
+            strategies="single,adjudicate,selective",
+            budgets=[budget],
+            trials=TRIALS,
+            features=experiment.features,
         )
         theirs = Parallel(-1)(delayed(active_lab)(x, data, n, budget) for n in range(TRIALS))
         scores = [own.curve[0].score for own in found.strategies.values()]

@@ -25,7 +25,7 @@ from labelplan._forecast.posterior import fit_posterior
 from labelplan._forecast.priors import SOURCE_PRIORS
 from labelplan._forecast.request import PlanRequest, make_goal
 from labelplan._jobs.assembly import job_of
-from labelplan._learners import Svm
+from labelplan._learners import Svm, TrainingSchedule
 from labelplan._replay.buying import buy
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Workers
@@ -87,20 +87,16 @@ def true_scores(trial, size, strategy, allocation):
     place[trial.train[:size]] = np.arange(size)
     real = trial.data.by_source.state.answers
     known = real._replace(item=place[real.item]).where(place[real.item] != NO_LABEL)
-    labels = np.full(len(trial.train), NO_LABEL)
+    labels, weights = np.full(len(trial.train), NO_LABEL), np.ones(len(trial.train))
     if allocation.items:
         ledger = buy(strategy, bought.hidden, allocation.setting, in_rounds=False, known=known)
         labels[: len(bought.train)] = ledger.final_labels(len(bought.train))
+        weights[ledger.item] = ledger.weight
     labels[:size] = trial.merged[:size]
     has, pool = labels != NO_LABEL, trial.train[size:]
-    margins = Svm().margins(
-        trial.data.svm_inputs,
-        trial.train[has],
-        labels[has],
-        np.append(trial.test, pool),
-        trial.data.task.classes,
-    )
-    on_test, on_pool = np.split(margins.argmax(axis=1), [len(trial.test)])
+    schedule = TrainingSchedule(trial.train, labels, np.array([len(labels)]), weights=weights)
+    found = Svm().predict(trial.data.svm_inputs, [schedule], np.append(trial.test, pool))
+    on_test, on_pool = np.split(found.classes[0, 0], [len(trial.test)])
     delivered = np.where(has[size:], labels[size:], on_pool)
     return trial.data.credit[trial.test, on_test].mean(), trial.data.credit[pool, delivered].mean()
 

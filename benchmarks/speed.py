@@ -28,6 +28,7 @@ from labelplan._replay.settings import Settings
 from labelplan._replay.study import Grid
 from labelplan._replay.trial import draw_trial
 
+WORDS = "--features", "tfidf"  # whether or not the embeddings extra is installed
 STUDY = ("single", "adjudicate", "discard")
 PARTS = ("commands", "against", "sitent", "training")
 REPEATS = 5
@@ -99,7 +100,7 @@ def first_plan(folder):
     items, labels = (pd.read_csv(DATA / "parlasent_en" / f) for f in ("items.csv", "labels.csv"))
     small = labels.merge(items[["item", "text", "gold"]].sample(500, random_state=0))
     small.to_csv(Path(folder) / "pilot.csv", index=False)
-    return "-m", "labelplan", "plan", Path(folder) / "pilot.csv", "--budget", 200
+    return "-m", "labelplan", "plan", Path(folder) / "pilot.csv", "--budget", 200, *WORDS
 
 
 def time_against(against):
@@ -135,12 +136,20 @@ def time_commands(quick):
         add("`plan` on 500 items", *first_plan(folder))
         table, path = load("media_bias", every_source=True), Path(folder) / "sources.csv"
         table[table["item"].isin(table["item"].unique()[:300])].to_csv(path, index=False)
-        asking = *command, "plan", path, "--budget", 200, "--pool", 5000
+        asking = *command, "plan", path, "--budget", 200, "--pool", 5000, *WORDS
         add("`plan` on 300 items of `media_bias`, with a pool", *asking)
         prices = ["--source=crowd=0.04", "--source=expert=0.5"]
         prices += [f"--llm={model}=0.001" for model in models_of(table)]
         add("the same with its five sources", *asking, *prices)
-    add("`replay` on a tenth of `sitent`", *command, "replay", DATA / "sitent", "--max-items", 3850)
+    add(
+        "`replay` on a tenth of `sitent`",
+        *command,
+        "replay",
+        DATA / "sitent",
+        "--max-items",
+        3850,
+        *WORDS,
+    )
     study = f"--simulate 0.93 --features tfidf --step 1 --strategies {','.join(STUDY)}".split()
     ours = add("the study on `semcor_verbs`", *command, "replay", DATA / "semcor_verbs", *study)
     if not quick:
@@ -154,6 +163,7 @@ def time_commands(quick):
 def time_sitent(against, trials):
     """A default replay, and the same from another checkout if one is given."""
     command = ["-m", "labelplan", "replay", DATA / "sitent", *(["--trials", trials] * bool(trials))]
+    command += WORDS
     sources = {"`replay` on `sitent`": None}
     if against:
         sources["the same from the other checkout"] = str(against.resolve() / "src")

@@ -32,7 +32,9 @@ def rows():
         if name != "parlasent_bcs":  # the default encoder reads English
             yield row(name, features="embeddings", **options)
     yield row("music_genre")
-    name, *cells = row("sentence_polarity", item_price=5 * labelplan.Prices().label_price)
+    name, *cells = row(
+        "sentence_polarity", features="tfidf", item_price=5 * labelplan.Prices().label_price
+    )
     yield f"{name}, an item costs 5 labels", *cells
 
 

@@ -153,6 +153,8 @@ def test_the_cheapest_close_plan_is_half_a_point_behind():
 
 def test_the_cheapest_close_plan_may_be_another_strategys():
     forecast = priced(evidence_of(lead=0.004, features="dense"), from_scratch=True, pool=2000.0)
+    assert forecast.rank(9000).winner is SINGLE  # the lead is only a tie
+    forecast = replace(forecast, favours_simple=False)
     assert forecast.rank(9000).winner is ADJUDICATE
     assert cheapest_close(forecast, 9000, None).strategy == "single"
     assert [pool_is_limit(forecast, SINGLE, budget) for budget in (1500, 2000, 9000)] == [0, 0, 1]

@@ -7,6 +7,7 @@ import pytest
 from support import corpus, synthetic_table
 
 import labelplan
+from labelplan._forecast.ranking import OVER_ONE_LABEL
 
 STUDY = "single,adjudicate,discard"
 PERFECT = {"adjudicator_accuracy": 1}  # as in the study
@@ -57,9 +58,7 @@ def test_plans_stay_within_budget_and_pool(table, pool, from_scratch):
         assert own.cost <= 90
         assert pool is None or own.items <= pool
         assert 0 <= own.low <= own.score <= own.high <= 1
-    assert result.strategies[result.recommended].score == max(
-        s.score for s in result.strategies.values()
-    )
+    assert all(-own.behind.value <= OVER_ONE_LABEL for own in result.strategies.values())
     assert sum(line.cost for line in result.budget_lines) == pytest.approx(90)
 
 
@@ -154,6 +153,7 @@ def test_modelled_strategies_are_marked_and_less_sure(noisy):
     partial = plan(
         noisy[(noisy["annotator"] == "a0") | (noisy["item"] < "i0080")].drop(columns="gold"),
         budget=100,
+        pool=400,  # so that both reach as far past the pilot
         **PERFECT,
     )
     single, adjudicate = partial.strategies["single"], partial.strategies["adjudicate"]

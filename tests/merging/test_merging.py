@@ -105,7 +105,7 @@ def test_rows_keep_the_pilots_order_and_name_their_source(method):
     labels = [row for i, given in answers.items() for row in zip(i * 3, "abc", given, strict=False)]
     items = {"item": [*"543210"], "gold": ["", "z", "", "", "y", ""], "task": [*"tutttt"]}
     table = merge_labels(make_pilot(labels, items), MergeRequest(method=method)).table
-    assert list(table) == ["item", "label", "confidence", "source", "tie", "task"]
+    assert list(table) == ["item", "label", "confidence", "source", "tie", "task", "weight"]
     assert table[["item", "label", "source", "task"]].to_numpy().tolist() == [
         ["5", "x", "agreement", "t"],
         ["4", "z", "gold", "u"],
@@ -120,7 +120,7 @@ def test_rows_keep_the_pilots_order_and_name_their_source(method):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_pilot_without_labels_gives_an_empty_table(method):
     table = merge_labels(make_pilot([], {"item": ["1"]}), MergeRequest(method=method)).table
-    assert table.shape == (0, 5)
+    assert table.shape == (0, 6)
 
 
 def test_ties_follow_the_seed_and_favour_nobody():

@@ -37,7 +37,7 @@ from labelplan._strategies import Single, Strategy, takes_pick
 from labelplan._strategies.picks import RANDOM_SHARE, Likely, Random, Uncertain, round_size
 
 SURE_ENOUGH = 0.7  # the chance that the learner learns, from which it may guide a pick
-NO_HOPE = 0.3  # the same chance, below which even a rare class is not picked for
+NO_HOPE = 0.5  # the same chance, below which even a rare class is not picked for
 LIKELY_BETTER = 0.6  # the chance of beating random in one project, with all its luck
 TEST_PRECISION = 0.05  # where none is given
 

@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from labelplan._core.arrays import Floats
 from labelplan._core.intervals import mirrored_normals
@@ -36,6 +37,7 @@ from labelplan._forecast.labels import GUESS, LabelEvidence
 from labelplan._forecast.posterior import DRAWS
 from labelplan._forecast.priors import SourcePriors
 from labelplan._forecast.rates import settings_by_name
+from labelplan._forecast.signal import minority_items
 from labelplan._replay.intervals import overlap_factor
 from labelplan._strategies import Single, Strategy, key_on
 
@@ -76,6 +78,12 @@ class Placement:
             learnt = self._clean(checks)[0] - self._clean(0)[0]
             growth = self.priors.corrector_growth * learnt * (1 - allocation.setting)
             accuracy = accuracy + min(growth, MOST_MENDED * max(1 - accuracy[0], 0))
+        if strategy.trusted_model is not None:
+            # No error among n items still leaves a rate that is exponential, with a mean of 1 / n.
+            is_balanced = by_metric and self.evidence.balanced
+            n = max(minority_items(self.evidence) if is_balanced else self.labels.items, 1)
+            unseen = -log_ndtr(self._standard("unseen errors")) / n
+            accuracy = np.minimum(accuracy, 1 - unseen * (1 - allocation.setting))
         return _within_bounds(accuracy)
 
     def guess_scores(self, learner: Floats) -> Floats:
