@@ -56,7 +56,7 @@ def merging():
 
 
 def crfsuite(train, test):
-    """On the same features of the same tokens, with the penalties of its own tutorial."""
+    """On the same features of the same tokens, with small, untuned penalties."""
     trainer = pycrfsuite.Trainer(
         params={"c1": 0.1, "c2": 0.1, "max_iterations": 100}, verbose=False
     )

@@ -12,6 +12,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 import labelplan
 from labelplan._annotators import Said, fit_model
+from labelplan._core.sampling import measuring_items
+from labelplan._readers import read
 from labelplan._state import corrector
 from labelplan._state.corrector import Clue, correct
 
@@ -230,3 +232,28 @@ def test_doubtful_labels_do_not_all_go_to_the_larger_class():
     assert commoner.argmax(axis=1).mean() > kept.argmax(axis=1).mean() + 0.05
     sure = np.eye(2)[(second > 0.6).astype(int)] * 0.98 + 0.01
     assert (corrector.keeping_shares(sure, np.array([0.5, 2])).argmax(1) == sure.argmax(1)).all()
+
+
+def test_no_score_is_taken_against_a_merged_files_guesses(tmp_path):
+    answers = WORLD.labels_on_pool("llm:m")
+    checks = answers[:30].assign(annotator="expert:1", step="recheck")
+    path = tmp_path / "train.jsonl"
+    merged = labelplan.merge([WORLD.pilot, answers, checks], out=path).table
+    assert merged["picked"].value_counts().to_dict() == {
+        "guessed": 420,
+        "random": 150,
+        "checked": 30,
+    }
+    pilot = read(path)
+    assert set(pilot.items["item"][measuring_items(pilot)]) == set(WORLD.pilot["item"])
+
+
+def test_a_batchs_unnamed_checkers_are_trusted_no_more_than_their_crowd():
+    pilot = WORLD.pilot.query("annotator != 'expert:1'").drop(columns="gold")
+    checks = WORLD.labels_on_pool("crowd:w0")[:200].assign(step="recheck")
+    unnamed, named = (
+        labelplan.merge([pilot, WORLD.labels_on_pool("llm:m"), checks.assign(annotator=who)]).table
+        for who in ("anyone-1", "crowd:x")
+    )
+    assert unnamed["label"].tolist() == named["label"].tolist()
+    np.testing.assert_allclose(unnamed["weight"], named["weight"], atol=0.02)

@@ -16,6 +16,7 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.content import TEXT, TEXT_PREFIX, pack, texts_by_name
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.sampling import PICKED, RANDOM
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import as_pilot
 from labelplan._jobs.parsing import settings_of
@@ -26,7 +27,7 @@ from labelplan._project.merging import model_options
 from labelplan._training import Fitted
 from labelplan._training.tagger import Tagger, fit_tagger
 
-_OTHER_COLUMNS: dict[str, Any] = {"task": "", "target_start": -1, "target_end": -1, "picked": False}
+_OTHER_COLUMNS: dict[str, Any] = {"task": "", "target_start": -1, "target_end": -1}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -111,7 +112,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         }
         self.classes_ = _array([*self.spelled_.values()])
         self.models_: dict[Any, Any] = {}
-        picked = items.items["picked"].to_numpy(bool)
+        picked = items.items["picked"].to_numpy()
         model: Fitted | Tagger
         for task, rows in items.items[weights > 0].groupby("task").groups.items():
             own = rows.to_numpy()
@@ -187,6 +188,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = table.assign(
             **{name: table.get(name, blank) for name, blank in _OTHER_COLUMNS.items()},
             item=table.index.astype(str),
+            picked=table.get("picked", RANDOM) == PICKED,
             text=[pack(dict(zip(names, own, strict=True))) for own in texts.to_numpy()],
         ).astype({"task": str})
         nothing = Pilot(table, pd.DataFrame(), Reading(("X",), "a table"))

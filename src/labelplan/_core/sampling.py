@@ -19,7 +19,7 @@ from labelplan._core.arrays import NO_LABEL, Bools, Floats
 from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.task import Task
 
-RANDOM = "random"  # in the `picked` column
+RANDOM, PICKED = "random", "picked"  # in the `picked` column
 ORDERS = 64  # seeds that give different orders; few, so that a pilot shows which one it follows
 LEAST_EVIDENCE = 16  # a log likelihood ratio, which ids that follow no order reach once in 10^4
 

@@ -19,8 +19,9 @@ _HEAD_BYTES = 2**18
 _MOST_BYTES = 10**9  # parsed to tell; the readers refuse a larger file
 _RESULT = re.compile(r'\s*\{\s*"schema"\s*:\s*\d+\s*(?:,\s*"command"\s*:\s*"(\w+)"|\})')
 _RESULT_KEYS = {"schema", "command", "reading"}
+MERGED_COLUMNS = {"item", "label", "confidence", "source", "tie"}
 _HEADERS = (
-    {"item", "label", "confidence", "source", "tie"},  # merge's file
+    MERGED_COLUMNS,
     {"curve", "strategy", "score", "low", "high"},  # curves.csv
 )
 # What a task has before anyone answers it: in Label Studio, Prodigy or doccano, and Argilla.
@@ -35,7 +36,7 @@ def is_own_output(file: IO[bytes]) -> bool:
     """
     head = _head(file)
     if head.lstrip().startswith(("{", "[", "<")):
-        is_merged = set(re.findall(r'"(\w+)":', head.partition("\n")[0])) >= _HEADERS[0]
+        is_merged = set(re.findall(r'"(\w+)":', head.partition("\n")[0])) >= MERGED_COLUMNS
         return is_merged or result_command(file) is not None or is_import_file(file)
     line = re.split(r"[\r\n]", head, maxsplit=1)[0]
     if head.startswith(("PK\x03\x04", "PAR1")):

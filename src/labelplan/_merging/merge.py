@@ -11,7 +11,7 @@ from labelplan._agreement.votes import Votes, ratio
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._core.sampling import measuring_items, picked_items
+from labelplan._core.sampling import PICKED, RANDOM, checked_items, measuring_items, picked_items
 from labelplan._core.sources import Sources, sources_by_group
 from labelplan._core.wording import count_items, name_class, name_some
 from labelplan._encoder.coverage import coverage
@@ -34,6 +34,8 @@ from labelplan._state.weighing import label_weights
 from labelplan._strategies import Single, Strategy
 from labelplan._training import Trainer
 
+GUESSED = "model", "corrector", "copy", "learner"
+
 
 @dataclass(frozen=True, kw_only=True)
 class MergeRequest:
@@ -50,7 +52,8 @@ class Merged:
     """A row for each item that gets a label, in the pilot's order.
 
     The table's columns are `item`, `label`, `confidence`, `source`, `tie` and `weight`, with
-    `task` where the pilot has tasks, `picked` where it has picks, and `mean` for ratings.
+    `task` where the pilot has tasks, and `mean` for ratings. Unless every row is a random item that
+    people labelled, `picked` says `random`, `picked`, `checked` or `guessed`.
 
     `confidence` is the estimated chance that one more annotator would give that label; it is not
     the chance that the label is right. Gold is taken as given and has 1. `source` is `gold`,
@@ -102,7 +105,13 @@ def _states(
     pilot: Pilot, votes: Votes, others: pd.DataFrame, request: MergeRequest
 ) -> tuple[list[Ints], list[State]]:
     """For each task, its rows of the items, and its answers. People's items come first."""
-    shown = sources_by_group(set(pilot.labels["annotator"]), set(pilot.model_labels["annotator"]))
+    # Those who have no group and only checked, as a batch's "anyone-1" does, have no record to be
+    # a source by. They are of the crowd that the batch was dealt to.
+    names = pilot.labels["annotator"]
+    people = {name for name in names.unique() if ":" in name} or set(names)
+    if "step" not in pilot.labels or (pilot.labels["step"][~names.isin(people)] != "recheck").any():
+        people = set(names)
+    shown = sources_by_group(people, set(pilot.model_labels["annotator"]))
     sources, n_labels = request.sources if request.strategy else shown, len(votes.label_item)
     lots = np.random.default_rng(request.seed).permutation(n_labels) / max(n_labels, 1)
     by_task = others.drop(votes.rows, errors="ignore").sort_values("item").groupby("task").groups
@@ -248,8 +257,13 @@ def _table(pilot: Pilot, votes: Votes, parts: list[pd.DataFrame]) -> pd.DataFram
     if isinstance(pilot.kind, Ordinal) and len(table):
         table["mean"] = _mean_ratings(pilot.kind, votes, parts)
     table["weight"] = found["weight"].astype(float)
-    if (picked := _picked(pilot)).any():
-        table["picked"] = picked[found.index]
+    reasons = {
+        PICKED: _picked(pilot)[found.index],
+        "guessed": found["source"].isin(GUESSED).to_numpy(),
+        "checked": checked_items(pilot)[found.index],
+    }
+    if np.any([*reasons.values()]):  # so that no score is ever taken against these rows
+        table["picked"] = np.select([*reasons.values()], [*reasons], RANDOM)
     return table
 
 

@@ -14,7 +14,7 @@ from labelplan._core.arrays import NO_LABEL, Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._core.content import TEXT_PREFIX, texts_by_name
 from labelplan._core.pilot import Pilot, is_model
-from labelplan._core.sampling import measuring_items
+from labelplan._core.sampling import PICKED, measuring_items
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import split_groups
 from labelplan._forecast.request import make_goal
@@ -97,7 +97,7 @@ def score_of(project: Project, flags: Mapping[str, Any]) -> Score | None:
     if trainer.learner.cache_key is None or trainer.metric.cache_key is None:
         return compute()
     model = trainer.learner.cache_key, trainer.metric.cache_key, trainer.features, settings.seed
-    tables = project.everything.items, pilot.labels, project.test_set.labels
+    tables = pilot.items, pilot.labels, project.test_set.items, project.test_set.labels
     content = repr([subset(merging, _MERGING), *(own.to_numpy().tolist() for own in tables)])
     digest = joblib.hash((code_digest(), model, content, pilot.numbers))
     return remembered(f"measured {digest}", Score | None, compute)
@@ -146,7 +146,7 @@ def _fit(
     """A task's model, from the rows that `merge` wrote, if it has any."""
     train = train[train["task"] == task] if "task" in train else train
     rows = pd.Index(whole.items["item"]).get_indexer(pd.Index(train["item"]))
-    picked = train["picked"].to_numpy() if "picked" in train else rows < 0
+    picked = (train["picked"] == PICKED).to_numpy() if "picked" in train else rows < 0
     given = rows, train["label"].tolist(), train["weight"].to_numpy(), picked, further
     return trainer.fit(whole, *given) if len(rows) else None
 

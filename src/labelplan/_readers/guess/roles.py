@@ -10,6 +10,7 @@ import pandas as pd
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
+from labelplan._files.folders import MERGED_COLUMNS
 from labelplan._files.tables import undo_inert
 from labelplan._readers import column_names
 from labelplan._readers.column_names import (
@@ -138,7 +139,7 @@ def guess_item_roles(
     roles = _batch_roles(document) if batch else chosen_roles(document, options)
     by_name = {
         "step": ("step",) if batch else (),
-        "picked": ("picked",) if batch else (),
+        "picked": ("picked",) if batch or {*document.columns} >= MERGED_COLUMNS else (),
         "label": ("label",) if batch else (),
         "target_start": ("targetstart",),
         "target_end": ("targetend",),
