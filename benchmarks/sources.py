@@ -23,6 +23,7 @@ from labelplan._features import repeats_as_often
 from labelplan._forecast.forecast import forecast_of
 from labelplan._forecast.posterior import fit_posterior
 from labelplan._forecast.priors import SOURCE_PRIORS
+from labelplan._forecast.ranking import handicaps
 from labelplan._forecast.request import PlanRequest, make_goal
 from labelplan._jobs.assembly import job_of
 from labelplan._learners import Svm, TrainingSchedule
@@ -146,11 +147,12 @@ def judge(corpus, features, size, priors=SOURCE_PRIORS):
         ]
         budget = share * np.sum(forecast.constraints.pool)
         scores = {own.name: interval(forecast.scores(own, budget)) for own in offered}
+        handicap = dict(zip(scores, handicaps(offered), strict=True))
         for model in (s.name for s in forecast.constraints.prices.sources[2:]):
             case = corpus, model, features, size, pilot, goal, share
             for name, estimate in scores.items():
                 if "@" not in name or f"@{model}+" in f"{name}+":
-                    yield *case, name, *estimate, truths[name, share][goal]
+                    yield *case, name, *estimate, handicap[name], truths[name, share][goal]
 
 
 CASE = ["corpus", "model", "features", "size", "pilot", "goal", "share"]
@@ -159,11 +161,12 @@ CASE = ["corpus", "model", "features", "size", "pilot", "goal", "share"]
 def all_rows(priors=SOURCE_PRIORS):
     each = product(CORPORA, FEATURES, PILOT_SIZES)
     rows = [row for case in each for row in judge(*case, priors)]
-    table = pd.DataFrame(rows, columns=[*CASE, "strategy", "score", "low", "high", "truth"])
+    columns = [*CASE, "strategy", "score", "low", "high", "handicap", "truth"]
+    table = pd.DataFrame(rows, columns=columns).eval("lead = score - handicap")
     cases = table.groupby(CASE)
     return table.assign(
         regret=cases["truth"].transform("max") - table["truth"],
-        chosen=table.index.isin(cases["score"].idxmax()),
+        chosen=table.index.isin(cases["lead"].idxmax()),
         covered=table["truth"].between(table["low"], table["high"]),
     )
 

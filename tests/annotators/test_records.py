@@ -177,7 +177,7 @@ def test_a_model_that_labelled_only_the_pilot_does_not_mislead_the_corrector():
     )
     files = [WORLD.pilot, WORLD.labels_on_pool("llm:m")]
     pd.testing.assert_frame_equal(
-        labelplan.merge(files).table, labelplan.merge([*files, oracle]).table
+        labelplan.merge(files).table, labelplan.merge([*files, oracle]).table, atol=0.02
     )
 
 

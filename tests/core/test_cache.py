@@ -21,6 +21,7 @@ from labelplan._core.cache import TEXTS_PER_COMMIT, cached, pack, remembered, un
 from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.labels import LabelEvidence
 from labelplan._forecast.pick_worth import PickEvidence
+from labelplan._project.project import Score
 
 
 class Shouter:
@@ -209,7 +210,7 @@ def test_a_projects_measured_score_is_the_same_from_the_cache(traffic, tmp_path)
     fill_round(1, tmp_path / "p")
     first, again = (labelplan.status(tmp_path / "p", jobs=1).history[0].measured for _ in "ab")
     for results in traffic:
-        assert [value for kind, value in results if kind == float | None] == [first]
+        assert [own.value for kind, own in results if kind == Score | None] == [first]
     assert again == first > 0
 
 

@@ -73,7 +73,7 @@ def _showing_log(console: Console) -> Iterator[None]:
 
 @contextmanager
 def _progress_bar(
-    console: Console, steps: str, hidden: bool
+    console: Console, steps: str, hidden: bool = False
 ) -> Iterator[Callable[[int, int], None]]:
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
