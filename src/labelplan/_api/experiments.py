@@ -75,6 +75,8 @@ def plan(pilot: PilotInput, options: dict[str, Any]) -> Plan:
 def demo(options: dict[str, Any]) -> Plan:
     if not subset(options, ["budget", "target", "margin"]):
         options["budget"] = DEMO_BUDGET
+    if not subset(options, ["features", "learner"]):  # it must be quick, and download nothing
+        options["features"] = "tfidf"
     if not any(name.startswith("simulate") for name in options):
         options = {"llm": DEMO_MODEL, "pool": DEMO_POOL, **options}
     result = plan(DEMO_PILOT, subset(options, options.keys() - {"out"}))

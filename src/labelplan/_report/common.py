@@ -15,6 +15,7 @@ from labelplan._core.wording import (
     percent,
     plain_number,
 )
+from labelplan._features import parts_of
 from labelplan._metrics import Accuracy
 from labelplan._replay.findings import Provenance, Setup
 from labelplan._report.page import Block, Section, Table
@@ -99,11 +100,14 @@ def model_name(setup: Setup) -> str:
 def learner_name(learner: str, features: str) -> str:
     if learner.startswith("finetune:"):
         return f"a fine-tuned {_short(learner.partition(':')[2])}"
+    return f"{_LEARNERS.get(learner, learner)} on {' with '.join(map(_seen, parts_of(features)))}"
+
+
+def _seen(features: str) -> str:
     kind, _, encoder = features.partition(":")
-    seen = (_ON_WORDS | _OTHER_FEATURES).get(kind, features)
     if kind in ("embeddings", "frozen"):
-        seen = f"{_short(encoder) or 'pretrained'} embeddings"
-    return f"{_LEARNERS.get(learner, learner)} on {seen}"
+        return f"{_short(encoder) or 'pretrained'} embeddings"
+    return (_ON_WORDS | _OTHER_FEATURES).get(kind, features)
 
 
 def _short(encoder: str) -> str:
