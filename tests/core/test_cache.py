@@ -21,7 +21,7 @@ from labelplan._core.cache import TEXTS_PER_COMMIT, cached, pack, remembered, un
 from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.labels import LabelEvidence
 from labelplan._forecast.pick_worth import PickEvidence
-from labelplan._project.project import Score
+from labelplan._rounds.round import Score
 
 
 class Shouter:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 from source_support import PRICES, World
+from support import synthetic_table
 
 import labelplan
 from labelplan import InputError
@@ -229,3 +230,12 @@ def test_labels_can_be_the_goal_for_items_without_features():
     assert found.pilot_score.value < 0.45
     guesses = labelplan.merge(pilot, **options).table.query("source == 'learner'")["label"]
     assert guesses.tolist() == [pilot["gold"].mode()[0]] * 450
+
+
+def test_a_corrector_is_not_forecast_below_the_learners_own_guesses():
+    pilot = synthetic_table(items=120, annotators=3).replace({"annotator": {"a2": "llm:m"}})
+    pilot.loc[pilot["annotator"] == "llm:m", "label"] = ["c0", "c1", "c2"] * 40
+    options = {"llm": {"m": 0}, "goal": "labels", "strategies": "single@people,correct"}
+    plan = labelplan.plan(pilot, budget=100, pool=5000, trials=4, jobs=1, **options)
+    assert plan.recommended.startswith("correct")
+    assert plan.strategies["single"].behind.value > -0.005

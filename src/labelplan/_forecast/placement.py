@@ -78,6 +78,12 @@ class Placement:
             learnt = self._clean(checks)[0] - self._clean(0)[0]
             growth = self.priors.corrector_growth * learnt * (1 - allocation.setting)
             accuracy = accuracy + min(growth, MOST_MENDED * max(1 - accuracy[0], 0))
+            # It has the features and the checks, so it is no worse than the learner with those.
+            checker = _alone_key(strategy.checker)
+            guesses = self.curve(self._with_new(checks, self.labels.accuracy_of(checker)))[0]
+            own = self._draws(checker, by_metric)[0]
+            least = allocation.setting * own + (1 - allocation.setting) * guesses
+            accuracy = accuracy + max(least - accuracy[0], 0) * (checks > 0)
         if strategy.trusted_model is not None:
             # No error among n items still leaves a rate that is exponential, with a mean of 1 / n.
             is_balanced = by_metric and self.evidence.balanced

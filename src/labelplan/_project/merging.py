@@ -26,10 +26,10 @@ from labelplan._merging import Merged
 from labelplan._metrics import Predicted, Reference
 from labelplan._options.option import subset
 from labelplan._project.jobs import for_a_round, options_for, pilot_for, with_sources_of
-from labelplan._project.project import Project, Score
+from labelplan._project.project import Project
 from labelplan._replay.jobs import code_digest
 from labelplan._replay.settings import MIN_ITEMS, Settings
-from labelplan._rounds.round import UNPLANNED
+from labelplan._rounds.round import UNPLANNED, Score
 from labelplan._strategies import Discard
 from labelplan._training import Fitted, Trainer
 

@@ -19,7 +19,7 @@ from labelplan._jobs.job import item_table
 from labelplan._jobs.team import Row
 from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, total
 from labelplan._project.record import Record
-from labelplan._rounds.round import UNPLANNED, Round, batch_table
+from labelplan._rounds.round import UNPLANNED, Round, Score, batch_table
 
 
 @dataclass(frozen=True)
@@ -64,15 +64,6 @@ class Workload:
     committed: float
     hours: float | None  # labels times the median time for one, where there are timings
     hours_left: float | None
-
-
-@dataclass(frozen=True)
-class Score:
-    """Of the learner, trained on the labels that are in the project now."""
-
-    value: float
-    items: int  # tested on: random ones that people labelled
-    on_test_set: bool  # or else by cross-validation
 
 
 @dataclass(frozen=True, kw_only=True)

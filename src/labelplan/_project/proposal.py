@@ -101,7 +101,9 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
     score = measured.value if measured else None
     left = options["budget"] - test.cost(())
     if why := _why_buy_nothing(project, score, left, team):
-        return Proposal(replace(test, reasons=(why,), metric=name, score_before=score))
+        return Proposal(
+            replace(test, reasons=(why,), metric=name, score_before=score), measured=measured
+        )
 
     job = job_for(project, flags).less(test.cost(()))
     if not job.pilot.kind.is_forecast:
@@ -123,7 +125,12 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
     else:
         dealt = replace(dealt, reasons=found.basis.modelled, forecast=_expected(plan, dealt, cost))
         found = replace(found, round=dealt.after(test))
-    return replace(found, round=replace(found.round, metric=name, score_before=score), plan=plan)
+    return replace(
+        found,
+        round=replace(found.round, metric=name, score_before=score),
+        plan=plan,
+        measured=measured,
+    )
 
 
 def _unforecast(project: Project, job: Job, test: Round) -> Proposal:

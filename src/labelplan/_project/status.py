@@ -16,7 +16,6 @@ from labelplan._project.dealing import waiting_advice
 from labelplan._project.folder import SETTINGS
 from labelplan._project.jobs import ask_for_price, options_for, unpriced_model
 from labelplan._project.ledger import BACK, CANCELLED, NOT_DEALT, OUT, QUERIED, total
-from labelplan._project.merging import score_of
 from labelplan._project.project import (
     Project,
     RoundSummary,
@@ -76,9 +75,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
         history=tuple(rounds),
         annotators=tuple(people),
         queries=project.queries,
-        score=score_of(project, flags)
-        if now and now.score_before is not None and goal.trains
-        else None,
+        score=proposal.measured if proposal else None,
         basis=Basis(
             measured=(_SCORES,) * (bool(metrics) and goal.trains),
             assumed=assumed,

@@ -32,6 +32,15 @@ class Expected:
     high: float
 
 
+@dataclass(frozen=True)
+class Score:
+    """Of the learner, trained on the labels that are at hand now."""
+
+    value: float
+    items: int  # tested on: random ones that people labelled
+    on_test_set: bool  # or else by cross-validation
+
+
 @dataclass(frozen=True, kw_only=True)
 class Round:
     """The answers that are asked for together, with all their prices.
@@ -83,6 +92,7 @@ class Proposal:
     round: Round
     basis: Basis = field(default_factory=Basis)
     plan: PlanFindings | None = None
+    measured: Score | None = None  # in a project
     budget: float | None = None  # outside a project, where a target may set it
     placeholders: pd.DataFrame | None = None  # its items, if the user has yet to choose them
 
