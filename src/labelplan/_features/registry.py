@@ -61,7 +61,7 @@ _FOR_IMAGES = (
 )
 
 BOTH = "tfidf+embeddings"
-EMBEDDINGS_GAIN = "about 3 points on public corpora"  # from benchmarks/sources_end_to_end.py
+EMBEDDINGS_GAIN = "about 3 points on seven public corpora"  # from benchmarks/sources_end_to_end.py
 MOST_EMBEDDED = 50_000  # texts, unasked
 
 FEATURE_SETS = {
