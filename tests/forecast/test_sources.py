@@ -233,7 +233,9 @@ def test_labels_can_be_the_goal_for_items_without_features():
 
 
 def test_a_corrector_is_not_forecast_below_the_learners_own_guesses():
-    pilot = synthetic_table(items=120, annotators=3, accuracy=0.98).replace({"annotator": {"a2": "llm:m"}})
+    pilot = synthetic_table(items=120, annotators=3, accuracy=0.98).replace(
+        {"annotator": {"a2": "llm:m"}}
+    )
     pilot.loc[pilot["annotator"] == "llm:m", "label"] = ["c0", "c1", "c2"] * 40
     options = {"llm": {"m": 0}, "goal": "labels", "strategies": "single@people,correct"}
     plan = labelplan.plan(pilot, budget=200, pool=90_000, trials=4, jobs=1, **options)
