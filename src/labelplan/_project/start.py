@@ -218,7 +218,7 @@ def _features(settings: Mapping[str, Any], given: Pilot) -> dict[str, tuple[Any,
         if settings.get("features", "raw") != "raw":
             choose_features(settings["features"], given)
         return {}
-    return {"features": best_features(replace(given, kind=kind_of(settings)))}
+    return {"features": best_features(given)}
 
 
 def joined_inputs(
