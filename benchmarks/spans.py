@@ -1,24 +1,25 @@
-"""Merge spans, and learn them, on the two corpora that have gold.
+"""Check span F1 against seqeval, merge spans, learn them beside CRFsuite, and time a plan.
 
 Needs python-crfsuite and seqeval: `uv run --with python-crfsuite --with seqeval python ...`.
+Name some of f1, merging, learning and speed to run only those.
 """
 
-import json
+import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pycrfsuite
-from common import DATA, points, print_table
-from seqeval.metrics import f1_score
-from seqeval.scheme import IOB2
+from common import DATA, measured_run, points, print_table
 
 import labelplan
+from labelplan._features.tokens import build_tokens
 from labelplan._kinds.spans import answer_of, span_f1, spans_in
 from labelplan._kinds.tags import spans_from, tags_of, tokens_of
-from labelplan._training.tagger import windows
+from labelplan._readers import read
 
 SPLITS, TRAINED_ON = 3, 1200  # sentences, which hold about 30,000 tokens
 
@@ -57,17 +58,25 @@ def merging():
 
 def crfsuite(train, test):
     """On the same features of the same tokens, with small, untuned penalties."""
-    trainer = pycrfsuite.Trainer(
-        params={"c1": 0.1, "c2": 0.1, "max_iterations": 100}, verbose=False
-    )
-    for text, answer in zip(train["text"], train["gold"], strict=True):
-        words = tokens_of(text)
-        trainer.append([*windows(text, words)], tags_of(spans_in(answer), words, "BIOES"))
+    import pycrfsuite
+
+    def sentences(table, learnt):
+        pilot = read(table[["item", "text"]].assign(annotator="a", label="x"))
+        x, tokens = build_tokens(pilot, np.arange(len(table)), learnt)
+        rows = [[*map(str, own.tolist())] for own in np.split(x.indices, x.indptr[1:-1])]
+        return [rows[start:stop] for start, stop in pairwise(tokens.first)]
+
+    learnt, params = {}, {"c1": 0.1, "c2": 0.1, "max_iterations": 100}
+    trainer = pycrfsuite.Trainer(params=params, verbose=False)
+    for rows, text, gold in zip(
+        sentences(train, learnt), train["text"], train["gold"], strict=True
+    ):
+        trainer.append(rows, tags_of(spans_in(gold), tokens_of(text), "BIOES"))
     with tempfile.NamedTemporaryFile() as file:
         trainer.train(file.name)
         (tagger := pycrfsuite.Tagger()).open(file.name)
-        tagged = ((text, tokens_of(text)) for text in test["text"])
-        return [answer_of(spans_from(tagger.tag([*windows(*own)]), own[1])) for own in tagged]
+        each = zip(sentences(test, learnt), test["text"], strict=True)
+        return [answer_of(spans_from(tagger.tag(rows), tokens_of(text))) for rows, text in each]
 
 
 def ours(train, test):
@@ -76,20 +85,26 @@ def ours(train, test):
     )
 
 
-def check_against_seqeval(test, found):
-    """On the items whose spans are flat and on whole tokens, as tags need."""
-    pairs = [], []
-    for text, *answers in zip(test["text"], test["gold"], found, strict=True):
-        words = tokens_of(text)
-        tags = [tags_of(spans_in(own), words) for own in answers]
-        if all(
-            json.loads(a) == [[*s] for s in spans_from(t, words)]
-            for a, t in zip(answers, tags, strict=True)
-        ):
-            pairs[0].append(answers)
-            pairs[1].append(tags)
-    theirs = f1_score(*map(list, zip(*pairs[1], strict=True)), mode="strict", scheme=IOB2)
-    assert abs(span_f1(*zip(*pairs[0], strict=True)) - theirs) < 1e-9
+def f1():
+    """One annotator against another, on the items whose spans are flat, as tags need."""
+    from seqeval.metrics import f1_score
+    from seqeval.scheme import IOB2
+
+    rows = []
+    for corpus in "nemo_hebrew", "pico_participants", "leoka_narratives", "d2t_errors":
+        items, labels = load(corpus)
+        given, kept = labels.groupby("item")["label"].agg(list), []
+        for text, answers in zip(items["text"], items["item"].map(given).fillna(""), strict=True):
+            marks = [sorted(set(spans_in(own))) for own in answers[:2]]
+            words = tokens_of(text, (end for own in marks for span in own for end in span[:2]))
+            tags = [tags_of(own, words) for own in marks]
+            if len(marks) == 2 and marks == [spans_from(own, words) for own in tags]:
+                kept.append((*map(answer_of, marks), *tags))
+        one, other, *tags = zip(*kept, strict=True)
+        theirs = f1_score(*map(list, tags), mode="strict", scheme=IOB2)
+        assert abs(span_f1(one, other) - theirs) < 1e-9
+        rows.append([f"`{corpus}`", len(kept), f"{span_f1(one, other):.6f}", f"{theirs:.6f}"])
+    print_table(["Corpus", "Items", "labelplan", "seqeval, strict"], rows)
 
 
 def learning():
@@ -104,12 +119,33 @@ def learning():
                 start = time.process_time()
                 found = learner(train, test)
                 row += [100 * span_f1(found, test["gold"]), time.process_time() - start]
-            check_against_seqeval(test, found)
             each.append(row)
         rows.append([f"`{corpus}`", *(f"{own:.1f}" for own in np.mean(each, axis=0))])
     print_table(["Corpus", "CRFsuite: F1", "Seconds", "labelplan: F1", "Seconds"], rows)
 
 
+def speed():
+    """Whole commands with an empty cache, on pilots with a pool of 3,000."""
+    rows = []
+    cases = ("sentence_polarity", 500), ("nemo_hebrew", 500), ("nemo_hebrew", 5000)
+    for corpus, size in cases:
+        items, labels = load(corpus)
+        items = items.sample(frac=1, random_state=0)[:size]
+        with tempfile.TemporaryDirectory() as folder:
+            items.to_csv(Path(folder, "items.csv"), index=False)
+            labels[labels["item"].isin(items["item"])].to_csv(
+                Path(folder, "labels.csv"), index=False
+            )
+            kind = ["--features", "tfidf"] if corpus == cases[0][0] else ["--kind", "spans"]
+            run = measured_run(
+                "-m", "labelplan", "plan", folder, "--budget", 200, "--pool", 3000, *kind
+            )
+        tokens = sum(len(tokens_of(text)) for text in items["text"])
+        figures = f"{run.wall:.1f}", f"{run.cpu:.1f}", f"{run.peak_gb:.2f}"
+        rows.append([f"`{corpus}`", f"{len(items):,}", f"{tokens:,}", *figures])
+    print_table(["Corpus", "Items", "Tokens", "Seconds", "Of CPU", "Peak GB"], rows)
+
+
 if __name__ == "__main__":
-    learning()
-    merging()
+    for part in sys.argv[1:] or ("f1", "merging", "learning", "speed"):
+        globals()[part]()

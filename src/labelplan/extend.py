@@ -8,7 +8,7 @@ from labelplan._core.intervals import Estimate
 from labelplan._core.price_list import LabelSource, PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._forecast.findings import BudgetLine, ForecastPoint, MeasuredPoint, StrategyPlan
-from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal
+from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal, Spans
 from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Confusion, Metric, Predicted, Reference
 from labelplan._replay.findings import CurvePoint, StrategyReplay
@@ -22,6 +22,7 @@ from labelplan._strategies import (
     Single,
     Strategy,
     Tiebreak,
+    Union,
     Vote,
 )
 from labelplan._strategies.picks import Pick
@@ -55,11 +56,13 @@ __all__ = [
     "Request",
     "Selective",
     "Single",
+    "Spans",
     "State",
     "Strategy",
     "StrategyPlan",
     "StrategyReplay",
     "Tiebreak",
     "TrainingSchedule",
+    "Union",
     "Vote",
 ]

@@ -6,11 +6,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from span_support import sentences
 
 import labelplan
+from labelplan._kinds.parts import Tags, Tokens
 from labelplan._kinds.spans import Span, answer_of, span_f1
 from labelplan._kinds.tags import spans_from
-from labelplan._training.tagger import _decoded
+from labelplan._learners.tagger import decoded
 
 TEXT = "😀 New York\r\nand Rome"
 NEW, YORK, NEW_YORK, ROME = (2, 5, "P"), (6, 10, "P"), (2, 10, "P"), (16, 20, "P")
@@ -19,20 +21,6 @@ NEW, YORK, NEW_YORK, ROME = (2, 5, "P"), (6, 10, "P"), (2, 10, "P"), (16, 20, "P
 def table_of(*answers, text=TEXT):
     rows = [("i", f"a{n}", json.dumps(own), text) for n, own in enumerate(answers)]
     return pd.DataFrame(rows, columns=["item", "annotator", "label", "text"])
-
-
-def sentences(n, noise=(0.0,), seed=0):
-    """A town follows "in", and a noisy annotator marks any word at random."""
-    rng, rows = np.random.default_rng(seed), []
-    for item in range(n):
-        town = " ".join(f"Town{k}" for k in rng.integers(99, size=rng.integers(1, 3)))
-        before = " ".join(f"w{k}" for k in rng.integers(30, size=rng.integers(1, 4))) + " in "
-        text, gold = f"{before}{town} now", [Span(len(before), len(before + town), "TOWN")]
-        for who, share in enumerate(noise):
-            wrong = [Span(0, text.index(" "), "TOWN")][: rng.integers(2)]
-            label = answer_of(wrong if rng.random() < share else gold)
-            rows.append((f"s{item:04}", f"a{who}", label, text, answer_of(gold)))
-    return pd.DataFrame(rows, columns=["item", "annotator", "label", "text", "truth"])
 
 
 @pytest.mark.parametrize(
@@ -84,10 +72,8 @@ def test_merged_spans_are_written_with_offsets_and_as_conll(tmp_path):
 def test_decoding_finds_the_best_well_formed_tags():
     names = ["O", *(f"{place}-{name}" for name in "xy" for place in "BIES")]
     rng, sizes = np.random.default_rng(0), [4, 0, 1, 3, 4, 2, 4]
-    margins, tokens = (
-        rng.normal(size=(sum(sizes), 9)),
-        [[(k, k + 1) for k in range(n)] for n in sizes],
-    )
+    margins = rng.normal(size=(sum(sizes), 9))
+    tokens = [[(k, k + 1) for k in range(n)] for n in sizes]
 
     def is_well_formed(tags):
         pairs = itertools.pairwise(["O", *tags, "O"])
@@ -95,7 +81,9 @@ def test_decoding_finds_the_best_well_formed_tags():
             b[0] in "IE" and a[2:] == b[2:] if a[0] in "BI" else b[0] in "OBS" for a, b in pairs
         )
 
-    found = _decoded(margins, tokens, "xy", 0.3)
+    found = decoded(
+        margins, Tags(Tokens.of(["!" * n for n in sizes]), ("x", "y"), ()), np.arange(7), 0.3
+    )
     for own, at, answer in zip(np.split(margins, np.cumsum(sizes)), tokens, found, strict=False):
         each = [dict(zip(names, row - 0.3 * np.eye(9)[0], strict=True)) for row in own]
         ways = filter(is_well_formed, itertools.product(names, repeat=len(at)))
@@ -115,17 +103,50 @@ def test_the_classifier_learns_the_merged_spans(tmp_path):
     ]
 
 
-def test_spans_are_dealt_once_each_and_nothing_is_forecast():
-    table = sentences(60, noise=(0.1, 0.3)).drop(columns="truth")
-    pilot, pool = table[:80], table[80:][["item", "text"]].drop_duplicates()
-    batch = labelplan.next(pilot, pool=pool, budget=10, label_price=1)
-    assert (batch.strategy, batch.new_items, batch.cost) == ("single", 10, 10)
-    assert any("no forecast" in line for line in batch.basis.assumed)
-    for command, options in (
-        (labelplan.plan, {"budget": 10}),
-        (labelplan.replay, {}),
-        (labelplan.estimate, {}),
-        (labelplan.next, {"budget": 10, "pool": pool, "pick": "uncertain"}),
-    ):
-        with pytest.raises(labelplan.InputError, match="no forecast"):
-            command(pilot, **options)
+def test_the_tagger_marks_new_texts_as_densely_as_its_labels_are_marked():
+    """Three towns in five are missed, so by its plain margins it would mark next to nothing."""
+    table = sentences(700)
+    missed = np.random.default_rng(1).random(500) < 0.6
+    model = labelplan.Classifier(kind="spans")
+    model.fit(table["text"][:500], table["label"][:500].mask(missed, "[]"))
+    assert np.mean(model.predict(table["text"][500:]) != "[]") == pytest.approx(0.4, abs=0.1)
+
+
+def test_any_classifier_can_tag():
+    table = sentences(120)
+    model = labelplan.Classifier(kind="spans", learner="sklearn.linear_model.LogisticRegression")
+    model.fit(table["text"][:100], table["label"][:100])
+    assert model.score(table["text"][100:], table["truth"][100:]) > 0.8
+
+
+def test_a_union_keeps_what_either_marks_and_the_longer_of_an_overlap():
+    found = labelplan.merge(table_of([YORK, ROME], [NEW_YORK]), strategy="union")
+    assert found.table["label"].tolist() == ['[[2,10,"P"],[16,20,"P"]]']
+    with pytest.raises(labelplan.InputError, match="joins spans"):
+        labelplan.merge(table_of([], []).assign(label=["yes", "no"]), strategy="union")
+
+
+def test_a_vote_never_starts_or_ends_on_a_space():
+    rng, starts, ends = np.random.default_rng(0), [2, 6, 12, 16], [5, 10, 15, 20]
+    each = [
+        table_of(
+            *(
+                [(starts[a], ends[b], "PQ"[rng.integers(2)])]
+                for a, b in np.sort(rng.integers(4, size=(5, 2)))
+            )
+        ).assign(item=f"i{n}")
+        for n in range(150)
+    ]
+    merged = labelplan.merge(pd.concat(each), method="majority").table["label"]
+    spans = [span for own in merged for span in json.loads(own)]
+    assert len(spans) > 100
+    assert all(start in starts and end in ends for start, end, _ in spans)
+
+
+def test_a_models_spans_stand_only_where_no_person_has_looked():
+    seen = table_of([ROME], [NEW_YORK]).assign(annotator=["a", "llm:m"])
+    unseen = table_of([YORK]).assign(item="j", annotator="llm:m", text=TEXT + "!")
+    table = labelplan.merge(pd.concat([seen, unseen])).table
+    assert table["label"].tolist() == ['[[16,20,"P"]]', '[[6,10,"P"]]']
+    assert table["source"].tolist() == ["single", "model"]
+    assert table["picked"].tolist() == ["random", "guessed"]

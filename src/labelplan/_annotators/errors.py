@@ -128,10 +128,10 @@ def settled_classes(task: Task) -> Ints:
     These are the answers to test a model against. They cannot score the annotators, whose agreed
     labels would all count as right.
     """
-    counts, has_gold = task.counts(), task.gold != NO_LABEL
-    agreed, differ = unanimous(counts), disputed(counts)
+    differ, has_gold = task.disputed(), task.gold != NO_LABEL
+    agreed = ~differ & (task.labels_per_item() > 1)
     if agreed.any() and differ.any() and has_gold[agreed].mean() < 0.5 < has_gold[differ].mean():
-        return np.where(agreed & ~has_gold, counts.argmax(axis=1), task.gold)
+        return np.where(agreed & ~has_gold, task.any_label(), task.gold)
     return task.gold
 
 

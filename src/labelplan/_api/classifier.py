@@ -20,12 +20,11 @@ from labelplan._core.sampling import PICKED, RANDOM
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import as_pilot
 from labelplan._jobs.parsing import settings_of
-from labelplan._kinds import Kind, Spans, kind_of
+from labelplan._kinds import Kind, kind_of
 from labelplan._options.option import subset
 from labelplan._project.folder import project_folder
 from labelplan._project.merging import model_options
 from labelplan._training import Fitted
-from labelplan._training.tagger import Tagger, fit_tagger
 
 _OTHER_COLUMNS: dict[str, Any] = {"task": "", "target_start": -1, "target_end": -1}
 
@@ -98,8 +97,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("sample_weight must be a number from 0 up for each row, not all zero.")
         answers = items.items[["item"]].assign(annotator="merged", label=labels)
         taught = replace(items, labels=answers).take(answers["item"][weights > 0])
-        if isinstance(self.kind_, Spans) and (self.features, self.learner) != ("auto", "svm"):
-            raise InputError("Spans have their own learner. Leave out features and learner.")
         options = with_defaults(options, taught)[0]
         trainer = settings_of({**options, "trials": 1}, taught).trainer
         trainer.metric.check(self.kind_.classes_of(sorted(set(labels))))
@@ -113,14 +110,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = _array([*self.spelled_.values()])
         self.models_: dict[Any, Any] = {}
         picked = items.items["picked"].to_numpy()
-        model: Fitted | Tagger
         for task, rows in items.items[weights > 0].groupby("task").groups.items():
             own = rows.to_numpy()
-            if isinstance(self.kind_, Spans):
-                model = fit_tagger([*items.items[TEXT][own]], [*labels[own]], weights[own])
-            else:
-                model = trainer.fit(items, own, [*labels[own]], weights[own], picked[own])
-            self.models_[task] = model
+            self.models_[task] = trainer.fit(items, own, [*labels[own]], weights[own], picked[own])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -131,7 +123,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             [self.spelled_[own] if own in self.spelled_ else self._unmet(own) for own in found]
         )
 
-    @available_if(lambda self: not isinstance(kind_of({"kind": self.kind}), Spans))  # type: ignore[untyped-decorator]
+    @available_if(lambda self: not kind_of({"kind": self.kind}).is_open)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """Margins as [row, class], or of the second class alone if there are two."""
         check_is_fitted(self)

@@ -56,7 +56,7 @@ def replay(pilot: PilotInput, options: dict[str, Any]) -> Replay:
     )
     n_tasks = min(job.pilot.items["task"].nunique(), job.settings.top_tasks or math.inf)
     with warming_up(int(n_tasks * job.settings.trials), job.workers):
-        experiment = prepare(job.pilot, job.settings)
+        experiment = prepare(job.pilot, replace(job.settings, scales_up=False))
     found = run_replay(experiment, job.team.prices, grid, job.workers, options.get("example_task"))
     result = Replay(
         **vars(replace(found, basis=job.basis + found.basis)), reading=job.pilot.reading

@@ -79,6 +79,7 @@ class _Running(TypedDict, total=False):
 class _Experiment(_Sources, _Learner, _Running, total=False):
     label_price: Number | None
     adjudication_price: Number | None
+    price_per: str | None
     item_price: Number | None
     setup_cost: Number | None
     hourly_rate: Number | None

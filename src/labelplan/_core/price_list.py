@@ -6,10 +6,21 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import regex
 
 from labelplan._core.arrays import Bools, Floats, Ints
+from labelplan._core.content import unpack
 from labelplan._core.prices import Prices
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
+from labelplan._kinds.tags import UNSPACED
+
+PRICE_UNITS = PER_ITEM, PER_WORD = "item", "word"
+_WORD = regex.compile(rf"(?V1)[{UNSPACED}]\p{{M}}*|[^\s{UNSPACED}]+")
+
+
+def count_words(content: str) -> int:
+    """At least one. In a script without spaces, each letter counts, as translators count them."""
+    return max(sum(len(_WORD.findall(text)) for text in unpack(content).values()), 1)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
 from labelplan._core.content import named_groups
 from labelplan._core.pilot import Pilot
-from labelplan._kinds import NO_OR_YES, UNSTATED, Classes, Kind
-from labelplan._kinds.protocol import said_to
+from labelplan._kinds import UNSTATED, Classes, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +64,25 @@ class Task:
         shares: Floats = leads / leads.sum(axis=1, keepdims=True)
         return shares
 
+    def disputed(self) -> Bools:
+        """Whether each item's labels differ at all."""
+        differs = self.label_class != self.any_label()[self.label_item]
+        return np.bincount(self.label_item[differs], minlength=self.n_items) > 0
+
+    def any_label(self) -> Ints:
+        """One of each item's labels, or NO_LABEL."""
+        found = np.full(self.n_items, NO_LABEL)
+        found[self.label_item] = self.label_class
+        return found
+
     def by_question(self) -> list["Task"]:
         """A task of no or yes for each of the kind's questions, if it has any."""
-        questions = self.kind.questions(self.classes)
-        plain = replace(self, classes=NO_OR_YES, kind=UNSTATED)
-        return [
-            replace(plain, gold=said_to(own, self.gold), label_class=said_to(own, self.label_class))
-            for own in (() if questions is None else questions.T)
-        ]
+        if (parts := self.kind.parts(self.classes)) is None:
+            return []
+        plain = replace(self, classes=parts.classes, kind=UNSTATED)
+        gold = parts.said(np.arange(self.n_items), self.gold)
+        each = zip(gold, parts.said(self.label_item, self.label_class), strict=True)
+        return [replace(plain, gold=own, label_class=said) for own, said in each]
 
 
 def split_tasks(pilot: Pilot) -> list[Task]:

@@ -17,6 +17,7 @@ from labelplan._features.matrices import Builder, side_by_side
 from labelplan._features.ngrams import Learnt, lacks_spaces
 from labelplan._features.numbers import build_nothing, build_vectors
 from labelplan._features.several import build_several
+from labelplan._features.tokens import build_tokens
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ TARGETS = Need(
     "target_end",
 )
 NUMBERS = Need(_has_numbers, "numeric columns. Add them to the items as f0, f1 and so on")
+SPANS = Need(lambda pilot: pilot.kind.is_open, "labels that are spans. Give --kind spans")
+TOKENS = "tokens"
 
 _SAMPLE = 200
 _IMAGE = r"(\S*|[^.]*)\.(jpe?g|png|gif|bmp|webp|tiff?)(\?\S*)?"
@@ -73,6 +76,7 @@ FEATURE_SETS = {
     "frozen": FeatureSet(frozen.build, TEXT, frozen.reader, extra="finetune"),
     "numbers": FeatureSet(numbers.build_numbers, NUMBERS),
     "vectors": FeatureSet(build_vectors, NUMBERS),
+    TOKENS: FeatureSet(build_tokens, SPANS),
     "none": FeatureSet(build_nothing, Need(lambda pilot: True, "nothing")),
 }
 
@@ -175,6 +179,8 @@ def _look_up(name: str) -> FeatureSet:
 
 
 def _automatic(pilot: Pilot) -> str:
+    if SPANS.met_by(pilot):
+        return TOKENS
     if _has_text(pilot):
         texts = pilot.items["text"]
         if texts[texts != ""][:_SAMPLE].str.fullmatch(_IMAGE, case=False).mean() > 0.5:

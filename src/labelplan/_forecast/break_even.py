@@ -182,7 +182,7 @@ def _in_runs(winner: Callable[[float], str], values: Sequence[float]) -> tuple[s
 
 
 def _on_disputes(models: Sequence[ErrorModel]) -> float:
-    return float(np.mean([model.accuracy_on_disputes for model in models]))
+    return float(np.mean([model.accuracy_on_disputes for model in models] or 1))
 
 
 def _scaled(

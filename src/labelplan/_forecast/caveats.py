@@ -10,7 +10,7 @@ TESTED_REACH = 16
 TESTED_ITEMS = 200
 TESTED_LEARNER = "svm"
 # Other kinds than classes have a smaller back-test, benchmarks/kinds.py.
-TESTED_KINDS = {"ordinal": "weighted-kappa", "multi-label": "micro-f1"}  # with these metrics
+TESTED_KINDS = {"ordinal": "weighted-kappa", "multi-label": "micro-f1", "spans": "span-f1"}
 TESTED_KIND_REACH = 8
 _OVERALL = ("accuracy", "macro-f1")
 TESTED_METRICS = {  # by features
@@ -138,7 +138,7 @@ def _untested_for_kind(plan: PlanFindings) -> list[str]:
         return [tasks]
     beyond = {
         f"under {setup.metric}": setup.metric != TESTED_KINDS[setup.kind],
-        f"on {setup.features} features": setup.features != "tfidf",
+        f"on {setup.features} features": setup.features not in ("tfidf", "tokens"),
         "from several sources": _has_several_sources(plan),
         "whose items are picked": plan.pick != "random",
         f"past {TESTED_KIND_REACH} times the pilot": plan.reach > TESTED_KIND_REACH * 1.05,

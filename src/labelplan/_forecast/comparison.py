@@ -150,7 +150,7 @@ def _own_score(experiment: Experiment, alone: Strategy) -> tuple[float, float]:
         assert data.by_source is not None
         answers = data.by_source.state.answer(*alone.most_per_item)
         used = data.measures & (answers != NO_LABEL)
-        one_hot = np.eye(data.task.n_classes)[answers[None, used]]
+        one_hot = np.eye(data.task.n_classes)[answers[None, used]] if metric.needs_margins else None
         reference = Reference(data.credit[used], data.task.classes)
         scores.append(metric.score(Predicted(answers[None, used], one_hot), reference))
         baselines.append(metric.baseline(reference))

@@ -18,6 +18,9 @@ where
     lag      is catch_up * shown * (u(S(x)) - the pilot's strength), for every metric but accuracy:
              those need a threshold for each class, which a few examples of it place badly.
 
+Spans have no classes to separate. There x is single's strength itself, so that the errors fall as a
+power of the items (Hestness et al. 2017), and the rate already shows the labels' quality.
+
 The other names are priors (priors.py). posterior.py adds each strategy's lead and the ceiling.
 """
 
@@ -137,7 +140,10 @@ def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     each = _trial_separations(evidence)[:, -1]
     separations = np.clip(each.mean() + _error_of_mean(each, evidence) * luck, 0, MOST_SEPARATION)
     separation = float(np.clip(each.mean(), 0, MOST_SEPARATION))
-    ranked = _at(separation, evidence.by_separation)
+    by_separation = evidence.by_separation
+    if by_separation is None:
+        by_separation = score_of(SEPARATIONS)
+    ranked = _at(separation, by_separation)
     flattery = _at(separation, evidence.flattery)
     evidence = replace(evidence, scores=evidence.scores - flattery)
     own, values = priors.of(evidence.features), trial_strengths(evidence)
@@ -158,7 +164,7 @@ def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
         knots=np.append(no_items, DOUBLINGS),
         measured=measured,
         separation=separations,
-        by_separation=strength(level + room * (evidence.by_separation - ranked)),
+        by_separation=strength(level + room * (by_separation - ranked)),
         best=evidence.best_score,
         ceiling=ceiling_of(evidence, priors),
         shift=_level_error(evidence, priors, values[:, 0, -1], flattery) * luck,
@@ -181,6 +187,8 @@ def measured_rate(evidence: Evidence) -> tuple[float, float]:
 
 def _trial_separations(evidence: Evidence) -> Floats:
     """As [trial, ranked size], linearised as strengths are."""
+    if evidence.by_separation is None:
+        return trial_strengths(evidence)[:, 0, SIZES.searchsorted(RANKED_SIZES)]
     each, step = aucs(evidence), 1e-4
     mean = each.mean(axis=0)
     slopes = (separation_at(mean) - separation_at(mean - step)) / step
@@ -204,6 +212,8 @@ def _pilot_rate(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
 
 
 def _label_quality(evidence: Evidence) -> float:
+    if evidence.by_separation is None:
+        return 1.0
     above_chance = evidence.rates[evidence.names[0]].accuracy - evidence.chance
     return float(np.clip(above_chance / max(1 - evidence.chance, 1e-9), 0.05, 1))
 

@@ -16,6 +16,7 @@ from labelplan._forecast.rates import PerItemRates
 SIZES = 2.0 ** np.array([-5, -4, -3, -2, -1.5, -1, -0.5, 0])  # shares of the training items
 RANKED_SIZES = np.array([0.25, 1])  # at which the learner's ranking of items is measured
 MERGED, PROBE = "pilot", "probe"
+Family = Literal["sparse", "dense", "tabular", "tokens"]  # of learning curves
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +28,14 @@ class Evidence:
     scored_as: Mapping[str, str]
     train_items: Floats  # [task] at the largest size
     pilot_items: Ints  # [task]
-    annotators: Sequence[ErrorModel]
+    annotators: Sequence[ErrorModel]  # [task]; none for spans
     test_share: float
     adjudicator_accuracy: float | None  # None: a verdict is one more label
-    features: Literal["sparse", "dense", "tabular"]
+    features: Family
     floor: float  # the score of the best guess that never looks at an item
     ceiling: float  # the highest score that the test labels allow
     balanced: bool  # whether the metric is one for which classes are weighed
-    by_separation: Floats  # the metric's score at each of SEPARATIONS
+    by_separation: Floats | None  # the metric's score at each of SEPARATIONS; None for spans
     # [trial, ranking, field of RankSums], added over tasks. The rankings are against the test
     # labels at each of RANKED_SIZES, and last against the chances of each class at the largest.
     rank_sums: Floats
@@ -45,7 +46,7 @@ class Evidence:
     @property
     def chance(self) -> float:
         """The accuracy of guessing."""
-        return float(np.mean([1 / len(model.class_shares) for model in self.annotators]))
+        return float(np.mean([1 / len(model.class_shares) for model in self.annotators] or 0))
 
     @property
     def best_score(self) -> float:

@@ -17,10 +17,12 @@ from labelplan._forecast.evidence import MERGED
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
 from labelplan._learners import Learner
 from labelplan._metrics import Accuracy, Predicted, Reference
+from labelplan._metrics.kinds import SpanF1
 from labelplan._replay.buying import Ledger, buy
-from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.jobs import fingerprint, run_trials
 from labelplan._replay.settings import Settings, Workers
+from labelplan._replay.task_data import TaskData
 from labelplan._replay.trial import Trial, draw_trial
 from labelplan._state.state import model_of_answers
 from labelplan._strategies import ModelAlone, Single, Strategy, most_labels, on_each_source
@@ -94,7 +96,8 @@ def _measure(experiment: Experiment, workers: Workers) -> LabelEvidence:
     departures = np.nan_to_num(right - accuracy[:, None]) / counts[:, None]
     departures *= np.sqrt(design_effect(departures.T, groups))
     score, spread = accuracy, departures
-    if not isinstance(experiment.settings.metric, Accuracy):
+    # What is right of an item's spans adds up to their F1 already.
+    if not isinstance(experiment.settings.metric, Accuracy | SpanF1):
         score, spread = _jackknife(experiment, outcomes, names)
     return LabelEvidence(
         rates=_rates(outcomes),
@@ -179,9 +182,11 @@ class _Labelling:
             for strategy in self.strategies
             for name, setting in settings_by_name(strategy).items()
         }
-        model = model_of_answers(trial.hidden.model, data.task.kind.questions(data.task.classes))
-        guesses = model.held_out_margins(trial.merged, data.task.classes).argmax(1)
-        for name, labels in (MERGED, trial.merged), (GUESS, guesses):
+        others, kind = {MERGED: trial.merged}, data.task.kind
+        if not kind.is_open:  # only a corrector is set against guesses
+            model = model_of_answers(trial.hidden.model, kind.questions(data.task.classes))
+            others[GUESS] = model.held_out_margins(trial.merged, data.task.classes).argmax(1)
+        for name, labels in others.items():
             found[name] = _Labelled(trial.train, _right(trial, labels), labels, trial.truth)
         return found
 
@@ -215,7 +220,7 @@ def _as_a_pool(trial: Trial, strategy: Strategy, setting: float, in_fold: Bools)
 
 
 def _right(trial: Trial, labels: Ints) -> Floats:
-    return np.where(labels == NO_LABEL, np.nan, trial.data.right(trial.train, labels))
+    return np.where(labels == NO_LABEL, np.nan, trial.right(labels))
 
 
 def _trained(experiment: Experiment, workers: Workers) -> dict[str, Floats]:

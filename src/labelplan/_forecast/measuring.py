@@ -3,23 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.cache import remembered
 from labelplan._features import parts_of
-from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence
+from labelplan._features.registry import TOKENS
+from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence, Family
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
 from labelplan._forecast.separation import flattery_by_separation, scores_by_separation
 from labelplan._forecast.signal import RankSums, bounds_of, rankings_in
 from labelplan._learners import Learner
 from labelplan._replay.buying import Ledger
-from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.jobs import fingerprint, run_trials
 from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Settings, Stream, Workers, task_rng
+from labelplan._replay.task_data import ClosedData, TaskData
 from labelplan._replay.trial import Trial, draw_trial
 from labelplan._strategies import Adjudicate, Single, Strategy, most_labels
 
@@ -55,6 +57,7 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
     names = tuple(name for name, twin in scored_as.items() if name == twin)
     scores = [[[trial.scores[name] for name in names] for trial in own] for own in outcomes]
     metric = experiment.settings.metric
+    closed = [data for data in tasks if isinstance(data, ClosedData)]
     bounds = [bounds_of(data, experiment.settings) for data in tasks]
     floor, ceiling = np.mean(bounds, axis=0).tolist()
     return Evidence(
@@ -64,15 +67,15 @@ def _measure(experiment: Experiment, workers: Workers) -> Evidence:
         scored_as=scored_as,
         train_items=np.array([np.mean([trial.train_items for trial in own]) for own in outcomes]),
         pilot_items=np.array([data.task.n_items for data in tasks]),
-        annotators=[data.annotators for data in tasks],
+        annotators=[data.annotators for data in closed],
         test_share=experiment.settings.test_share,
         adjudicator_accuracy=experiment.settings.adjudicator_accuracy,
         features=_curve_prior(experiment),
         floor=floor,
         ceiling=ceiling,
         balanced=metric.balanced,
-        by_separation=scores_by_separation(metric, tasks),
-        flattery=flattery_by_separation(metric, tasks, experiment.settings.test_share),
+        by_separation=scores_by_separation(metric, closed) if closed else None,
+        flattery=flattery_by_separation(metric, closed, experiment.settings.test_share),
         rank_sums=np.sum([[trial.rank_sums for trial in own] for own in outcomes], axis=0),
         unconverged=sum(trial.unconverged for trial in every),
         failed=sum(trial.failed for trial in every),
@@ -167,7 +170,9 @@ def _first_twins(outcomes: Sequence[_Outcome], own_names: set[str]) -> dict[str,
     return {name: name if name in own_names else first_with[own] for name, own in labels.items()}
 
 
-def _curve_prior(experiment: Experiment) -> Literal["sparse", "dense", "tabular"]:
+def _curve_prior(experiment: Experiment) -> Family:
+    if experiment.features == TOKENS:
+        return "tokens"
     if experiment.learner.curve_prior:
         return experiment.learner.curve_prior
     if experiment.features == "numbers":

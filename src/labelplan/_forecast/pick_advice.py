@@ -226,7 +226,7 @@ def _notes(experiment: Experiment, recommended: str, is_endless: bool) -> Basis:
             "which may not be its strength. `labelplan replay` measures it on labelled items."
         )
     in_use = {pick.name, recommended} - {Random.name}
-    if in_use and not isinstance(experiment.learner, Svm):
+    if in_use and not experiment.learner.name.startswith(Svm().name):
         warnings.append(
             f"Items are picked by an SVM, and may do less for {experiment.learner.name} than "
             "forecast."

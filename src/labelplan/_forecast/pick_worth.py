@@ -15,15 +15,16 @@ from labelplan._core.sampling import picked_items
 from labelplan._forecast.allocation import Scoring, TrainingSet
 from labelplan._forecast.evidence import Evidence
 from labelplan._forecast.signal import standard_score
-from labelplan._learners import Svm
+from labelplan._learners import Svm, TrainingSchedule, for_kind
 from labelplan._metrics.classes import MacroF1
-from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.jobs import fingerprint, run_trials
 from labelplan._replay.rare_class import key_class
 from labelplan._replay.settings import Settings, Stream, Workers, task_rng
-from labelplan._replay.trial import draw_trial
+from labelplan._replay.task_data import ClosedData, TaskData
+from labelplan._replay.trial import Trial, draw_trial
 from labelplan._state import Answers, State
-from labelplan._state.svm_model import SvmModel
+from labelplan._state.svm_model import item_model
 from labelplan._strategies.picks import Pick, Random, Uncertain, picks_for, ranked_by
 
 # One round of each pick, replayed in the pilot: how it ranks items that the model has not seen.
@@ -87,22 +88,36 @@ class _Ranking:
     key_class: str | None
 
     def __call__(self, data: TaskData, index: int) -> _Ranked:
-        trial, classes = draw_trial(data, self.settings, index, depth=1), data.task.classes
+        trial = draw_trial(data, self.settings, index, depth=1)
+        classes = trial.hidden.classes
         rng = task_rng(self.settings.seed, data.task, Stream.PICKS, index)
         rows, known = np.append(trial.train, trial.test), np.arange(len(trial.train))
-        assert data.svm_inputs is not None
-        model = SvmModel(data.svm_inputs, rows, [data.groups[rows]], self.settings.svm)
+        model = item_model(
+            data.svm_inputs, rows, [data.groups[rows]], self.settings.svm, data.sizes
+        )
         answers = Answers.one_each(known, trial.merged)
         state = State(len(rows), classes, answers, model, kind=data.task.kind)
         unseen, places = np.arange(len(known), len(rows)), {}
         for pick in self.picks:
             ranked = ranked_by(pick, state, rng.permutation(unseen), rng)
             places[pick.name] = (np.argsort(ranked) + 0.5) / len(unseen)
+        if not isinstance(data, ClosedData):
+            return _Ranked(places, _span_errors(trial), np.zeros(len(unseen)))
         predicted = state.decision_function(unseen).argmax(axis=1)
         wrong = 1 - trial.credit[np.arange(len(unseen)), predicted]
         if data.likeness is not None:
             wrong = 1 - (trial.credit * data.likeness[predicted]).sum(axis=1)
         return _Ranked(places, wrong, trial.credit @ [name == self.key_class for name in classes])
+
+
+def _span_errors(trial: Trial) -> Floats:
+    """The tagger's missed and stray spans on each test item, for what the item costs."""
+    data, answers = trial.data, trial.hidden.classes
+    once = TrainingSchedule(trial.train, trial.merged, np.array([len(trial.train)]))
+    tagger = for_kind(Svm(), data.task.kind, ())
+    found = tagger.predict(data.svm_inputs, [once], trial.test, classes=answers).classes[0, 0]
+    errors = 1 - data.right(trial.test, found, answers)
+    return errors if data.sizes is None else errors / data.sizes[trial.test]
 
 
 def _measure(experiment: Experiment, workers: Workers) -> PickEvidence:
@@ -125,7 +140,7 @@ def _measure(experiment: Experiment, workers: Workers) -> PickEvidence:
 def _smaller_share(data: TaskData, settings: Settings) -> float:
     """The share of the rare side, where the metric rewards precision on one. Otherwise a half."""
     metric, credit = settings.metric, data.credit[data.measures]
-    shares = (credit.sum(axis=0) + 0.5) / (len(credit) + 1)
+    shares = (credit.sum(axis=0) + 0.5) / (credit.shape[0] + 1)
     if (code := metric.positive_code(data.task.classes)) is not None:
         return min(float(shares[code]), 0.5)
     if isinstance(metric, MacroF1) and data.task.n_classes == 2:

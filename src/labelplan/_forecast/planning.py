@@ -53,6 +53,7 @@ from labelplan._replay.findings import Provenance
 from labelplan._replay.intervals import mean_and_margin
 from labelplan._replay.provenance import basis_of, provenance_of, setup_of
 from labelplan._replay.settings import Workers
+from labelplan._replay.task_data import ClosedData
 from labelplan._strategies import Adjudicate, Single, Strategy
 
 CURVE_SHARES = np.concatenate([[0], 2.0 ** np.arange(-7, -3), np.arange(1, 13) / 8])  # of the money
@@ -76,7 +77,8 @@ def make_plan(
     has_rivals, knows_noise = len(ranked) > 1, Adjudicate.name in evidence.names
     is_plain = isinstance(settings.kind, Classes)  # a label is right or wrong
     knows_accuracy = knows_noise and is_plain and not _gold_misleads(experiment)
-    shows_accuracy = experiment.tasks[0].likeness is None if forecast.labels else knows_accuracy
+    is_exact = isinstance(data := experiment.tasks[0], ClosedData) and data.likeness is None
+    shows_accuracy = is_exact if forecast.labels else knows_accuracy
     strategies = {
         own.name: _strategy_plan(forecast, ranking, s, budget, provenance[own.name], shows_accuracy)
         for s, own in zip(ranking.order, ranked, strict=True)

@@ -120,6 +120,7 @@ def fit_posterior(
 
 TOP = DOUBLINGS >= -1.5  # the sizes at which leads are measured
 NEAR = DOUBLINGS >= -2  # and those that show their trend
+LEAST_LIFT = 0.002
 MOST_RARITY = 5  # about that of the rarest class in the back-test
 
 
@@ -138,6 +139,8 @@ def fit_gains(evidence: Evidence, priors: Priors, noise: Floats) -> Floats:
     share = priors.of(evidence.features).gain_share
     prior = share * probe_gain * teaching_shares(evidence, priors)
     covariance = scale**2 * (priors.common_spread**2 + np.diag(own_spread**2))
+    lifts = np.abs([evidence.lift(name) for name in evidence.names])
+    covariance += np.diag((priors.of(evidence.features).own_lead / lifts.clip(LEAST_LIFT)) ** 2)
 
     seen = np.flatnonzero(np.abs(shown) > 1e-4)
     if len(seen):
@@ -178,10 +181,10 @@ def rarity(evidence: Evidence) -> float:
     With a rare class, a few wrong labels are a large share of its examples. As in Cohen's kappa,
     errors are set against how often two random labels would differ.
     """
+    if not evidence.balanced:
+        return 1.0
     differ = np.mean([1 - model.class_shares @ model.class_shares for model in evidence.annotators])
-    return (
-        float(np.clip(0.5 / max(float(differ), 1e-9), 1, MOST_RARITY)) if evidence.balanced else 1.0
-    )
+    return float(np.clip(0.5 / max(float(differ), 1e-9), 1, MOST_RARITY))
 
 
 def _leads(values: Floats, kept: Floats) -> Floats:

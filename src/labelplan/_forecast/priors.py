@@ -23,6 +23,8 @@ class FeaturePriors:
     # halves with each doubling. Biased errors never fade. These lie between the two.
     fade: float  # the share of a gain that a doubling leaves
     fade_noise: float
+    # The spread of a strategy's lead in strength that its labels' accuracy does not explain.
+    own_lead: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,20 @@ class Priors:
         fade=0.78,
         fade_noise=0.15,
     )
+    # All assumed. The rate is of strength, and the pilot's own is carried on, flattening as on
+    # sparse features. A missed span and a stray one do unlike harm, so leads go by the pilot.
+    tokens: FeaturePriors = FeaturePriors(
+        typical_rate=0.1,
+        rate_scale=0.1,
+        carry=1.0,
+        carry_noise=0.35,
+        retention=0.95,
+        gain_share=0.537,
+        gain_growth=0.0,
+        fade=1.0,
+        fade_noise=0.0,
+        own_lead=0.1,
+    )
 
     # The shared curve.
     full_signal: float = 2.0  # standard errors of AUC above chance, from which all the rate counts
@@ -91,7 +107,8 @@ class Priors:
     )
 
     def of(self, features: str) -> FeaturePriors:
-        return {"sparse": self.sparse, "dense": self.dense, "tabular": self.tabular}[features]
+        own: FeaturePriors = getattr(self, features)
+        return own
 
 
 PRIORS = Priors()

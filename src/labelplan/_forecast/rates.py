@@ -7,8 +7,9 @@ import numpy as np
 
 from labelplan._annotators import ErrorModel, adjudicate, draw_classes
 from labelplan._core.arrays import NO_LABEL, Floats, Ints
-from labelplan._core.sources import ADJUDICATOR
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._replay.buying import HiddenAnswers, Ledger, Supply, buy, people_and_adjudicator
+from labelplan._replay.task_data import ClosedData
 from labelplan._replay.trial import Trial
 from labelplan._strategies import Strategy, most_labels
 
@@ -58,6 +59,8 @@ def rates_against(truth: Ints, ledger: Ledger) -> PerItemRates:
 def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
     n_items, counted = len(trial.train), rates_against(trial.truth, ledger)
     labels = ledger.final_labels(n_items)
+    if not isinstance(trial.data, ClosedData):
+        return _scaled_up(trial, ledger, labels)
     kept = (labels != NO_LABEL) & trial.data.measures[trial.train]
     no_gold = trial.data.settled[trial.train] == NO_LABEL
     guessed = no_gold & (ledger.answers_by_item(n_items)[:, ADJUDICATOR] > 0)
@@ -67,15 +70,46 @@ def rates_in(trial: Trial, ledger: Ledger) -> PerItemRates:
     drawn = labels == trial.truth if likeness is None else likeness[labels, trial.truth]
     stated = trial.settings.adjudicator_accuracy
     right = drawn if stated is None else np.where(guessed, stated, drawn)
-    replayed = trial.data.right(trial.train, labels)
+    replayed = trial.right(labels)
     # Without modelled answers the two agree, and the second is free of the draw's noise.
     modelled = trial.modelled_share(ledger)
     return replace(
         counted,
+        answers=_answers_for_each(trial, ledger, np.arange(n_items)),
         accuracy=float((right if modelled else replayed)[kept].sum() / max(kept.sum(), 1)),
         replayed_accuracy=float(replayed[kept].sum() / max(kept.sum(), 1)),
         modelled_share=modelled,
     )
+
+
+def _scaled_up(trial: Trial, ledger: Ledger, labels: Ints) -> PerItemRates:
+    """For spans, from the items that have all the answers that the strategy could ask for."""
+    lacks = trial.lacks(ledger.answers_by_item(len(labels), at_most=True))
+    real = np.flatnonzero(~lacks | lacks.all())
+    first = trial.hidden.supplies[ANNOTATORS].labels[:, 0]
+
+    def f1(given: Ints, items: Ints) -> float:
+        items = items[given[items] != NO_LABEL]
+        right = trial.data.right(trial.train[items], given[items], trial.hidden.classes)
+        return float(right.sum() / max(len(items), 1))
+
+    level, lift = f1(first, np.arange(len(labels))), f1(labels, real) - f1(first, real)
+    return PerItemRates(
+        answers=_answers_for_each(trial, ledger, real),
+        selected=0.0,
+        kept=float(np.mean(labels[real] != NO_LABEL)),
+        accuracy=level + lift,
+        replayed_accuracy=level + lift * len(real) / len(labels),
+        modelled_share=max(float(lacks.mean()), trial.modelled_share(ledger)),
+    )
+
+
+def _answers_for_each(trial: Trial, ledger: Ledger, items: Ints) -> Floats:
+    """In answers of the usual size, as long items are more often disputed, and may cost more."""
+    bought = ledger.answers_by_item(len(trial.train))[items]
+    sizes = np.broadcast_to(trial.hidden.sizes_of(items), bought.shape)
+    each: Floats = (bought * sizes).sum(axis=0) / sizes.sum(axis=0)
+    return each
 
 
 SIMULATED_ITEMS = 8000

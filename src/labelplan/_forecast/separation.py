@@ -16,7 +16,7 @@ from labelplan._core.arrays import Floats
 from labelplan._kinds import Kind, Ordinal
 from labelplan._kinds.protocol import joint_margins
 from labelplan._metrics import Metric, Predicted, Reference
-from labelplan._replay.experiment import TaskData
+from labelplan._replay.task_data import TaskData
 
 SEPARATIONS = np.array([0, 0.3, 0.6, 1, 1.4, 1.8, 2.3, 3, 4, 5, 7])
 SIMULATED_ITEMS = 3000  # over all tasks

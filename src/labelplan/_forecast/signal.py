@@ -22,11 +22,11 @@ from labelplan._forecast.evidence import RANKED_SIZES, Evidence
 from labelplan._forecast.findings import Signal
 from labelplan._forecast.priors import PRIORS, Priors
 from labelplan._forecast.separation import best_by_question, reference_of
-from labelplan._learners import Learner, TrainingSchedule
+from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Predicted
-from labelplan._replay.experiment import TaskData
 from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Settings, Stream, task_rng
+from labelplan._replay.task_data import ClosedData, TaskData
 from labelplan._replay.trial import Trial
 
 SIGNIFICANCE = 0.05
@@ -72,10 +72,12 @@ def _centred_ranks(values: Floats) -> Floats:
 
 def rankings_in(trial: Trial, learner: Learner) -> list[RankSums]:
     """Train on the pilot's merged labels and rank the test items, as `Evidence.rank_sums` holds."""
-    data, classes = trial.data, trial.data.task.classes
+    data, classes = trial.data, trial.hidden.classes
     stops = np.maximum(RANKED_SIZES * len(trial.train), 1).astype(int)
     schedule = TrainingSchedule(trial.train, trial.merged, stops)
     found = learner.predict(data.inputs, [schedule], trial.test, classes=classes, margins=True)
+    if not isinstance(data, ClosedData):
+        return _token_rankings(trial, found)
     margins = found.margins
     if margins is None:
         margins = (found.classes[..., None] == np.arange(len(classes))).astype(float)
@@ -91,6 +93,17 @@ def rankings_in(trial: Trial, learner: Learner) -> list[RankSums]:
     against_labels = [rank_sums(own[scored], credit[scored], groups) for own in margins[0]]
     # Chances also use how close each vote was, which makes the test of learning more powerful.
     return [*against_labels, rank_sums(margins[0, -1][scored], chances[scored], groups)]
+
+
+def _token_rankings(trial: Trial, found: Predictions) -> list[RankSums]:
+    """For spans, it is the marked tokens that should rank above the others."""
+    data = trial.data
+    tags = data.task.kind.parts(data.task.classes, data.inputs.tokens)
+    assert tags is not None and found.by_question is not None
+    is_marked = 1.0 * (tags.said(trial.test, trial.credit.argmax(axis=1).ravel()).T > 0)
+    groups = data.groups[trial.test][tags.rows(trial.test)[1]]
+    each = [rank_sums(own, is_marked, groups) for own in found.by_question[0]]
+    return [*each, each[-1]]
 
 
 def aucs(evidence: Evidence) -> Floats:
@@ -136,6 +149,8 @@ def bounds_of(data: TaskData, settings: Settings) -> tuple[float, float]:
     if not noise_is_known([data.task]):
         return metric.baseline(reference), 1.0
     rng = task_rng(settings.seed, data.task, Stream.SIGNAL)
+    if not isinstance(data, ClosedData):
+        return metric.baseline(reference), _agreement_with_votes(data)
     leanings = np.array([_leanings(data, rng)[data.measures] for _ in range(CEILING_DRAWS)])
     if (questions := data.task.kind.questions(data.task.classes)) is not None:
         best = best_by_question(metric, data.task.kind, leanings @ questions - 0.5, reference)
@@ -146,7 +161,16 @@ def bounds_of(data: TaskData, settings: Settings) -> tuple[float, float]:
     return metric.baseline(reference), float(ceiling)
 
 
-def _leanings(data: TaskData, rng: np.random.Generator) -> Floats:
+def _agreement_with_votes(data: TaskData) -> float:
+    """A tagger is taken to match a vote no better than the people who voted do. Gold is certain."""
+    task, is_voted = data.task, (data.n_labels > 1) & (data.settled == NO_LABEL)
+    own = is_voted[task.label_item]
+    right = data.right(task.label_item[own], task.label_class[own], task.classes)
+    share = float(np.mean(data.settled == NO_LABEL))
+    return 1 - share * (1 - float(right.mean())) if own.any() else 1.0
+
+
+def _leanings(data: ClosedData, rng: np.random.Generator) -> Floats:
     """A draw of each item's shares of the votes, were it labelled without end. Gold is certain.
 
     A learner may pick up whatever annotators have in common, shared errors included. It cannot

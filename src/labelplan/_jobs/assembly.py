@@ -8,7 +8,6 @@ from typing import Any, cast
 import pandas as pd
 
 from labelplan._agreement.scale import with_scale_warning
-from labelplan._core.basis import Basis
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with, in_groups_of
 from labelplan._core.errors import InputError
 from labelplan._core.names import check_class, find_class
@@ -31,6 +30,7 @@ from labelplan._forecast.request import PlanRequest
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import Candidates, Job, check_ids, find_candidates, item_table
 from labelplan._jobs.parsing import (
+    in_its_unit,
     level_of,
     pilot_and_pool,
     read_options,
@@ -43,15 +43,10 @@ from labelplan._jobs.parsing import (
     without_excluded,
     workers_of,
 )
-from labelplan._kinds import UNSTATED, check_is_forecast, kind_of
+from labelplan._kinds import UNSTATED, check_is_closed, kind_of
 from labelplan._readers import PilotInput, read, read_both
 from labelplan._replay.settings import Settings, Workers
-from labelplan._strategies import Single
 
-UNPLANNED = (
-    "Spans have no forecast, so each item is labelled once unless --strategy names another way. "
-    "Nothing shows that this is the best use of the money."
-)
 SHARE = "share"  # the metric of an estimate
 
 
@@ -68,11 +63,14 @@ def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
     candidates, (found, test_set) = find_candidates(whole, pool), test_set_apart(whole)
     apart = in_groups_of(candidates.items, test_set.items) & (not request.goal.covers_pool)
     candidates = replace(candidates, items=candidates.items[~apart])
+    known = pd.concat([whole.items, candidates.items])
+    team, on_prices = in_its_unit(team, on_prices, options, known, candidates.items)
     if pool is not None:
         request = replace(request, pool={})  # which `on_sale` counts
     if len(test_set.items):
         request = replace(request, test_precision=None)
     if request.goal.covers_pool:
+        check_is_closed(found.kind, "--goal labels")
         texts = found.items.loc[found.items["item"].isin(found.labels["item"]), "text"].tolist()
         repeats = repeats_as_often(texts, candidates.items["text"].tolist())
         request = replace(request, pool_repeats_pilot=repeats)
@@ -93,11 +91,11 @@ def job_of(pilot: PilotInput, options: Mapping[str, Any]) -> Job:
         settings=settings,
         compared=tuple(compared),
         request=request,
-        strategy=options.get("strategy", None if found.kind.is_forecast else Single.name),
+        strategy=options.get("strategy"),
         names_pick="pick" in options,
         round_budget=options.get("round_budget"),
         workers=workers,
-        basis=on_defaults + on_prices + Basis(assumed=(UNPLANNED,) * (not found.kind.is_forecast)),
+        basis=on_defaults + on_prices,
     ).on_sale()
 
 
@@ -173,7 +171,7 @@ def with_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, int
         roles = {role.replace("group", "by"): name for role, name in found.reading.columns.items()}
         found = replace(found, reading=replace(found.reading, columns=roles))
     labels, kind = labels.reset_index(drop=True), kind_of(options)
-    check_is_forecast(found.kind if kind == UNSTATED else kind, "An estimate or an evaluation")
+    check_is_closed(found.kind if kind == UNSTATED else kind, "An estimate or an evaluation")
     unlisted = request_of(options).pool_size if offered is None else 0
     return replace(found, items=items, labels=labels, numbers=None, kind=kind), unlisted
 

@@ -9,8 +9,9 @@ from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 from labelplan._core.errors import InputError
+from labelplan._core.price_list import PER_WORD
 from labelplan._forecast.request import make_goal
-from labelplan._kinds import Classes, Spans, kind_of
+from labelplan._kinds import Classes, Kind, Spans, kind_of
 from labelplan._learners.finetuning import finetuned_model
 from labelplan._strategies import check_strategy
 from labelplan._writers.forms import MARKING_TOOLS, WAYS_TO_MARK
@@ -42,6 +43,10 @@ def _covers_pool(options: Options) -> bool:
 
 def _estimates(options: Options) -> bool:
     return not make_goal(options.get("goal")).trains
+
+
+def _by_word(options: Options) -> bool:
+    return options.get("price_per") == PER_WORD
 
 
 def _trusts_a_model(options: Options) -> bool:
@@ -94,6 +99,17 @@ CONFLICTS = (
         "to",
         lambda given: isinstance(kind_of(given), Spans) and given["to"] not in MARKING_TOOLS,
         WAYS_TO_MARK,
+    ),
+    Rule(
+        "price_per",
+        lambda given: _by_word(given) and not given.keys() & {"label_price", "source", "prices"},
+        "--price-per word needs the price of a word. Give it as --label-price or --source.",
+    ),
+    Rule(
+        "price_per",
+        lambda given: _by_word(given) and _estimates(given),
+        "A sample is sized before its items are drawn, so --goal estimate cannot pay by the word. "
+        "Leave out --price-per, and give the price of an item of the usual length.",
     ),
     Rule(
         "hourly_rate",
@@ -185,6 +201,10 @@ def check_combination(command: str, flags: Options, settings: Options | None = N
                 and rule.applies(options)
             ):
                 raise InputError(rule.reason)
+    check_strategies(options, kind_of(options))
+
+
+def check_strategies(options: Options, kind: Kind) -> None:
     named = options.get("strategy"), *options.get("strategies", ())
     for strategy in () if _estimates(options) else filter(None, named):
-        check_strategy(strategy, kind_of(options))
+        check_strategy(strategy, kind)

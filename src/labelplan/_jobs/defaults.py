@@ -35,11 +35,7 @@ def _features(options: Mapping[str, Any], pilot: Pilot, pool: int) -> tuple[dict
     if not has_features(pilot):  # labels can be the goal for items that labelplan cannot see
         is_blind = make_goal(options.get("goal")).covers_pool and "features" not in options
         return {"features": "none"} if is_blind else {}, Basis()
-    if (
-        not pilot.kind.is_forecast
-        or options.get("features", "auto") != "auto"
-        or options.get("learner", "svm") != "svm"
-    ):
+    if options.get("features", "auto") != "auto" or options.get("learner", "svm") != "svm":
         return {}, Basis()
     name, why = best_features(pilot, pool)
     return {"features": name}, Basis(assumed=(why,))

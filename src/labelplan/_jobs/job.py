@@ -44,9 +44,8 @@ def item_table(pilot: Pilot) -> pd.DataFrame:
 def as_pilot(table: pd.DataFrame, like: Pilot) -> Pilot:
     """The rows of an `item_table` as a pilot without labels, to build their features."""
     numbers = table.filter(regex=r"^f\d+$").to_numpy(float)
-    return Pilot(
-        table.assign(gold=""), like.labels[:0], like.reading, numbers if numbers.size else None
-    )
+    items, given = table.assign(gold=""), numbers if numbers.size else None
+    return replace(Pilot(items, like.labels[:0], like.reading, given), kind=like.kind)
 
 
 def find_candidates(pilot: Pilot, pool: Pilot | None) -> Candidates:

@@ -24,7 +24,7 @@ from labelplan._files.tables import table_bytes
 from labelplan._forecast.request import make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.parsing import seed_of, settings_of, sources_of, without_excluded
-from labelplan._kinds import Kind, Spans, check_is_forecast
+from labelplan._kinds import Kind, Spans, check_is_closed
 from labelplan._kinds.tags import conll_of
 from labelplan._merging import Merged, MergeRequest, merge_labels
 from labelplan._strategies import cast_strategy
@@ -47,7 +47,7 @@ def merged(pilot: Pilot, pool: Pilot | None, options: Mapping[str, Any]) -> tupl
     covers_pool = make_goal(options.get("goal")).covers_pool
     whole = with_pool_items(pilot, pool)
     if covers_pool:
-        check_is_forecast(pilot.kind, "--goal labels")
+        check_is_closed(pilot.kind, "--goal labels")
     if covers_pool or len(pilot.model_labels) or request.strategy:
         chosen = with_defaults(options, pilot, len(whole.items) - len(pilot.items))[0]
         settings = settings_of({**chosen, "trials": 1}, pilot)

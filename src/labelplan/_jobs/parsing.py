@@ -6,11 +6,13 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from labelplan._annotators import Simulation
 from labelplan._autolabel import Labeller
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
-from labelplan._core.errors import InputError, check_range
+from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.intervals import LEVEL
 from labelplan._core.names import model_annotator
 from labelplan._core.pilot import (
@@ -21,14 +23,15 @@ from labelplan._core.pilot import (
     models_apart,
     with_pool_labels,
 )
-from labelplan._core.price_list import price_list
+from labelplan._core.price_list import PER_ITEM, PER_WORD, PRICE_UNITS, count_words, price_list
 from labelplan._core.prices import Prices, check_price, money
 from labelplan._core.sources import Sources, covers, make_sources, models_named
 from labelplan._core.task import split_tasks
 from labelplan._forecast.measuring import TEST_SHARE, default_trials
 from labelplan._forecast.request import PlanRequest, make_goal
+from labelplan._jobs.combinations import check_strategies
 from labelplan._jobs.team import Team, make_team
-from labelplan._kinds import UNSTATED, MultiLabel, kind_of
+from labelplan._kinds import UNSTATED, Classes, MultiLabel, kind_of
 from labelplan._learners import make_learner
 from labelplan._learners.finetuning import finetuned_model
 from labelplan._metrics import make_metric
@@ -67,7 +70,18 @@ def team_before_labels(options: Mapping[str, Any], pilot: Pilot) -> tuple[Team, 
     for name in options.get("source", ()):
         if not any(covers(name, person) for person in people):
             people |= {f"{name}:anyone-1", f"{name}:anyone-2"}
-    return team_of(options, people, models, pilot.reading)
+    team, basis = team_of(options, people, models, pilot.reading)
+    return in_its_unit(team, basis, options, pilot.items, pilot.items)
+
+
+def in_its_unit(
+    team: Team, basis: Basis, options: Mapping[str, Any], known: pd.DataFrame, on_sale: pd.DataFrame
+) -> tuple[Team, Basis]:
+    """The team as --price-per has it paid, for the `known` items."""
+    if options.get("price_per") != PER_WORD:
+        return team, basis
+    team, note = team.by_the_word(known, on_sale)
+    return team, basis + note
 
 
 def request_of(options: Mapping[str, Any]) -> PlanRequest:
@@ -94,6 +108,7 @@ def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot
     declared, pool = options.get("llm", {}), options.get("pool")
     kind, found = kind_of(options), read(pilot, read_options(options))
     kind = found.kind if kind == UNSTATED else kind  # the readers recognise spans
+    check_strategies(options, Classes() if kind == UNSTATED else kind)
     found = as_kind(models_apart(replace(found, kind=kind), declared), kind)
     if pool is None or isinstance(pool, Integral):
         return found, None
@@ -167,6 +182,8 @@ def team_of(
 def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Basis]:
     """The prices, and a note of those that the user did not give."""
     chosen, measured = _own(options, Prices), []
+    check_choice("price_per", options.get("price_per", PER_ITEM), PRICE_UNITS)
+    by_word = options.get("price_per") == PER_WORD
     if "hourly_rate" in options:
         check_range("hourly_rate", options["hourly_rate"], 1e-9, 1e15)
         if not reading.median_seconds:
@@ -183,14 +200,14 @@ def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Bas
     if options.get("source"):  # they take the place of both
         unstated = [name for name in unstated if name == "item_price"]
     assumed = []
-    if "adjudication_price" in unstated and not _is_in_proportion(prices):
+    if "adjudication_price" in unstated and (by_word or not _is_in_proportion(prices)):
         study = Prices()
         price = float(f"{study.adjudication_price / study.label_price * prices.label_price:.2g}")
         prices = replace(prices, adjudication_price=price)
         unstated.remove("adjudication_price")
         assumed.append(
-            f"An adjudication is assumed to cost {money(price)}, in the study's proportion to a "
-            "label. Give your own with --adjudication-price."
+            f"An adjudication is assumed to cost {money(price)}{' a word' * by_word}, in the "
+            "study's proportion to a label. Give your own with --adjudication-price."
         )
     if parts := [f"{getattr(prices, n):g} {_UNITS[n]} (--{n.replace('_', '-')})" for n in unstated]:
         assumed.append(f"Prices not given are the study's, in dollars: {', '.join(parts)}.")
@@ -221,6 +238,8 @@ def settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     if not finetuned_model(settings.learner):  # which has a stand-in
         fits = make_learner(settings.learner, settings.learner_params, 0).affordable_fits
     labelled = pilot.labels["item"].nunique() or len(pilot.items)
+    if pilot.kind.is_open:  # the learner has a row for each token
+        labelled *= sum(map(count_words, pilot.items["text"][:1000])) // min(len(pilot.items), 1000)
     return replace(settings, trials=default_trials(labelled, fits, pilot.items["task"].nunique()))
 
 

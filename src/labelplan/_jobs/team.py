@@ -3,16 +3,19 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from labelplan._core.arrays import Floats
+from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
-from labelplan._core.price_list import PriceList
+from labelplan._core.price_list import PriceList, count_words
+from labelplan._core.prices import money
 from labelplan._core.sampling import RANDOM
-from labelplan._core.sources import ADJUDICATOR, Sources
+from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
 from labelplan._replay.buying import ROUNDING
 
 
@@ -34,6 +37,8 @@ class Team:
     sources: Sources
     prices: PriceList
     people: Mapping[int, tuple[str, ...]]  # who takes each source's work; none, if anyone will do
+    # Where people are paid by the word, each item's words as a multiple of what `prices` are for.
+    sizes: Mapping[str, float] | None = None
 
     @property
     def by_price(self) -> list[int]:
@@ -46,10 +51,36 @@ class Team:
     def can_label_twice(self, source: int) -> bool:
         return len(self.people[source]) != 1
 
-    def within(self, wanted: pd.DataFrame, money: float) -> pd.DataFrame:
+    def by_the_word(self, known: pd.DataFrame, on_sale: pd.DataFrame) -> tuple[Self, Basis]:
+        """People's prices, which were for a word, become those of the usual item `on_sale`."""
+        if (known["text"].str.strip() == "").all():
+            raise InputError("--price-per word needs the items' texts. Name them with --text.")
+        words = dict(zip(known["item"], map(count_words, known["text"]), strict=True))
+        usual = float(np.mean([words[item] for item in on_sale["item"]] or [*words.values()]))
+        prices = self.prices
+        for source in set(range(len(prices.sources))) - set(self.sources.models):
+            prices = prices.with_price(source, usual * self.price(source))
+        note = (
+            f"People are paid by the word, and an item has {usual:,.1f} words on average, so "
+            f"prices are shown for such an item: {money(prices.sources[ANNOTATORS].price)} a label."
+        )
+        sizes = {item: count / usual for item, count in words.items()}
+        return replace(self, prices=prices, sizes=sizes), Basis(measured=(note,))
+
+    def prices_of(self, wanted: pd.DataFrame) -> Floats:
+        """Of each answer, from its `source` and `item`."""
+        source = wanted["source"].to_numpy(int)
+        usual: Floats = self.prices.answer_prices[source]
+        if self.sizes is None:
+            return usual
+        sizes = np.array([self.sizes.get(item, 1.0) for item in wanted["item"]])
+        exact = [*map(_tidy, (usual * sizes).tolist())]
+        return np.where(np.isin(source, self.sources.models), usual, exact)
+
+    def within(self, wanted: pd.DataFrame, amount: float) -> pd.DataFrame:
         """The first of the answers that the money covers."""
-        spent = self.prices.answer_prices[wanted["source"].to_numpy(int)].cumsum()
-        return wanted.iloc[np.flatnonzero(spent <= money * (1 + ROUNDING))]
+        spent = self.prices_of(wanted).cumsum()
+        return wanted.iloc[np.flatnonzero(spent <= amount * (1 + ROUNDING))]
 
     def rows(self, wanted: pd.DataFrame, labels: pd.DataFrame) -> tuple[Row, ...]:
         """`wanted` has a `source` by its number, and any other fields of a row but its price.
@@ -64,11 +95,14 @@ class Team:
             earlier = labels if number in self.sources.people else labels[:0]
             who[own] = assign(wanted["item"][own].tolist(), earlier, people, group)
         names = np.array([own.name for own in self.prices.sources], object)
-        table = wanted.assign(
-            annotator=who, source=names[source], price=self.prices.answer_prices[source]
-        )
+        table = wanted.assign(annotator=who, source=names[source], price=self.prices_of(wanted))
         columns = (table[name].tolist() for name in Row._fields if name in table)
         return tuple(itertools.starmap(Row, zip(*columns, strict=True)))
+
+
+def _tidy(price: float) -> float:
+    """Without the noise of dividing by the usual size and multiplying again."""
+    return float(f"{price:.12g}")
 
 
 def make_team(

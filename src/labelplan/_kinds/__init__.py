@@ -6,7 +6,8 @@ from typing import Any
 from labelplan._core.errors import InputError, check_choice
 from labelplan._kinds.multi_label import MultiLabel
 from labelplan._kinds.ordinal import Ordinal
-from labelplan._kinds.protocol import NO_OR_YES, UNSTATED, Classes, Kind
+from labelplan._kinds.parts import NO_OR_YES
+from labelplan._kinds.protocol import UNSTATED, Classes, Kind
 from labelplan._kinds.spans import Spans
 
 __all__ = [
@@ -17,7 +18,7 @@ __all__ = [
     "MultiLabel",
     "Ordinal",
     "Spans",
-    "check_is_forecast",
+    "check_is_closed",
     "kind_of",
 ]
 
@@ -47,9 +48,10 @@ def _make_kind(choice: str | Kind | None, order: Sequence[str], tolerance: float
     return choice if isinstance(choice, Kind) else KINDS[choice]()
 
 
-def check_is_forecast(kind: Kind, what: str) -> None:
-    if not kind.is_forecast:
+def check_is_closed(kind: Kind, what: str) -> None:
+    """Refuse an open kind for `what` needs the chance of each answer."""
+    if kind.is_open:
         raise InputError(
-            f"{what} cannot take {kind.name}, for which labelplan has no forecast. "
-            "`labelplan agreement`, `next` and `merge` take them."
+            f"{what} is for classes, ratings and sets of classes, and these labels are "
+            f"{kind.name}. Leave it out, or use `labelplan plan` or `labelplan agreement`."
         )

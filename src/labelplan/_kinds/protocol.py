@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
-
-NO_OR_YES = ("no", "yes")  # the classes of a question
+from labelplan._core.arrays import Bools, Floats, Ints, Matrix
+from labelplan._kinds.parts import Parts, Questions, Tokens
 
 
 class Kind:
@@ -22,7 +21,17 @@ class Kind:
     default_metric = "accuracy"
     merging = "majority vote"  # completes "Labels were merged by ..."
 
-    is_forecast = True  # whether a plan, a replay or an estimate can be made of it
+    # Whether nearly every answer is a new one. Then no array has a column for each, and no answer
+    # can be simulated.
+    is_open = False
+
+    def numbered(self, answers: Sequence[str]) -> Sequence[str]:
+        """The answers as one trial or one model numbers them. An open kind adds to that list."""
+        return tuple(answers)
+
+    def credit(self, labels: Ints, n_answers: int) -> Matrix:
+        """As [item, answer], 1 for each item's label."""
+        return (labels[:, None] == np.arange(n_answers)).astype(np.float32)
 
     def encode(self, label: str) -> str:
         """The answer in its one spelling. An `InputError` refuses it."""
@@ -70,6 +79,14 @@ class Kind:
         """
         return None
 
+    def parts(self, answers: Sequence[str], tokens: Tokens | None = None) -> Parts | None:
+        """The small decisions that the answers are made of. By default they are the `questions`.
+
+        `tokens` are those of the task's items, where they are at hand.
+        """
+        questions = self.questions(answers)
+        return None if questions is None else Questions(questions)
+
     def decode(self, answers: Sequence[str], yes: Bools) -> Ints:
         """For each row of `yes[row, question]`, the answer that differs on the fewest questions."""
         questions = self.questions(answers)
@@ -93,6 +110,10 @@ class Kind:
         """The same for the mean of an item's labels, or None if answers have no mean."""
         return None
 
+    def union(self, answers: Sequence[str], item: Ints, label: Ints) -> Ints | None:
+        """The same for all that an item's labels mark, or None if answers cannot be joined."""
+        return None
+
     def unseen_merges(self, answers: Sequence[str], item: Ints, label: Ints) -> Sequence[str]:
         """Answers that labels merge to although nobody gave them. They are numbered too."""
         return ()
@@ -114,11 +135,6 @@ class Classes(Kind):
 
 
 UNSTATED = Classes(is_stated=False)
-
-
-def said_to(question: Bools, labels: Ints) -> Ints:
-    """Each label as 0 for no or 1 for yes. `question` has a value for each answer."""
-    return np.where(labels == NO_LABEL, NO_LABEL, question[labels])
 
 
 def joint_margins(questions: Bools, margins: Floats) -> Floats:

@@ -1,24 +1,42 @@
-"""Spans as a tag for each token, and back. A token is its start and end in the text."""
+"""Spans as JSON and as a tag for each token. A token is its start and end in the text."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import regex
-
-from labelplan._kinds.spans import Span, spans_in
 
 OUTSIDE = "O"
 TAG = re.compile(r"O|[BIESLU](?:[-_].+)?")  # BILOU's L and U are E and S
 UNTYPED = "span"  # the type of a bare B or I
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _SPACE = re.compile(r"\s")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_TOKEN = regex.compile(rf"(?V1)[\w--[{_UNSPACED}]]+|(?=\S)\X")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_TOKEN = regex.compile(rf"(?V1)[\w--[{UNSPACED}]]+|(?=\S)\X")
 
-Tokens = Sequence[tuple[int, int]]
+Offsets = Sequence[tuple[int, int]]  # of one text's tokens
+
+
+class Span(NamedTuple):
+    """In code points of the item's text, with the end excluded."""
+
+    start: int
+    end: int
+    type: str
+
+
+def answer_of(spans: Iterable[Span]) -> str:
+    """Sorted and without repeats. Spans that nest or overlap all stay."""
+    return _ENCODER.encode(sorted(set(spans)))
+
+
+def spans_in(answer: str) -> list[Span]:
+    return [Span(*one) for one in json.loads(answer or "[]")]
 
 
 def tokens_of(text: str, cuts: Iterable[int] = ()) -> list[tuple[int, int]]:
@@ -40,7 +58,7 @@ def flat(spans: Iterable[Span]) -> list[Span]:
 
 
 def tags_of(
-    spans: Iterable[Span], tokens: Tokens, scheme: Literal["BIO", "IOB1", "BIOES"] = "BIO"
+    spans: Iterable[Span], tokens: Offsets, scheme: Literal["BIO", "IOB1", "BIOES"] = "BIO"
 ) -> list[str]:
     """A span takes every token that it touches. Those that then overlap are made `flat`."""
     starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
@@ -56,7 +74,7 @@ def tags_of(
     return tags
 
 
-def spans_from(tags: Sequence[str], tokens: Tokens) -> list[Span]:
+def spans_from(tags: Sequence[str], tokens: Offsets) -> list[Span]:
     """In any scheme. A tag that can continue no span starts one, as in CoNLL's own scorer."""
     spans: list[Span] = []
     is_open = False
@@ -68,6 +86,27 @@ def spans_from(tags: Sequence[str], tokens: Tokens) -> list[Span]:
             spans.append(Span(start, end, name))
         is_open = place in "BI"
     return spans
+
+
+def voted(
+    marks: Sequence[Sequence[Span]], tokens: Offsets, settler: int, types: Sequence[str] = ()
+) -> list[Span]:
+    """Each token takes its commonest type, unless `types` gives that, with "" for none.
+
+    Those who gave that type then vote on whether a span begins there. `marks[settler]` settles
+    every tie that it has a part in.
+    """
+    weights, tags = [2 + (n == settler) for n in range(len(marks))], []
+    for place, given in enumerate(zip(*(tags_of(own, tokens) for own in marks), strict=True)):
+        support: Counter[str] = Counter()
+        for tag, weight in zip(given, weights, strict=True):
+            support[tag] += weight
+        totals = {tag[2:]: support[f"B{tag[1:]}"] + support[f"I{tag[1:]}"] for tag in given}
+        totals[""] = support[OUTSIDE]
+        won = types[place] if types else max(totals, key=totals.__getitem__)
+        begins = support[f"B-{won}"] > support[f"I-{won}"]
+        tags.append(f"{'B' if begins else 'I'}-{won}" if won else OUTSIDE)
+    return spans_from(tags, tokens)
 
 
 def conll_of(texts: Iterable[str], answers: Iterable[str]) -> str:

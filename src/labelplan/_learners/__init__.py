@@ -4,16 +4,19 @@ import math
 import pkgutil
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from labelplan._core.errors import InputError
-from labelplan._learners.by_question import for_kind
-from labelplan._learners.finetuning import finetuned_model, make_finetune
+from labelplan._kinds import Kind
+from labelplan._learners.by_part import ByQuestion
+from labelplan._learners.finetuning import FineTune, finetuned_model, make_finetune
 from labelplan._learners.protocol import Learner, Predictions, Rows, TrainingSchedule
 from labelplan._learners.svm import Svm, out_of_fold
+from labelplan._learners.tagger import Tagger
 from labelplan._metrics import Metric
 
 __all__ = [
@@ -56,6 +59,16 @@ def make_learner(
     except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot make the learner {choice}: {error} {_EXAMPLE}") from error
     return found
+
+
+def for_kind(learner: Learner, kind: Kind, answers: Sequence[Sequence[str]]) -> Learner:
+    """The learner as it is trained on the `answers` of each task."""
+    if kind.is_open:
+        return Tagger(learner, kind)
+    widths = [asked.shape[1] for own in answers if (asked := kind.questions(own)) is not None]
+    if widths and isinstance(learner, FineTune):
+        return replace(learner, kind=kind)
+    return ByQuestion(learner, kind, max(widths)) if widths else learner
 
 
 def _imported(path: str) -> Any:

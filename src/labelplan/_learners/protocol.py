@@ -37,8 +37,9 @@ class TrainingSchedule:
 
     def in_force(self, stop: int) -> Ints:
         """For each of those rows, the step that gave it its label."""
-        latest = dict(zip(self.rows[:stop].tolist(), range(stop), strict=False))
-        steps = np.array(list(latest.values()), int)
+        rows = self.rows[:stop]
+        first, last = (np.unique(own, return_index=True)[1] for own in (rows, rows[::-1]))
+        steps = (len(rows) - 1 - last)[np.argsort(first)]
         return steps[self.labels[steps] != NO_LABEL]
 
 
@@ -50,7 +51,7 @@ class Predictions:
     unconverged: int = 0
     failed: int = 0  # fits that the classifier refused, replaced by the commonest class
     margins: Floats | None = None  # [schedule, stop, test row, class]; -inf for a class not met
-    by_question: Floats | None = None  # [schedule, stop, test row, question]; yes is above 0
+    by_question: Floats | None = None  # [schedule, stop, row of parts, question]; yes is above 0
 
 
 Trained: TypeAlias = Callable[[Matrix], Predictions]  # of new rows, with margins

@@ -16,7 +16,7 @@ from labelplan._core.sources import Sources, sources_by_group
 from labelplan._core.wording import count_items, name_class, name_some
 from labelplan._encoder.coverage import coverage
 from labelplan._features import build_features, feature_reader
-from labelplan._kinds import Ordinal, Spans
+from labelplan._kinds import Ordinal
 from labelplan._learners import Svm
 from labelplan._learners.finetuning import FineTune
 from labelplan._merging.choice import (
@@ -27,7 +27,7 @@ from labelplan._merging.choice import (
     choose_method,
     too_little_evidence,
 )
-from labelplan._merging.spans import merge_spans
+from labelplan._merging.spans import about_votes, by_records, choose_for_spans, with_models
 from labelplan._state import State, has_features, real_state, weigh
 from labelplan._state.svm_model import svm_of
 from labelplan._state.weighing import label_weights
@@ -35,6 +35,7 @@ from labelplan._strategies import Single, Strategy
 from labelplan._training import Trainer
 
 GUESSED = "model", "corrector", "copy", "learner"
+_NESTED = "Spans overlap within an answer on {}, where only the longest had a vote."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,26 +79,27 @@ def merge_labels(pilot: Pilot, request: MergeRequest | None = None) -> Merged:
     if request.method not in METHODS:
         choices = ", ".join(METHODS)
         raise InputError(f'There is no method "{request.method}". Choose from: {choices}.')
-    if isinstance(pilot.kind, Spans):
-        keeps = request.strategy is None or request.strategy.keeps_every_item
-        table, *rest = merge_spans(pilot, request.method, keeps, request.seed)
-        table = table.join(items["task"]) if (items["task"] != "").any() else table
-        return Merged(table.reset_index(drop=True), *rest)  # type: ignore[arg-type]
     votes = Votes.of(pilot)
     wanted = items["item"].isin(pilot.model_labels["item"]) | (request.trainer is not None)
     rows, states = _states(pilot, votes, items[wanted], request)
-    method, reason = choose_method(request.method, request.strategy, votes.tasks, states)
+    rng = np.random.default_rng(request.seed)
+    if pilot.kind.is_open and not request.strategy:
+        texts = [[*items["text"].iloc[own]] for own in rows]
+        method, reason = choose_for_spans(request.method, states, texts)
+    else:
+        method, reason = choose_method(request.method, request.strategy, votes.tasks, states)
     strategy = request.strategy or (Single() if method == MAJORITY else None)
-    rng, parts = np.random.default_rng(request.seed), []
-    for own, state in zip(rows, states, strict=True):
-        parts.append(_merge_task(pilot, own, state, strategy, request, rng))
+    merge = _merge_spans if pilot.kind.is_open else _merge_task
+    parts = [merge(pilot, *own, strategy, request, rng) for own in zip(rows, states, strict=True)]
     table = _table(pilot, votes, parts)
     if any(part["corrected"].any() for part in parts):
         reason += " A corrector, fitted to people's labels, revised the models' answers."
-    elif len(pilot.model_labels) and strategy is None:
+    elif len(pilot.model_labels) and strategy is None and not pilot.kind.is_open:
         reason += " People have labelled too few of the models' items to fit a corrector."
     due = {*votes.rows.tolist(), *items.index[wanted]}
     warnings = *_warnings(votes, table, len(due) - len(table), method), *_unread(pilot, request)
+    if nested := sum(int(part["nests"].sum()) for part in parts if "nests" in part):
+        warnings += (_NESTED.format(count_items(nested)),)
     return Merged(table.reset_index(drop=True), method, reason, warnings)
 
 
@@ -162,6 +164,31 @@ def _merge_task(
     )
 
 
+def _merge_spans(
+    pilot: Pilot,
+    rows: Ints,
+    state: State,
+    strategy: Strategy | None,
+    request: MergeRequest,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The same for spans, whose answers have no chances and so no corrector."""
+    texts = [*pilot.items["text"].iloc[rows]]
+    labels = np.asarray(strategy.resolve(state)) if strategy else by_records(state, texts)
+    labels = labels if request.strategy else with_models(state, labels, rng)
+    found, names = about_votes(state, labels), np.array(state.classes, object)[labels]
+    by_vote = (labels == state.consensus) & (strategy is not None)
+    return found.set_axis(rows).assign(
+        code=labels,
+        label=names,
+        weight=1.0,
+        source=np.where(state.consensus == NO_LABEL, "model", _origins(state, labels)),
+        corrected=False,
+        tie=found["tie"].to_numpy() & by_vote,
+        nests=found["nests"].to_numpy() & (labels != NO_LABEL),
+    )
+
+
 def _with_features(
     pilot: Pilot, rows: Ints, state: State, request: MergeRequest, rng: np.random.Generator
 ) -> State:
@@ -210,7 +237,9 @@ def _completed(
     source[is_copy], source[rest] = "copy", "learner"
     if len(rest):
         names, picked = np.array(state.classes, object)[labels[known]], _picked(pilot)[rows[known]]
-        model = trainer.fit(pilot, rows[known], [*names], weights[known], picked, state.classes)
+        model = trainer.fit(
+            pilot, rows[known], [*names], weights[known], picked, sorted(state.classes)
+        )
         labels[rest] = pd.Index(state.classes).get_indexer(
             pd.Index(model.labels(pilot, rows[rest]))
         )
@@ -240,18 +269,18 @@ def _confidence(state: State, labels: Ints, chances: Floats) -> Floats:
 
 
 def _table(pilot: Pilot, votes: Votes, parts: list[pd.DataFrame]) -> pd.DataFrame:
-    columns = ["code", "label", "confidence", "source", "weight"]
+    columns = ["code", "label", "confidence", "source", "tie", "weight"]
     found = pd.concat(parts or [pd.DataFrame(columns=columns)])
-    codes = found.loc[votes.rows, "code"].to_numpy(int)
-    classes = np.searchsorted(votes.class_task, votes.item_task) + np.maximum(codes, 0)
-    by_votes = np.where(votes.gold == classes, 1, label_confidence(votes, classes))
+    if not pilot.kind.is_open:  # its votes are of whole answers
+        codes = found.loc[votes.rows, "code"].to_numpy(int)
+        classes = np.searchsorted(votes.class_task, votes.item_task) + np.maximum(codes, 0)
+        by_votes = np.where(votes.gold == classes, 1, label_confidence(votes, classes))
+        found = found.assign(
+            confidence=found["confidence"].astype(float).fillna(pd.Series(by_votes, votes.rows)),
+            tie=found.index.isin(votes.rows[votes.open_ties]),
+        )
     found = found[found["code"] != NO_LABEL].sort_index()
-    table = pilot.items.loc[found.index, ["item"]].assign(
-        label=found["label"],
-        confidence=found["confidence"].astype(float).fillna(pd.Series(by_votes, votes.rows)),
-        source=found["source"],
-        tie=found.index.isin(votes.rows[votes.open_ties]),
-    )
+    table = pilot.items.loc[found.index, ["item"]].join(found[columns[1:-1]])
     if (pilot.items["task"] != "").any():
         table["task"] = pilot.items.loc[found.index, "task"]
     if isinstance(pilot.kind, Ordinal) and len(table):
@@ -310,7 +339,11 @@ def _warnings(votes: Votes, table: pd.DataFrame, dropped: int, method: str) -> I
         )
     if not votes.has_peers.any() and not votes.has_gold.all():
         yield "No item has two labels, so the confidence of a single label is only a guess."
-    if method == DAWID_SKENE and (obstacle := too_little_evidence(votes.tasks)):
+    if (
+        method == DAWID_SKENE
+        and not votes.kind.is_open
+        and (obstacle := too_little_evidence(votes.tasks))
+    ):
         yield f"Dawid-Skene may do worse than majority vote here: {obstacle}."
 
 

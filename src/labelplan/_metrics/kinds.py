@@ -121,6 +121,9 @@ class SpanF1(Metric):
     balanced = False
 
     def score(self, predicted: Predicted, reference: Reference) -> Floats:
-        answers = np.array(reference.classes, object)
-        wanted = answers[reference.credit.argmax(axis=1)]
-        return np.array([span_f1(answers[own], wanted) for own in predicted.classes])
+        answer = reference.classes.__getitem__
+        wanted = list(map(answer, reference.credit.argmax(axis=1).ravel()))
+        return np.array([span_f1(map(answer, own), wanted) for own in predicted.classes.tolist()])
+
+    def baseline(self, reference: Reference) -> float:
+        return 0.0

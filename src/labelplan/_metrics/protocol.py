@@ -30,8 +30,8 @@ class Predicted:
 class Reference:
     """The test set's labels. A tied vote splits its item's credit between classes."""
 
-    credit: Floats  # [item, class]; each row adds up to 1
-    classes: tuple[str, ...]
+    credit: Floats  # [item, class]; each row adds up to 1. For spans it is a sparse array.
+    classes: Sequence[str]
 
 
 class Confusion(NamedTuple):

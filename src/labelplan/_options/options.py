@@ -84,6 +84,7 @@ _PRICES = (
         PRICE,
         keys=TEXT,
     ),
+    Option("price_per", "item|word", "What one of people's prices buys. Default: item."),
     Option("item_price", "PRICE", "The price of collecting one new item. Default: 0.", PRICE),
     Option("setup_cost", "AMOUNT", "Paid once, whatever the strategy. Default: 0.", AMOUNT),
     Option("hourly_rate", "RATE", "Price a label by the export's median time.", AMOUNT),

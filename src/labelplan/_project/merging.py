@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._annotators import settled_classes
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._core.arrays import NO_LABEL, Ints, Matrix
 from labelplan._core.cache import remembered
 from labelplan._core.content import TEXT_PREFIX, texts_by_name
 from labelplan._core.pilot import Pilot, is_model
@@ -28,9 +28,10 @@ from labelplan._options.option import subset
 from labelplan._project.jobs import for_a_round, options_for, pilot_for, with_sources_of
 from labelplan._project.project import Project
 from labelplan._replay.jobs import code_digest
-from labelplan._replay.settings import MIN_ITEMS, Settings
+from labelplan._replay.settings import MIN_ITEMS, Settings, Stream, task_rng
+from labelplan._replay.task_data import best_answers
 from labelplan._rounds.round import UNPLANNED, Score
-from labelplan._strategies import Discard
+from labelplan._strategies import Discard, Union
 from labelplan._training import Fitted, Trainer
 
 _MERGING = ("seed", "features", "learner", "learner_params", "source", "llm", "method", "strategy")
@@ -76,8 +77,6 @@ def score_of(project: Project, flags: Mapping[str, Any]) -> Score | None:
     options = model_options(project, flags)
     if make_goal(options.get("goal")).covers_pool or options.get("anchor"):
         return None
-    if not project.everything.kind.is_forecast:
-        return None
     flags = subset(flags, ["seed", "features", "source", "llm"])
     merging, settings = _options(project, flags), settings_of(options, project.pilot)
     del merging["pool"]
@@ -108,12 +107,12 @@ def _settings(project: Project, flags: Mapping[str, Any]) -> Settings:
 
 
 def _options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings' strategy says what to buy, and only `discard` changes what is made of it."""
+    """The settings' strategy says what to buy, and only two change what is made of it."""
     options = {**with_sources_of(project.pilot, for_a_round(options_for(project, {}))), **flags}
     if "strategy" not in flags:
         options.pop("strategy", None)
         bought = [one.strategy for one in project.rounds if one.strategy not in UNPLANNED]
-        if bought and bought[-1].startswith(Discard.name) and "method" not in options:
+        if bought and bought[-1].startswith((Discard.name, Union.name)) and "method" not in options:
             options["strategy"] = bought[-1]
     if "pool" not in flags:  # with the repeats of a text, which the pool holds once
         wanted = set(project.everything.items["item"]) - project.test_ids
@@ -181,17 +180,18 @@ def _cross_validated(pilot: Pilot, merge: Merging, trainer: Trainer, seed: int) 
     n_folds = min(n_folds, math.ceil(n_folds * ENOUGH_TESTED / min(map(len, tested.values()))))
     merged, scores, n_tested = [merge(pilot.take(ids[folds != f])) for f in range(n_folds)], [], 0
     for task, own in tested.items():
-        # A merge may give an answer that no person gave.
         tables = [one[one["task"] == task.name] if "task" in one else one for one in merged]
-        classes = sorted({*task.classes, *pd.concat(tables)["label"]})
-        parts, items = [], []
+        known, credit = _credit(task, seed)
+        # A merge may give an answer that no person gave, and a tagger one that nobody has met.
+        classes = sorted({*known, *pd.concat(tables)["label"]})
+        answers, parts, items = task.kind.numbered(classes), [], list[int]()
         for fold, train in enumerate(tables):
             held_out = own[folds[task.rows[own]] == fold]
-            if len(held_out) and (model := _fit(trainer, pilot, train, task.name, classes)):
+            if len(held_out) and (model := _fit(trainer, pilot, train, task.name, answers)):
                 parts.append(model.predict(pilot, task.rows[held_out]))
-                items += held_out.tolist()
-        credit = pd.DataFrame(_credit(task)[items], columns=task.classes)
-        reference = Reference(credit.reindex(columns=classes, fill_value=0).to_numpy(), (*classes,))
+                answers, items = model.classes, items + held_out.tolist()
+        renumbered = task.kind.credit(pd.Index(classes).get_indexer(pd.Index(known)), len(classes))
+        reference = Reference(credit[items] @ renumbered, answers)
         scores.append(trainer.metric.score(Predicted.joined(parts), reference))
         n_tested += len(items)
     return Score(float(np.mean(scores)), n_tested, on_test_set=False)
@@ -205,8 +205,11 @@ def _folds(groups: Ints, tested: Ints, n_folds: int, seed: int) -> Ints:
     return fold_of_group[groups]
 
 
-def _credit(task: Task) -> Floats:
-    """As in a trial: gold, or else the majority, with a tie's credit split."""
+def _credit(task: Task, seed: int) -> tuple[Sequence[str], Matrix]:
+    """The answers, and their credit as in a trial: gold, or else what the labels merge to."""
+    if task.kind.is_open:
+        best, answers = best_answers(task, task_rng(seed, task, Stream.TIES))
+        return answers, task.kind.credit(best, len(answers))
     settled = settled_classes(task)[:, None]
     is_gold = settled == np.arange(task.n_classes)
-    return np.where(settled != NO_LABEL, is_gold, task.merged_shares())
+    return task.classes, np.where(settled != NO_LABEL, is_gold, task.merged_shares())

@@ -106,8 +106,6 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         )
 
     job = job_for(project, flags).less(test.cost(()))
-    if not job.pilot.kind.is_forecast:
-        return _unforecast(project, job, test)
     plan = job.plan(advice_only=True)
     if not job.names_pick and (pick := plan.recommended_pick) and pick != plan.pick:
         job = replace(job, settings=replace(job.settings, pick=make_pick(pick, metric.positive)))
@@ -131,13 +129,6 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
         plan=plan,
         measured=measured,
     )
-
-
-def _unforecast(project: Project, job: Job, test: Round) -> Proposal:
-    found = next_round(job)
-    reasons = job.basis.assumed[-1:] if found.round.rows else (_why_done(project, project.left),)
-    dealt = replace(found.round, reasons=reasons).after(test)
-    return Proposal(dealt, replace(found.basis, warnings=()))
 
 
 def _sampled(project: Project, flags: Mapping[str, Any], left: float) -> Proposal:

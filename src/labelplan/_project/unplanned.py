@@ -2,8 +2,9 @@
 
 import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,9 +51,10 @@ def pilot_rows(
     project: Project, team: Team, means: Means, seed: int
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The cheapest people label every item, and each source a shared part. Says why, too."""
-    pool, (main, *others) = item_table(project.pool), team.by_price
-    sizing = size_pilot(team, means, len(project.settings["classes"]), len(pool))
-    ids = draw(pool, sizing.items, np.random.default_rng(seed))["item"].tolist()
+    pool, n_classes = item_table(project.pool), len(project.settings["classes"])
+    order = draw(pool, len(pool), np.random.default_rng(seed))["item"].tolist()
+    sizing, (main, *others) = size_pilot(team, means, n_classes, len(pool), order), team.by_price
+    ids = order[: sizing.items]
     shared = ids[: _shared(len(ids))]
     copies = [1 + (team.can_label_twice(main) and at < len(shared)) for at in range(len(ids))]
     parts = [wanted(main, np.repeat(np.array(ids, object), copies).tolist())]
@@ -85,10 +87,15 @@ def trial_rows(
     return team.within(rows, min(LARGEST_SHARE * means.in_all, means.now)), tuple(reasons)
 
 
-def size_pilot(team: Team, means: Means, n_classes: int, pool: int) -> Sizing:
+def size_pilot(
+    team: Team, means: Means, n_classes: int, pool: int, order: Sequence[str] = ()
+) -> Sizing:
+    """`order` has the pool's items, as they would be drawn, whose sizes may set their prices."""
+    cost = partial(_cost, team, order)
+
     def most_for(share: float) -> int:
         amount = min(share * means.in_all, means.now) * (1 + ROUNDING)
-        return bisect.bisect_right(range(1, pool + 1), amount, key=lambda n: _cost(team, n))
+        return bisect.bisect_right(range(1, pool + 1), amount, key=cost)
 
     needed = max(USEFUL_ITEMS, ITEMS_A_CLASS * n_classes)
     why = f"a forecast needs {USEFUL_ITEMS}, and at least {ITEMS_A_CLASS} for each class"
@@ -96,10 +103,10 @@ def size_pilot(team: Team, means: Means, n_classes: int, pool: int) -> Sizing:
     is_capped = means.now < LARGEST_SHARE * means.in_all
     if most < min(FEWEST_ITEMS, pool):
         if is_capped:
-            smallest = money(_cost(team, min(FEWEST_ITEMS, pool)))
+            smallest = money(cost(min(FEWEST_ITEMS, pool)))
             raise InputError(f"--round-budget is too small for a pilot, which takes {smallest}.")
-        least = _cost(team, min(FEWEST_ITEMS, pool)) / LARGEST_SHARE
-        useful = _cost(team, needed) / LARGEST_SHARE
+        least = cost(min(FEWEST_ITEMS, pool)) / LARGEST_SHARE
+        useful = cost(needed) / LARGEST_SHARE
         raise InputError(
             f"The budget leaves {money(means.in_all)}, too little for a pilot at these prices. It "
             f"takes {money(least)} to start at all, and about {rough(useful)} for a pilot that "
@@ -128,11 +135,13 @@ def _shared(items: int) -> int:
     return min(items, max(FEWEST_SHARED, min(items // 2, MOST_SHARED)))
 
 
-def _cost(team: Team, items: int) -> float:
+def _cost(team: Team, order: Sequence[str], items: int) -> float:
     main, *others = team.by_price
-    each = team.prices.item_price + sum(map(team.price, (main, *team.sources.models)))
+    each = team.prices.item_price + sum(map(team.price, team.sources.models))
     second = team.price(main) * team.can_label_twice(main) + sum(map(team.price, others))
-    return items * each + _shared(items) * second
+    sizes = [team.sizes[item] for item in order[:items]] if team.sizes else []
+    in_all, shared = (n + sum(size - 1 for size in sizes[:n]) for n in (items, _shared(items)))
+    return items * each + in_all * team.price(main) + shared * second
 
 
 def _unanswered(project: Project, team: Team, source: int, ids: list[str]) -> pd.DataFrame:

@@ -34,6 +34,7 @@ class Ledger:
     planned: int  # the steps before those that only spend what is left once items run out
     picked: Ints  # the items that a pick chose
     weight: Floats | None = None  # of the label, in training
+    sizes: Floats | float = 1.0  # [step, source] an answer's cost, as a multiple of the usual
 
     def items_after(self, steps: Ints) -> Ints:
         """How many items have been bought after this many steps."""
@@ -46,9 +47,11 @@ class Ledger:
 
     def steps_within(self, prices: PriceList, budgets: Floats) -> Ints:
         """How many steps each budget pays for. A step starts only if its worst case would fit."""
-        costs = prices.cost(self.new, self.answers)
+        costs = prices.cost(self.new, self.answers * self.sizes)
         spent = costs.cumsum() - costs
-        needed = np.maximum.accumulate(spent + prices.cost(self.new, self.most_answers))
+        needed = np.maximum.accumulate(
+            spent + prices.cost(self.new, self.most_answers * self.sizes)
+        )
         return np.searchsorted(needed, budgets * (1 + ROUNDING), side="right")
 
     def final_labels(self, n_items: int) -> Ints:
@@ -57,10 +60,10 @@ class Ledger:
         labels[self.item] = self.label  # the last of an item's steps wins
         return labels
 
-    def answers_by_item(self, n_items: int) -> Ints:
-        """All that is bought, as [item, source]."""
+    def answers_by_item(self, n_items: int, at_most: bool = False) -> Ints:
+        """All that is bought, or that might have been, as [item, source]."""
         bought = np.zeros((n_items, self.answers.shape[1]), int)
-        np.add.at(bought, self.item, self.answers)
+        np.add.at(bought, self.item, self.most_answers if at_most else self.answers)
         return bought
 
 
@@ -87,19 +90,28 @@ class Supply(NamedTuple):
 class HiddenAnswers:
     """The answers that money could buy, for items in a random order."""
 
-    classes: tuple[str, ...]
+    classes: Sequence[str]  # as `Kind.numbered` gives them
     supplies: Sequence[Supply]  # for each source
     model: ItemModel = field(default_factory=ClassShares)
     groups: Ints | None = None  # near-copies share a number
     models: tuple[int, ...] = ()  # the sources that are not people
     kind: Kind = UNSTATED
+    sizes: Floats | None = None  # [item], as `Settings.sizes` gives them
 
     def __len__(self) -> int:
         return len(self.supplies[0].labels)
 
     def among(self, items: Ints, model: ItemModel) -> Self:
         supplies = [Supply._make(column[items] for column in supply) for supply in self.supplies]
-        return replace(self, supplies=supplies, model=model, groups=self.groups_of(items))
+        groups, sizes = self.groups_of(items), None if self.sizes is None else self.sizes[items]
+        return replace(self, supplies=supplies, model=model, groups=groups, sizes=sizes)
+
+    def sizes_of(self, items: Ints) -> Floats | float:
+        """As [item, source]. A model is priced by the item, however people are."""
+        if self.sizes is None:
+            return 1.0
+        is_model = np.isin(np.arange(len(self.supplies)), self.models)
+        return np.where(is_model, 1.0, self.sizes[items, None])
 
     def groups_of(self, items: Ints) -> Ints:
         return items if self.groups is None else self.groups[items]
@@ -196,7 +208,8 @@ class _Buyer:
     def has_passed(self, money: float, prices: PriceList | float) -> bool:
         if money == math.inf or not isinstance(prices, PriceList):
             return False
-        spent = prices.cost(float(self.bought.any(axis=1).sum()), self.bought.sum(axis=0))
+        bought = self.bought * self.hidden.sizes_of(np.arange(len(self.bought)))
+        spent = prices.cost(float(self.bought.any(axis=1).sum()), bought.sum(axis=0))
         return bool(spent > money * (1 + ROUNDING))
 
     def check(self, setting: float) -> None:
@@ -219,7 +232,8 @@ class _Buyer:
             else map(np.concatenate, zip(*self.steps, strict=True))
         )
         item, label, weight, new, answers, most_answers = columns
-        return Ledger(item, label, new, answers, most_answers, planned, self.picked, weight)
+        sizes = self.hidden.sizes_of(item)
+        return Ledger(item, label, new, answers, most_answers, planned, self.picked, weight, sizes)
 
     def _ask(self, new_items: Ints) -> list[Request]:
         return [own for own in self.strategy.request(self.state, new_items) if len(own.items)]

@@ -17,8 +17,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from labelplan._core.errors import InputError, check_installed
 from labelplan._learners import Svm
-from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.settings import Workers
+from labelplan._replay.task_data import TaskData
 
 Outcome = TypeVar("Outcome")
 CONNECT_SECONDS = 10

@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from labelplan._annotators import disputed
 from labelplan._core.arrays import NO_LABEL
 from labelplan._core.basis import Basis
 from labelplan._core.content import OWN_PREFIX, columns_with, group_column, named_groups
 from labelplan._features import count_copies
 from labelplan._kinds import Classes, Ordinal
+from labelplan._kinds.tags import flat, spans_in
 from labelplan._learners.finetuning import FineTune
 from labelplan._replay.encoders import encoder_notes
-from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.findings import LIKE_THE_OTHERS, Provenance, Setup
 from labelplan._replay.settings import MIN_ITEMS
+from labelplan._replay.task_data import ClosedData, TaskData
 from labelplan._strategies import adjudicates, most_labels
 
 CIRCULAR_SHARE = 0.95  # of contested items whose gold is the majority
@@ -89,6 +90,7 @@ def basis_of(
             *_kind(experiment),
             *copies.measured,
             *_picked(experiment),
+            *_nested(experiment),
         ),
         modelled=_modelled(experiment, provenance) + _modelled_tests(experiment),
         assumed=_assumed(experiment) + _tolerance(experiment) + _verdicts(experiment),
@@ -103,6 +105,13 @@ def _kind(experiment: Experiment) -> tuple[str, ...]:
     return () if isinstance(kind, Classes) else (note,)
 
 
+def _nested(experiment: Experiment) -> tuple[str, ...]:
+    answers = experiment.pilot.labels["label"] if experiment.settings.kind.is_open else ()
+    lost = sum(len(spans) - len(flat(spans)) for spans in map(spans_in, answers))
+    note = f"The learner drops {lost:,} of the labels' spans, which overlap a longer one."
+    return (note,) if lost else ()
+
+
 def _tolerance(experiment: Experiment) -> tuple[str, ...]:
     if not isinstance(kind := experiment.settings.kind, Ordinal):
         return ()
@@ -112,7 +121,7 @@ def _tolerance(experiment: Experiment) -> tuple[str, ...]:
 def _verdicts(experiment: Experiment) -> tuple[str, ...]:
     if experiment.settings.adjudicator_accuracy is None:
         return ()
-    is_graded = experiment.tasks[0].likeness is not None
+    is_graded = isinstance(data := experiment.tasks[0], ClosedData) and data.likeness is not None
     lacks_gold = any(map(adjudicates, experiment.strategies)) and _gold_share(experiment.tasks) < 1
     note = (
         "On an item with three labels or more and no gold, a verdict is only as good as they are."
@@ -146,6 +155,7 @@ def _groups(experiment: Experiment) -> Basis:
     likeness = {
         name.removeprefix(OWN_PREFIX): likeness_within(items[name], experiment)
         for name in columns_with(OWN_PREFIX, items)
+        if not experiment.settings.kind.is_open
     }
     if max(likeness.values(), default=0) < ALIKE:
         return Basis()
@@ -198,9 +208,12 @@ def _scored_against(experiment: Experiment) -> str:
 def _gold_is_the_majority(tasks: Sequence[TaskData]) -> bool:
     matches = []
     for data in tasks:
-        counts, gold = data.task.counts(), data.task.gold
-        clear = disputed(counts) & (2 * counts.max(axis=1) > data.n_labels) & (gold != NO_LABEL)
-        matches.append(counts.argmax(axis=1)[clear] == gold[clear])
+        task = data.task
+        cells = task.label_item.astype(np.int64) * task.n_classes + task.label_class
+        cells, counts = np.unique(cells, return_counts=True)
+        item, label = np.divmod(cells, task.n_classes)
+        clear = (2 * counts > data.n_labels[item]) & (counts < data.n_labels[item])
+        matches.append((label == task.gold[item])[clear & (task.gold[item] != NO_LABEL)])
     found = np.concatenate(matches)
     return bool(len(found) >= CIRCULAR_ITEMS and found.mean() >= CIRCULAR_SHARE)
 
@@ -212,14 +225,21 @@ def _modelled(experiment: Experiment, provenance: Mapping[str, Provenance]) -> t
     for strategy in experiment.strategies:
         if not provenance[strategy.name].modelled:
             continue
-        lacks = []
+        share, lacks = provenance[strategy.name].modelled_share, []
+        if experiment.settings.kind.is_open:
+            lines.append(
+                f"The pilot has all the answers for {strategy.name} on {1 - share:.0%} of items. "
+                "Its interval is wider for it."
+                + " What it costs and gains on those is scaled up."
+                * experiment.settings.scales_up
+            )
+            continue
         if any(d.n_labels[d.n_labels > 0].min() < most_labels(strategy) for d in experiment.tasks):
             lacks.append(_FURTHER)
         if adjudicates(strategy) and experiment.settings.adjudicator_accuracy is None:
             lacks.append("verdicts, drawn as one more annotator's label")
         elif adjudicates(strategy) and _gold_share(experiment.tasks) < 1:
             lacks.append("verdicts, taken from the item's own majority where it has no gold")
-        share = provenance[strategy.name].modelled_share
         lines.append(
             f"{strategy.name} needs answers that the pilot lacks on "
             f"{'under 1%' if share < 0.01 else f'{share:.0%}'} of items: "

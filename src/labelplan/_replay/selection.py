@@ -1,12 +1,14 @@
 """Which of a pilot's tasks, items, sources and strategies an experiment can use."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from labelplan._agreement.gold import shows_an_adjudicator
-from labelplan._annotators import AnnotatorModel, disputed
+from labelplan._annotators import VERDICT_TURN, AnnotatorModel, ErrorModel
 from labelplan._core.arrays import NO_LABEL, Bools, Floats
 from labelplan._core.content import group_column
 from labelplan._core.errors import InputError
@@ -40,14 +42,22 @@ class SourceData:
     """A task's real answers, with the source of each."""
 
     state: State
-    records: AnnotatorModel
+
+    @cached_property
+    def records(self) -> AnnotatorModel:
+        return records_of(self.state)
+
+    def record(self, source: int) -> ErrorModel:
+        """A source that has not worked on this task is taken to be like the worst that has."""
+        records = self.records.by_source
+        people = [own for other, own in records.items() if other not in self.state.models]
+        return records.get(source) or min(people, key=lambda own: own.accuracy)
 
     def chances(self) -> Floats:
         """Of each item's true class, by gold or people's labels. No model judges itself."""
         if (questions := self.state.kind.questions(self.state.classes)) is None:
             return self.records.posterior(said_by_people(self.state), self.state.verdicts)
-        parts = (SourceData(part, records_of(part)) for part in self.state.by_question())
-        return joint_chances(questions, [part.chances() for part in parts])
+        return joint_chances(questions, [SourceData(own).chances() for own in self.state.by_part()])
 
     def judged(self, source: int) -> int:
         """The source's items that have gold, or a label from someone else."""
@@ -57,8 +67,7 @@ class SourceData:
 
 
 def source_data(pilot: Pilot, task: Task, sources: Sources) -> SourceData:
-    state = real_state(pilot, task, np.zeros(len(task.label_item)), sources)
-    return SourceData(state, records_of(state))
+    return SourceData(real_state(pilot, task, np.zeros(len(task.label_item)), sources))
 
 
 def answered_by_models(pilot: Pilot, sources: Sources) -> tuple[Bools, tuple[str, ...]]:
@@ -118,7 +127,8 @@ def is_hopeful(strategy: Strategy, tasks: Sequence[SourceData], sources: Sources
     for judge in judges:
         if judge == ADJUDICATOR and not sources.has_adjudicator:
             return False
-        if judge != ADJUDICATOR and _accuracy(tasks, judge) < _accuracy(tasks, first) - JUDGE_SLACK:
+        is_rated = judge != ADJUDICATOR and not tasks[0].state.kind.is_open
+        if is_rated and _accuracy(tasks, judge) < _accuracy(tasks, first) - JUDGE_SLACK:
             return False
     if (depth := strategy.most_per_item[first]) == 1:
         return True
@@ -128,7 +138,8 @@ def is_hopeful(strategy: Strategy, tasks: Sequence[SourceData], sources: Sources
     return depth <= 2 or bool(np.mean(labels[labels > 0] >= depth) >= SUPPORTED_SHARE)
 
 
-STUDY_STRATEGIES = ("single", "adjudicate", "discard")
+ALWAYS_RUN = ("single", "adjudicate", "discard", "union")
+MIN_REAL = 100  # items with a strategy's real answers, from which its lead on spans is scaled up
 MIN_OVERLAP = 20  # items with a second label or gold, below which nothing is known of noise
 
 
@@ -192,10 +203,49 @@ def with_adjudicator(pilot: Pilot, settings: Settings) -> Settings:
 
     Beside named people, one is on sale only where the user has priced gold as a source of its own.
     """
-    is_unstated = settings.adjudicator_accuracy is None
-    if is_unstated and (settings.sources.splits_people or shows_an_adjudicator(pilot)):
-        return replace(settings, adjudicator_accuracy=1.0)
+    if settings.adjudicator_accuracy is not None:
+        return settings
+    as_gold = replace(settings, adjudicator_accuracy=1.0)
+    if settings.sources.splits_people or shows_an_adjudicator(pilot):
+        return as_gold
+    if pilot.kind.is_open:  # no third label can be drawn, so gold may be the only verdict there is
+        tasks = split_tasks(pilot)
+        if _has_verdicts(tasks, as_gold) and not _has_verdicts(tasks, settings):
+            return as_gold
     return settings
+
+
+def lacks_for(
+    strategy: Strategy, tasks: Sequence[Task], by_source: Sequence[SourceData], settings: Settings
+) -> str | None:
+    """What the pilot would need to replay the strategy, where no answer can be simulated."""
+    if not settings.kind.is_open:
+        return None
+    labels = np.concatenate([task.labels_per_item() for task in tasks])
+    is_real, asked = labels > 0, strategy.most_per_item
+    for source in asked.keys() - {ADJUDICATOR, *settings.sources.models}:
+        own = np.concatenate([one.state.count(source) for one in by_source]) if source else labels
+        is_real &= own >= asked[source]
+    needed = math.ceil(SUPPORTED_SHARE * np.count_nonzero(labels))
+    if settings.scales_up and strategy.keeps_every_item:
+        needed = min(needed, MIN_REAL)
+    if np.count_nonzero(is_real) < needed:
+        return f"{needed:,} items with all of its labels"
+    with_model = bool(asked.keys() & settings.sources.models)
+    if adjudicates(strategy) and not _has_verdicts(tasks, settings, with_model):
+        return f"a verdict, given as gold, on {SUPPORTED_SHARE:.0%} of the disputes"
+    return None
+
+
+def _has_verdicts(tasks: Sequence[Task], settings: Settings, on_all: bool = False) -> bool:
+    each = []
+    for task in tasks:
+        is_judged = task.gold != NO_LABEL
+        if settings.adjudicator_accuracy is None:
+            is_judged = task.labels_per_item() > VERDICT_TURN
+        each.append(is_judged[task.disputed() | on_all])
+    judged = np.concatenate(each)
+    return bool(judged.sum() >= SUPPORTED_SHARE * len(judged))
 
 
 def noise_is_known(tasks: Sequence[Task]) -> bool:
@@ -216,7 +266,7 @@ def select_strategies(
         usual = [own for s in strategies_for(settings.kind) for own in on_each_source(s, sources)]
         chosen = [
             own
-            for own in (*usual, *corrections(sources))
+            for own in (*usual, *(() if settings.kind.is_open else corrections(sources)))
             if (
                 _runs_unasked(own, tasks, settings)
                 if is_pooled(own)
@@ -224,19 +274,24 @@ def select_strategies(
             )
         ]
     blind = [own.name for own in chosen if is_pooled(own) and most_labels(own) > 1]
-    if settings.simulation or noise_is_known(tasks) or not blind:
-        return chosen, warnings
-    warning = (
-        f"Left out {', '.join(blind)}: under {MIN_OVERLAP} items have a second label or gold, so "
-        "nothing shows how often annotators err. Have some items labelled twice to assess them."
-    )
-    kept = [own for own in chosen if own.name not in blind]
-    return kept or cast_strategies(Single.name, sources), warnings or (warning,)
+    lacks = {own.name: lacks_for(own, tasks, by_source, settings) for own in chosen}
+    if blind and not settings.simulation and not noise_is_known(tasks):
+        warning = (
+            f"Left out {', '.join(blind)}: under {MIN_OVERLAP} items have a second label or gold, "
+            "so nothing shows how often annotators err. Have some items labelled twice to assess "
+            "them."
+        )
+        chosen, warnings = [own for own in chosen if own.name not in blind], warnings or (warning,)
+    if needs := [f"{own.name} needs {lacks[own.name]}" for own in chosen if lacks[own.name]]:
+        warning = "Spans are replayed only on real answers, so some strategies were left out: "
+        warnings += (f"{warning}{'; '.join(needs)}.",)
+    kept = [own for own in chosen if not lacks[own.name]]
+    return kept or cast_strategies(Single.name, sources), warnings
 
 
 def _runs_unasked(strategy: Strategy, tasks: Sequence[Task], settings: Settings) -> bool:
     return (
-        strategy.key in STUDY_STRATEGIES
+        strategy.key in ALWAYS_RUN
         or bool(strategy.dial and settings.finite_pool)
         or (not settings.simulation and _has_real_labels(tasks, strategy))
     )
@@ -247,5 +302,5 @@ def _has_real_labels(tasks: Sequence[Task], strategy: Strategy) -> bool:
     enough = np.mean(labels[labels > 0] >= most_labels(strategy)) >= SUPPORTED_SHARE
     if not enough or not adjudicates(strategy):
         return bool(enough)
-    verdicts = np.concatenate([task.gold[disputed(task.counts())] for task in tasks])
+    verdicts = np.concatenate([task.gold[task.disputed()] for task in tasks])
     return bool(len(verdicts) and np.mean(verdicts != NO_LABEL) >= SUPPORTED_SHARE)

@@ -1,7 +1,7 @@
 """How an experiment is set up, and its random streams."""
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from labelplan._annotators import Simulation
+from labelplan._core.arrays import Floats
 from labelplan._core.errors import InputError, check_choice, check_range
+from labelplan._core.price_list import PER_WORD, count_words
 from labelplan._core.sources import Sources
 from labelplan._core.task import Task
-from labelplan._kinds import UNSTATED, Kind
+from labelplan._features.registry import TOKENS
+from labelplan._kinds import UNSTATED, Kind, check_is_closed
 from labelplan._learners import Svm, make_learner
-from labelplan._learners.finetuning import features_with
+from labelplan._learners.finetuning import features_with, finetuned_model
 from labelplan._metrics import Accuracy, Metric
 from labelplan._strategies import Strategy
-from labelplan._strategies.picks import Pick, Random
+from labelplan._strategies.picks import Likely, Pick, Random
 from labelplan._training import Trainer
 
 TEST_LABELS = ("gold", "adjudicate", "discard", "single")
@@ -47,6 +50,8 @@ class Settings:
     top_tasks: int | None = None
     max_items: int | None = None
     seed: int = 0
+    price_per: str = "item"  # what one of people's prices buys
+    scales_up: bool = True  # whether what a part of the pilot shows of spans may stand for it all
 
     def __post_init__(self) -> None:
         check_range("trials", self.trials, 1, 10_000)
@@ -57,6 +62,22 @@ class Settings:
         check_choice("test_labels", self.test_labels, TEST_LABELS)
         if self.strategies is not None and not self.strategies:
             raise InputError("--strategies is empty. Name some, such as single,adjudicate.")
+        for what, applies in {
+            f"--features {self.features}": self.features not in ("auto", TOKENS),
+            "--learner finetune": finetuned_model(self.learner),
+            "--simulate": self.simulation,
+            f"--pick {self.pick.name}": isinstance(self.pick, Likely),
+        }.items():
+            if applies:
+                check_is_closed(self.kind, what)
+
+    def sizes(self, texts: Iterable[str]) -> Floats | None:
+        """What each item costs, as a multiple of their mean, or None if they all cost alike."""
+        if self.price_per != PER_WORD:
+            return None
+        words = np.array([*map(count_words, texts)], float)
+        sizes: Floats = words / words.mean()
+        return sizes
 
     @property
     def svm(self) -> Svm:

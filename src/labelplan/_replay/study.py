@@ -12,9 +12,10 @@ from labelplan._core.sources import ANNOTATORS
 from labelplan._learners import Learner
 from labelplan._replay.buying import Ledger
 from labelplan._replay.encoders import workers_for_replay
-from labelplan._replay.experiment import Experiment, TaskData
+from labelplan._replay.experiment import Experiment
 from labelplan._replay.jobs import run_trials
 from labelplan._replay.settings import Settings, Workers
+from labelplan._replay.task_data import TaskData
 from labelplan._replay.trial import Scores, draw_trial
 from labelplan._strategies import Strategy, most_labels
 

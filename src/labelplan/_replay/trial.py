@@ -6,18 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from labelplan._annotators import VERDICT_TURN, ErrorModel, adjudicate, draw_classes
-from labelplan._core.arrays import NO_LABEL, Floats, Ints
+from labelplan._annotators import VERDICT_TURN, adjudicate
+from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
 from labelplan._learners import Learner, Predictions, TrainingSchedule
 from labelplan._metrics import Metric, Predicted, Reference
 from labelplan._replay.buying import HiddenAnswers, Ledger, Supply, buy, people_and_adjudicator
-from labelplan._replay.experiment import TaskData
-from labelplan._replay.selection import SourceData
 from labelplan._replay.settings import Settings, Stream, task_rng
+from labelplan._replay.task_data import TaskData
 from labelplan._state import ClassShares, ItemModel
-from labelplan._state.svm_model import SvmModel
+from labelplan._state.svm_model import item_model
 from labelplan._strategies import Strategy
 
 
@@ -74,15 +73,16 @@ def in_turns(
 
 
 def named_supplies(
-    data: SourceData,
+    data: TaskData,
     sources: Sources,
     items: Ints,
     truth: Ints,
     depth: int,
     rng: np.random.Generator,
 ) -> list[Supply]:
-    """People's missing labels are drawn from their own source's record. A model's never are."""
-    supplies, state = [], data.state
+    """People's missing labels are filled in, as their own source's. A model's never are."""
+    assert data.by_source is not None
+    supplies, state = [], data.by_source.state
     for source in range(ADJUDICATOR + 1, len(sources.members)):
         own = state.answers.where(state.answers.source == source)
         shape = state.n_items, 1 if source in sources.models else depth
@@ -90,19 +90,12 @@ def named_supplies(
             own.item, rng.random(len(own.item)), [own.label, own.annotator], shape
         )
         if source not in sources.models:
-            labels = _record(data, source).complete(labels, truth, rng)
+            labels = data.complete(labels, truth, rng, source)
         stated = np.full(shape, np.nan)
         stated[own.item] = own.confidence[:, None]
         columns: list[Any] = [one[items] for one in (labels, annotators, rng.random(shape), stated)]
         supplies.append(Supply(*columns))
     return supplies
-
-
-def _record(data: SourceData, source: int) -> ErrorModel:
-    """A source that has not worked on this task is taken to be like the worst that has."""
-    records = data.records.by_source
-    people = [own for other, own in records.items() if other not in data.state.models]
-    return records.get(source) or min(people, key=lambda own: own.accuracy)
 
 
 MARGINS_AT_ONCE = 2**24  # bounds memory
@@ -168,7 +161,7 @@ class Trial:
     index: int
     train: Ints  # in the order of the hidden answers
     test: Ints
-    credit: Floats  # [test item, class]
+    credit: Matrix  # [test item, class]
     hidden: HiddenAnswers
     merged: Ints  # the pilot's own best label for each training item
     truth: Ints  # gold, or a draw from the annotator model
@@ -200,21 +193,29 @@ class Trial:
         ]
         rng = task_rng(self.settings.seed, self.data.task, Stream.GUESSES, self.index)
         guesses = rng.integers(self.data.task.n_classes, size=len(self.test))
-        test = TestSet(self.test, Reference(self.credit, self.data.task.classes), guesses)
+        test = TestSet(self.test, Reference(self.credit, self.hidden.classes), guesses)
         return score_schedules(learner, self.data.inputs, schedules, test, self.settings.metric)
+
+    def right(self, labels: Ints) -> Floats:
+        """How far the label of each training item is right."""
+        return self.data.right(self.train, labels, self.hidden.classes)
+
+    def lacks(self, wanted: Ints) -> Bools:
+        """The training items for which the pilot has fewer labels than `wanted[item, source]`."""
+        lacks: Bools = wanted[:, ANNOTATORS] > self.data.n_labels[self.train]
+        if by_source := self.data.by_source:
+            for source in self.settings.sources.people:
+                lacks |= wanted[:, source] > by_source.state.count(source)[self.train]
+        return lacks
 
     def modelled_share(self, ledger: Ledger) -> float:
         """The share of the ledger's items for which it buys an answer that the pilot lacks."""
         bought = ledger.answers_by_item(len(self.train))
-        lacks_label = bought[:, ANNOTATORS] > self.data.n_labels[self.train]
-        if by_source := self.data.by_source:
-            for source in self.settings.sources.people:
-                lacks_label |= bought[:, source] > by_source.state.count(source)[self.train]
         lacks_verdict = self.data.settled[self.train] == NO_LABEL
         if self.settings.adjudicator_accuracy is None:
             lacks_verdict = self.data.n_labels[self.train] <= VERDICT_TURN
         lacks_verdict &= bought[:, ADJUDICATOR] > 0
-        return float(np.sum(lacks_label | lacks_verdict) / max(ledger.new.sum(), 1))
+        return float(np.sum(self.lacks(bought) | lacks_verdict) / max(ledger.new.sum(), 1))
 
 
 def draw_trial(
@@ -229,7 +230,7 @@ def draw_trial(
     train = rng.permutation(
         np.flatnonzero((data.measures if whole else ~is_test) & (data.n_labels > 0))
     )
-    merged, truth = draw_classes(data.credit, rng), draw_classes(data.chances, rng)
+    merged, truth = data.draw(rng)
     task, key = data.task, rng.random(len(data.task.label_item))
     real_votes, annotators = in_turns(
         task.label_item,
@@ -238,7 +239,7 @@ def draw_trial(
         (task.n_items, max(depth, 2 + (settings.adjudicator_accuracy is None))),
     )
     ties = task_rng(settings.seed, data.task, Stream.TIES, index)
-    votes = data.annotators.complete(real_votes, truth, rng)
+    votes = data.complete(real_votes, truth, rng)
     verdicts = adjudicate(merged, votes, settings.adjudicator_accuracy, ties)
     tie_breaks = ties.random(votes.shape[::-1]).T
 
@@ -247,21 +248,23 @@ def draw_trial(
     people = Supply.unstated(votes[train], annotators[train], tie_breaks[train])
     supplies = people_and_adjudicator(people, verdicts[train])
     if data.by_source:
-        supplies += named_supplies(data.by_source, settings.sources, train, truth, depth, rng)
+        supplies += named_supplies(data, settings.sources, train, truth, depth, rng)
     model, models = _model(data, settings, train), settings.sources.models
-    hidden = HiddenAnswers(task.classes, supplies, model, data.copies[train], models, task.kind)
+    classes, sizes = task.kind.numbered(task.classes), data.sizes
+    hidden = HiddenAnswers(classes, supplies, model, data.copies[train], models, task.kind)
+    hidden = hidden if sizes is None else replace(hidden, sizes=sizes[train])
     return Trial(data, settings, index, train, test, credit, hidden, merged[train], truth[train])
 
 
 def _model(data: TaskData, settings: Settings, train: Ints) -> ItemModel:
     if data.svm_inputs is None:
         return ClassShares()
-    return SvmModel(data.svm_inputs, train, [data.groups[train]], settings.svm)
+    return item_model(data.svm_inputs, train, [data.groups[train]], settings.svm, data.sizes)
 
 
 def _test_set(
     data: TaskData, test: Ints, test_labels: str, votes: Ints, verdicts: Ints
-) -> tuple[Ints, Floats]:
+) -> tuple[Ints, Matrix]:
     """The test items, and the credit that each class earns on them."""
     if test_labels == "gold":
         return test, data.credit[test]
@@ -273,4 +276,4 @@ def _test_set(
         label = np.where(agreed, label, verdicts[test])
     elif test_labels == "discard" and agreed.any():
         test, label = test[agreed], label[agreed]
-    return test, (label[:, None] == np.arange(data.task.n_classes)).astype(np.float32)
+    return test, data.task.kind.credit(label, data.task.n_classes)

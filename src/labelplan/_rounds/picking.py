@@ -66,9 +66,8 @@ def open_tasks(
         if features and groups is not None and task.n_items:
             matrix = build_features(features, as_pilot(items, pilot), [np.arange(len(items))])[0]
             apart = groups.max() + 1 + np.arange(len(items) - task.n_items)
-            state = replace(
-                state, model=svm_of(matrix, np.append(groups[task.rows], apart), settings.svm, rng)
-            )
+            alike, sizes = np.append(groups[task.rows], apart), settings.sizes(items["text"])
+            state = replace(state, model=svm_of(matrix, alike, settings.svm, rng, sizes))
         tasks[name] = OpenTask(items, task.n_items, state, rng)
     return tasks
 

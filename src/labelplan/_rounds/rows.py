@@ -115,7 +115,7 @@ def within_means(table: pd.DataFrame, pilot: Pilot, order: Order) -> tuple[pd.Da
     collects = is_new & ~table["item"].duplicated().to_numpy()
     if order.model is not None:
         collects &= ~paid_for(pilot, table, order.settings.sources)[order.model]
-    costs = prices.cost(collects, np.eye(len(prices.sources))[table["source"]])
+    costs = collects * prices.item_price + order.job.team.prices_of(table)
     left = (order.budget - prices.setup_cost) * (1 + ROUNDING) - costs[is_new].sum()
     wanted = is_new | (costs.cumsum() <= left)
     table, costs = table[wanted], costs[wanted]

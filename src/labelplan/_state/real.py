@@ -50,7 +50,8 @@ def real_state(
         own = Answers.one_each(item, label, source, stated)
         answers = answers.followed_by(own.where((item >= 0) & (label >= 0)))
     n_items = task.n_items + len(unlabelled)
-    return State(n_items, task.classes, answers, models=sources.models, kind=task.kind)
+    classes = task.kind.numbered(task.classes)
+    return State(n_items, classes, answers, models=sources.models, kind=task.kind)
 
 
 def real_states(pilot: Pilot, seed: int, from_scratch: bool, sources: Sources) -> list[State]:

@@ -11,7 +11,8 @@ import numpy as np
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
 from labelplan._kinds import NO_OR_YES, UNSTATED, Kind
-from labelplan._kinds.protocol import joint_chances, joint_margins, said_to
+from labelplan._kinds.parts import Questions, Tokens
+from labelplan._kinds.protocol import joint_chances, joint_margins
 
 
 class ItemModel(Protocol):
@@ -27,8 +28,13 @@ class ItemModel(Protocol):
     def matrix(self) -> Matrix | None:
         """A row of features for each item, if there are any."""
 
+    def doubt(self, labels: Ints, items: Ints, classes: Sequence[str]) -> Floats:
+        """A number for each item, which is higher the closer its best two classes are."""
+        best_two = np.partition(self.decision_function(labels, items, classes), -2, axis=1)[:, -2:]
+        return best_two[:, 0] - best_two[:, 1]
 
-class ClassShares:
+
+class ClassShares(ItemModel):
     def matrix(self) -> None:
         return None
 
@@ -43,7 +49,7 @@ class ClassShares:
 
 
 @dataclass(frozen=True, eq=False)
-class ModelByQuestion:
+class ModelByQuestion(ItemModel):
     model: ItemModel
     questions: Bools  # [answer, question]
 
@@ -62,8 +68,8 @@ class ModelByQuestion:
     def matrix(self) -> Matrix | None:
         return self.model.matrix()
 
-    def _said(self, labels: Ints) -> list[Ints]:
-        return [said_to(question, labels) for question in self.questions.T]
+    def _said(self, labels: Ints) -> Ints:
+        return Questions(self.questions).said(np.arange(len(labels)), labels)
 
     def _joined(self, margins: Sequence[Floats]) -> Floats:
         leans = np.column_stack([own[:, 1] - own[:, 0] for own in margins]) / 2
@@ -107,7 +113,7 @@ class Answers(NamedTuple):
             zeros + confidence,
         )
 
-    def where(self, kept: Bools) -> "Answers":
+    def where(self, kept: Bools | Ints) -> "Answers":
         columns: list[Any] = [column[kept] for column in self]
         return Answers(*columns)
 
@@ -123,7 +129,7 @@ class State:
     """Items are numbered from 0, labelled or not, and so are classes and sources."""
 
     n_items: int
-    classes: tuple[str, ...]
+    classes: Sequence[str]  # as `Kind.numbered` gives them
     answers: Answers = field(default_factory=Answers)
     model: ItemModel = field(default_factory=ClassShares)
     setting: float = 0.0  # of the strategy's dial
@@ -190,18 +196,27 @@ class State:
         means = self.kind.average(self.classes, self.labels.item, self.labels.label)
         return self.consensus if means is None else self._settled(means)
 
+    @cached_property
+    def union(self) -> Ints:
+        """The same with all that any of an item's labels marks, for spans."""
+        joined = self.kind.union(self.classes, self.labels.item, self.labels.label)
+        return self.consensus if joined is None else self._settled(joined)
+
     def differ(self, one: Ints, other: Ints) -> Bools:
         """Whether two labels differ by more than a near miss."""
         near = self._near_misses
         return np.not_equal(one, other) if near is None else ~near[one, other]
 
-    def by_question(self) -> list["State"]:
-        """A state of no or yes for each of the kind's questions, if it has any."""
-        questions, answers = self.kind.questions(self.classes), self.answers
-        plain = replace(self, classes=NO_OR_YES, kind=UNSTATED)
+    def by_part(self, tokens: Tokens | None = None) -> list["State"]:
+        """A state of plain classes for each problem of the kind's `parts`, if it has any."""
+        if (parts := self.kind.parts(self.classes, tokens)) is None:
+            return []
+        rows, parent = parts.rows(self.answers.item)
+        n_rows, each = len(parts.rows(np.arange(self.n_items))[0]), self.answers.where(parent)
+        plain = replace(self, n_items=n_rows, classes=parts.classes, kind=UNSTATED)
         return [
-            replace(plain, answers=answers._replace(label=said_to(own, answers.label)))
-            for own in (() if questions is None else questions.T)
+            replace(plain, answers=each._replace(item=rows, label=said))
+            for said in parts.said(self.answers.item, self.answers.label)
         ]
 
     @cached_property
@@ -233,6 +248,10 @@ class State:
     def decision_function(self, items: Ints) -> Floats:
         """The margins of a model trained on the consensus, as [item, class], to rank new items."""
         return self._model.decision_function(self.consensus, items, self.classes)
+
+    def doubt(self, items: Ints) -> Floats:
+        """How unsure that model is of each new item. Only the order of these means anything."""
+        return self._model.doubt(self.consensus, items, self.classes)
 
     @cached_property
     def _model(self) -> ItemModel:

@@ -55,7 +55,7 @@ def weigh(state: State) -> Weighing:
 
 
 def _weigh_parts(state: State, questions: Bools) -> Weighing:
-    parts = [_weigh(part) for part in state.by_question()]
+    parts = [_weigh(part) for part in state.by_part()]
     chances = joint_chances(questions, [own.chances for own in parts])
     return _weighing(state, records_of(state), chances, any(own.corrected for own in parts))
 

@@ -10,7 +10,7 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, PEOPLE, Sources
-from labelplan._kinds import Kind, Ordinal
+from labelplan._kinds import UNSTATED, Kind, check_is_closed
 from labelplan._state import State
 from labelplan._strategies.people import Adjudicate, Single, make_strategy
 from labelplan._strategies.protocol import (
@@ -124,15 +124,18 @@ def corrections(sources: Sources) -> list[Strategy]:
 
 def check_strategy(choice: str | Strategy, kind: Kind) -> None:
     """As far as it can be checked before its sources have been seen."""
-    if not isinstance(choice, Strategy):
-        if (name := str(choice).partition("@")[0]).strip().lower() == CORRECT:
-            return
-        choice = make_strategy(name)
-    if choice.takes_means and not isinstance(kind, Ordinal):
+    name = choice.name if isinstance(choice, Strategy) else str(choice).partition("@")[0]
+    found: Strategy | type[Strategy] = Correct
+    if isinstance(choice, Strategy) or name.strip().lower() != CORRECT:
+        found = choice if isinstance(choice, Strategy) else make_strategy(name)
+    may_be_recognised = kind == UNSTATED and found.only_for.is_open  # by the readers
+    if not isinstance(kind, found.only_for) and not may_be_recognised:
         raise InputError(
-            f'The strategy "{choice.name}" takes the mean of ratings. Add --kind ordinal, or use '
+            f'The strategy "{name}" {found.why_only}. Add --kind {found.only_for.name}, or use '
             "vote-K."
         )
+    if found.uses_features:
+        check_is_closed(kind, f'The strategy "{name}"')
 
 
 def _named(choice: str, sources: Sources) -> list[Strategy]:

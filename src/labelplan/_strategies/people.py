@@ -8,7 +8,7 @@ import numpy as np
 from labelplan._core.arrays import NO_LABEL, Ints
 from labelplan._core.errors import InputError
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
-from labelplan._kinds import Kind, Ordinal
+from labelplan._kinds import Kind, Ordinal, Spans
 from labelplan._state import State
 from labelplan._strategies.protocol import Request, Strategy
 from labelplan._strategies.selective import Selective
@@ -57,7 +57,7 @@ class Vote(Strategy):
 class Average(Vote):
     """For ratings. The learner is taught the rating nearest to their mean."""
 
-    takes_means = True
+    only_for, why_only = Ordinal, "takes the mean of ratings"
 
     def __init__(self, size: int) -> None:
         super().__init__(size)
@@ -66,6 +66,20 @@ class Average(Vote):
 
     def resolve(self, state: State) -> Ints:
         return state.average
+
+
+class Union(Strategy):
+    """For spans. Annotators more often miss one than invent one."""
+
+    name, action = "union", "label each twice, keeping what either marks"
+    most_per_item = {ANNOTATORS: 2}
+    only_for, why_only = Spans, "joins spans"
+
+    def request(self, state: State, new_items: Ints) -> Sequence[Request]:
+        return [Request(np.repeat(new_items, 2))]
+
+    def resolve(self, state: State) -> Ints:
+        return state.union
 
 
 class Tiebreak(Strategy):
@@ -81,19 +95,22 @@ class Tiebreak(Strategy):
 
 _FOR_ANY_KIND = Single(), Adjudicate(), Discard(), Tiebreak()
 STRATEGIES: tuple[Strategy, ...] = (*_FOR_ANY_KIND, Vote(3), Vote(5), Selective())
-_FOR_RATINGS = (*_FOR_ANY_KIND, Selective(), Average(2), Average(3), Average(5))
+_BY_KIND: dict[type[Kind], tuple[Strategy, ...]] = {
+    Ordinal: (*_FOR_ANY_KIND, Selective(), Average(2), Average(3), Average(5)),
+    Spans: (*_FOR_ANY_KIND, Vote(3), Vote(5), Union()),
+}
 MAX_VOTES = 25
 
 
 def strategies_for(kind: Kind) -> tuple[Strategy, ...]:
     """Those that may run unasked. Ratings are averaged where classes are voted on."""
-    return _FOR_RATINGS if isinstance(kind, Ordinal) else STRATEGIES
+    return next((own for one, own in _BY_KIND.items() if isinstance(kind, one)), STRATEGIES)
 
 
 def make_strategy(choice: str | Strategy) -> Strategy:
     if isinstance(choice, Strategy):
         return choice
-    known = {strategy.name: strategy for strategy in STRATEGIES}
+    known = {strategy.name: strategy for strategy in (*STRATEGIES, Union())}
     key = str(choice).strip().lower()
     if key in known:
         return known[key]

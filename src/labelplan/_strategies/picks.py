@@ -34,7 +34,8 @@ class Random(Pick):
 class Uncertain(Pick):
     """Margin sampling (Scheffer, Decomain and Wrobel 2001): the best two classes are closest.
 
-    Where only the class `positive` is scored, only its own boundary counts.
+    Where only the class `positive` is scored, only its own boundary counts. For spans, it is the
+    doubt of an item's tokens, for each word where words are paid for.
     """
 
     name = "uncertain"
@@ -45,12 +46,8 @@ class Uncertain(Pick):
     def rank(self, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:
         if len(state.classes) < 2:
             return candidates
-        margins = state.decision_function(candidates)
-        if (lead := _lead(state, margins, self.positive)) is None:
-            best_two = np.partition(margins, -2, axis=1)[:, -2:]
-            gaps = best_two[:, 1] - best_two[:, 0]
-        else:
-            gaps = np.abs(lead)
+        lead = _lead(state, candidates, self.positive)
+        gaps = -state.doubt(candidates) if lead is None else np.abs(lead)
         return candidates[np.argsort(gaps, kind="stable")]
 
 
@@ -62,15 +59,16 @@ class Likely(Pick):
         self.name = f"likely:{positive}"
 
     def rank(self, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:
-        lead = _lead(state, state.decision_function(candidates), self.positive)
+        lead = _lead(state, candidates, self.positive)
         return candidates if lead is None else candidates[np.argsort(-lead, kind="stable")]
 
 
-def _lead(state: State, margins: Floats, name: str | None) -> Floats | None:
+def _lead(state: State, items: Ints, name: str | None) -> Floats | None:
     """How far each item is on the side of the class `name`, if the labels have such a class."""
     holds = np.array([find_class(name, state.kind.named_in(a)) is not None for a in state.classes])
     if not holds.any():
         return None
+    margins = state.decision_function(items)
     lead: Floats = margins[:, holds].max(axis=1)
     if state.kind.questions(state.classes) is None or holds.all():
         return lead

@@ -9,6 +9,7 @@ import numpy as np
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.price_list import PriceList
 from labelplan._core.sources import ADJUDICATOR, ANNOTATORS, Sources
+from labelplan._kinds import Kind
 from labelplan._state import State
 
 
@@ -40,7 +41,8 @@ class Strategy:
     dial: tuple[float, ...] = ()
     uses_features = False  # through the state's `predict_proba` or `decision_function`
     keeps_every_item = True  # or else it cannot deliver a label for a whole pool
-    takes_means = False  # of ratings
+    only_for: type[Kind] = Kind  # the kind of label that it needs
+    why_only = "is for another kind of label"
     # A model whose answers stand unless they are checked, and the source that checks them. Such
     # errors are systematic, and no pick applies, since the model labels every item that it can.
     trusted_model: int | None = None

@@ -31,7 +31,7 @@ def reads_texts(learner: Learner, features: str) -> bool:
 class Fitted:
     """One task's model."""
 
-    classes: tuple[str, ...]
+    classes: Sequence[str]
     features: Features | None  # None where the learner reads the texts
     trained: Trained
 
@@ -41,7 +41,8 @@ class Fitted:
         return Predicted(found.classes[0], *rest)
 
     def labels(self, items: Pilot, rows: Ints) -> np.ndarray:
-        return np.array(self.classes, object)[self.predict(items, rows).classes[0]]
+        codes = self.predict(items, rows).classes[0]  # which may add to the classes
+        return np.array(self.classes, object)[codes]
 
     def score(self, items: Pilot, rows: Ints, labels: Sequence[str], metric: Metric) -> float:
         """Against labels that may be of classes which it has never met."""
@@ -54,7 +55,7 @@ class Fitted:
             found = replace(found, margins=margins)
         if unmet:  # which may bring questions of their own
             found = replace(found, by_question=None)
-        credit = np.eye(len(classes))[pd.Index(classes).get_indexer(pd.Index(labels))]
+        credit = items.kind.credit(pd.Index(classes).get_indexer(pd.Index(labels)), len(classes))
         return float(metric.score(found, Reference(credit, classes))[0])
 
 
@@ -76,9 +77,9 @@ class Trainer(NamedTuple):
     ) -> Fitted:
         """A label and a weight for each of the `rows`. Those `picked` set no threshold.
 
-        `further` are answers that must have a number too, although no row has them.
+        `further` are answers that are numbered already, whether or not a row has them.
         """
-        classes = tuple(sorted({*labels, *further}))
+        classes = items.kind.numbered([*further, *sorted({*labels} - {*further})])
         learner, features = self.learner, None
         if not reads_texts(learner, self.features):
             features = Features(builders_of(self.features, items))

@@ -1,0 +1,146 @@
+"""Spans go through the same strategies, forecast and dealer as other kinds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from span_support import sentences
+
+import labelplan
+from labelplan._jobs.assembly import job_of
+from labelplan._kinds.spans import span_f1
+from labelplan._replay.experiment import prepare
+from labelplan._replay.trial import draw_trial
+from labelplan._strategies import Discard
+
+QUICK = {"trials": 3, "jobs": 1, "label_price": 1}
+
+
+def missing(n, share, people=2, seed=0):
+    """Each annotator overlooks this share of the towns, and invents none."""
+    table = sentences(n, noise=(0,) * people, seed=seed)
+    overlooked = np.random.default_rng(seed).random(len(table)) < share
+    return table.assign(label=table["label"].mask(overlooked, "[]")).rename(
+        columns={"truth": "gold"}
+    )
+
+
+def pool_of(n):
+    table = sentences(n, seed=1)
+    return table[["text"]].assign(item="p" + table["item"], text=table["text"] + " again")
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return labelplan.plan(missing(150, 0.5), budget=300, **QUICK)
+
+
+def test_second_labels_win_where_people_miss_spans(plan):
+    scores = {name: own.score for name, own in plan.strategies.items()}
+    assert scores.keys() == {"single", "adjudicate", "discard", "union"}
+    assert plan.recommended == "union"
+    assert scores["union"] > scores["single"] > scores["discard"]
+    assert (plan.setup.metric, plan.setup.features) == ("span-f1", "tokens")
+    assert all(own.cost <= 300 and not own.modelled for own in plan.strategies.values())
+    assert labelplan.Plan.__name__ in repr(type(plan)) and "span F1" in str(plan)
+
+
+def test_one_label_wins_where_people_agree():
+    assert labelplan.plan(missing(60, 0.02), budget=100, **QUICK).recommended == "single"
+
+
+def test_a_lead_on_part_of_the_pilot_is_scaled_up_with_its_cost():
+    table = missing(250, 0.5)
+    part = table[(table["annotator"] == "a0") | (table["item"] < "s0110")]
+    options = {"budget": 600, "strategies": ["single", "adjudicate", "union"], **QUICK}
+    whole, scaled = (labelplan.plan(own, **options).strategies for own in (table, part))
+    assert scaled["union"].modelled_share == pytest.approx(0.56, abs=0.05)
+    assert scaled["adjudicate"].items == pytest.approx(whole["adjudicate"].items, rel=0.06)
+    assert scaled["union"].score > scaled["single"].score + 0.03
+
+
+def test_what_the_pilot_cannot_replay_is_left_out_and_named():
+    table = missing(60, 0.3).drop(columns="gold")
+    found = labelplan.plan(table, budget=50, strategies=["union", "adjudicate", "vote-3"], **QUICK)
+    assert [*found.strategies] == ["union"]
+    (warning,) = (own for own in found.basis.warnings if "real answers" in own)
+    assert "adjudicate needs a verdict" in warning and "vote-3 needs 54 items" in warning
+
+
+def test_a_replay_buys_only_real_labels():
+    table = missing(250, 0.5)
+    part = table[(table["annotator"] == "a0") | (table["item"] < "s0110")]
+    assert [*labelplan.replay(part, budgets=[50], **QUICK).strategies] == ["single"]
+    assert "union" in labelplan.replay(table[:80], budgets=[20], **QUICK).strategies
+
+
+def test_what_is_right_of_each_item_adds_up_to_span_f1():
+    table = sentences(60, noise=(0.4, 0.4)).rename(columns={"truth": "gold"})
+    job = job_of(table, {})
+    trial = draw_trial(prepare(job.pilot, job.settings).tasks[0], job.settings, 0, 2)
+    labels = trial.buy(Discard(), 0.0).final_labels(len(trial.train))
+    kept, answers = labels >= 0, np.array(trial.hidden.classes, object)
+    expected = span_f1(answers[labels[kept]], answers[trial.truth[kept]])
+    assert 0.5 < expected < 1 and not kept.all()
+    assert trial.right(labels)[kept].mean() == pytest.approx(expected)
+
+
+def test_a_model_is_a_source_of_spans():
+    table, pool = missing(80, 0.5), pool_of(300)
+    model = table.drop_duplicates("item").assign(annotator="llm:m", label=lambda own: own["gold"])
+    options = {"budget": 30, "pool": pool, "llm": {"llm:m": 0.01}, **QUICK}
+    assert labelplan.plan(pd.concat([table, model]), **options).recommended == "single@llm:m"
+    blind = labelplan.plan(pd.concat([table, model.assign(label="[]")]), **options)
+    assert not blind.recommended.startswith("single@llm")
+
+
+def test_a_pick_takes_what_the_tagger_doubts_for_its_price():
+    """Strange words raise doubt. A long item has more in all, and a short one more for a word."""
+    pilot, known = missing(80, 0).drop(columns="gold"), "w1 w2 in Town3 now"
+    texts = {
+        "sure": [f"w{n} w{n + 1} in Town{n} now" for n in range(25)],
+        "short": [f"Town{n}" for n in range(25)],
+        "long": [" ".join([f"w{n} Town{n} w{n + 1} w3 {known}"] * 8) for n in range(25)],
+    }
+    rows = [(f"{name}{n}", text) for name, own in texts.items() for n, text in enumerate(own)]
+    options = {"pool": pd.DataFrame(rows, columns=["item", "text"]), "pick": "uncertain", **QUICK}
+    for unit, budget, wanted in ("item", 4, "long"), ("word", 100, "short"):
+        table = labelplan.next(
+            pilot, strategy="single", price_per=unit, budget=budget, **options
+        ).table
+        picked = table.loc[table["picked"] == "uncertain", "item"]
+        assert len(picked) and picked.str.startswith(wanted).all()
+
+
+def test_the_reserve_for_verdicts_follows_the_pilots_disputes():
+    options = {"pool": pool_of(300), "strategy": "adjudicate", "budget": 200, **QUICK}
+    calm, noisy = (labelplan.next(missing(60, share), **options) for share in (0.02, 0.5))
+    assert calm.reserve < 15 < 30 < noisy.reserve
+    assert noisy.cost + noisy.reserve <= 200
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"strategies": ["selective"]},
+        {"features": "tfidf"},
+        {"learner": "finetune"},
+        {"pick": "likely:TOWN"},
+        {"goal": "labels", "pool": 50},
+        {"goal": "estimate", "pool": 50},
+    ],
+    ids=str,
+)
+def test_what_needs_the_chance_of_each_answer_is_refused(options):
+    with pytest.raises(labelplan.InputError, match="these labels are spans"):
+        labelplan.plan(missing(20, 0.1), budget=10, **options)
+
+
+def test_a_project_plans_its_second_round_and_merges_as_it_bought(tmp_path):
+    table, folder = missing(120, 0.5).drop(columns="gold"), tmp_path / "p"
+    team = {"assign": ["a0", "a1"], "label_price": 1, "budget": 200, "strategy": "union"}
+    labelplan.start(folder, table, items=pool_of(150), classes=["TOWN"], **team)
+    batch = labelplan.next(folder)
+    assert (batch.strategy, batch.cost) == ("union", 200)
+    assert 0 < labelplan.status(folder).score < 1
+    marked = table.assign(label=table["label"] != "[]").groupby("item")["label"].any()
+    assert (labelplan.merge(folder).table["label"] != "[]").tolist() == marked.tolist()
