@@ -5,11 +5,10 @@ and for seven times as many, so the training set reaches four and eight times th
 strategy that the plan compares then buys real labels, the tagger is trained on those and on the
 pilot's own, and it is scored on 1,000 other sentences. Without gold, that score is against the
 annotators' vote, as the plan's is. Regret is the best strategy's score less the chosen one's.
+A plan may keep money back, where more labels would do harm. "Always single" spends it all.
 
 Picks are tested at four times the pilot, in the rounds that `next` would deal.
 """
-
-import sys
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,7 @@ from labelplan._strategies.picks import Uncertain, choose_round, round_size
 
 CORPORA = "nemo_hebrew", "pico_participants"
 PILOT, TESTED, POOL, TIMES = 450, 1000, 3700, (4, 8)
-PILOTS = int(sys.argv[1]) if len(sys.argv) > 1 else 6
+SEEDS = range(4, 12)  # the pilots 0 to 3 were in view when the priors were set
 
 
 class World:
@@ -105,21 +104,24 @@ class World:
 def forecasts(corpus, seed, gold):
     world = World(corpus, seed, gold)
     plans = [world.plan(times) for times in TIMES]
+    spent = world.bought("single", (np.array(TIMES) - 1) * PILOT)
     for name in plans[0].strategies:
         each = [plan.strategies[name] for plan in plans]
         found = world.bought(name, np.array([own.items for own in each]))
-        for times, plan, own, real in zip(TIMES, plans, each, found, strict=True):
+        for times, plan, own, real, rival in zip(TIMES, plans, each, found, spent, strict=True):
             case = corpus, gold, seed, times, name, name == plan.recommended
-            yield *case, own.score, own.low, own.high, real
+            yield *case, own.score, own.low, own.high, real, rival
 
 
 def forecast_table():
-    cases = [(c, seed, gold) for gold in (True, False) for c in CORPORA for seed in range(PILOTS)]
-    rows = [row for case in cases if case[2] or case[1] < PILOTS / 2 for row in forecasts(*case)]
+    cases = [(c, seed, gold) for gold in (True, False) for c in CORPORA for seed in SEEDS]
+    cases = [case for case in cases if case[2] or case[1] in SEEDS[::2]]
+    rows = [row for case in cases for row in forecasts(*case)]
     keys = ["corpus", "gold", "seed", "times"]
-    table = pd.DataFrame(rows, columns=[*keys, "name", "chosen", "score", "low", "high", "real"])
-    table["regret"] = table.groupby(keys)["real"].transform("max") - table["real"]
-    print(table.groupby(["gold", "corpus", "name", "times"])[["score", "real"]].mean().round(3))
+    figures = ["score", "low", "high", "real", "rival"]
+    table = pd.DataFrame(rows, columns=[*keys, "name", "chosen", *figures])
+    best = np.maximum(table.groupby(keys)["real"].transform("max"), table["rival"])
+    table["regret"], table["rival"] = best - table["real"], best - table["rival"]
     groups = [*table.groupby(["gold", "corpus"], sort=False), ((True, ""), table[table["gold"]])]
     print_table(
         ["Corpus", "Gold", "Off by", "Bias", "In the range", "Regret", "Always single"],
@@ -131,7 +133,7 @@ def forecast_table():
                 points((own["score"] - own["real"]).mean()),
                 f"{own['real'].between(own['low'], own['high']).mean():.0%}",
                 points(own.loc[own["chosen"], "regret"].mean()),
-                points(own.loc[own["name"] == "single", "regret"].mean()),
+                points(own.loc[own["chosen"], "rival"].mean()),
             ]
             for (gold, corpus), own in groups
         ],
@@ -143,7 +145,7 @@ def picks_table():
     for corpus in CORPORA:
         for unit in "item", "word":
             each = []
-            for seed in range(PILOTS // 2):
+            for seed in SEEDS[:3]:
                 world = World(corpus, seed, True, **{"price_per": "word"} if unit == "word" else {})
                 gain = world.plan(TIMES[0], strategies=["single"]).picks["uncertain"].gain
                 each.append([gain.value, gain.low, gain.high, world.picking_gain(TIMES[0])])

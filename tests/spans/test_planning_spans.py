@@ -7,41 +7,45 @@ from span_support import sentences
 
 import labelplan
 from labelplan._jobs.assembly import job_of
-from labelplan._kinds.spans import span_f1
+from labelplan._kinds.spans import Span, answer_of, span_f1
 from labelplan._replay.experiment import prepare
 from labelplan._replay.trial import draw_trial
 from labelplan._strategies import Discard
 
 QUICK = {"trials": 3, "jobs": 1, "label_price": 1}
+NAMES = np.array([*map("".join, np.random.default_rng(0).choice([*"abcdefghij"], (900, 5)))])
 
 
-def missing(n, share, people=2, seed=0):
-    """Each annotator overlooks this share of the towns, and invents none."""
-    table = sentences(n, noise=(0,) * people, seed=seed)
-    overlooked = np.random.default_rng(seed).random(len(table)) < share
-    return table.assign(label=table["label"].mask(overlooked, "[]")).rename(
-        columns={"truth": "gold"}
-    )
+def missing(n, share, seed=0):
+    """Nothing but its name shows that a word is a town, so a tagger keeps learning.
+
+    Each of two annotators overlooks this share of the items' towns, and invents none.
+    """
+    rng, rows = np.random.default_rng(seed), []
+    for item in range(n):
+        words, place = rng.integers(600, size=4), int(rng.integers(4))
+        words[place] = 600 + rng.integers(300)
+        text = " ".join(NAMES[words])
+        gold = answer_of([Span(6 * place, 6 * place + 5, "TOWN")])
+        labels = np.where(rng.random(2) < share, "[]", gold)
+        rows += [(f"s{item:04}", f"a{who}", own, text, gold) for who, own in enumerate(labels)]
+    return pd.DataFrame(rows, columns=["item", "annotator", "label", "text", "gold"])
 
 
 def pool_of(n):
-    table = sentences(n, seed=1)
+    table = missing(n, 0, seed=1).drop_duplicates("text")
     return table[["text"]].assign(item="p" + table["item"], text=table["text"] + " again")
 
 
-@pytest.fixture(scope="module")
-def plan():
-    return labelplan.plan(missing(150, 0.5), budget=300, **QUICK)
-
-
-def test_second_labels_win_where_people_miss_spans(plan):
+def test_second_labels_win_where_people_miss_spans_and_items_are_dear():
+    plan = labelplan.plan(missing(150, 0.5), budget=3000, item_price=4, **QUICK)
     scores = {name: own.score for name, own in plan.strategies.items()}
     assert scores.keys() == {"single", "adjudicate", "discard", "union"}
-    assert plan.recommended == "union"
-    assert scores["union"] > scores["single"] > scores["discard"]
+    assert plan.recommended in ("union", "adjudicate")
+    assert scores["union"] > scores["single"] + 0.03
     assert (plan.setup.metric, plan.setup.features) == ("span-f1", "tokens")
-    assert all(own.cost <= 300 and not own.modelled for own in plan.strategies.values())
-    assert labelplan.Plan.__name__ in repr(type(plan)) and "span F1" in str(plan)
+    assert all(own.cost <= 3000 and not own.modelled for own in plan.strategies.values())
+    assert "span F1" in str(plan)
 
 
 def test_one_label_wins_where_people_agree():
@@ -51,7 +55,8 @@ def test_one_label_wins_where_people_agree():
 def test_a_lead_on_part_of_the_pilot_is_scaled_up_with_its_cost():
     table = missing(250, 0.5)
     part = table[(table["annotator"] == "a0") | (table["item"] < "s0110")]
-    options = {"budget": 600, "strategies": ["single", "adjudicate", "union"], **QUICK}
+    options = {"budget": 3000, "item_price": 4, "strategies": ["single", "adjudicate", "union"]}
+    options |= QUICK
     whole, scaled = (labelplan.plan(own, **options).strategies for own in (table, part))
     assert scaled["union"].modelled_share == pytest.approx(0.56, abs=0.05)
     assert scaled["adjudicate"].items == pytest.approx(whole["adjudicate"].items, rel=0.06)
@@ -95,7 +100,7 @@ def test_a_model_is_a_source_of_spans():
 
 def test_a_pick_takes_what_the_tagger_doubts_for_its_price():
     """Strange words raise doubt. A long item has more in all, and a short one more for a word."""
-    pilot, known = missing(80, 0).drop(columns="gold"), "w1 w2 in Town3 now"
+    pilot, known = sentences(80).drop(columns="truth"), "w1 w2 in Town3 now"
     texts = {
         "sure": [f"w{n} w{n + 1} in Town{n} now" for n in range(25)],
         "short": [f"Town{n}" for n in range(25)],
@@ -138,9 +143,9 @@ def test_what_needs_the_chance_of_each_answer_is_refused(options):
 def test_a_project_plans_its_second_round_and_merges_as_it_bought(tmp_path):
     table, folder = missing(120, 0.5).drop(columns="gold"), tmp_path / "p"
     team = {"assign": ["a0", "a1"], "label_price": 1, "budget": 200, "strategy": "union"}
-    labelplan.start(folder, table, items=pool_of(150), classes=["TOWN"], **team)
+    labelplan.start(folder, pilot=table, items=pool_of(150), classes=["TOWN"], **team)
+    assert 0 < labelplan.status(folder).score.value < 1
     batch = labelplan.next(folder)
     assert (batch.strategy, batch.cost) == ("union", 200)
-    assert 0 < labelplan.status(folder).score < 1
     marked = table.assign(label=table["label"] != "[]").groupby("item")["label"].any()
     assert (labelplan.merge(folder).table["label"] != "[]").tolist() == marked.tolist()

@@ -77,8 +77,8 @@ def test_a_replay_pays_for_the_words_of_each_dispute(pilot):
 
 def test_a_projects_pilot_keeps_to_its_money_and_is_paid_by_the_word(tmp_path):
     team = {"classes": ["x", "y"], "assign": ["a", "b"], "budget": 100, **BY_WORD}
-    labelplan.start(tmp_path / "p", items=texts(400, "pool", (1, 49)), **team)
-    table = labelplan.next(tmp_path / "p", round_budget=30).table
+    labelplan.start(tmp_path / "p", items=texts(400, "pool", (1, 49)), round_budget=30, **team)
+    table = pd.read_csv(tmp_path / "p/rounds/1/batch.csv")
     assert {*table["price"]} == {0.01, 0.49}
     assert 29 < table["price"].sum() <= 30
     assert labelplan.status(tmp_path / "p").committed == pytest.approx(table["price"].sum())

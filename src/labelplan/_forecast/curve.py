@@ -18,16 +18,19 @@ where
     lag      is catch_up * shown * (u(S(x)) - the pilot's strength), for every metric but accuracy:
              those need a threshold for each class, which a few examples of it place badly.
 
-Spans have no classes to separate. There x is single's strength itself, so that the errors fall as a
-power of the items (Hestness et al. 2017), and the rate already shows the labels' quality.
+Spans have no classes to separate, and their F1 starts from nothing. There strength is the log of
+F1's odds, and x is that strength itself. The odds then grow as a power of the items, which is the
+curve of Morgan, Mercer and Flodin (1975), and the rate already shows the labels' quality.
 
 The other names are priors (priors.py). posterior.py adds each strategy's lead and the ceiling.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from labelplan._core.arrays import Floats
 from labelplan._forecast.evidence import MERGED, RANKED_SIZES, SIZES, Evidence
@@ -53,10 +56,30 @@ def score_of(value: Floats) -> Floats:
     return np.clip(1 + ERROR_FLOOR - np.exp(-value), 0, 1)
 
 
+class Scale(NamedTuple):
+    """From scores to strength and back, and the derivative of the first."""
+
+    strength: Callable[[Floats | float], Floats]
+    score_of: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+
+
+_ERRORS = Scale(strength, score_of, lambda score: 1 / (1 + ERROR_FLOOR - score))
+_ODDS = Scale(
+    lambda score: strength(score) - strength(1 - score),
+    lambda value: np.clip((1 + 2 * ERROR_FLOOR) * expit(value) - ERROR_FLOOR, 0, 1),
+    lambda score: _ERRORS.slope(score) + _ERRORS.slope(1 - score),
+)
+
+
+def scale_of(evidence: Evidence) -> Scale:
+    return _ODDS if evidence.by_separation is None else _ERRORS
+
+
 def trial_strengths(evidence: Evidence) -> Floats:
     """Strength as [trial, name, size], linearised so that trials keep their mean and spread."""
-    mean = evidence.scores.mean(axis=0)
-    values: Floats = strength(mean) + (evidence.scores - mean) / (1 + ERROR_FLOOR - mean)
+    mean, scale = evidence.scores.mean(axis=0), scale_of(evidence)
+    values: Floats = scale.strength(mean) + (evidence.scores - mean) * scale.slope(mean)
     return values
 
 
@@ -89,6 +112,7 @@ def fading_sum(retention: Floats | float, doublings: Floats) -> Floats:
 class Curve:
     """Single's strength. Doublings are counted from the pilot's training set, for each task."""
 
+    scale: Scale
     knots: Floats  # doublings, from no items up to 0
     measured: Floats  # strength at the knots
     by_separation: Floats  # strength at SEPARATIONS, through the pilot's own
@@ -127,7 +151,8 @@ class Curve:
 
         Both come from the same test labels, so the ceiling shares the error of the level.
         """
-        rise = np.maximum(scores - score_of(strength(self.best) + self.shift), 0)
+        best = self.scale.score_of(self.scale.strength(self.best) + self.shift)
+        rise = np.maximum(scores - best, 0)
         used = rise / max(self.ceiling - self.best, ERROR_FLOOR)
         bent: Floats = scores - rise + rise / (1 + used**4) ** 0.25  # a soft minimum
         return bent
@@ -137,34 +162,34 @@ def fit_curve(evidence: Evidence, priors: Priors, noise: Floats) -> Curve:
     """`noise` holds standard normal draws as [draw, CURVE_NOISES]."""
     # One draw moves the score, the separation and the signal: a lucky pilot flatters all three.
     luck, for_rate, for_carry, for_retention, for_lag = noise.T[:, :, None]
-    each = _trial_separations(evidence)[:, -1]
-    separations = np.clip(each.mean() + _error_of_mean(each, evidence) * luck, 0, MOST_SEPARATION)
+    each, scale = _trial_separations(evidence)[:, -1], scale_of(evidence)
     separation = float(np.clip(each.mean(), 0, MOST_SEPARATION))
-    by_separation = evidence.by_separation
-    if by_separation is None:
-        by_separation = score_of(SEPARATIONS)
-    ranked = _at(separation, by_separation)
     flattery = _at(separation, evidence.flattery)
+    separations = np.clip(each.mean() + _error_of_mean(each, evidence) * luck, 0, MOST_SEPARATION)
     evidence = replace(evidence, scores=evidence.scores - flattery)
     own, values = priors.of(evidence.features), trial_strengths(evidence)
 
     no_items = min(-np.log2(2 * evidence.train_items.mean()), DOUBLINGS[0] - 1)
-    seen = np.append(strength(evidence.floor), values[:, 0].mean(axis=0))
+    seen = np.append(scale.strength(evidence.floor), values[:, 0].mean(axis=0))
     measured = rising(seen, np.append(1e-6, SIZES))
-    level = float(score_of(measured[-1]))
-    room = min((1 - level) / max(1 - ranked, 1e-9), 1)
+    by_separation, behind = SEPARATIONS, 0.0
+    if evidence.by_separation is not None:
+        level, ranked = float(score_of(measured[-1])), _at(separation, evidence.by_separation)
+        room = min((1 - level) / max(1 - ranked, 1e-9), 1)
+        by_separation = strength(level + room * (evidence.by_separation - ranked))
+        behind = max(strength(ranked) - values[:, evidence.names.index(MERGED), -1].mean(), 0)
 
     shown = np.clip((standard_score(evidence) + luck) / priors.full_signal, 0, 1)
     rate = _pilot_rate(evidence, priors, for_rate)
     lasting = np.minimum(rate, np.sqrt(rate * own.typical_rate))  # a steep rise is soon spent
     carry = own.carry * np.maximum(1 + own.carry_noise * for_carry, 0)
-    behind = np.maximum(strength(ranked) - values[:, evidence.names.index(MERGED), -1].mean(), 0)
     catch_up = np.maximum(priors.catch_up + priors.catch_up_noise * for_lag, 0)
     return Curve(
+        scale=scale,
         knots=np.append(no_items, DOUBLINGS),
         measured=measured,
         separation=separations,
-        by_separation=strength(level + room * (by_separation - ranked)),
+        by_separation=by_separation,
         best=evidence.best_score,
         ceiling=ceiling_of(evidence, priors),
         shift=_level_error(evidence, priors, values[:, 0, -1], flattery) * luck,
@@ -222,7 +247,9 @@ def _level_error(evidence: Evidence, priors: Priors, levels: Floats, flattery: f
     # A pilot that makes no error, or finds no positive, shows no spread and yet proves nothing.
     # So one more of the items that decide the score might have gone the other way.
     deciding = minority_items(evidence) if evidence.balanced else evidence.pilot_items.sum()
-    unseen = np.exp(levels.mean()) / max(deciding, FEWEST_DECIDING)
+    scale = scale_of(evidence)
+    slope = scale.slope(scale.score_of(levels.mean()))
+    unseen = slope / max(deciding, FEWEST_DECIDING)
     times = priors.balanced_level_noise if evidence.balanced else priors.level_noise
     sampling = times * np.hypot(_error_of_mean(levels, evidence), unseen)
-    return float(np.hypot(sampling, priors.flattery_noise * flattery * np.exp(levels.mean())))
+    return float(np.hypot(sampling, priors.flattery_noise * flattery * slope))

@@ -4,7 +4,7 @@ For a task with d doublings of the pilot's training items, labelled by one strat
 
     strength = pilot(d) + gained(d) + lift * (gain * fade^d + growth * gained(d))
                + (the largest lift * its gain) * (1 - fade^d) + error
-    score    = 1.01 - exp(-strength), bent to stay under the ceiling
+    score    = the score at that strength, bent to stay under the ceiling
 
 where
     pilot   is single's strength as measured, level from d = 0 on, and gained its rise (curve.py);
@@ -31,7 +31,6 @@ from labelplan._forecast.curve import (
     Curve,
     covariance_of_mean,
     fit_curve,
-    score_of,
     trial_strengths,
 )
 from labelplan._forecast.evidence import MERGED, PROBE, Evidence
@@ -65,7 +64,7 @@ class ScorePosterior:
             n = [self.evidence.names.index(name)]
             gain = self.gains[:, n] * progress * left + self.growth[:, n] * gained
             value = value + count / items * (self._lifts[name] * gain + self.model_error[:, n])
-        scores: Floats = self.curve.under_ceiling(score_of(value)).mean(axis=1)
+        scores: Floats = self.curve.under_ceiling(self.curve.scale.score_of(value)).mean(axis=1)
         return scores
 
     def at_pace(self, pace: float) -> Self:

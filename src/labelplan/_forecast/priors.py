@@ -63,19 +63,19 @@ class Priors:
         fade=0.78,
         fade_noise=0.15,
     )
-    # All assumed. The rate is of strength, and the pilot's own is carried on, flattening as on
-    # sparse features. A missed span and a stray one do unlike harm, so leads go by the pilot.
+    # Assumed, with two corpora in view. Strength is in log odds, and the pilot's own rate is
+    # carried on. A missed span and a stray one do unlike harm, so leads go by the pilot.
     tokens: FeaturePriors = FeaturePriors(
-        typical_rate=0.1,
+        typical_rate=0.35,
         rate_scale=0.1,
         carry=1.0,
-        carry_noise=0.35,
+        carry_noise=0.25,
         retention=0.95,
         gain_share=0.537,
         gain_growth=0.0,
         fade=1.0,
         fade_noise=0.0,
-        own_lead=0.1,
+        own_lead=0.3,
     )
 
     # The shared curve.

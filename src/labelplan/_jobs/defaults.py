@@ -61,7 +61,7 @@ def _metric(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, str], B
 
 
 def _encoder(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, str], Basis]:
-    if str(options.get("learner")).lower() != FINETUNE:
+    if str(options.get("learner")).lower() != FINETUNE or pilot.kind.is_open:
         return {}, Basis()
     reader, other = (
         make_finetune(model, options.get("learner_params", {})).reader

@@ -71,7 +71,7 @@ def start(place: str | os.PathLike[str], options: dict[str, Any]) -> tuple[Statu
     as_written = replace(read_options(options), rename={}, exclude=())  # so they can be undone
     pilot, pool = read_both(options.get("pilot"), options["items"], as_written)
     given, warnings = joined_inputs(pool, pilot, options.get("llm", {}))
-    if isinstance((pilot or pool).kind, Spans):  # which the readers recognise without the flag
+    if isinstance(given.kind, Spans):  # which the readers recognise without the flag
         options = {"kind": Spans.name, **options}
         if (given.items["text"] == "").all():
             raise InputError("The items have no text to mark. Name its column with --text.")
@@ -247,4 +247,4 @@ def joined_inputs(
     labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     labels = labels.drop_duplicates(["item", "annotator"])
     given = Pilot(items, labels, known.reading, as_pilot(numbers, known).numbers)
-    return given, tuple(dict.fromkeys(warnings))
+    return replace(given, kind=(pilot or pool).kind), tuple(dict.fromkeys(warnings))
