@@ -7,6 +7,7 @@ import httpx2
 import pandas as pd
 import pytest
 from project_support import labels_of, run, start
+from span_support import sentences
 from studio_support import regions
 
 import labelplan
@@ -36,7 +37,7 @@ FIRM, PORT, HAIFA = span("Acme  Mills", "firm"), span("Port Town", "place"), spa
 def begin(folder="p", **options):
     """Returns the items of annotator-a, in their order."""
     usual = {"items": ITEMS, "kind": "spans", "classes": "firm,place", "assign": [A]}
-    start(folder, **usual | options)
+    start(folder, features=None, **usual | options)
     return [row.item for row in read_record(Path(folder)).rounds[0].rows if row.annotator == A]
 
 
@@ -142,14 +143,12 @@ def test_texts_are_marked_by_mouse_and_by_keyboard(serve, tab):
 
 
 def test_a_project_of_spans_goes_on_after_its_pilot():
-    items = pd.DataFrame({"item": [f"i{n}" for n in range(60)], "text": TEXT})
-    items["text"] += items["item"]
-    pilot = items[:25].assign(annotator=A, label=json.dumps([FIRM]))
-    start(items=items, pilot=pilot, classes=None, budget=2, to="prodigy")
-    assert labelplan.status("p").score is None
+    table = sentences(60).drop(columns="truth")
+    items, pilot = table[["item", "text"]], table[:25].assign(annotator=A)
+    start(items=items, pilot=pilot, classes=None, features=None, budget=2, to="prodigy")
     batch = labelplan.next("p")
     assert (batch.strategy, batch.new_items, batch.cost) == ("single", 20, 2)
-    assert "no forecast" in read_record(Path("p")).rounds[-1].reasons[0]
+    assert read_record(Path("p")).rounds[-1].forecast.score > 0.8
 
 
 def test_arrows_follow_a_text_that_runs_right_to_left(serve, tab):
@@ -303,7 +302,7 @@ def test_a_project_that_could_not_be_marked_is_refused(options, message):
 def test_a_pilot_of_spans_gives_the_kind_and_the_types():
     items = ITEMS.assign(text="=" + ITEMS["text"].str[1:])  # which a CSV file escapes
     pilot = items[:3].assign(annotator=A, label=[json.dumps(one) for one in ([FIRM], [PORT], [])])
-    start(items=items, pilot=pilot, classes=None)
+    start(items=items, pilot=pilot, classes=None, features=None)
     settings = read_settings(Path("p"))
     assert (settings["kind"], settings["classes"]) == ("spans", ("firm", "place"))
     assert marks() == {("i0", A): [FIRM], ("i1", A): [PORT], ("i2", A): []}

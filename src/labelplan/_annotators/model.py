@@ -223,9 +223,7 @@ def _summed(group: Ints, rows: Floats, n_groups: int) -> Floats:
     return np.column_stack([np.bincount(group, column, n_groups) for column in rows.T])
 
 
-INDEPENDENT_ITEMS = (
-    2  # in each row of the confusion matrix, that err on each question independently
-)
+INDEPENDENT_ITEMS = 2  # in each row of the confusion matrix, that err on each question apart
 
 
 def fit_with_chances(task: Task, measured: Task) -> tuple[ErrorModel, Floats]:
@@ -246,8 +244,7 @@ def fit_with_chances(task: Task, measured: Task) -> tuple[ErrorModel, Floats]:
     counts, has_gold = measured.counts(), measured.gold != NO_LABEL
     sizes = counts.sum(axis=1)
     judged = (sizes > 0) & (sizes + has_gold > 1)
-    is_gold = measured.gold[:, None] == np.arange(task.n_classes)
-    truths = np.where(has_gold[:, None], is_gold, chances)
+    truths = with_gold(chances, measured.gold)
     tallies = truths[judged].T @ (counts[judged] / sizes[judged, None])
     tallies += INDEPENDENT_ITEMS * joint_chances(questions, rows)
     shares = truths[sizes > 0].sum(axis=0) + 1 / task.n_classes

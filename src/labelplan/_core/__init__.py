@@ -1,1 +1,1 @@
-"""The records that every layer shares, and safe writing."""
+"""The records that every layer shares."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from labelplan._core.errors import InputError
 
-MOST_CLASSES_NAMED = 20
+MOST_QUOTED = 20
 WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
 _INVISIBLE = re.compile("[\u200b\ufeff]")
 
@@ -32,8 +32,8 @@ def find_class(name: str | None, classes: Sequence[str]) -> int | None:
 
 
 def quoted_names(names: Sequence[str]) -> str:
-    more = len(names) - MOST_CLASSES_NAMED
-    shown = ", ".join(f'"{own}"' for own in names[:MOST_CLASSES_NAMED])
+    more = len(names) - MOST_QUOTED
+    shown = ", ".join(f'"{own}"' for own in names[:MOST_QUOTED])
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 

@@ -9,10 +9,7 @@ from typing import Self
 
 from labelplan._core.errors import InputError
 
-# Amounts as a reader sees them. The currency is for display only, and never converts anything.
-#
 # It is set once around a command or a report, so that no sentence in any layer can forget it.
-
 _CURRENCY: ContextVar[str | None] = ContextVar("currency", default=None)
 
 

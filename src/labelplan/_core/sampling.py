@@ -77,7 +77,7 @@ def measuring_items(pilot: Pilot) -> Bools:
 
 def checked_items(pilot: Pilot) -> Bools:
     """Whether people saw each row of `pilot.items` only because a model's label was in doubt."""
-    ids, labelled, doubted = pilot.items["item"], pilot.labels["item"], _rechecks(pilot)
+    ids, labelled, doubted = pilot.items["item"], pilot.labels["item"], rechecks(pilot)
     if not doubted.any():
         return np.zeros(len(ids), bool)
     by_people = ~is_model(pilot.labels).to_numpy(bool)
@@ -156,7 +156,7 @@ def _progress(ids: Iterable[str]) -> Progress | None:
 
 def _measuring_answers(pilot: Pilot) -> tuple[Bools, Bools]:
     """Whether each label measures, and whether each item's gold does."""
-    ids, labelled, doubted = pilot.items["item"], pilot.labels["item"], _rechecks(pilot)
+    ids, labelled, doubted = pilot.items["item"], pilot.labels["item"], rechecks(pilot)
     items = measuring_items(pilot)
     labels = ~doubted if items.all() else ~doubted & labelled.isin(ids[items]).to_numpy()
     if not doubted.any():
@@ -168,7 +168,8 @@ def _measuring_answers(pilot: Pilot) -> tuple[Bools, Bools]:
     return labels, items if all_have_gold else items & ~rechecked
 
 
-def _rechecks(pilot: Pilot) -> Bools:
+def rechecks(pilot: Pilot) -> Bools:
+    """Whether each label was bought out of doubt."""
     if "step" not in pilot.labels:
         return np.zeros(len(pilot.labels), bool)
     return (pilot.labels["step"] == "recheck").to_numpy(bool)

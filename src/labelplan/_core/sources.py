@@ -9,13 +9,12 @@ import pandas as pd
 
 from labelplan._core.arrays import Ints
 from labelplan._core.errors import InputError
-from labelplan._core.names import MODEL_PREFIX, model_annotator
+from labelplan._core.names import MODEL_PREFIX, model_annotator, quoted_names
 
 ANNOTATORS = 0  # all the people together
 ADJUDICATOR = 1  # whose answer, a verdict, is as good as gold
 PEOPLE = "people"
 MOST_SOURCES = 12
-MOST_NAMED = 10  # annotators, in a message
 
 
 @dataclass(frozen=True)
@@ -144,9 +143,9 @@ def _people(name: str, people: Collection[str], models: Collection[str]) -> Sour
         return Source(name, tuple(own))
     if models_named(name, models):
         raise InputError(f'--source "{name}" is a model. Price it with --llm {name}=PRICE.')
-    groups = {who.partition(":")[0] for who in people}
+    groups = quoted_names(sorted({who.partition(":")[0] for who in people}))
     raise InputError(
-        f'--source "{name}" matches nobody in the pilot, whose people are {_some(groups)}. '
+        f'--source "{name}" matches nobody in the pilot, whose people are {groups}. '
         "Name one of those, or have the new source label 100 of the pilot's items first. "
         "Gold is priced with --adjudication-price."
     )
@@ -156,11 +155,11 @@ def _model(name: str, people: Collection[str], models: Collection[str]) -> Sourc
     own = models_named(name, models)
     if len(own) > 1:
         raise InputError(
-            f'--llm "{name}" matches {_some(own)}, but a model has one answer an item. '
+            f'--llm "{name}" matches {quoted_names(own)}, but a model has one answer an item. '
             "Give each its own --llm."
         )
     if not own:
-        has = f"Its models are {_some(models)}" if models else f"It has {_some(people)}"
+        has = f"{'Its models are' if models else 'It has'} {quoted_names(sorted(models or people))}"
         raise InputError(
             f'--llm "{name}" matches no labels in the pilot. {has}. Name one of those, or have '
             "the model label the pilot's items with `labelplan autolabel` and list its file too."
@@ -185,9 +184,3 @@ def _owners(named: Sequence[Source]) -> Mapping[str, str]:
                 )
             owners[annotator] = member.name
     return owners
-
-
-def _some(names: Iterable[str]) -> str:
-    names = sorted(names)
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(f'"{name}"' for name in names[:MOST_NAMED]) + more

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from labelplan._core.arrays import Floats
 from labelplan._core.price_list import PriceList
+from labelplan._core.sources import ADJUDICATOR
 from labelplan._forecast.evidence import MERGED, Evidence
 from labelplan._forecast.rates import PerItemRates, settings_by_name
 from labelplan._replay.buying import ROUNDING
@@ -67,6 +68,10 @@ class Constraints:
     def pool_size(self) -> float:
         return float(np.sum(self.pool))
 
+    def pilot_items(self, evidence: Evidence) -> Floats:
+        """Of each task, that are trained on whatever is bought."""
+        return evidence.pilot_items * float(not self.from_scratch)
+
 
 @dataclass(frozen=True, eq=False)
 class Demand:
@@ -97,6 +102,21 @@ class Allocation:
     @property
     def answers(self) -> Floats:
         return self.new_items + self.checks + self.open_answers + self.overlap
+
+    @property
+    def labels(self) -> int:
+        return round(np.delete(self.answers, ADJUDICATOR).sum())
+
+    def counts(self, prices: PriceList) -> dict[str, Any]:
+        """As a plan and a scenario hold them."""
+        each = zip(prices.sources, self.answers, strict=True)
+        return {
+            "items": self.items,
+            "labels": self.labels,
+            "rechecks": round(np.delete(self.checks + self.open_answers, ADJUDICATOR).sum()),
+            "adjudications": round(self.answers[ADJUDICATOR]),
+            "by_source": {source.name: round(n) for source, n in each if round(n)},
+        }
 
     def cost(self, prices: PriceList) -> float:
         return float(prices.cost(self.collected, self.answers))
@@ -190,7 +210,10 @@ class _Costs:
         return first + np.maximum(n + self.pilot_items, 0) * self.check
 
     def items_within(self, money: float) -> Floats:
-        """The cost is the highest of four lines, so the money must cover each."""
+        """The inverse of `of`, whose two terms are each the higher of two lines in n.
+
+        Their sum is the highest of four lines, so n is the least at which one reaches the money.
+        """
         firsts = (self.item - self.refund, 0.0), (self.item, -self.paid_items * self.refund)
         checks = (0 * self.check, 0.0), (self.check, self.pilot_items * self.check)
         most = [
@@ -227,7 +250,7 @@ Scoring: TypeAlias = Callable[[TrainingSet], Floats]  # to a score for each post
 def training_set(
     evidence: Evidence, demand: Demand, allocation: Allocation, constraints: Constraints
 ) -> TrainingSet:
-    pilot = evidence.pilot_items * float(not constraints.from_scratch)
+    pilot = constraints.pilot_items(evidence)
     of_pilot = pilot / evidence.pilot_items.sum()
     new = spread_evenly(allocation.items, np.broadcast_to(constraints.pool, pilot.shape))
     measured = settings_by_name(demand.backlog.strategy)

@@ -188,7 +188,11 @@ def _on_disputes(models: Sequence[ErrorModel]) -> float:
 def _scaled(
     measured: Floats | float, calm: Floats | float, now: Floats | float, then: Floats | float
 ) -> Floats:
-    """`measured` moves away from `calm` as the simulated value does from `now` to `then`."""
+    """A measured rate, had annotators another accuracy.
+
+    Simulation gives the rate without errors (`calm`), at their accuracy (`now`) and at the other
+    (`then`). What errors add to the measured rate grows in the same proportion.
+    """
     shown = np.abs(now - calm) > 1e-3
     ratio = (then - calm) / np.where(shown, now - calm, 1)
     return np.where(shown, calm + (measured - calm) * ratio, then)

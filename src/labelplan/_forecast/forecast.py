@@ -97,7 +97,7 @@ class Forecast:
     def with_pick(
         self, evidence: PickEvidence, pick: str, priors: PickPriors = PICK_PRIORS
     ) -> Self:
-        pilot = self.posterior.evidence.pilot_items * float(not self.constraints.from_scratch)
+        pilot = self.constraints.pilot_items(self.posterior.evidence)
         pool = np.broadcast_to(self.constraints.pool, pilot.shape)
         learns = chance_of_learning(self.posterior.evidence)
         return replace(self, pick=PickWorth(evidence, pick, pilot, pool, learns, priors))

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints
-from labelplan._core.cache import remembered
 from labelplan._core.intervals import design_effect
 from labelplan._forecast.evidence import MERGED
 from labelplan._forecast.rates import PerItemRates, mean_rates, rates_in, settings_by_name
@@ -20,7 +19,7 @@ from labelplan._metrics import Accuracy, Predicted, Reference
 from labelplan._metrics.kinds import SpanF1
 from labelplan._replay.buying import Ledger, buy
 from labelplan._replay.experiment import Experiment
-from labelplan._replay.jobs import fingerprint, run_trials
+from labelplan._replay.jobs import measured_once, run_trials
 from labelplan._replay.settings import Settings, Workers
 from labelplan._replay.task_data import TaskData
 from labelplan._replay.trial import Trial, draw_trial
@@ -53,8 +52,7 @@ class LabelEvidence:
 
 
 def measure_labels(experiment: Experiment, workers: Workers) -> LabelEvidence:
-    key, run = fingerprint(experiment), partial(_measure, experiment, workers)
-    return remembered(f"source evidence {key}", LabelEvidence, run) if key else run()
+    return measured_once(experiment, LabelEvidence, partial(_measure, experiment, workers))
 
 
 def count_by_source(experiment: Experiment, workers: Workers) -> dict[str, PerItemRates]:

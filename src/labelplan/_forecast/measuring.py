@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
-from labelplan._core.cache import remembered
 from labelplan._features import parts_of
 from labelplan._features.registry import TOKENS
 from labelplan._forecast.evidence import MERGED, PROBE, SIZES, Evidence, Family
@@ -18,7 +17,7 @@ from labelplan._forecast.signal import RankSums, bounds_of, rankings_in
 from labelplan._learners import Learner
 from labelplan._replay.buying import Ledger
 from labelplan._replay.experiment import Experiment
-from labelplan._replay.jobs import fingerprint, run_trials
+from labelplan._replay.jobs import measured_once, run_trials
 from labelplan._replay.selection import noise_is_known
 from labelplan._replay.settings import Settings, Stream, Workers, task_rng
 from labelplan._replay.task_data import ClosedData, TaskData
@@ -40,9 +39,7 @@ def default_trials(n_items: int, affordable_fits: int | None = None, n_tasks: in
 
 def measure(experiment: Experiment, workers: Workers) -> Evidence:
     """The evidence, from the cache if the same trials have been run before."""
-    key = fingerprint(experiment)
-    run = partial(_measure, experiment, workers)
-    evidence = remembered(f"evidence {key}", Evidence, run) if key else run()
+    evidence = measured_once(experiment, Evidence, partial(_measure, experiment, workers))
     if workers.progress:
         workers.progress(*[len(experiment.tasks) * experiment.settings.trials] * 2)
     return evidence

@@ -35,8 +35,8 @@ def with_stand_in(experiment: Experiment) -> Experiment:
         return experiment
     settings = experiment.settings
     svm = make_learner("svm", {}, settings.seed, settings.metric)
-    if settings.metric.positive is None:
-        svm = for_kind(svm, settings.kind, [data.task.classes for data in experiment.tasks])
+    answers = [data.task.classes for data in experiment.tasks]
+    svm = for_kind(svm, settings.kind, answers, settings.metric)
     tasks = [replace(data, inputs=data.svm_inputs) for data in experiment.tasks]
     return replace(experiment, learner=svm, tasks=tasks)
 

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from labelplan._core.arrays import Floats
-from labelplan._core.cache import remembered
 from labelplan._core.intervals import mirrored_normals
 from labelplan._core.sampling import picked_items
 from labelplan._forecast.allocation import Scoring, TrainingSet
@@ -18,7 +17,7 @@ from labelplan._forecast.signal import standard_score
 from labelplan._learners import Svm, TrainingSchedule, for_kind
 from labelplan._metrics.classes import MacroF1
 from labelplan._replay.experiment import Experiment
-from labelplan._replay.jobs import fingerprint, run_trials
+from labelplan._replay.jobs import measured_once, run_trials
 from labelplan._replay.rare_class import key_class
 from labelplan._replay.settings import Settings, Stream, Workers, task_rng
 from labelplan._replay.task_data import ClosedData, TaskData
@@ -58,8 +57,7 @@ class PickEvidence:
 
 
 def measure_picks(experiment: Experiment, workers: Workers) -> PickEvidence:
-    key, run = fingerprint(experiment), partial(_measure, experiment, workers)
-    return remembered(f"pick evidence {key}", PickEvidence, run) if key else run()
+    return measured_once(experiment, PickEvidence, partial(_measure, experiment, workers))
 
 
 def compared_picks(settings: Settings) -> list[Pick]:

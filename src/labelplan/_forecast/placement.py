@@ -185,8 +185,7 @@ class Placement:
 
     @cached_property
     def _pilot(self) -> Floats:
-        items = self.evidence.pilot_items
-        return items * float(not self.constraints.from_scratch)
+        return self.constraints.pilot_items(self.evidence)
 
     @cached_property
     def _floor(self) -> float:

@@ -218,26 +218,16 @@ def _strategy_plan(
     return StrategyPlan(
         **asdict(provenance),
         action=strategy.action,
-        items=allocation.items,
+        **allocation.counts(forecast.constraints.prices),
         cost=min(forecast.cost(allocation), budget),
         score=score,
         low=low,
         high=high,
-        labels=round(np.delete(allocation.answers, ADJUDICATOR).sum()),
-        rechecks=round(np.delete(allocation.checks + allocation.open_answers, ADJUDICATOR).sum()),
-        adjudications=round(allocation.answers[ADJUDICATOR]),
         label_accuracy=forecast.label_accuracy(strategy, budget) if known else None,
         chance_best=float(ranking.chances()[index]),
         behind=Estimate(*ranking.behind(index)),
         measured=_measured(forecast, strategy),
         curve=_forecast(forecast, strategy, budget),
-        by_source={
-            source.name: round(count)
-            for source, count in zip(
-                forecast.constraints.prices.sources, allocation.answers, strict=True
-            )
-            if round(count)
-        },
         held_back=forecast.held_back(strategy, budget),
     )
 

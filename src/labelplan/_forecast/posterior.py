@@ -13,7 +13,7 @@ where
     growth  is gain_growth * rarity: on sparse features, better labels matter more with time;
     error   is what the model leaves unexplained: own_noise, and modelled_noise.
 
-Labels of several kinds add their terms in proportion to their items. priors.py holds every prior.
+Labels of several kinds add their terms in proportion to their items. priors.py holds the priors.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Every prior of the forecast. curve.py and posterior.py state the equation that they enter.
+"""The forecast's priors. curve.py, posterior.py and placement.py state the equations.
 
 `python benchmarks/forecast.py` fits those marked "fitted" and prints them. The rest are assumed.
 """
@@ -102,9 +102,7 @@ class Priors:
     common_spread: float = 0.4  # of all gains together
     own_spread: float = 0.15
     discard_spread: float = 0.5  # dropping items also shifts the classes
-    trend_trust: float = (
-        0.5  # a lead often peaks near the pilot's size, so its trend is half a guide
-    )
+    trend_trust: float = 0.5  # a lead often peaks near the pilot's size, so its trend misleads
 
     def of(self, features: str) -> FeaturePriors:
         own: FeaturePriors = getattr(self, features)

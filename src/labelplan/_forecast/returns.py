@@ -7,7 +7,7 @@ import numpy as np
 
 from labelplan._core.arrays import Floats
 from labelplan._core.intervals import TAILS, Estimate, interval
-from labelplan._core.sources import ADJUDICATOR, ANNOTATORS
+from labelplan._core.sources import ANNOTATORS
 from labelplan._forecast.findings import (
     LEAST_GAIN,
     LEFT_OVER,
@@ -69,7 +69,7 @@ def cheapest_close(forecast: Forecast, budget: float, target: float | None) -> C
         strategy.name,
         strategy.action,
         allocation.items,
-        round(np.delete(allocation.answers, ADJUDICATOR).sum()),
+        allocation.labels,
         cost(strategy, money),
         *interval(forecast.scores(strategy, money)),
         saves=max(cost(ranking.winner, budget) - cost(strategy, money), 0),

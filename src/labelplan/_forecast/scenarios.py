@@ -85,16 +85,11 @@ class _Grid:
         bought = forecast.allocation(strategy, budget)
         score, low, high = interval(forecast.scores(strategy, budget))
         trained_on = forecast.training_set(strategy, budget).items.sum()
-        answers = zip(forecast.constraints.prices.sources, bought.answers, strict=True)
         return Scenario(
             budget=budget,
             strategy=strategy.name,
             action=strategy.action,
-            items=bought.items,
-            labels=round(np.delete(bought.answers, ADJUDICATOR).sum()),
-            rechecks=round(np.delete(bought.checks + bought.open_answers, ADJUDICATOR).sum()),
-            adjudications=round(bought.answers[ADJUDICATOR]),
-            by_source={source.name: round(n) for source, n in answers if round(n)},
+            **bought.counts(forecast.constraints.prices),
             cost=min(forecast.cost(bought), budget),
             score=score,
             low=low,

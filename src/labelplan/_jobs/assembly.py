@@ -43,7 +43,7 @@ from labelplan._jobs.parsing import (
     without_excluded,
     workers_of,
 )
-from labelplan._kinds import UNSTATED, check_is_closed, kind_of
+from labelplan._kinds import check_is_closed, kind_of
 from labelplan._readers import PilotInput, read, read_both
 from labelplan._replay.settings import Settings, Workers
 
@@ -171,7 +171,7 @@ def with_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, int
         roles = {role.replace("group", "by"): name for role, name in found.reading.columns.items()}
         found = replace(found, reading=replace(found.reading, columns=roles))
     labels, kind = labels.reset_index(drop=True), kind_of(options)
-    check_is_closed(found.kind if kind == UNSTATED else kind, "An estimate or an evaluation")
+    check_is_closed(kind_of(options, found.kind), "An estimate or an evaluation")
     unlisted = request_of(options).pool_size if offered is None else 0
     return replace(found, items=items, labels=labels, numbers=None, kind=kind), unlisted
 

@@ -92,7 +92,7 @@ def request_of(options: Mapping[str, Any]) -> PlanRequest:
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
-    chosen = subset(options, (field.name for field in fields(ReadOptions)))
+    chosen = _own(options, ReadOptions)
     if (kind := kind_of(options)) != UNSTATED:
         chosen["kind"] = MultiLabel.name if isinstance(kind, MultiLabel) else kind.name
     return ReadOptions(**chosen)
@@ -106,8 +106,8 @@ def seed_of(options: Mapping[str, Any]) -> int:
 def pilot_and_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, Pilot | None]:
     """The pilot, with every label that a model has given it or the pool, and any pool's items."""
     declared, pool = options.get("llm", {}), options.get("pool")
-    kind, found = kind_of(options), read(pilot, read_options(options))
-    kind = found.kind if kind == UNSTATED else kind  # the readers recognise spans
+    found = read(pilot, read_options(options))
+    kind = kind_of(options, found.kind)
     check_strategies(options, Classes() if kind == UNSTATED else kind)
     found = as_kind(models_apart(replace(found, kind=kind), declared), kind)
     if pool is None or isinstance(pool, Integral):
@@ -221,9 +221,10 @@ def _is_in_proportion(prices: Prices) -> bool:
 def settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
     """With a plan's defaults. `options` have been through `with_defaults`."""
     chosen: dict[str, Any] = {"test_share": TEST_SHARE, "adjudicator_accuracy": None}
-    chosen |= _own(options, Settings) | {"seed": seed_of(options), "kind": kind_of(options)}
-    if chosen["kind"] == UNSTATED:  # the readers recognise spans
-        chosen["kind"] = pilot.kind
+    chosen |= _own(options, Settings) | {
+        "seed": seed_of(options),
+        "kind": kind_of(options, pilot.kind),
+    }
     goal = make_goal(options.get("goal"))
     usual = goal.default_metric(chosen["kind"])
     named = options.get("metric", usual) if goal.trains else usual  # a share is no learner's score
@@ -244,7 +245,7 @@ def settings_of(options: Mapping[str, Any], pilot: Pilot) -> Settings:
 
 
 def labeller_of(options: Mapping[str, Any]) -> Labeller:
-    chosen = subset(options, (field.name for field in fields(Labeller)))
+    chosen = _own(options, Labeller)
     chosen["classes"] = tuple(map(str, chosen.get("classes", ())))
     chosen["kind"] = kind_of(options)
     if "guidelines" in chosen:

@@ -25,9 +25,10 @@ __all__ = [
 KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Classes, Ordinal, MultiLabel, Spans)}
 
 
-def kind_of(options: Mapping[str, Any]) -> Kind:
-    """The kind that a command's options or a project's settings give."""
-    return _make_kind(options.get("kind"), options.get("order", ()), options.get("tolerance"))
+def kind_of(options: Mapping[str, Any], as_read: Kind = UNSTATED) -> Kind:
+    """The kind that options or settings give, or else the one that the readers recognised."""
+    kind = _make_kind(options.get("kind"), options.get("order", ()), options.get("tolerance"))
+    return as_read if kind == UNSTATED else kind
 
 
 def _make_kind(choice: str | Kind | None, order: Sequence[str], tolerance: float | None) -> Kind:

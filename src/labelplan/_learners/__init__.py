@@ -61,8 +61,12 @@ def make_learner(
     return found
 
 
-def for_kind(learner: Learner, kind: Kind, answers: Sequence[Sequence[str]]) -> Learner:
+def for_kind(
+    learner: Learner, kind: Kind, answers: Sequence[Sequence[str]], metric: Metric | None = None
+) -> Learner:
     """The learner as it is trained on the `answers` of each task."""
+    if metric and metric.positive is not None:  # one rating alone is learned as a class
+        return learner
     if kind.is_open:
         return Tagger(learner, kind)
     widths = [asked.shape[1] for own in answers if (asked := kind.questions(own)) is not None]

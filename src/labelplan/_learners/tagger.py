@@ -37,25 +37,18 @@ class Tagger(ByPart):
         """The test items' texts set the threshold. Their labels play no part."""
         tags = self._tags(classes, inputs.tokens)
         by_token = split(tags, schedules)
-        found = self.margins(inputs, tags, by_token, test)
-        assert found.margins is not None
-        answers = np.empty((*found.classes.shape[:2], len(test)), np.int64)
-        for s, stop in product(*map(range, answers.shape[:2])):
-            own, density = found.margins[s, stop], _density(by_token[s], by_token[s].stops[stop])
-            threshold = _threshold(own, inputs.tokens.sizes(test), density)
-            answers[s, stop] = numbers_in(classes, decoded(own, tags, test, threshold))
-        leans = _leans(found.margins) if margins else None
-        return replace(found, classes=answers, margins=None, by_question=leans)
-
-    def margins(
-        self, inputs: ByToken, tags: Tags, by_token: Sequence[TrainingSchedule], test: Ints
-    ) -> Predictions:
-        """For each tag of each of the test items' tokens."""
         rows = tags.rows(test)[0]
         found = self.learner.predict(
             inputs.rows, by_token, rows, classes=tags.classes, margins=True
         )
-        return replace(found, margins=_finite(found, len(tags.classes)))
+        by_tag = _finite(found, len(tags.classes))
+        answers = np.empty((*found.classes.shape[:2], len(test)), np.int64)
+        for s, stop in product(*map(range, answers.shape[:2])):
+            own, density = by_tag[s, stop], _density(by_token[s], by_token[s].stops[stop])
+            threshold = _threshold(own, inputs.tokens.sizes(test), density)
+            answers[s, stop] = numbers_in(classes, decoded(own, tags, test, threshold))
+        leans = _leans(by_tag) if margins else None
+        return replace(found, classes=answers, margins=None, by_question=leans)
 
     def train(
         self, features: ByToken, schedules: Sequence[TrainingSchedule], classes: Sequence[str]

@@ -83,8 +83,7 @@ def prepare(pilot: Pilot, settings: Settings) -> Experiment:
         texts = pilot.items["text"].to_numpy(object)
         matrices = [texts[task.rows] for task in tasks]
     is_svm = isinstance(learner, Svm)
-    if settings.metric.positive is None:  # one rating alone is learned as a class
-        learner = for_kind(learner, pilot.kind, [task.classes for task in tasks])
+    learner = for_kind(learner, pilot.kind, [task.classes for task in tasks], settings.metric)
     inputs = for_svm if is_svm else list(map(learner.prepare, matrices))
     data = _tasks_data(pilot, settings, tasks, for_svm, inputs, by_source)
     rare_warnings = rare_class_warnings([own.labelled for own in data], settings)

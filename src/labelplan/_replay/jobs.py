@@ -15,6 +15,7 @@ import joblib
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from labelplan._core.cache import remembered
 from labelplan._core.errors import InputError, check_installed
 from labelplan._learners import Svm
 from labelplan._replay.experiment import Experiment
@@ -124,6 +125,14 @@ def _client(address: str) -> Iterator[Any]:
 
 
 _PACKAGE = Path(__file__).parents[1]
+
+
+def measured_once(
+    experiment: Experiment, record: type[Outcome], run: Callable[[], Outcome]
+) -> Outcome:
+    """What `run` finds, from the cache if the same trials have been run for such a record."""
+    key = fingerprint(experiment)
+    return remembered(f"{record.__name__} {key}", record, run) if key else run()
 
 
 def fingerprint(experiment: Experiment) -> str | None:

@@ -29,9 +29,7 @@ MIN_ITEMS = 10  # distinct and labelled, in a task
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    strategies: Sequence[str | Strategy] | None = (
-        None  # None: those that the pilot's labels support
-    )
+    strategies: Sequence[str | Strategy] | None = None  # by default, those that the pilot supports
     finite_pool: bool = False  # then leftover money can buy re-checks, so selective runs too
     trials: int = 10
     test_share: float = 0.1

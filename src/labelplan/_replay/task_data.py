@@ -11,6 +11,7 @@ from labelplan._annotators import (
     draw_classes,
     fit_with_chances,
     settled_classes,
+    with_gold,
 )
 from labelplan._core.arrays import NO_LABEL, Bools, Floats, Ints, Matrix
 from labelplan._core.task import Task
@@ -105,16 +106,13 @@ class OpenData(TaskData):
 
     def right(self, items: Ints, labels: Ints, answers: Sequence[str]) -> Floats:
         """Scaled so that the mean over the items that have a label is their exact span F1."""
-        matched, marked = self.matches(items, labels, answers)
-        usual = marked[labels != NO_LABEL].sum() / max(np.count_nonzero(labels != NO_LABEL), 1)
-        right: Floats = 1 - (marked - matched) / max(usual, 1e-9)
-        return right
-
-    def matches(self, items: Ints, labels: Ints, answers: Sequence[str]) -> tuple[Ints, Ints]:
         found, wanted = (
             map(answers.__getitem__, own.tolist()) for own in (labels, self.best[items])
         )
-        return matches(found, wanted)
+        matched, marked = matches(found, wanted)
+        usual = marked[labels != NO_LABEL].sum() / max(np.count_nonzero(labels != NO_LABEL), 1)
+        right: Floats = 1 - (marked - matched) / max(usual, 1e-9)
+        return right
 
 
 def task_data(task: Task, measured: Task, settings: Settings, **shared: Any) -> TaskData:
@@ -126,9 +124,7 @@ def task_data(task: Task, measured: Task, settings: Settings, **shared: Any) -> 
         return OpenData(task=task, credit=credit, best=best, **shared)
     counts, settled = task.counts(), shared["settled"]
     annotators, chances = fit_with_chances(task, measured)
-    known, has_gold = settled[:, None] != NO_LABEL, task.gold[:, None] != NO_LABEL
-    is_gold = settled[:, None] == np.arange(task.n_classes)
-    leads = np.where(known, is_gold, task.merged_shares())
+    known, leads = settled[:, None] != NO_LABEL, with_gold(task.merged_shares(), settled)
     if by_source := shared["by_source"]:  # two sources that differ do not tie if one is the better
         chances = by_source.chances()
         likeliest = chances >= chances.max(axis=1, keepdims=True) - 1e-9
@@ -140,7 +136,7 @@ def task_data(task: Task, measured: Task, settings: Settings, **shared: Any) -> 
         task=task,
         credit=(leads / leads.sum(axis=1, keepdims=True)).astype(np.float32),
         annotators=annotators,
-        chances=np.where(has_gold, is_gold, chances).astype(np.float32),
+        chances=with_gold(chances, task.gold).astype(np.float32),
         likeness=None if is_plain else _likeness(task),
         **shared,
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from labelplan._core.arrays import NO_LABEL, Floats
 from labelplan._core.pilot import Pilot
+from labelplan._core.sampling import rechecks
 from labelplan._core.sources import ADJUDICATOR, Sources
 from labelplan._core.task import Task, split_tasks
 from labelplan._state.state import Answers, State
@@ -26,9 +27,7 @@ def real_state(
 
     `tie_breaks` has a draw for each label. The `unlabelled` ids follow the task's own items.
     """
-    selected = np.zeros(len(task.label_item), bool)
-    if "step" in pilot.labels:
-        selected = (pilot.labels["step"].iloc[task.label_position] == "recheck").to_numpy()
+    selected = rechecks(pilot)[task.label_position]
     answers = Answers(
         item=task.label_item,
         source=sources.numbers_of(task.annotators)[task.label_annotator],

@@ -83,8 +83,7 @@ class Trainer(NamedTuple):
         learner, features = self.learner, None
         if not reads_texts(learner, self.features):
             features = Features(builders_of(self.features, items))
-        if self.metric.positive is None:  # one rating alone is learned as a class
-            learner = for_kind(learner, items.kind, [classes])
+        learner = for_kind(learner, items.kind, [classes], self.metric)
         codes, each = pd.Index(classes).get_indexer(pd.Index(labels)), np.arange(len(rows))
         schedule = TrainingSchedule(each, codes, np.array([len(rows)]), each[picked], weights)
         trained = learner.train(_inputs(features, items, rows), [schedule], classes)
