@@ -24,7 +24,7 @@ from labelplan._core import wording
 from labelplan._core.content import TEXT
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
-from labelplan._files.writing import digest
+from labelplan._files.written import digest
 from labelplan._project.answers import AnswerReader
 from labelplan._project.channels import Channel, guidelines_of
 from labelplan._project.folder import UnavailableError

@@ -1,8 +1,11 @@
-"""Writing files so that nothing is lost."""
+"""Writing files so that nothing is lost.
+
+A file appears whole or not at all, and an input is never a target. A file in the way is replaced
+only if labelplan wrote it and it has not changed since. Any other is moved to a new folder inside
+`labelplan-set-aside`, and the logger "labelplan" says so.
+"""
 
 import contextlib
-import hashlib
-import json
 import logging
 import os
 import secrets
@@ -11,68 +14,11 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import count
-from pathlib import Path, PurePath
-from typing import NamedTuple
+from pathlib import Path
 
 from labelplan._core.errors import InputError
 from labelplan._files.folders import SET_ASIDE, files_read_in
-
-# The record, kept in each output folder, of what labelplan wrote there.
-#
-# Only a file that still matches its entry may be replaced or deleted. So a record that is lost
-# costs nothing but a few files set aside needlessly.
-
-RECORD = ".labelplan-written.json"
-
-
-class Entry(NamedTuple):
-    command: str
-    sha256: str
-
-    def matches(self, path: Path) -> bool:
-        return self.sha256 == file_digest(path)
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def file_digest(path: Path) -> str | None:
-    """None for anything but a readable plain file: labelplan never writes a link."""
-    try:
-        if path.is_symlink() or not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
-
-
-def record_bytes(entries: Mapping[str, Entry]) -> bytes:
-    """With a checksum of the entries, so that an edited record is not believed."""
-    files = {name: entry._asdict() for name, entry in sorted(entries.items())}
-    record = {"version": 1, "files": files, "checksum": digest(json.dumps(files).encode())}
-    return f"{json.dumps(record, indent=1)}\n".encode()
-
-
-def read_record(folder: Path) -> dict[str, Entry] | None:
-    """The entries by file name, or None unless the record is there just as it was written."""
-    path = folder / RECORD
-    try:
-        content = path.read_bytes() if path.is_file() else b""
-        entries = {name: Entry(**entry) for name, entry in json.loads(content)["files"].items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-    inside = not any(PurePath(name).anchor or ".." in PurePath(name).parts for name in entries)
-    intact = content.replace(b"\r\n", b"\n") == record_bytes(entries)  # git may change line ends
-    return entries if inside and intact else None
-
-
-# Writing files so that nothing is lost.
-#
-# A file appears whole or not at all, and an input is never a target. A file in the way is replaced
-# only if labelplan wrote it and it has not changed since. Any other is moved to a new folder inside
-# `labelplan-set-aside`, and the logger "labelplan" says so.
+from labelplan._files.written import RECORD, Written, digest, read_record, record_bytes
 
 _ELSEWHERE = "Choose another place with --out."
 _MAKE_WRITABLE = "Check its permissions and the free space, and run the command again."
@@ -113,7 +59,7 @@ def write_files(
             _expanded(folder).mkdir(parents=True, exist_ok=True)
             real = _real(folder)
             ready = {name: _draft(real / name, content, drafts) for name, content in files.items()}
-            entries = {name: Entry(command, digest(content)) for name, content in files.items()}
+            entries = {name: Written(command, digest(content)) for name, content in files.items()}
             record = _make_room(real, folder, entries, command, _identities(inputs))
             for name, draft in ready.items():
                 if record.get(name) == entries[name]:
@@ -166,10 +112,10 @@ def _write_to_disk(path: Path, content: bytes) -> None:
 def _make_room(
     folder: Path,
     shown: Path,
-    new: Mapping[str, Entry],
+    new: Mapping[str, Written],
     command: str,
     protected: Collection[tuple[int, int]],
-) -> dict[str, Entry]:
+) -> dict[str, Written]:
     """Delete or set aside what is in the way or out of date. Returns the record to be."""
     found = read_record(folder)
     record = found or {}
@@ -201,7 +147,7 @@ def _reason(recorded: bool, in_the_way: bool) -> str:
     )
 
 
-def _out_of_date(record: Mapping[str, Entry], new: Collection[str], command: str) -> set[str]:
+def _out_of_date(record: Mapping[str, Written], new: Collection[str], command: str) -> set[str]:
     earlier = {name for name, entry in record.items() if command and entry.command == command}
     return {name for name in earlier if "batch.csv" in new or name.startswith("figures/")}
 

@@ -13,7 +13,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.names import tidy
 from labelplan._files.folders import SET_ASIDE, data_files_in
 from labelplan._files.tables import undo_inert
-from labelplan._files.writing import file_digest
+from labelplan._files.written import file_digest
 from labelplan._project.project import Query
 from labelplan._readers import ReadOptions, column_names
 from labelplan._readers.cells import cells_of, each_distinct
