@@ -1,4 +1,7 @@
-"""Which files of a folder or an archive are data, and which are labelplan's own output."""
+"""Which files of a folder or an archive are data, and which are labelplan's own output.
+
+Content tells them apart, since files are copied and renamed, and release 0.1 kept no record.
+"""
 
 import codecs
 import gzip
@@ -11,9 +14,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
-# Telling labelplan's own output from data, by its content.
-#
-# Names and records cannot tell: files are copied and renamed, and release 0.1 kept no record.
+from labelplan._files.written import read_record
 
 _HEAD_BYTES = 2**18
 _MOST_BYTES = 10**9  # parsed to tell; the readers refuse a larger file
@@ -135,7 +136,7 @@ def files_read_in(folder: Path) -> list[Path]:
         return own
     below = [path for depth in (2, 3) for path in folder.glob("/".join("*" * depth))]
     tagged = [path for path in below if path.suffix in CONLL_SUFFIXES and is_data(path)]
-    return _of_marked_text(below) or tagged or data_files_in(folder)
+    return _of_marked_text(below) or [*filter(_holds_data, tagged)] or data_files_in(folder)
 
 
 def _of_marked_text(paths: Iterable[_Path]) -> list[_Path]:
@@ -174,8 +175,14 @@ def is_data(path: PurePath, *more_suffixes: str) -> bool:
     return path.suffix.lower() in (*_DATA_SUFFIXES, *more_suffixes) and not ignored
 
 
+def _is_recorded(path: Path) -> bool:
+    """Merged tags may equal a person's to the byte, so only their folder's record can tell."""
+    entry = (read_record(path.parent) or {}).get(path.name)
+    return entry is not None and entry.matches(path)
+
+
 def _holds_data(path: Path) -> bool:
-    if not path.is_file():
+    if not path.is_file() or (path.suffix.lower() in CONLL_SUFFIXES and _is_recorded(path)):
         return False
     try:
         with path.open("rb") as file:
