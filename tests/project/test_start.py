@@ -94,12 +94,12 @@ def test_a_pilot_takes_the_place_of_round_one_and_costs_nothing():
     ],
 )
 def test_the_choice_of_features_is_recorded(installed, loads, text, chosen, monkeypatch):
-    def load(model):
+    def load(*given):
         if not loads:
             raise labelplan.InputError("offline")
 
     monkeypatch.setattr(registry, "is_installed", lambda extra: installed)
-    monkeypatch.setattr(embeddings, "load_encoder", load)
+    monkeypatch.setattr(embeddings, "build", load)
     monkeypatch.setattr(registry, "suited", lambda reader, texts: reader)
     start(items=pd.DataFrame({"text": [f"{text} {text} {n}" for n in range(3)]}), features=None)
     assert settings()["features"] == chosen

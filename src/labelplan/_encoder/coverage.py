@@ -10,6 +10,7 @@ import regex
 from labelplan._core.basis import Basis
 from labelplan._core.cache import cached, remembered
 from labelplan._core.content import unpack
+from labelplan._encoder.recipe import MULTILINGUAL_MODEL, Recipe, identity
 
 MANY_CUT = 0.1  # of the texts, from which the count is a warning
 SAMPLE_TEXTS = 2000
@@ -48,6 +49,24 @@ class Reader:
     if_too_long: str  # what to do
     if_foreign: str
     multilingual: "Reader | None" = None  # where the user named no model
+
+
+def reader_of(recipe: Recipe, flag: str, value: str, if_too_long: str) -> Reader:
+    """The model was named by `flag value:MODEL`."""
+
+    def load() -> Tokenizer:
+        from labelplan._encoder.network import load_encoder
+
+        encoder = load_encoder(recipe)
+        return Tokenizer(encoder.count_tokens, encoder.max_tokens)
+
+    return Reader(
+        name=recipe.model,
+        identity=f"{identity(recipe.model)} {recipe.max_tokens}",
+        load=load,
+        if_too_long=if_too_long,
+        if_foreign=f'For other languages, try {flag} "{value}:{MULTILINGUAL_MODEL}".',
+    )
 
 
 def coverage(reader: Reader, texts: Sequence[str]) -> Basis:

@@ -139,7 +139,7 @@ def _train(model: Network, batches: Sequence[tuple[Tokens, Ints, Floats]], recip
         advance(1)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # the default, whose tokens tell the language, and the one that is used
 def _load(model: str, _identity: str) -> tuple[Any, Any]:
     folder, safely = model_folder(model), {"trust_remote_code": False, "local_files_only": True}
     try:

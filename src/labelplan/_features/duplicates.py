@@ -65,8 +65,6 @@ def _candidates(matrix: Matrix) -> Ints:
     return np.column_stack(np.divmod(np.unique(np.concatenate(found)), n_rows))
 
 
-# Which items are copies or near-copies of one another.
-#
 # Copies differ only in letter case and spacing. Near-copies have the same words once retweet
 # prefixes, links, mentions, punctuation and emoji are gone, or share much of their wording. A group
 # holds the texts that a chain of such pairs joins.

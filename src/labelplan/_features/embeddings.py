@@ -1,17 +1,20 @@
-"""Sentence embeddings from a pretrained ONNX encoder, through fastembed."""
+"""Vectors from a pretrained encoder: through fastembed, or frozen from one that can be tuned."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from labelplan._core.arrays import Ints, Matrix
+from labelplan._core.arrays import Floats, Ints, Matrix
 from labelplan._core.cache import cache_folder, cached
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
-from labelplan._encoder.coverage import Reader, Tokenizer
+from labelplan._core.progress import stage
+from labelplan._encoder import recipe
+from labelplan._encoder.coverage import Reader, Tokenizer, reader_of
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL, prefix_for
 from labelplan._features.matrices import texts_of, unit_rows
 from labelplan._features.ngrams import Learnt
@@ -27,15 +30,17 @@ def build(pilot: Pilot, rows: Ints, learnt: Learnt, model: str = DEFAULT_MODEL) 
 
     Those two must hold `onnx/model.onnx` and a tokenizer, and their token vectors are averaged.
     """
-    return text_vectors(pilot, rows, _producer(model), partial(_embed, model))
+    return _text_vectors(pilot, rows, _producer(model), partial(_embed, model))
 
 
-def text_vectors(
-    pilot: Pilot, rows: Ints, producer: str, embed: Callable[[list[str]], Iterable[bytes]]
+def _text_vectors(
+    pilot: Pilot, rows: Ints, producer: str, embed: Callable[[list[str]], Iterable[Floats]]
 ) -> Matrix:
-    """`embed` gives the float32 vectors of the texts that are not cached under `producer`."""
+    """`embed` gives the vectors of the texts that are not cached under `producer`."""
     texts = texts_of(pilot, rows)
-    values = cached(producer, texts, embed)
+    values = cached(
+        producer, texts, lambda new: (own.astype("<f4").tobytes() for own in embed(new))
+    )
     vectors = np.stack([np.frombuffer(value, dtype="<f4") for value in values])
     vectors[[not text.strip() for text in texts]] = 0
     return unit_rows(vectors)
@@ -73,9 +78,8 @@ def _identity(model: str) -> str:
     return f"{file.resolve()} {file.stat().st_mtime_ns}" if file.is_file() else model
 
 
-def _embed(model: str, texts: list[str]) -> Iterator[bytes]:
-    for vector in load_encoder(model).embed(_prefixed(model, texts), batch_size=BATCH_SIZE):
-        yield vector.astype("<f4").tobytes()
+def _embed(model: str, texts: list[str]) -> Iterable[Floats]:
+    return load_encoder(model).embed(_prefixed(model, texts), batch_size=BATCH_SIZE)
 
 
 def load_encoder(model: str) -> Any:
@@ -102,3 +106,22 @@ def _load(model: str, identity: str) -> Any:
             f"or name one of fastembed's models, or a Hugging Face repository or folder that holds "
             f"{MODEL_FILE}. --features tfidf needs no download."
         ) from error
+
+
+def build_frozen(
+    pilot: Pilot, rows: Ints, learnt: Learnt, model: str = recipe.DEFAULT_MODEL
+) -> Matrix:
+    own = recipe.Recipe(model)
+
+    def embed(texts: list[str]) -> Floats:
+        from labelplan._encoder import network
+
+        return network.load_encoder(own).embed(texts)
+
+    with stage("Embedding", math.ceil(len(rows) / own.batch_size)):
+        return _text_vectors(pilot, rows, f"frozen {recipe.identity(model)}", embed)
+
+
+def frozen_reader(model: str = recipe.DEFAULT_MODEL) -> Reader:
+    advice = "If the rest matters, use --features tfidf."
+    return reader_of(recipe.Recipe(model), "--features", "frozen", advice)

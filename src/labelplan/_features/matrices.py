@@ -55,9 +55,3 @@ def joined(blocks: Sequence[Matrix]) -> Matrix:
 def unit_rows(values: Floats) -> Floats:
     lengths = np.linalg.norm(values, axis=1, keepdims=True)
     return np.ascontiguousarray(values / np.where(lengths > 0, lengths, 1), dtype=np.float32)
-
-
-def numbers_of(pilot: Pilot, rows: Ints) -> "np.ma.MaskedArray[Any, Any]":
-    """The rows' numbers, with empty and infinite cells masked."""
-    cells = np.asarray(pilot.numbers)[rows].astype(np.float64)
-    return np.ma.MaskedArray(cells, mask=~np.isfinite(cells))

@@ -12,19 +12,14 @@ import numpy as np
 import regex
 
 from labelplan._core.arrays import Floats, Ints, Matrix
+from labelplan._kinds.tags import UNSPACED
 
 # Text to words, in any script.
 #
 # Python's `\w` leaves out combining marks, and so cuts a word at each vowel sign or decomposed
 # accent. Text in ASCII has none, and takes the quicker patterns of `re`.
 
-UNSPACED = (
-    "\u0e00-\u109f"  # Thai, Lao, Tibetan, Myanmar
-    "\u1780-\u17ff"  # Khmer
-    "\u3040-\u30ff\uff66-\uff9f"  # kana
-    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
-)
-# Such text often holds Latin names and codes, and a Han word is a third as long as a Latin one.
+# Unspaced text often holds Latin names and codes, and a Han word is a third as long as a Latin one.
 UNSPACED_SHARE = 0.2
 
 _FIRST = r"[\p{L}\p{N}_]"
@@ -35,7 +30,7 @@ _LONE = r"[^\P{L}\p{Latin}\p{Greek}\p{Common}]"
 # Joiners, soft hyphens and direction marks change only how a word is drawn. The zero-width space
 # does part words.
 _INVISIBLE = regex.compile(r"[^\P{Default_Ignorable_Code_Point}\u200b]")
-_UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+_UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 
 
 class Tokenizer:

@@ -5,17 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.content import texts_by_name
 from labelplan._core.errors import InputError, check_installed, is_installed
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import Reader, suited
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL
-from labelplan._features import embeddings, frozen, numbers, wsd
+from labelplan._features import embeddings, wsd
 from labelplan._features.counts import build_chars, build_window, build_words
+from labelplan._features.embeddings import build_frozen, frozen_reader
 from labelplan._features.matrices import Builder, side_by_side
 from labelplan._features.ngrams import Learnt, lacks_spaces
-from labelplan._features.numbers import build_nothing, build_vectors
+from labelplan._features.numbers import build_nothing, build_numbers, build_vectors
 from labelplan._features.several import build_several
 from labelplan._features.tokens import build_tokens
 
@@ -73,8 +76,8 @@ FEATURE_SETS = {
     "window": FeatureSet(build_window, TARGETS),
     "wsd": FeatureSet(wsd.build, TARGETS, extra="wsd"),
     "embeddings": FeatureSet(embeddings.build, TEXT, embeddings.reader, extra="embeddings"),
-    "frozen": FeatureSet(frozen.build, TEXT, frozen.reader, extra="finetune"),
-    "numbers": FeatureSet(numbers.build_numbers, NUMBERS),
+    "frozen": FeatureSet(build_frozen, TEXT, frozen_reader, extra="finetune"),
+    "numbers": FeatureSet(build_numbers, NUMBERS),
     "vectors": FeatureSet(build_vectors, NUMBERS),
     TOKENS: FeatureSet(build_tokens, SPANS),
     "none": FeatureSet(build_nothing, Need(lambda pilot: True, "nothing")),
@@ -107,7 +110,9 @@ def best_features(pilot: Pilot, pool: int = 0) -> tuple[str, str]:
         try:
             reader = feature_reader(BOTH)
             assert reader
-            embeddings.load_encoder(suited(reader, texts[:_SAMPLE].tolist()).name)
+            # Through the cache, so that a pilot that has been embedded needs no model.
+            model = suited(reader, texts[:_SAMPLE].tolist()).name
+            embeddings.build(pilot, np.arange(len(texts))[: embeddings.BATCH_SIZE], {}, model)
             return BOTH, f"The learner sees {BOTH} features, as that extra is installed."
         except InputError:
             why = "the embedding model could not be loaded"

@@ -13,8 +13,7 @@ from labelplan._core.arrays import NO_LABEL, Floats, Ints, Matrix
 from labelplan._core.cache import remembered
 from labelplan._core.errors import InputError, check_installed
 from labelplan._core.progress import advance, stage
-from labelplan._encoder.coverage import Reader
-from labelplan._encoder.reading import reader_of
+from labelplan._encoder.coverage import Reader, reader_of
 from labelplan._encoder.recipe import DEFAULT_MODEL, Recipe, identity, recipe_of
 from labelplan._kinds import UNSTATED, Kind
 from labelplan._kinds.protocol import joint_margins
