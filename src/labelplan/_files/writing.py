@@ -53,31 +53,25 @@ def write_files(
     `lasting` files stay out of the record, so they are never replaced, as if the user wrote them.
     """
     check_targets(folder, files, inputs)
-    drafts: list[Path] = []
-    try:
-        with _refusing(folder):
-            _expanded(folder).mkdir(parents=True, exist_ok=True)
-            real = _real(folder)
-            ready = {name: _draft(real / name, content, drafts) for name, content in files.items()}
-            entries = {name: Written(command, digest(content)) for name, content in files.items()}
-            record = _make_room(real, folder, entries, command, _identities(inputs))
-            for name, draft in ready.items():
-                if record.get(name) == entries[name]:
-                    draft.replace(real / name)
-            if lasting:
-                record = {name: entry for name, entry in record.items() if name not in files}
-            if not lasting or (real / RECORD).exists():
-                _draft(real / RECORD, record_bytes(record), drafts).replace(real / RECORD)
-    finally:
-        for draft in drafts:
-            with contextlib.suppress(OSError):
-                draft.unlink()
-    return [_expanded(folder) / name for name in files]
+    with _refusing(folder), contextlib.ExitStack() as drafts:
+        expanded(folder).mkdir(parents=True, exist_ok=True)
+        real = _real(folder)
+        ready = {name: _draft(real / name, content, drafts) for name, content in files.items()}
+        entries = {name: Written(command, digest(content)) for name, content in files.items()}
+        record = _make_room(real, folder, entries, command, _identities(inputs))
+        for name, draft in ready.items():
+            if record.get(name) == entries[name]:
+                draft.replace(real / name)
+        if lasting:
+            record = {name: entry for name, entry in record.items() if name not in files}
+        if not lasting or (real / RECORD).exists():
+            _draft(real / RECORD, record_bytes(record), drafts).replace(real / RECORD)
+    return [expanded(folder) / name for name in files]
 
 
 def write_new_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """Make a folder that appears with all its files or not at all. An empty one may be there."""
-    draft = folder.with_name(f".{secrets.token_hex(8)}.tmp")
+    draft = _beside(folder)
     try:
         with _refusing(folder, _MAKE_WRITABLE):
             draft.mkdir(parents=True)
@@ -92,20 +86,26 @@ def write_new_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def replace_own_file(path: Path, content: bytes) -> None:
     """Replace, in one step, a file that holds only what labelplan has just read from it."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    with _refusing(path.parent, _MAKE_WRITABLE):
-        try:
-            _write_to_disk(draft, content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    with _refusing(path.parent, _MAKE_WRITABLE), contextlib.ExitStack() as drafts:
+        _draft(path, content, drafts).replace(path)
+
+
+def _draft(target: Path, content: bytes, drafts: contextlib.ExitStack) -> Path:
+    """It is deleted when `drafts` closes, unless it has taken the target's place."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    drafts.callback((draft := _beside(target)).unlink, missing_ok=True)
+    _write_to_disk(draft, content)
+    return draft
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(8)}.tmp")
 
 
 def _write_to_disk(path: Path, content: bytes) -> None:
     """Or else a power cut could leave the file empty under its final name."""
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
+    path.write_bytes(content)
+    with path.open("ab") as file:
         os.fsync(file.fileno())
 
 
@@ -177,13 +177,6 @@ def _new_place(folder: Path) -> Path:
     return place
 
 
-def _draft(target: Path, content: bytes, drafts: list[Path]) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    drafts.append(target.with_name(f".{secrets.token_hex(8)}.tmp"))
-    drafts[-1].write_bytes(content)
-    return drafts[-1]
-
-
 def _check_target(target: Path, shown: Path, protected: Collection[tuple[int, int]]) -> None:
     real = _real(target)
     if real.is_dir():
@@ -200,7 +193,7 @@ def _check_target(target: Path, shown: Path, protected: Collection[tuple[int, in
 def _identities(inputs: Iterable[Path]) -> set[tuple[int, int]]:
     """The inputs as the file system knows them, whatever their links, dots or letter case."""
     found = set()
-    for source in map(_expanded, inputs):
+    for source in map(expanded, inputs):
         with contextlib.suppress(OSError):  # the reader reports an input that cannot be opened
             found |= set(map(_identity, files_read_in(source) if source.is_dir() else [source]))
     return found
@@ -213,10 +206,10 @@ def _identity(path: Path) -> tuple[int, int]:
 
 def _real(path: Path) -> Path:
     """Without links or dots, even through folders that do not exist yet."""
-    return Path(os.path.realpath(_expanded(path)))
+    return Path(os.path.realpath(expanded(path)))
 
 
-def _expanded(path: Path) -> Path:
+def expanded(path: Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own refuses a name such as ~old)
 
 
