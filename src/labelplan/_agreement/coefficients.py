@@ -1,4 +1,7 @@
-"""Agreement coefficients, each as one minus the disagreement observed over that expected."""
+"""Agreement coefficients, each as one minus the disagreement observed over that expected.
+
+Both are summed task by task, so chance is always chance within a task.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +14,11 @@ from labelplan._kinds import Classes
 
 
 def item_disagreement(votes: Votes) -> tuple[Floats, Floats]:
-    """Each item's part of the observed and of the expected disagreement."""
+    """Each item's part of the observed and of the expected disagreement.
+
+    A resample that holds each task's class shares fixed is exact to first order, and keeps small
+    tasks from biasing it.
+    """
     paired, sums = votes.keep_labels(votes.has_peers), np.zeros((2, len(votes.rows)))
     first_item = first_class = 0
     for task in votes.tasks:
@@ -48,11 +55,6 @@ def _within_items(distances: Floats, item: Ints, label: Ints, n_items: int) -> F
         pairs = 2 * repeats[one] * repeats[one + gap]
         total += sum_by(item[one], pairs * distances[label[one], label[one + gap]], n_items)
     return total
-
-
-# Agreement coefficients, each as one minus the disagreement observed over that expected.
-#
-# Both are summed task by task, so chance is always chance within a task.
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from labelplan._agreement.verdict import FEWEST_ITEMS, TENTATIVE_ALPHA
 from labelplan._agreement.votes import Votes
 from labelplan._core.gold_sample import effective_size
 from labelplan._core.intervals import share_bounds
-from labelplan._core.wording import count_items, name_class, name_some
+from labelplan._core.wording import count, name_class, name_some
 
 HIGH_AGREEMENT = 0.8
 HIGH_CHANCE = 0.6  # two balanced classes give 0.5, so more than this takes a dominant class
@@ -94,7 +94,7 @@ def _tasks(found: AgreementFindings) -> Iterator[str]:
 
 
 def _gold_sample(found: AgreementFindings, votes: Votes) -> Iterator[str]:
-    items = count_items(found.items_with_gold)
+    items = count(found.items_with_gold, "item")
     if found.gold_sample == "weighted" and found.gold_agreement is not None:
         low, high = share_bounds(found.gold_agreement, effective_size(votes.item_weights()))
         yield (
@@ -173,8 +173,8 @@ def _votes(found: AgreementFindings, votes: Votes) -> Iterator[str]:
         )
     if votes.places is None and (ties := int(votes.open_ties.sum())):
         yield (
-            f"The vote is tied, with no gold to settle it, on {count_items(ties)}. Send these for "
-            "re-checking; `labelplan merge` flags each."
+            f"The vote is tied, with no gold to settle it, on {count(ties, 'item')}. Send these "
+            "for re-checking; `labelplan merge` flags each."
         )
 
 
@@ -188,7 +188,7 @@ def _scope(found: AgreementFindings) -> Iterator[str]:
             "count only answers that are equal."
         )
     if lone := found.items - found.items_with_two_or_more:
-        yield f"Alpha leaves out {count_items(lone)} with only one label."
+        yield f"Alpha leaves out {count(lone, 'item')} with only one label."
     if found.fleiss_kappa is None:
         yield (
             "Fleiss's kappa is undefined because items have different numbers of labels. Use "

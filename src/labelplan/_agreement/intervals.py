@@ -11,7 +11,6 @@ from labelplan._agreement.coefficients import item_disagreement
 from labelplan._agreement.votes import Votes, sum_by
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.intervals import TAILS, Estimate
-from labelplan._kinds import Classes
 
 RESAMPLES = 2000
 MOST_BLOCKS = 2000  # more items than this are dealt at random into blocks that share a weight
@@ -73,7 +72,7 @@ def alpha_interval(votes: Votes, seed: int) -> tuple[float, float] | None:
     alpha = coefficients.alpha(votes).pooled()
     if alpha is None:
         return None
-    parts = _item_parts(votes)
+    parts = [own[votes.size >= 2] for own in item_disagreement(votes)]
     groups = np.concatenate([task.groups for task in votes.tasks])[votes.size >= 2]
     _, _, weights, imagined = resamples = Resamples.of(groups, seed)
     block, blocks = resamples.block_of(groups), weights.shape[1]
@@ -94,23 +93,6 @@ def extra_items(votes: Votes, interval: tuple[float, float], width: float, seed:
         return 0
     low, high = alpha_interval(_two_labels_each(votes, seed), seed) or interval
     return math.ceil(lacking * int((votes.size >= 2).sum()) * (high - low) ** 2)
-
-
-def _item_parts(votes: Votes) -> tuple[Floats, Floats]:
-    """Each item's part of the observed and of the expected disagreement.
-
-    The expected disagreement is the variance of one-hot labels about their task's class shares.
-    Holding those shares fixed is exact to first order, and keeps small tasks from biasing it.
-    """
-    paired = votes.size >= 2
-    if not isinstance(votes.kind, Classes):
-        observed, expected = item_disagreement(votes)
-        return observed[paired], expected[paired]
-    share = votes.class_shares(votes.has_peers)
-    distance = 1 - 2 * share + votes.classes_by_task(share**2)[votes.class_task]
-    n = votes.classes_by_task(votes.by_class(votes.has_peers))[votes.class_task]
-    expected = votes.by_item((distance * n / np.maximum(n - 1, 1))[votes.label_class])
-    return votes.by_item(votes.dissent)[paired], expected[paired]
 
 
 def _two_labels_each(votes: Votes, seed: int) -> Votes:

@@ -8,8 +8,7 @@ from labelplan._agreement.breakdowns import with_class_figures
 from labelplan._agreement.explanations import explain
 from labelplan._agreement.findings import MOST_ROWS, AgreementFindings
 from labelplan._agreement.intervals import alpha_interval, extra_items
-from labelplan._agreement.ratings import with_rating_figures
-from labelplan._agreement.scale import with_ordinal_view
+from labelplan._agreement.ratings import with_ordinal_view, with_rating_figures
 from labelplan._agreement.spans import measure_spans
 from labelplan._agreement.verdict import judge
 from labelplan._agreement.votes import Votes

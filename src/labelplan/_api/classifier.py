@@ -15,18 +15,16 @@ from labelplan._api.projects import in_use
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.content import TEXT, TEXT_PREFIX, pack, texts_by_name
 from labelplan._core.errors import InputError
-from labelplan._core.pilot import Pilot, Reading
+from labelplan._core.pilot import BLANK_FIELDS, Pilot, Reading
 from labelplan._core.sampling import PICKED, RANDOM
 from labelplan._jobs.defaults import with_defaults
 from labelplan._jobs.job import as_pilot
 from labelplan._jobs.parsing import settings_of
 from labelplan._kinds import Kind, kind_of
 from labelplan._options.option import subset
-from labelplan._project.folder import project_folder
+from labelplan._project.folder import require_project
 from labelplan._project.merging import model_options
 from labelplan._training import Fitted
-
-_OTHER_COLUMNS: dict[str, Any] = {"task": "", "target_start": -1, "target_end": -1}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -70,10 +68,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def from_project(cls, folder: str | Path) -> Self:
         """An unfitted model with the project's settings, which is the one that `status` scores."""
-        if (found := project_folder(folder)) is None:
-            raise InputError(f'"{folder}" is not a project. Name a folder that `start` made.')
         names = cls().get_params().keys()
-        with in_use(found, names, {}, changes=False) as project:
+        with in_use(require_project(folder), names, {}, changes=False) as project:
             options = model_options(project, {})
             metric = settings_of(options, project.pilot).metric.name
             texts = [*texts_by_name(project.everything.items[TEXT])]
@@ -178,7 +174,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if lacking := [name for name, own in found.items() if own is None and "f0" not in table]:
             raise InputError(f'X has no column "{lacking[0]}". Name its texts with text=.')
         table = table.assign(
-            **{name: table.get(name, blank) for name, blank in _OTHER_COLUMNS.items()},
+            **{name: table.get(name, blank) for name, blank in BLANK_FIELDS.items()},
             item=table.index.astype(str),
             picked=table.get("picked", RANDOM) == PICKED,
             text=[pack(dict(zip(names, own, strict=True))) for own in texts.to_numpy()],

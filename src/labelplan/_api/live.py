@@ -19,22 +19,13 @@ from labelplan._core.errors import InputError
 from labelplan._core.prices import in_currency, money
 from labelplan._options.option import subset
 from labelplan._project.dealing import exchange, waiting_advice
-from labelplan._project.folder import SETTINGS, UnavailableError, project_folder
+from labelplan._project.folder import SETTINGS, UnavailableError, require_project
 from labelplan._project.project import TOOL_KEY, Project
 from labelplan._project.settings import write_setting
 from labelplan._report.work_pages import owing
 
 PAUSE_SECONDS = 5.0
 PAUSE_FACTOR = 4  # times the length of a pass, so that a large project leaves its server in peace
-
-
-def _folder(place: Place) -> Path:
-    if folder := project_folder(place):
-        return folder
-    raise InputError(
-        f'"{place}" is not a project: a folder with a {SETTINGS}. Check the path, or make one with '
-        "`labelplan start DIR --items FILE --budget B --classes A,B`."
-    )
 
 
 def _run(command: str, folder: Path) -> Any:
@@ -124,14 +115,15 @@ class _Syncing:
 
 
 def sync(place: Place, options: Mapping[str, Any]) -> Sync:
-    with closing(_Syncing(_folder(place), options)) as syncing:
+    with closing(_Syncing(require_project(place), options)) as syncing:
         syncing.watch() if options.get("watch") else syncing.one_pass()
     found = vars(_run("status", syncing.folder))
     return Sync(**found, sent=syncing.sent, collected=syncing.collected, links=syncing.links)
 
 
 def label(place: Place, options: Mapping[str, Any]) -> Label:
-    folder, takes, one_at_a_time = _folder(place), COMMANDS["next"].heeds(), threading.Lock()
+    folder, takes = require_project(place), COMMANDS["next"].heeds()
+    one_at_a_time = threading.Lock()
     with in_use(folder, takes, subset(options, ["trust"]), changes=True) as project:
         page = Page(project, options.get("as_"))
 

@@ -1,6 +1,8 @@
-"""Every attempt, kept as soon as it ends so that none is paid for twice, and the cap on them."""
+"""Every attempt, kept as soon as it ends so that none is paid for twice, and the cap on them.
 
-import hashlib
+Unlike the cache of computed work, this one never evicts, and a run does not start without it.
+"""
+
 import json
 import logging
 import math
@@ -20,6 +22,7 @@ from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.prompt import instructions, most_tokens
 from labelplan._core.cache import cache_folder
 from labelplan._core.errors import InputError
+from labelplan._files.written import digest
 
 
 class Problem(StrEnum):
@@ -69,15 +72,7 @@ class Attempt:
         return self.is_final(max_tokens) and not may_pass
 
 
-# Every attempt, kept as soon as it ends, so that no answer is paid for twice.
-#
-# Unlike the cache of computed work, this one never evicts, and a run does not start without it.
-
 _ATTEMPT = TypeAdapter(Attempt)
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 class AnswerCache:

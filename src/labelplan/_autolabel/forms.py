@@ -22,7 +22,6 @@ class Form(NamedTuple):
     read: Callable[[str, Sequence[str], str], tuple[str, int]]
     likely: Callable[[str, str], object] = lambda name, _: name  # from a class and the question
     note: str = ""
-    fewest_classes: int = 2
 
 
 def _list_of(one: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +68,6 @@ _FORMS: dict[type[Kind], Form] = {
         _likely_quotes,
         'Copy each stretch into "text" exactly as it is written, once for each place where it is '
         'meant. Copy the three words that come just before it into "before".',
-        fewest_classes=1,
     ),
     Kind: Form(
         "exactly one of these classes",

@@ -11,6 +11,7 @@ from labelplan._autolabel.forms import Form, form_of
 from labelplan._autolabel.reply import folded
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.names import MODEL_PREFIX, model_annotator
+from labelplan._core.pilot import check_enough_classes
 from labelplan._kinds import UNSTATED, Kind
 
 TOKENS_PRICED = 1_000_000  # providers quote a price for this many
@@ -47,7 +48,8 @@ class Labeller:
         if not self.served_name.strip():
             raise InputError("Name the model with --model NAME, as its server knows it.")
         check_address(self.base_url)
-        _check_classes(self.classes, self.form.fewest_classes)
+        check_enough_classes(self.classes, self.kind)
+        _check_told_apart(self.classes)
         for name, (low, high) in _RANGES.items():
             check_range(name, getattr(self, name), low, high)
         if (self.input_price is None) != (self.output_price is None):
@@ -121,11 +123,7 @@ def check_address(address: str, example: str = _ADDRESS, secret: str = "LABELPLA
         )
 
 
-def _check_classes(classes: tuple[str, ...], fewest: int) -> None:
-    if len(classes) < fewest or not all(name.strip() for name in classes):
-        some = "two or more classes" if fewest > 1 else "the types of span"
-        example = "positive,neutral,negative" if fewest > 1 else "person,place"
-        raise InputError(f"Name {some}, as in --classes {example}.")
+def _check_told_apart(classes: tuple[str, ...]) -> None:
     counts = Counter(map(folded, classes))
     if alike := [name for name in classes if counts[folded(name)] > 1]:
         raise InputError(

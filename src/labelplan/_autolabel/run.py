@@ -11,13 +11,14 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelplan._autolabel.cache import AnswerCache, Attempt, Cap, Payer, Problem, digest, open_cache
+from labelplan._autolabel.cache import AnswerCache, Attempt, Cap, Payer, Problem, open_cache
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.outcome import Outcome, Then
 from labelplan._autolabel.prompt import ALL_EXTRAS, Extras, Request, next_to_try, questions
 from labelplan._autolabel.server import Server
 from labelplan._autolabel.summary import AutolabelFindings, Progress, answers_table, summarise
 from labelplan._core.errors import InputError
+from labelplan._files.written import digest
 
 FIRST_PAUSE_SECONDS = 0.5  # it doubles with each retry
 LONGEST_PAUSE_SECONDS = 60

@@ -270,7 +270,7 @@ class LabelStudio(Channel):
 
     def _project_for(self, person: str, config: str) -> int:
         """Other classes need a new project, as the server refuses to drop one that is in use."""
-        mark = f"labelplan:{self.key}:{digest(json.dumps([person, config]).encode())[:8]}"
+        mark = f"labelplan:{self.key}:{digest(json.dumps([person, config]))[:8]}"
         guidelines = html.escape(guidelines_of(self.project.settings)).replace("\n", "<br>")
         changes = {"expert_instruction": guidelines}
         for description, number in self._projects.items():

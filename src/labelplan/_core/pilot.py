@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,8 @@ class Reading:
     class_texts: Mapping[str, str] = field(default_factory=dict)
 
 
-_EMPTY = {"target_start": -1, "target_end": -1, "picked": False}  # any other cell is ""
+BLANK_FIELDS: dict[str, Any] = {"task": "", "target_start": -1, "target_end": -1}  # of an item
+_EMPTY = BLANK_FIELDS | {"picked": False}  # any other cell is ""
 
 
 def _no_labels() -> pd.DataFrame:
@@ -83,6 +84,16 @@ class Pilot:
         """The items that a person or a model has labelled."""
         return {*self.labels["item"].tolist(), *self.model_labels["item"].tolist()}
 
+    @property
+    def texts(self) -> dict[str, str]:
+        """By item."""
+        return dict(zip(self.items["item"], self.items["text"], strict=True))
+
+    @property
+    def distinct_answers(self) -> list[str]:
+        """Those of `labels` and of gold, sorted."""
+        return sorted({*self.labels["label"].unique(), *self.items["gold"].unique()} - {""})
+
     def take(self, ids: "Collection[str] | pd.Series[str]") -> Self:
         """These items alone, with their `labels`. A model's may be for a pool, and all stay."""
         kept = self.items["item"].isin(ids).to_numpy()
@@ -92,6 +103,11 @@ class Pilot:
             labels=self.labels[self.labels["item"].isin(ids)].reset_index(drop=True),
             numbers=None if self.numbers is None else self.numbers[kept],
         )
+
+
+def stacked(*tables: pd.DataFrame, ignore_index: bool = True) -> pd.DataFrame:
+    """One under another. Empty ones are left out, or they would change the columns' types."""
+    return pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=ignore_index)
 
 
 def joined_items(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
@@ -105,8 +121,7 @@ def joined_items(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     for name, blank in empty.items():
         lacking = (place >= 0) & (first[name] == blank).to_numpy()
         first.loc[lacking, name] = second[name].to_numpy()[place[lacking]]
-    new = second[~np.isin(np.arange(len(second)), place)]
-    return pd.concat([own for own in (first, new) if len(own)] or [first], ignore_index=True)
+    return stacked(first, second[~np.isin(np.arange(len(second)), place)])
 
 
 def as_unlabelled(items: pd.DataFrame) -> pd.DataFrame:
@@ -124,8 +139,7 @@ def as_kind(pilot: Pilot, kind: Kind) -> Pilot:
     items, labels = pilot.items, pilot.labels
     if isinstance(kind, Classes):
         return replace(pilot, kind=kind)
-    written = sorted({*labels["label"].unique(), *items["gold"].unique()} - {""})
-    encoded = {"": ""} | {label: kind.encode(label) for label in written}
+    encoded = {"": ""} | {label: kind.encode(label) for label in pilot.distinct_answers}
     items = items.assign(gold=items["gold"].map(encoded).astype(str))
     labels = labels.assign(label=labels["label"].map(encoded).astype(str))
     tasks = labels["item"].map(items.set_index("item")["task"])
@@ -138,8 +152,19 @@ def as_kind(pilot: Pilot, kind: Kind) -> Pilot:
 
 def classes_in_use(pilot: Pilot) -> tuple[str, ...]:
     """What an annotator of the pilot chooses from."""
-    answers = {*pilot.labels["label"].unique(), *pilot.items["gold"].unique()} - {""}
-    return pilot.kind.classes_of(sorted(answers))
+    return pilot.kind.classes_of(pilot.distinct_answers)
+
+
+def fewest_classes(kind: Kind) -> int:
+    """One type of span is a choice already, since a word may be left unmarked."""
+    return 1 if isinstance(kind, Spans) else 2
+
+
+def check_enough_classes(classes: Collection[str], kind: Kind) -> None:
+    if len(classes) < fewest_classes(kind) or not all(name.strip() for name in classes):
+        if isinstance(kind, Spans):
+            raise InputError("Name the types of span, as in --classes person,place.")
+        raise InputError("Name two or more classes, as in --classes positive,neutral,negative.")
 
 
 COLUMNS = ["item", "annotator", "label"]
@@ -196,16 +221,13 @@ def with_model_labels(pilot: Pilot, more: pd.DataFrame) -> Pilot:
             f'{strays.index[0]}", and count as no answer. Spell the classes alike, or have '
             "people label some of those items.",
         )
-    parts = [
-        pilot.model_labels,
-        more.filter([*COLUMNS, "confidence"]).assign(label=spelled)[spelled.notna()],
-    ]
-    joined = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    more = more.filter([*COLUMNS, "confidence"]).assign(label=spelled)[spelled.notna()]
+    joined = stacked(pilot.model_labels, more)
     return replace(pilot, model_labels=joined.drop_duplicates(["item", "annotator"]))
 
 
 def _spellings(pilot: Pilot, labels: Collection[str]) -> dict[str, str | None]:
-    given = sorted({*pilot.labels["label"], *pilot.items["gold"]} - {""})
+    given = pilot.distinct_answers
     if isinstance(pilot.kind, Spans):  # a type that nobody gave spoils no other span in the answer
         types = {class_key(name): name for name in pilot.kind.classes_of(given)}
         return {

@@ -63,9 +63,9 @@ def as_typed(value: str) -> str:
 MOST_NAMES = 5
 
 
-def name_some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
-    return ", ".join(names[:MOST_NAMES]) + more
+def name_some(names: Sequence[str], most: int = MOST_NAMES) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def name_class(task: str, label: str) -> str:

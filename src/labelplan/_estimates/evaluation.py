@@ -167,10 +167,8 @@ def evaluate_models(
     truth = ids.map(merged["label"]).to_numpy(object)
     # Strata only undo a stratified draw here, so a random sample gives the textbook figures.
     strata = strata_of(population) if population.sample.any() else Strata.whole(population)
-    judging, (members, notes) = (
-        _Judging(population, strata, truth, level),
-        members_by(population, by),
-    )
+    judging = _Judging(population, strata, truth, level)
+    members, notes = members_by(population, by)
     given, warnings = _answers_on_sample(population, answers)
     models = {}
     for name, own in given.items():
@@ -205,7 +203,7 @@ def _answers_on_sample(
 ) -> tuple[dict[str, np.ndarray], tuple[str, ...]]:
     """Each model's answers as people spell them, and "" where it has none."""
     ids, kind = population.items["item"].iloc[population.rows], population.pilot.kind
-    known = sorted({*population.pilot.labels["label"], *population.items["gold"].unique()} - {""})
+    known = population.pilot.distinct_answers
     spelled = {class_key(name): name for name in known}
     given, warnings = {}, []
     for name, own in answers.groupby("annotator"):

@@ -12,7 +12,7 @@ from labelplan._core.basis import Basis
 from labelplan._core.content import group_column, named_groups
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
-from labelplan._core.pilot import GOLD_ANNOTATOR, Pilot, as_kind, is_model
+from labelplan._core.pilot import GOLD_ANNOTATOR, Pilot, as_kind, is_model, stacked
 from labelplan._core.sampling import Draw, draw_in, measured_part
 from labelplan._core.wording import count
 from labelplan._kinds import Kind, Ordinal
@@ -183,8 +183,7 @@ def _with_gold_alone(pilot: Pilot) -> Pilot:
     items = pilot.items
     alone = items[(items["gold"] != "") & ~items["item"].isin(pilot.labels["item"])]
     more = alone[["item"]].assign(annotator=GOLD_ANNOTATOR, label=alone["gold"])
-    parts = [own for own in (pilot.labels, more) if len(own)] or [pilot.labels]
-    return replace(pilot, labels=pd.concat(parts, ignore_index=True))
+    return replace(pilot, labels=stacked(pilot.labels, more))
 
 
 def _size(pilot: Pilot, pool: int | None, draws: dict[int, Draw]) -> float:

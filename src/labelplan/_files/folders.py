@@ -10,7 +10,7 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
@@ -139,14 +139,20 @@ def files_read_in(folder: Path) -> list[Path]:
     return _of_marked_text(below) or [*filter(_holds_data, tagged)] or data_files_in(folder)
 
 
+def brat_files(paths: Collection[_Path]) -> set[_Path]:
+    """The annotations, and the texts in their folders."""
+    folders = {path.parent for path in paths if path.suffix == ".ann"}
+    return {path for path in paths if path.parent in folders and path.suffix in BRAT_SUFFIXES}
+
+
 def _of_marked_text(paths: Iterable[_Path]) -> list[_Path]:
     """brat's files, and the annotations in an export of an INCEpTION project."""
     paths = [path for path in paths if is_data(path, *BRAT_SUFFIXES)]
-    brat = {path.parent for path in paths if path.suffix == ".ann"}
+    brat = brat_files(paths)
     return [
         path
         for path in paths
-        if (path.parent in brat and path.suffix in BRAT_SUFFIXES)
+        if path in brat
         or (path.parent.parent.name in INCEPTION_FOLDERS and path.suffix in (".tsv", ".conll"))
     ]
 

@@ -21,7 +21,8 @@ class Written(NamedTuple):
         return self.sha256 == file_digest(path)
 
 
-def digest(content: bytes) -> str:
+def digest(content: bytes | str) -> str:
+    content = content.encode(errors="replace") if isinstance(content, str) else content
     return hashlib.sha256(content).hexdigest()
 
 
@@ -39,7 +40,7 @@ def file_digest(path: Path) -> str | None:
 def record_bytes(entries: Mapping[str, Written]) -> bytes:
     """With a checksum of the entries, so that an edited record is not believed."""
     files = {name: entry._asdict() for name, entry in sorted(entries.items())}
-    record = {"version": 1, "files": files, "checksum": digest(json.dumps(files).encode())}
+    record = {"version": 1, "files": files, "checksum": digest(json.dumps(files))}
     return f"{json.dumps(record, indent=1)}\n".encode()
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from labelplan._agreement.scale import with_scale_warning
+from labelplan._agreement.ratings import with_scale_warning
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, columns_with, in_groups_of
 from labelplan._core.errors import InputError
 from labelplan._core.names import check_class, find_class

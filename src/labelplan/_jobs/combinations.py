@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 from labelplan._core.errors import InputError
 from labelplan._core.price_list import PER_WORD
 from labelplan._forecast.request import make_goal
-from labelplan._kinds import Classes, Kind, Spans, kind_of
+from labelplan._kinds import Classes, Kind, kind_of
 from labelplan._learners.finetuning import finetuned_model
 from labelplan._strategies import check_strategy
-from labelplan._writers.forms import MARKING_TOOLS, WAYS_TO_MARK
+from labelplan._writers.tools import check_tool
 
 Options: TypeAlias = Mapping[str, Any]
 _BUY = ("plan", "next", "demo")
@@ -94,11 +94,6 @@ CONFLICTS = (
         lambda given: _covers_pool(given) and "pool" not in given,
         "--goal labels needs the items that are to be labelled. Give them as --pool FILE.",
         _BUY,
-    ),
-    Rule(
-        "to",
-        lambda given: isinstance(kind_of(given), Spans) and given["to"] not in MARKING_TOOLS,
-        WAYS_TO_MARK,
     ),
     Rule(
         "price_per",
@@ -201,6 +196,8 @@ def check_combination(command: str, flags: Options, settings: Options | None = N
                 and rule.applies(options)
             ):
                 raise InputError(rule.reason)
+    if "to" in options:
+        check_tool(options["to"], kind_of(options))
     check_strategies(options, kind_of(options))
 
 

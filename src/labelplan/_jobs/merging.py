@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelplan._agreement.scale import with_scale_warning
+from labelplan._agreement.ratings import with_scale_warning
 from labelplan._core.content import (
     GROUP_PREFIX,
     OWN_PREFIX,

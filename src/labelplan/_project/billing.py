@@ -9,6 +9,7 @@ import pandas as pd
 from labelplan._autolabel import Labeller, Payer
 from labelplan._autolabel.cache import Attempt, History, Problem
 from labelplan._autolabel.prompt import questions
+from labelplan._autolabel.summary import CONFIDENCE_DIGITS
 from labelplan._project.inbox import standing_answers
 from labelplan._project.ledger import BACK, OUT, total
 from labelplan._project.project import Project
@@ -99,6 +100,6 @@ class ProjectPayer(Payer):
         room = self._labeller.max_tokens if problem == Problem.CUT_SHORT.value else 0
         answer = Answer(row, item, annotator, label, problem=problem, max_tokens=room)
         if (old := self._settled.get(row)) is None or old._replace(confidence=None) != answer:
-            digits = None if confidence is None else round(float(confidence), 6)
+            digits = None if confidence is None else round(float(confidence), CONFIDENCE_DIGITS)
             self._settled[row] = answer._replace(confidence=digits)
             self._record.add_answer(self._settled[row])

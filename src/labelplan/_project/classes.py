@@ -83,11 +83,6 @@ class ClassList:
         return self._by_key.get(key, self._by_number.get(_number(key)))
 
 
-def fewest_classes(settings: Mapping[str, Any]) -> int:
-    """One type is a choice already, since a word may be left unmarked."""
-    return 1 if isinstance(kind_of(settings), Spans) else 2
-
-
 def _spans_in(written: str) -> list[spans.Span] | None:
     with suppress(InputError):
         return spans.spans_in(Spans().encode(written))

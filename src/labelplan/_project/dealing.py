@@ -11,7 +11,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import is_model
 from labelplan._core.prices import money
-from labelplan._core.wording import capitalised
+from labelplan._core.wording import capitalised, name_some
 from labelplan._forecast.request import make_goal
 from labelplan._kinds import Spans
 from labelplan._project.answers import AnswerReader
@@ -22,7 +22,6 @@ from labelplan._project.folder import INPUTS, round_folder, round_numbers
 from labelplan._project.inbox import take_in
 from labelplan._project.jobs import reopened, team_for
 from labelplan._project.ledger import OUT, QUERIED, dealt_rows
-from labelplan._project.opening import texts_of
 from labelplan._project.project import Project
 from labelplan._project.proposal import propose
 from labelplan._rounds.round import BatchFindings, Proposal, Round, batch_findings
@@ -101,7 +100,7 @@ def exchange(project: Project, channel: Channel) -> tuple[Project, tuple[str, ..
     """Record what a live channel has got, and give it what is out. The caller holds the lock."""
     record, classes = project.record, ClassList(project.settings)
     record.save()
-    reader = AnswerReader(dealt_rows(record), texts_of(project.given), classes)
+    reader = AnswerReader(dealt_rows(record), project.given.texts, classes)
     channel.collect(reader)
     take_in(record, reader.dealt, reader.answers, classes)
     if record.unsaved:
@@ -122,9 +121,6 @@ def _check_flags(project: Project, flags: Mapping[str, Any]) -> None:
             f"--budget is {money(flags['budget'])}, and the project has {money(project.left)} "
             'left. To spend more, raise "budget" in its labelplan.toml.'
         )
-
-
-FILES_NAMED = 5
 
 
 def waiting_advice(project: Project) -> tuple[str, str]:
@@ -161,8 +157,7 @@ def waiting_steps(project: Project) -> tuple[str, ...]:
             f'--as NAME`. Or put a tool\'s exports in "{folder}".'
         )
     elif people:
-        files = [f"{name}.xlsx" for name in sheet_names(people).values()]
-        shown = ", ".join(files[:FILES_NAMED]) + (" and more" if files[FILES_NAMED:] else "")
+        shown = name_some([f"{name}.xlsx" for name in sheet_names(people).values()])
         steps.append(
             f'Have each person fill in their workbook ({shown}), and put it back in "{folder}". '
             f"Or label in a browser, with `{project.command('label')} --as NAME`."

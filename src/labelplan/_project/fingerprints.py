@@ -1,6 +1,5 @@
 """Making sure that each label still stands beside the content that its annotator saw."""
 
-import hashlib
 import json
 import unicodedata
 from collections.abc import Collection
@@ -9,6 +8,7 @@ from pathlib import Path
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._files.folders import LAYOUT_FILES
+from labelplan._files.written import digest
 from labelplan._kinds import Spans
 from labelplan._project.folder import INPUTS
 from labelplan._project.record import Record
@@ -54,7 +54,7 @@ def _fingerprints(given: Pilot, ids: Collection[str]) -> dict[str, str]:
             content[0] = text.rstrip()
         if not text and given.numbers is not None:
             content += [f"{number:.4g}" for number in given.numbers[place]]
-        found[item] = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:_HEX_DIGITS]
+        found[item] = digest(json.dumps(content))[:_HEX_DIGITS]
     return found
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from labelplan._core.errors import InputError
+from labelplan._files.writing import expanded
 
 VERSION = 2  # of the format. Version 1 had no record.
 SETTINGS = "labelplan.toml"
@@ -35,7 +36,7 @@ def project_folder(source: Any) -> Path | None:
     """The folder, if the source is a project or its settings file."""
     sources = source if isinstance(source, list | tuple) else [source]
     paths = [Path(one) for one in sources if isinstance(one, str | os.PathLike)]
-    found = [folder for folder in map(_as_project, paths) if folder]
+    found = [folder for folder in map(_as_project, map(expanded, paths)) if folder]
     if found and len(sources) > 1:
         raise InputError(
             f'"{found[0]}" is a project, which is read alone. '
@@ -44,8 +45,16 @@ def project_folder(source: Any) -> Path | None:
     return found[0] if found else None
 
 
+def require_project(place: Any) -> Path:
+    if folder := project_folder(place):
+        return folder
+    raise InputError(
+        f'"{place}" is not a project: a folder with a {SETTINGS}. Check the path, or make one with '
+        "`labelplan start DIR --items FILE --budget B --classes A,B`."
+    )
+
+
 def _as_project(path: Path) -> Path | None:
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own refuses a name such as ~old)
     folder = path.parent if path.name == SETTINGS else path
     if os.path.isfile(folder / SETTINGS):  # noqa: PTH113 (Path's own raises on a long name)
         return folder

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from labelplan._core.pilot import is_model
+from labelplan._core.pilot import GOLD_ANNOTATOR, is_model
 from labelplan._jobs.team import Row
 from labelplan._project.inbox import is_verdict
 from labelplan._project.record import Answer, Record
@@ -48,7 +48,7 @@ def settle(
     table = dealt.join(back[_TEXTS + _NUMBERS + _COUNTS])
     table["state"] = np.where(table["cancelled"], CANCELLED, OUT)
     table.loc[back.index, "state"] = BACK
-    table.loc[back.index, "annotator"] = back["annotator"].where(back["annotator"] != "", "gold")
+    table.loc[back.index, "annotator"] = back["annotator"].replace("", GOLD_ANNOTATOR)
     table = table.assign(**_money(record, table, collected))
     if extra:
         table = pd.concat([table, _undealt_rows(extra)])

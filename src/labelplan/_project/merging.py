@@ -28,7 +28,7 @@ from labelplan._options.option import subset
 from labelplan._project.jobs import for_a_round, options_for, pilot_for, with_sources_of
 from labelplan._project.project import Project
 from labelplan._replay.jobs import code_digest
-from labelplan._replay.settings import MIN_ITEMS, Settings, Stream, task_rng
+from labelplan._replay.settings import MIN_ITEMS, Stream, task_rng
 from labelplan._replay.task_data import best_answers
 from labelplan._rounds.round import UNPLANNED, Score
 from labelplan._strategies import Discard, Union
@@ -59,7 +59,8 @@ def model_options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def learners_answers(project: Project, flags: Mapping[str, Any]) -> pd.DataFrame:
     """The `item` and `label` of each test item, by the learner trained on what `merge` writes."""
-    whole, trainer = project.everything, _settings(project, flags).trainer
+    whole = project.everything
+    trainer = settings_of(model_options(project, flags), project.pilot).trainer
     train, tested = merge(project, flags)[1].table, whole.items["item"].isin(project.test_ids)
     answers = whole.items.loc[tested, ["item", "task"]].assign(label="")
     for task, own in answers.groupby("task"):
@@ -100,10 +101,6 @@ def score_of(project: Project, flags: Mapping[str, Any]) -> Score | None:
     content = repr([subset(merging, _MERGING), *(own.to_numpy().tolist() for own in tables)])
     digest = joblib.hash((code_digest(), model, content, pilot.numbers))
     return remembered(f"measured {digest}", Score | None, compute)
-
-
-def _settings(project: Project, flags: Mapping[str, Any]) -> Settings:
-    return settings_of(model_options(project, flags), project.pilot)
 
 
 def _options(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:

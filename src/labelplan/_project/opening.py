@@ -20,13 +20,13 @@ from labelplan._core.amendments import (
 from labelplan._core.content import grouped_by
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
-from labelplan._core.pilot import Pilot, Reading, is_model
+from labelplan._core.pilot import GOLD_ANNOTATOR, Pilot, Reading, fewest_classes, is_model, stacked
 from labelplan._core.sampling import RANDOM, with_picks
 from labelplan._files.folders import LAYOUT_FILES, data_files_in
 from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
 from labelplan._project.channels import Folder
-from labelplan._project.classes import DECLINED, ClassList, fewest_classes
+from labelplan._project.classes import DECLINED, ClassList
 from labelplan._project.fingerprints import check_items
 from labelplan._project.folder import (
     BATCH,
@@ -51,7 +51,7 @@ from labelplan._project.ledger import (
     total,
     with_models_repriced,
 )
-from labelplan._project.project import GOLD, LABEL_SECONDS, Project, Query, median_seconds
+from labelplan._project.project import LABEL_SECONDS, Project, Query, median_seconds
 from labelplan._project.record import Record, read_record, read_round
 from labelplan._readers import ReadOptions, read_pool
 
@@ -107,7 +107,7 @@ def project_of(
         given = replace(given, items=grouped_by(given.items, settings["group"]))
     classes, dealt = ClassList(settings), dealt_rows(record)
     check_items(record, given)
-    reader = AnswerReader(dealt, texts_of(given), classes)
+    reader = AnswerReader(dealt, given.texts, classes)
     Folder(folder, options).collect(reader)
     standing = take_in(record, dealt, reader.answers, classes)
     check_items(record, given)
@@ -139,10 +139,6 @@ def project_of(
     return Project(folder, settings, record, given, work, answers, everything, (*queries,), unread)
 
 
-def texts_of(given: Pilot) -> dict[str, str]:
-    return dict(zip(given.items["item"], given.items["text"], strict=True))
-
-
 def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings with the classes under their new names."""
     if _LISTED in settings:
@@ -161,7 +157,7 @@ def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
             pair = str(new), str(old)
             near = [name for name in pair if nearest_name(name, lists["classes"])]
             check_classes("--rename", near or pair, lists["classes"])
-    if len(lists["classes"]) < fewest_classes(settings):
+    if len(lists["classes"]) < fewest_classes(kind_of(settings)):
         left = "only one class, and a project needs two" if lists["classes"] else "no class"
         raise InputError(f"--rename leaves {left}. Keep another.")
     return {**settings, **lists, _LISTED: settings["classes"]}
@@ -169,24 +165,19 @@ def _renamed(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _answers(given: Pilot, work: pd.DataFrame) -> pd.DataFrame:
     """All that anyone has written, from the earliest: the inputs' gold and labels come first."""
-    gold = given.items.loc[given.items["gold"] != "", ["item", "gold"]].set_axis(
-        ["item", "written"], axis="columns"
-    )
+    items_file, labels_file = (f"{INPUTS}/{name}" for name in LAYOUT_FILES)
+    gold = given.items.loc[given.items["gold"] != "", ["item", "gold"]]
+    gold = gold.assign(annotator=GOLD_ANNOTATOR, step="adjudicate", file=items_file)
     parts = [
-        gold.assign(annotator=GOLD, step="adjudicate", file=f"{INPUTS}/{LAYOUT_FILES[0]}"),
-        given.labels.rename(columns={"label": "written"}).assign(
-            file=f"{INPUTS}/{LAYOUT_FILES[1]}"
-        ),
+        gold.rename(columns={"gold": "written"}),
+        given.labels.rename(columns={"label": "written"}).assign(file=labels_file),
     ]
-    empty = dict.fromkeys(["step", "picked", "replaces", "query"], "")
-    empty_too = {"round": NOT_DEALT, "line": 0, "test": False, "confidence": math.nan}
-    before = [
-        own.assign(**{k: v for k, v in (empty | empty_too).items() if k not in own})
-        for own in parts
-    ]
-    columns = ["item", "annotator", "written", "file", *empty, *empty_too]
+    empty: dict[str, Any] = dict.fromkeys(["step", "picked", "replaces", "query"], "")
+    empty |= {"round": NOT_DEALT, "line": 0, "test": False, "confidence": math.nan}
+    before = [own.assign(**{k: v for k, v in empty.items() if k not in own}) for own in parts]
+    columns = ["item", "annotator", "written", "file", *empty]
     tables = [own[columns] for own in (*before, work[work["state"] == BACK])]
-    return pd.concat([own for own in tables if len(own)] or tables[:1])
+    return stacked(*tables, ignore_index=False)
 
 
 def _check_amendments(

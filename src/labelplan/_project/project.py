@@ -1,6 +1,5 @@
 """A project as its record and its settings show it, and what `status` reports of it."""
 
-import math
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from labelplan._jobs.job import item_table
 from labelplan._jobs.team import Row
 from labelplan._project.ledger import BACK, CANCELLED, DIGITS, OUT, QUERIED, total
 from labelplan._project.record import Record
+from labelplan._readers.join.pilot import median_amount
 from labelplan._rounds.round import UNPLANNED, Round, Score, batch_table
 
 
@@ -91,7 +91,6 @@ class StatusFindings:
 
 LABEL_SECONDS = "label_seconds"  # the setting that keeps a pilot's timing
 TOOL_KEY = "tool_key"  # the setting by which `sync` knows its own work on a server
-GOLD = "gold"  # the annotator of the gold that a project was started with
 _CONTENT = ["task", "text", "target_start"]
 
 
@@ -231,6 +230,4 @@ class Project:
 
 def median_seconds(work: pd.DataFrame) -> float | None:
     """For one of people's labels, where any were timed."""
-    seconds = work.loc[~is_model(work), "seconds"]
-    timed = seconds[(seconds > 0) & (seconds < math.inf)]
-    return float(timed.median()) if len(timed) else None
+    return median_amount(work.loc[~is_model(work), "seconds"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelplan._core.amendments import is_excluded
 from labelplan._core.basis import Basis
-from labelplan._core.errors import InputError, check_choice, check_range
+from labelplan._core.errors import InputError, check_range
 from labelplan._core.prices import MAX_MONEY, MIN_PRICE, money
 from labelplan._core.wording import percent
 from labelplan._forecast.caveats import STAGE_REACH, TESTED_REACH, on_the_adjudicator
@@ -31,11 +31,17 @@ from labelplan._project.project import Project
 from labelplan._project.unplanned import Means, needs_pilot, pilot_rows, redo_rows, trial_rows
 from labelplan._replay.buying import ROUNDING
 from labelplan._replay.settings import MIN_ITEMS
-from labelplan._rounds.dealing import deal, next_round, set_test_aside, verdict_round
+from labelplan._rounds.dealing import (
+    ROUND_TOO_SMALL,
+    deal,
+    next_round,
+    set_test_aside,
+    verdict_round,
+)
 from labelplan._rounds.round import PILOT, REDO, Expected, Proposal, Round
 from labelplan._strategies import Strategy
 from labelplan._strategies.picks import make_pick
-from labelplan._writers import TOOLS
+from labelplan._writers.tools import check_tool
 
 # Work is not worth a round if it has fewer rows than this and needs less money than that.
 FEWEST_ROWS, LEAST_SHARE = 10, 0.05  # of the budget
@@ -49,7 +55,7 @@ NOT_LEARNING = (
 def propose(project: Project, flags: Mapping[str, Any]) -> Proposal:
     team, options = team_for(project, flags), options_for(project, flags)
     if "to" in options:
-        check_choice("to", options["to"], TOOLS)
+        check_tool(options["to"], project.everything.kind)
     proposal = _unplanned(project, team, options) or _planned(project, team, flags)
     if "redo" in flags and proposal.round.strategy != REDO:
         raise InputError(
@@ -116,7 +122,7 @@ def _planned(project: Project, team: Team, flags: Mapping[str, Any]) -> Proposal
     dealt, cost = found.round, found.round.cost(project.everything.answered)
     is_trifling = cost + dealt.reserve < LEAST_SHARE * project.budget
     if not dealt.rows and not is_trifling and not test.rows:
-        raise InputError("--round-budget is too small for the next label. Raise it.")
+        raise InputError(ROUND_TOO_SMALL)
     if not dealt.rows or (len(dealt.rows) < FEWEST_ROWS and is_trifling):
         why = _why_done(project, job.request.budget or 0)
         found = Proposal(replace(test, reasons=(why,)))
@@ -137,7 +143,7 @@ def _sampled(project: Project, flags: Mapping[str, Any], left: float) -> Proposa
     assert job.survey
     found, label = next_round(job), job.survey.label
     if not found.round.rows and found.round.reserve:
-        raise InputError("--round-budget is too small for the next label. Raise it.")
+        raise InputError(ROUND_TOO_SMALL)
     margin = float(job.survey.margins_now().max()) if job.survey.population.n_drawn else None
     metric = f'the margin of the share of "{label}"' if label else "the widest margin of a share"
     return replace(found, round=replace(found.round, metric=metric, score_before=margin))

@@ -255,7 +255,7 @@ def read_round(path: Path) -> tuple[Round, list[int]]:
         stored = json.loads(path.read_bytes())
         if stored["schema"] <= VERSION:
             cancelled = [int(place) for place in stored.get("cancelled", ())]
-            return TypeAdapter(Round).validate_python(stored), cancelled
+            return _adapter(Round).validate_python(stored), cancelled
     except OSError as error:
         raise InputError(
             f'Cannot open "{path}": {error.strerror}. It says what the round dealt, and at what '

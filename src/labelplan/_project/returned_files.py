@@ -24,7 +24,7 @@ from labelplan._readers.load.document import Document
 from labelplan._readers.load.paths import load
 from labelplan._readers.parsed_file import UNNAMED, Ids, Notes
 from labelplan._rounds.round import COLUMNS
-from labelplan._writers.forms import WAYS_TO_MARK
+from labelplan._writers.tools import WAYS_TO_MARK
 
 # The columns of a sheet, a batch or a model's file, with the names that each may have.
 _TEXTS = {
@@ -100,7 +100,7 @@ def _read(path: Path, name: str, options: ReadOptions, texts: Sequence[str]) -> 
     return [
         ReturnedFile(
             name if len(documents) == 1 else f"{name} [{document.name}]",
-            document.sheet or _first_sheet(path),
+            document.title,
             digest,
             _sheet_rows(document, texts),
         )
@@ -111,20 +111,6 @@ def _read(path: Path, name: str, options: ReadOptions, texts: Sequence[str]) -> 
 def _is_sheet(document: Document, texts: Sequence[str]) -> bool:
     named = column_names.named(document.columns, ("item",)) or _text_columns(document, texts)
     return bool(named and column_names.named(document.columns, ("label",)))
-
-
-def _first_sheet(path: Path) -> str:
-    import zipfile
-
-    from lxml import etree
-
-    if path.suffix.lower() != ".xlsx" or not zipfile.is_zipfile(path):
-        return ""
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return ""
-        book = etree.fromstring(archive.read("xl/workbook.xml"))
-    return str(book.find(".//{*}sheet").get("name", ""))
 
 
 def _text_columns(document: Document, texts: Sequence[str]) -> dict[str, str]:

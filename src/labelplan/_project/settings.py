@@ -9,6 +9,7 @@ from typing import Any
 from labelplan._autolabel.labeller import check_address
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.names import class_key, nearest_name
+from labelplan._core.pilot import check_enough_classes
 from labelplan._core.prices import MAX_MONEY
 from labelplan._files.writing import replace_own_file
 from labelplan._kinds import Ordinal, kind_of
@@ -24,7 +25,6 @@ from labelplan._options.option import (
     one_currency,
 )
 from labelplan._options.options import OPTIONS
-from labelplan._project.classes import fewest_classes
 from labelplan._project.folder import SETTINGS, VERSION
 from labelplan._project.project import LABEL_SECONDS, TOOL_KEY
 from labelplan._readers.join.answers import gives_gold
@@ -105,11 +105,8 @@ def check_settings(settings: Mapping[str, Any]) -> None:
         raise InputError("There is no budget. Give all the money there is, as in --budget 500.")
     check_range("budget", settings["budget"], 0, MAX_MONEY)
     classes = settings.get("classes", ())
-    if not classes and fewest_classes(settings) == 1:
-        raise InputError("Name the types of span, as in --classes person,place.")
-    if len(classes) < fewest_classes(settings):
-        raise InputError("Name two or more classes, as in --classes positive,neutral,negative.")
-    if isinstance(kind := kind_of(settings), Ordinal):
+    check_enough_classes(classes, kind := kind_of(settings))
+    if isinstance(kind, Ordinal):
         kind.check([kind.encode(name) for name in classes])
     for name in "classes", "assign":
         names = [*settings.get(name, ()), *(settings.get("missing", ()) * (name == "classes"))]

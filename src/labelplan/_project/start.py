@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from labelplan._agreement.scale import may_be_ordered
+from labelplan._agreement.ratings import may_be_ordered
 from labelplan._autolabel import estimate
 from labelplan._core.amendments import renamed_classes
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, group_column, texts_by_name
@@ -20,6 +20,7 @@ from labelplan._core.pilot import (
     is_model,
     joined_items,
     named_as_models,
+    stacked,
 )
 from labelplan._core.prices import money
 from labelplan._core.sources import models_named
@@ -153,11 +154,10 @@ def _settings(
         settings["guidelines"] = GUIDELINES
     if given.reading.median_seconds:
         settings[LABEL_SECONDS] = given.reading.median_seconds
-    by_people = given.labels.loc[~is_model(given.labels), "label"]
-    settings |= _classes(settings, sorted({*by_people, *given.items["gold"]} - {""}))
+    by_people = replace(given, labels=given.labels[~is_model(given.labels)])
+    settings |= _classes(settings, by_people.distinct_answers)
     if kind_of(settings) == UNSTATED and looks_like_a_scale(settings["classes"]):
-        as_read = replace(given, labels=given.labels[~is_model(given.labels)])
-        settings["kind"] = Ordinal.name if may_be_ordered(as_read) else Classes.name
+        settings["kind"] = Ordinal.name if may_be_ordered(by_people) else Classes.name
     check_settings(settings)
     classes = renamed_classes(settings["classes"], settings.get("rename", {}))
     settings_of(settings, given).metric.check(classes)
@@ -243,8 +243,7 @@ def joined_inputs(
         )
     items = joined_items(known.items, as_unlabelled(pool.items))
     numbers = pd.concat([item_table(known), item_table(pool)]).groupby("item", sort=False).first()
-    parts = [known.labels, pool.labels[is_model(pool.labels)]]
-    labels = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    labels = stacked(known.labels, pool.labels[is_model(pool.labels)])
     labels = labels.drop_duplicates(["item", "annotator"])
     given = Pilot(items, labels, known.reading, as_pilot(numbers, known).numbers)
     return replace(given, kind=(pilot or pool).kind), tuple(dict.fromkeys(warnings))

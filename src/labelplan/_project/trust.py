@@ -4,7 +4,6 @@ A project is shared with annotators and vendors, so consent is kept outside it. 
 for one folder and one value, and a setting that changes must be accepted again.
 """
 
-import hashlib
 import json
 import logging
 from collections.abc import Collection, Iterator, Mapping
@@ -15,6 +14,7 @@ import platformdirs
 
 from labelplan._core.errors import InputError
 from labelplan._files.folders import LAYOUT_FILES
+from labelplan._files.written import digest
 from labelplan._options.option import as_tuple
 from labelplan._options.options import OPTIONS
 from labelplan._project.folder import INPUTS, SETTINGS
@@ -75,5 +75,5 @@ def _reaching(folder: Path, settings: Mapping[str, Any]) -> Iterator[tuple[str, 
 
 
 def _mark(folder: Path, name: str, value: str) -> Path:
-    digest = hashlib.sha256(json.dumps([str(folder.resolve()), name, value]).encode()).hexdigest()
-    return platformdirs.user_data_path("labelplan", False) / "trusted" / digest
+    mark = digest(json.dumps([str(folder.resolve()), name, value]))
+    return platformdirs.user_data_path("labelplan", False) / "trusted" / mark

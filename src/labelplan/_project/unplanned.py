@@ -12,6 +12,7 @@ import pandas as pd
 
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX, class_key, quoted_names
+from labelplan._core.pilot import stacked
 from labelplan._core.prices import money, rough
 from labelplan._core.sampling import measuring_items
 from labelplan._core.sources import ADJUDICATOR
@@ -63,7 +64,7 @@ def pilot_rows(
     reasons = [sizing.reason, _why_overlap(team, len(shared))]
     if team.sources.models:
         reasons.append("The model labels the same items, so that it can be judged against people.")
-    return pd.concat([part for part in parts if len(part)], ignore_index=True), tuple(reasons)
+    return stacked(*parts), tuple(reasons)
 
 
 def trial_rows(

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from labelplan._core.wording import name_some
+
 Cells: TypeAlias = NDArray[Any]  # of str objects
 
 NO_CLASS = "[]"  # the answer that none applies
@@ -67,6 +69,4 @@ def joined_ids(columns: Sequence[Cells]) -> Cells:
 
 def listed(names: Iterable[object]) -> str:
     """The first few names, quoted, for a message."""
-    quoted = [f'"{str(name)[:60]}"' for name in names]
-    more = f" and {len(quoted) - _SHOWN:,} more" if len(quoted) > _SHOWN else ""
-    return ", ".join(quoted[:_SHOWN]) + more
+    return name_some([f'"{str(name)[:60]}"' for name in names], _SHOWN)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import regex
+
 from labelplan._core.names import tidy
 from labelplan._kinds.spans import Span, cuts_a_word
 from labelplan._readers.cells import as_text
@@ -54,8 +56,6 @@ def _marks(one: Any) -> list[Mark]:
 
 def _counting(pattern: str, has_pairs: bool) -> Callable[[str], list[int]]:
     def starts(text: str) -> list[int]:
-        import regex  # for \X
-
         found = []
         for unit in regex.finditer(pattern, text, regex.DOTALL):
             found += [unit.start(), -1] if has_pairs and unit[0] > "\uffff" else [unit.start()]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from labelplan._core.arrays import Floats
 from labelplan._core.content import TEXT_PREFIX, columns_with
+from labelplan._core.pilot import BLANK_FIELDS
 from labelplan._readers.cells import Cells
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import Keywords, ReadOptions
@@ -18,7 +19,7 @@ UNNAMED = "unnamed"  # the annotator where a file does not say who labelled
 EMPTY = "empty answer"
 MODEL_OUTPUT = "model output"  # the reason for dropping a prediction that gives no label
 SEVERAL = "several labels in one answer"
-ITEM_FIELDS = {"task": "", "target_start": -1, "target_end": -1, "picked": ""}  # where empty
+ITEM_FIELDS = BLANK_FIELDS | {"picked": ""}  # where empty
 
 
 class Answer(NamedTuple):

@@ -39,6 +39,8 @@ from labelplan._rounds.sample import sample_round
 from labelplan._state import counted_part
 from labelplan._strategies import Strategy, first_answers, is_pooled, most_labels
 
+ROUND_TOO_SMALL = "--round-budget is too small for the next label. Raise it."
+
 
 def next_round(job: Job) -> Proposal:
     """What `next` buys outside a project: any test set first, and then the strategy's answers."""
@@ -185,7 +187,7 @@ def _warnings(
             "again. Delete those rows to cancel them."
         )
     if table.empty and unspent < 0.99 * order.budget and order.job.round_budget:
-        warnings.append("--round-budget is too small for the next label. Raise it.")
+        warnings.append(ROUND_TOO_SMALL)
     elif unspent > 0.05 * order.budget or table.empty:
         cause = (
             "there is nothing more to buy"

@@ -10,7 +10,7 @@ import pandas as pd
 from labelplan._core.arrays import Floats, Ints
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
-from labelplan._core.pilot import Pilot, classes_in_use
+from labelplan._core.pilot import Pilot, classes_in_use, stacked
 from labelplan._core.sampling import RANDOM, picked_items, places, progress_by_task
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._core.task import Task, split_tasks
@@ -55,8 +55,7 @@ def open_tasks(
     tasks = {}
     for name in sorted(known.keys() | on_offer.keys()):
         task = known.get(name) or _unlabelled_task(name)
-        parts = [table.iloc[task.rows], on_offer.get(name, offered[:0])]
-        items = pd.concat([part for part in parts if len(part)], ignore_index=True)
+        items = stacked(table.iloc[task.rows], on_offer.get(name, offered[:0]))
         rng = task_rng(settings.seed, task, Stream.PICKS)
         lots, ids = rng.random(len(task.label_item)), items["item"]
         state = replace(
@@ -90,7 +89,7 @@ def requested_rows(
             tables.append(rows.assign(turn=pd.factorize(items)[0]))
     if not tables:
         tables = [tasks[0].items[:0].assign(source=0, step="", selected=False, turn=0)]
-    table = pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=True)
+    table = stacked(*tables)
     # Tasks take turns, so that cutting the list short is fair to each.
     table = table.assign(new=table["step"] == "new", first=pd.factorize(table["item"])[0])
     order = ["new", "selected", "turn", "first"]

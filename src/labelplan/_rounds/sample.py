@@ -8,6 +8,7 @@ import pandas as pd
 
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
+from labelplan._core.pilot import stacked
 from labelplan._core.prices import money
 from labelplan._core.sampling import Draw
 from labelplan._core.wording import points
@@ -104,8 +105,7 @@ def _wanted(
     for model in untried:
         own = table["item"][table["item"].isin(ids[survey.unanswered[model]])]
         trials.append(wanted(model, own.tolist()))
-    parts = [own for own in (table, *trials) if len(own)] or [table]
-    return pd.concat(parts, ignore_index=True), None
+    return stacked(table, *trials), None
 
 
 def _trial_cost(job: Job, survey: Survey) -> float:

@@ -12,12 +12,6 @@ from labelplan._readers import round_trip_fields
 from labelplan._readers.guess.choices import choices_in
 from labelplan._readers.join.offsets import placed_alone
 
-MARKING_TOOLS = ("label-studio", "doccano", "prodigy")
-WAYS_TO_MARK = (
-    "Spans cannot be marked in a workbook or in Argilla. Use a project's own page, with "
-    "`labelplan label`, or give --to label-studio, doccano or prodigy."
-)
-
 
 class Asked(NamedTuple):
     """What an answer is to."""

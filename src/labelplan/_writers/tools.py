@@ -9,18 +9,16 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import pandas as pd
 
 from labelplan._core.content import TEXT, pack, readable, texts_by_name
-from labelplan._core.errors import InputError
+from labelplan._core.errors import InputError, check_choice
 from labelplan._core.pilot import Reading
-from labelplan._kinds import UNSTATED, Kind
+from labelplan._kinds import UNSTATED, Kind, Spans
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers import round_trip_fields
-from labelplan._writers.forms import WAYS_TO_MARK, as_value, form_of
+from labelplan._writers.forms import as_value, form_of
 from labelplan._writers.jobs import HandOff, Job, Workload, jobs_by_person, json_bytes
 
 
 def _for_argilla(work: Workload) -> HandOff:
-    if work.is_spans:
-        raise InputError(WAYS_TO_MARK)
     files = {
         f"{stem}.json": json_bytes(
             [
@@ -203,6 +201,10 @@ TOOLS = tuple(_WRITERS)
 # Label Studio's $variable ends at any other character.
 _TEXT_KEYS = {"label-studio": r"[A-Za-z0-9_]+", "argilla": r"[\w-]+"}
 
+WAYS_TO_MARK = (
+    "Spans cannot be marked in a workbook or in Argilla. Use a project's own page, with "
+    "`labelplan label`, or give --to label-studio, doccano or prodigy."
+)
 _READ_BACK = (
     "The exports can have any names, since each item carries its id, step and person in fields "
     "that start with labelplan_. To read them back, list them after the pilot, as in: "
@@ -210,12 +212,17 @@ _READ_BACK = (
 )
 
 
+def check_tool(tool: str, kind: Kind) -> None:
+    if isinstance(kind, Spans) and tool not in ("label-studio", "doccano", "prodigy"):
+        raise InputError(WAYS_TO_MARK)
+    check_choice("to", tool, TOOLS)
+
+
 def hand_off(
     tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Reading, kind: Kind = UNSTATED
 ) -> HandOff:
     """A file for each person in the batch, with the pilot's own names if it came from the tool."""
-    if tool not in _WRITERS:
-        raise InputError(f'There is no tool "{tool}". --to takes: {", ".join(TOOLS)}.')
+    check_tool(tool, kind)
     written = _WRITERS[tool](workload(tool, batch, classes, reading, kind))
     return HandOff(written.files, (*written.settings, _READ_BACK))
 

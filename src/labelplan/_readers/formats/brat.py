@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from labelplan._core.errors import InputError
-from labelplan._files.folders import BRAT_SUFFIXES
+from labelplan._files.folders import brat_files
 from labelplan._readers.formats.marked_files import Marked, parsed_marks
 from labelplan._readers.load.document import Document
 from labelplan._readers.marks import Mark
@@ -20,10 +20,8 @@ _EMPTY = ".ann files without a span are read as nothing to mark. Delete any that
 
 
 def _select(documents: Sequence[Document]) -> list[Document]:
-    folders = {one.path.parent for one in documents if one.path.suffix == ".ann"}
-    return [
-        one for one in documents if one.path.parent in folders and one.path.suffix in BRAT_SUFFIXES
-    ]
+    own = brat_files([one.path for one in documents])
+    return [one for one in documents if one.path in own]
 
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:

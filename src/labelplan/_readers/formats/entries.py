@@ -16,7 +16,7 @@ from labelplan._readers.guess.choices import YES, choices_in
 from labelplan._readers.guess.columns import YES_OR_NO, Classes, could_be_labels
 from labelplan._readers.load.document import Document, MissingNameError, match_name
 from labelplan._readers.marks import marks_in
-from labelplan._readers.options import UnclearError
+from labelplan._readers.options import ReadOptions, UnclearError
 from labelplan._readers.parsed_file import Notes
 
 ANY_QUESTION = ""  # for an answer that does not say which question it is to
@@ -60,8 +60,7 @@ class Export:
     notes: Notes = field(default_factory=Notes)
     shown_in: Sequence[str] = ()  # the fields of its texts or ids, once they are known
     prefers_field_id: bool = False  # the tool's id changes when an item is posted again
-    is_multi_label: bool = False
-    is_spans: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)  # for the kind of its answers
     omits_none: bool = False  # a submitted response leaves out a question with nothing ticked
 
     @cached_property
@@ -98,7 +97,7 @@ class Export:
 
     def classes_in(self, value: Any) -> list[str]:
         """The classes that an answer names, which for spans are their types."""
-        if not self.is_spans:
+        if not self.options.is_spans:
             return choices_in(value, self.document.name)
         if (marks := marks_in(value)) is None:
             raise InputError(

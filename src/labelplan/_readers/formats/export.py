@@ -35,11 +35,7 @@ from labelplan._readers.formats.entries import (
 )
 from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.candidates import model_columns, settle_gold, settle_models
-from labelplan._readers.guess.choices import (
-    check_single_label,
-    on_one_scale,
-    structured,
-)
+from labelplan._readers.guess.choices import check_single_label, on_one_scale, structured
 from labelplan._readers.guess.columns import Columns
 from labelplan._readers.guess.numbers import feature_columns, to_amount
 from labelplan._readers.guess.roles import Roles
@@ -75,11 +71,8 @@ def parse_exports(name: str, exports: Sequence[Export], options: ReadOptions) ->
     """A parsed file for each export. Those that are not returned batches are one project."""
     exports = [_without_stray_rows(export) for export in exports]
     if options.has_lists:
-        kind: dict[str, Any] = {
-            "is_multi_label": options.is_multi_label,
-            "is_spans": options.is_spans,
-        }
-        exports = [replace(one, omits_none=name.startswith(_OMIT_NONE), **kind) for one in exports]
+        omits_none = name.startswith(_OMIT_NONE)
+        exports = [replace(one, options=options, omits_none=omits_none) for one in exports]
     project = named_alike([export for export in exports if not export.returned], options)
     if options.is_multi_label and options.label is None:
         project = with_passes_joined(project)
@@ -131,7 +124,7 @@ def _project_roles(exports: Sequence[Export], options: ReadOptions) -> Roles:
 def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) -> ParsedFile:
     notes, ids = export.notes, _ids(export, roles)
     asked = {name for one in export.responses for name in one.answers}
-    if export.is_spans and roles.label and asked and roles.label not in asked:
+    if export.options.is_spans and roles.label and asked and roles.label not in asked:
         export = replace(export, omits_none=False)  # its people were asked something else
     answers = [*_answers(export, ids, roles.label, person)]
     check_single_label(export.document.name, len(answers), notes)
@@ -141,7 +134,7 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
     notes.columns |= {"item": item, "annotator": "file name" if person else export.annotator_name}
     notes.columns |= roles.described()
     table, roles = _as_table(export, roles)
-    if export.is_spans:
+    if export.options.is_spans:
         settle_span_columns(table, roles)
     else:
         _settle_classes(table, roles, answers, notes)
@@ -223,10 +216,8 @@ def _answers(
         for one in entry.responses:
             if (label := _label(one, question, export)) is not None:
                 credited = meant_for if meant_for in assigned and not one.gold else ""
-                who, gold = (
-                    credited or person or one.annotator or nobody,
-                    one.gold or step == "adjudicate",
-                )
+                who = credited or person or one.annotator or nobody
+                gold = one.gold or step == "adjudicate"
                 answer = Answer(item, who, label, gold, one.time, one.seconds, one.reward, step)
                 yield answer._replace(meant_for=meant_for, account=one.annotator)
 
@@ -236,16 +227,16 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
     asked = {name for entry in export.entries for one in entry.predictions for name in one.answers}
     question = question or (asked.pop() if len(asked) == 1 else ANY_QUESTION)
     for item, entry in zip(ids, export.entries, strict=True):
-        if export.is_spans and entry.sent(round_trip_fields.STEP) == "adjudicate":
+        if export.options.is_spans and entry.sent(round_trip_fields.STEP) == "adjudicate":
             continue  # these are the people's marks that were sent to start from
         for one in entry.predictions:
             value = one.answers.get(question, one.answers.get(ANY_QUESTION))
             choices = []
             with suppress(InputError):
                 choices = export.classes_in(value)
-            if export.is_multi_label and (choices or is_empty_list(value)):
+            if export.options.is_multi_label and (choices or is_empty_list(value)):
                 choices = [answer_of(choices)]
-            elif export.is_spans and (choices or (one.annotator and not one.answers)):
+            elif export.options.is_spans and (choices or (one.annotator and not one.answers)):
                 choices = [as_text(value) or NO_CLASS]  # a named model's empty result marks nothing
             if len(choices) != 1:
                 export.notes.dropped[MODEL_OUTPUT] += 1
@@ -263,14 +254,14 @@ def _label(response: Response, question: str | None, export: Export) -> str | No
     value = response.answers.get(question or "")
     pictures = round_trip_fields.FROM_PICTURES if export.returned else {}
     choices = [one.translate(pictures) for one in export.classes_in(value)]
-    if export.is_spans and choices:
+    if export.options.is_spans and choices:
         return as_text(
             [
                 mark._replace(type=name)
                 for mark, name in zip(marks_in(value) or (), choices, strict=True)
             ]
         )
-    if export.is_multi_label and choices:
+    if export.options.is_multi_label and choices:
         # Mechanical Turk joins the ticks of a form with bars.
         is_joined = isinstance(value, str) and "|" in value
         return choices[0] if is_joined else answer_of(choices)
@@ -285,6 +276,4 @@ def _label(response: Response, question: str | None, export: Export) -> str | No
 
 def _says_none(value: Any, export: Export) -> bool:
     """Whether a submitted response, whose `value` names no class, says that none applies."""
-    return export.omits_none or (
-        (export.is_multi_label or export.is_spans) and is_empty_list(value)
-    )
+    return export.omits_none or (export.options.has_lists and is_empty_list(value))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from labelplan._core.content import TEXT, TEXT_PREFIX
+from labelplan._core.wording import name_some
 from labelplan._files.folders import INCEPTION_FOLDERS
 from labelplan._readers.cells import NO_CLASS, as_text
 from labelplan._readers.load.document import Document
@@ -63,6 +64,5 @@ def parsed_sentences(
                 sizes[name] += 1
                 ids[key] = f"{name}/{sizes[name]}".lstrip("/")
             items.append((ids[key], Marked(text, {who or person: marks[who] for who in marks})))
-    names = [*dict.fromkeys(one.name for one in files)]
-    source = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    source = name_some([*dict.fromkeys(one.name for one in files)], 3)
     return parsed_marks(format, source, items, notes, Ids.LOCAL)

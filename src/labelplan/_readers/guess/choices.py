@@ -38,6 +38,7 @@ _TOKEN = re.compile(
     r"""|(?P<value>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+)|\S"""
 )
 _PLACEHOLDERS = frozenset({"-", "--", "–", "—", "?", "??", "???", "#n/a"})
+_FORMULA_ERRORS = frozenset({"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 _NOT_AVAILABLE = frozenset({"na", "n/a", "<na>", "nan", "null", "\\n", "."})
 NO_ANSWER = _PLACEHOLDERS | _NOT_AVAILABLE | {"", NO_CLASS}  # as far as guessing columns goes
 # These can be classes, so they are kept, with a warning.
@@ -233,9 +234,6 @@ def check_single_label(source: str, answers: int, notes: Notes) -> None:
         )
 
 
-_PLACEHOLDERS |= {"#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"}  # a formula's errors
-
-
 def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:
     """The labels that stand for no answer: the `missing` codes, and the marks that people type.
 
@@ -244,7 +242,7 @@ def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str
     offered = {label: class_key(label) for label in pd.unique(chosen)}
     keys = {label: class_key(label) for label in pd.unique(typed)} | offered
     named = set(map(class_key, missing))
-    marks = set(_PLACEHOLDERS - {"-"} if "+" in keys.values() else _PLACEHOLDERS)
+    marks = {*_PLACEHOLDERS, *_FORMULA_ERRORS} - ({"-"} if "+" in keys.values() else set())
     classes = set(keys.values()) - named - marks - NO_ANSWER
     if classes and all(map(_CODE.fullmatch, classes)):
         marks |= _NOT_AVAILABLE

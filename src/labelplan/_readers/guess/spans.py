@@ -35,11 +35,8 @@ def holds_only_spans(document: Document, options: ReadOptions) -> bool:
     """Whether a table has spans, and no classes that could be meant instead."""
     if not (marked := span_columns(document)):
         return False
-    if told := [
-        *filter(None, [options.label, options.votes]),
-        *options.annotators,
-        *options.counts,
-    ]:
+    single = filter(None, [options.label, options.votes])
+    if told := [*single, *options.annotators, *options.counts]:
         return bool(find_names(told, marked)[0])
     roles = guess_item_roles(document, options, [])
     rivals = Columns(document).label_like(one for one in roles.spare(document) if one not in marked)

@@ -1,6 +1,5 @@
 """The items of several parts as one table, in which each has one content."""
 
-import hashlib
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -15,6 +14,7 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.content import GROUP_PREFIX, OWN_PREFIX, TEXT_PREFIX, columns_with
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key
+from labelplan._files.written import digest
 from labelplan._readers.cells import Cells, cells_of, each_distinct, listed
 from labelplan._readers.column_names import TEXT, is_text_name, name_key, named
 from labelplan._readers.guess.numbers import to_number
@@ -118,8 +118,7 @@ def content_ids(part: ParsedFile, without: Collection[str] = ()) -> dict[str, st
     ids = {}
     for item, vector in zip(items[first].itertuples(), numbers, strict=True):
         content = " ".join(str(item.text).split()) or vector.tolist()
-        key = repr((content, item.task, item.target_start)).encode()
-        name = f"item-{hashlib.sha256(key).hexdigest()[:12]}"
+        name = f"item-{digest(repr((content, item.task, item.target_start)))[:12]}"
         seen[name] += 1
         ids[str(item.item)] = name if seen[name] == 1 else f"{name}-{seen[name]}"
     return ids

@@ -51,8 +51,8 @@ def join(
         kept=len(by_people),
         dropped=dict(+notes.dropped),
         warnings=tuple(dict.fromkeys(notes.warnings)),
-        median_seconds=_median(by_people["seconds"]),
-        median_reward=_median(by_people["reward"]),
+        median_seconds=median_amount(by_people["seconds"]),
+        median_reward=median_amount(by_people["reward"]),
         class_texts=notes.class_texts,
     )
     step = ["step"] if (labels["step"].to_numpy() != "").any() else []
@@ -65,7 +65,7 @@ def join(
 
 def _marked_texts(items: pd.DataFrame, beside: Pilot | None) -> dict[str, str]:
     """An item that was read before keeps that text, so that all its offsets are in one."""
-    known = {} if beside is None else beside.items.set_index("item")["text"].to_dict()
+    known = {} if beside is None else beside.texts
     return {
         item: known[item]
         if item in known and (not text or differ_only_in_spaces(text, known[item]))
@@ -165,6 +165,7 @@ def _warn_of_hidden_overlap(items: pd.DataFrame, labels: pd.DataFrame, notes: No
         )
 
 
-def _median(values: "pd.Series[float]") -> float | None:
+def median_amount(values: "pd.Series[float]") -> float | None:
+    """Of the times or rewards that were given."""
     positive = values[(values > 0) & (values < float("inf"))]
     return float(positive.median()) if len(positive) else None

@@ -46,6 +46,7 @@ class Document:
     dropped: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     sheet: str = ""  # where a workbook gives several documents
+    title: str = ""  # of its sheet, in any workbook
     _converted: dict[str, Cells] = field(default_factory=dict, init=False)
     _factorized: dict[str, tuple[Ints, Cells]] = field(default_factory=dict, init=False)
 

@@ -18,7 +18,7 @@ import pandas as pd
 
 from labelplan._core.errors import InputError, check_installed
 from labelplan._core.pilot import Pilot
-from labelplan._files.folders import BRAT_SUFFIXES, files_read_in, members_read_in
+from labelplan._files.folders import BRAT_SUFFIXES, brat_files, files_read_in, members_read_in
 from labelplan._readers.cells import as_text, cells_of
 from labelplan._readers.load.document import Document, numbered_apart
 from labelplan._readers.load.text import (
@@ -151,9 +151,9 @@ def load(source: PilotInput, encoding: str | None, *, lines: bool = False) -> li
             lacking = isinstance(error, FileNotFoundError)
             why = "does not exist" if lacking else f"cannot be opened: {error.strerror}"
             raise InputError(f"{error.filename or one} {why}. Check the path.") from error
-        brat = {name.parent for name, _ in members if name.suffix == ".ann"}
+        brat = brat_files([name for name, _ in members])
         for name, member in members:
-            if name.parent in brat and name.suffix in BRAT_SUFFIXES:
+            if name in brat:
                 text, warnings = _decoded(name, member, encoding)
                 # An empty .ann is an answer, so it must not pass for a file with no rows.
                 documents.append(Document(name, content=text.encode() or b"\n", warnings=warnings))

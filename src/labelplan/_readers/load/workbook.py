@@ -119,7 +119,9 @@ def _document(path: PurePath, sheet: _Sheet) -> Document:
     check_table(path.name, len(columns), len(columns) * len(sheet.rows) - filled)
     rows = ([row.get(column, "") for column in columns] for row in sheet.rows.values())
     document = grid_document(path, rows, sheet.title, list(sheet.rows))
-    return replace(document, warnings=document.warnings + _uncomputed(path, sheet))
+    return replace(
+        document, title=sheet.title, warnings=document.warnings + _uncomputed(path, sheet)
+    )
 
 
 def _uncomputed(path: PurePath, sheet: _Sheet) -> tuple[str, ...]:
