@@ -18,7 +18,7 @@ import labelplan
 from labelplan._api import labels
 from labelplan._cli import app
 from labelplan._files.folders import SET_ASIDE, files_read_in
-from labelplan._files.writing import RECORD, read_record, write_files
+from labelplan._files.writing import WRITTEN, read_written, write_files
 
 TESTS = Path(__file__).parents[1]
 PILOT = synthetic_table(items=30, annotators=2).to_csv(index=False)
@@ -50,7 +50,7 @@ def set_aside(folder):
 
 
 def names(folder):
-    return {path.name for path in Path(folder).iterdir()} - {RECORD, SET_ASIDE}
+    return {path.name for path in Path(folder).iterdir()} - {WRITTEN, SET_ASIDE}
 
 
 def fill_in(path):
@@ -61,7 +61,7 @@ def fill_in(path):
 @pytest.mark.parametrize("record", ["kept", "missing", "damaged", "edited"])
 def test_a_filled_batch_survives_the_same_command(record):
     run(NEXT)
-    blank, path = Path("round1/batch.csv").read_bytes(), Path("round1", RECORD)
+    blank, path = Path("round1/batch.csv").read_bytes(), Path("round1", WRITTEN)
     filled, written = fill_in("round1/batch.csv"), path.read_text()
     if record == "missing":
         path.unlink()
@@ -69,7 +69,7 @@ def test_a_filled_batch_survives_the_same_command(record):
         path.write_text(written[:40] if record == "damaged" else written.replace("next", "mine"))
     result = run(f"{NEXT} --json")
     assert set_aside("round1")["batch.csv"] == filled
-    assert (RECORD in set_aside("round1")) == (record in ("damaged", "edited"))
+    assert (WRITTEN in set_aside("round1")) == (record in ("damaged", "edited"))
     assert Path("round1/batch.csv").read_bytes() == blank
     assert f'Moved "{Path("round1/batch.csv")}" to' in result.stderr
     assert json.loads(result.stdout)["command"] == "next"
@@ -199,7 +199,7 @@ def test_own_output_in_a_folder_is_never_read():
         )
     curves = labelplan.load("data/plan.json")._page().curves
     pd.DataFrame(curves).to_csv("data/plan-curves.csv", index=False)
-    Path("data", RECORD).unlink()
+    Path("data", WRITTEN).unlink()
     assert labelplan.agreement("data").to_dict() == before
     assert labelplan.convert("data/train.csv", label="label").labels == 30
 
@@ -227,7 +227,7 @@ def test_an_export_named_result_json_is_data():
         ("merge p.csv --out .", "it is a folder"),
         ("merge p.csv --out new/..", "it is a folder"),
         ("merge p.csv --out pipe", "not a plain file"),
-        (f"merge p.csv --out {RECORD}", "keeps that place"),
+        (f"merge p.csv --out {WRITTEN}", "keeps that place"),
         (f"merge p.csv --out {'x' * 300}", "too long"),
         ("agreement p.csv --out p.csv", "is a file"),
         ("convert p.csv --out p.csv/deeper", "is a file"),
@@ -263,7 +263,7 @@ def test_a_crash_at_any_step_loses_nothing(steps, monkeypatch):
     write_files(out, new, command="next")
     assert set_aside(out) == {"batch.csv": b"filled", "b": b"answers"}
     assert {name: (out / name).read_bytes() for name in names(out)} == new
-    assert read_record(out) is not None
+    assert read_written(out) is not None
 
 
 FILES = st.sampled_from(
@@ -275,7 +275,7 @@ FILES = st.sampled_from(
         "result.json",
         "c.jsonl",
         "C.jsonl",
-        RECORD,
+        WRITTEN,
     ]
 )
 PLACES = st.sampled_from(["{}", "{}/new/..", "{}/../link"])

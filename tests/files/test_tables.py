@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from labelplan._core.errors import InputError
 from labelplan._files.tables import csv_bytes, make_inert, undo_inert
-from labelplan._files.writing import RECORD, write_files
+from labelplan._files.writing import WRITTEN, write_files
 
 
 def test_files_are_written_with_normal_permissions(tmp_path):
@@ -18,7 +18,7 @@ def test_files_are_written_with_normal_permissions(tmp_path):
     assert [path.read_bytes() for path in paths] == [b"a", b"b"]
     assert paths[1].stat().st_mode == (tmp_path / "plain").stat().st_mode
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
-        RECORD,
+        WRITTEN,
         "a.csv",
         "figures",
     ]

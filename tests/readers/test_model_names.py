@@ -1,6 +1,6 @@
 import pytest
 
-from labelplan._core.names import is_model, model_annotator
+from labelplan._core.names import is_model_name, model_annotator
 
 MODELS = (
     "llm,llm:gpt-4o,llm:claude,LLM label,gpt4_label,GPT-4o,ChatGPT,model_prediction,claude_answer,"
@@ -14,12 +14,12 @@ OTHERS = (
 
 @pytest.mark.parametrize("name", MODELS.split(","))
 def test_models(name):
-    assert is_model(name)
+    assert is_model_name(name)
 
 
 @pytest.mark.parametrize("name", OTHERS.split(","))
 def test_people_cars_and_notes_are_not_models(name):
-    assert not is_model(name)
+    assert not is_model_name(name)
 
 
 def test_the_prefix_is_given_once():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import is_model
+from labelplan._core.names import is_model_name
 from labelplan._readers import ReadOptions, read, read_pool
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
@@ -43,7 +43,7 @@ def sample(folder, **options):
 
 
 def by_people(pilot):
-    return pilot.labels[~pilot.labels["annotator"].map(is_model)].to_numpy()[:, :3]
+    return pilot.labels[~pilot.labels["annotator"].map(is_model_name)].to_numpy()[:, :3]
 
 
 def expected(path):
@@ -117,7 +117,7 @@ def test_dropped_annotations_are_counted_by_reason():
 )
 def test_models_answers_are_kept_under_their_own_name(folder, answers):
     labels = sample(folder).labels
-    assert labels[labels["annotator"].map(is_model)].to_numpy().tolist() == answers
+    assert labels[labels["annotator"].map(is_model_name)].to_numpy().tolist() == answers
 
 
 def test_unlabelled_items_stay():

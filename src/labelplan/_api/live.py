@@ -13,8 +13,8 @@ from labelplan._api.command import COMMANDS
 from labelplan._api.keywords import Place
 from labelplan._api.projects import in_use
 from labelplan._api.results import Label, Status, Sync
-from labelplan._channels.label_studio import LabelStudio, RefusedError, Server
-from labelplan._channels.page import Page, serving
+from labelplan._channels.label_studio import LabelStudio, RefusedError, StudioServer
+from labelplan._channels.page import LabellingPage, serving
 from labelplan._core.errors import InputError
 from labelplan._core.prices import in_currency, money
 from labelplan._options.option import subset
@@ -45,7 +45,7 @@ class _Syncing:
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         self.folder, self.flags = folder, subset(options, ["trust", "tool_url"])
         self.announce = _announcer(options)
-        self.server: Server | None = None
+        self.server: StudioServer | None = None
         self.links: dict[str, str] = {}
         self.sent = self.collected = self.passes = 0
         self._said: set[str] = set()
@@ -59,7 +59,7 @@ class _Syncing:
                     f'The project names no server. In its {SETTINGS}, set to = "label-studio" and '
                     'tool_url = "http://localhost:8080", with the address of yours.'
                 )
-            self.server = self.server or Server(address)
+            self.server = self.server or StudioServer(address)
             if not (key := project.settings.get(TOOL_KEY)):
                 write_setting(self.folder, TOOL_KEY, key := secrets.token_hex(6))
             channel, before = LabelStudio(self.server, project, key), len(project.record.answers)
@@ -125,7 +125,7 @@ def label(place: Place, options: Mapping[str, Any]) -> Label:
     folder, takes = require_project(place), COMMANDS["next"].heeds()
     one_at_a_time = threading.Lock()
     with in_use(folder, takes, subset(options, ["trust"]), changes=True) as project:
-        page = Page(project, options.get("as_"))
+        page = LabellingPage(project, options.get("as_"))
 
     def state(_: bytes) -> dict[str, Any]:
         with one_at_a_time, in_use(folder, takes, {}, changes=False) as project:

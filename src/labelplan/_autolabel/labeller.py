@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from labelplan._autolabel.forms import Form, form_of
 from labelplan._autolabel.reply import folded
+from labelplan._autolabel.reply_formats import ReplyFormat, format_of
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.names import MODEL_PREFIX, model_annotator
 from labelplan._core.pilot import check_enough_classes
@@ -61,8 +61,8 @@ class Labeller:
             )
 
     @property
-    def form(self) -> Form:
-        return form_of(self.kind)
+    def reply_format(self) -> ReplyFormat:
+        return format_of(self.kind)
 
     @property
     def annotator(self) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.credentials import KEY
-from labelplan._autolabel.prompt import Request, likely_tokens, may_be_cut, named_in
+from labelplan._autolabel.prompt import ChatRequest, extras_named, likely_tokens, may_be_cut
 from labelplan._autolabel.reply import Choice, Error, Reply, confidence_in, read_reply
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Outcome:
     wait: float = 0  # seconds, where the server asked for a pause
 
 
-def outcome_of(request: Request, response: "Response", *, has_key: bool) -> Outcome:
+def outcome_of(request: ChatRequest, response: "Response", *, has_key: bool) -> Outcome:
     reply = read_reply(response.text)
     error = reply.failure
     if error or not response.is_success:
@@ -69,13 +69,13 @@ def outcome_of(request: Request, response: "Response", *, has_key: bool) -> Outc
     return replace(outcome, attempt=attempt)
 
 
-def lost(request: Request, said: str) -> Outcome:
+def lost(request: ChatRequest, said: str) -> Outcome:
     """No reply came, but it may have been billed."""
     attempt = Attempt(problem=Problem.FAILED, said=said, at_most=request.most_tokens)
     return Outcome(attempt, Then.RETRY)
 
 
-def _answer(request: Request, reply: Reply, choice: Choice) -> Outcome:
+def _answer(request: ChatRequest, reply: Reply, choice: Choice) -> Outcome:
     labeller, text, finish = request.labeller, choice.text, choice.finish_reason or ""
     if refusal := choice.refusal or (_FILTER_FINISH.search(finish) and finish):
         return _no_answer(Problem.FILTERED, f'"{refusal}"', Then.SKIP)
@@ -86,7 +86,7 @@ def _answer(request: Request, reply: Reply, choice: Choice) -> Outcome:
         if not request.counted and may_be_cut(labeller, request.question, usage.read):
             return _no_answer(Problem.FAILED, f"{said} That may not be all.", Then.RECOUNT)
     used = likely_tokens(labeller, request.question, text)
-    label, unplaced = labeller.form.read(text, labeller.classes, request.question)
+    label, unplaced = labeller.reply_format.read(text, labeller.classes, request.question)
     problem = Problem.NO_PLACE if unplaced else Problem.NO_CLASS
     # Only a closed object is known to be whole: a bare 1 may be the start of 10.
     if finish == "length" and not (label and text.rstrip("` \t\r\n").endswith("}")):
@@ -100,7 +100,7 @@ def _answer(request: Request, reply: Reply, choice: Choice) -> Outcome:
     return Outcome(attempt, Then.KEEP)
 
 
-def _failure(request: Request, response: "Response", error: Error, has_key: bool) -> Outcome:
+def _failure(request: ChatRequest, response: "Response", error: Error, has_key: bool) -> Outcome:
     # An error inside a 200 may carry the status that it would have had.
     status = error.status if response.is_success else response.status_code
     said = f'Status {response.status_code}: "{error.message}" {error.raw or ""}'
@@ -116,7 +116,7 @@ def _failure(request: Request, response: "Response", error: Error, has_key: bool
         return _no_answer(Problem.FILTERED, said, Then.SKIP)
     if (is_refusal and is_long) or status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
         return _too_long(request, said)
-    names_extra = status not in _PASSING and named_in(words, request.extras)
+    names_extra = status not in _PASSING and extras_named(words, request.extras)
     if not response.is_success and (is_refusal or names_extra):
         return _no_answer(Problem.REFUSED, said, Then.SIMPLIFY)
     if wait > LONGEST_WAIT_SECONDS:
@@ -134,18 +134,18 @@ def _no_answer(problem: Problem, said: str, then: Then) -> Outcome:
     return Outcome(Attempt(problem=problem, said=said), then)
 
 
-def _too_long(request: Request, said: str) -> Outcome:
+def _too_long(request: ChatRequest, said: str) -> Outcome:
     if len(request.labeller.guidelines) > 10 * len(request.question):  # the item is not to blame
         advice = "The guidelines are too long for the server. Shorten them, or raise its context."
         return _no_answer(Problem.FAILED, f"{advice} {said}", Then.STOP)
     return _no_answer(Problem.TOO_LONG, said, Then.SKIP)
 
 
-def _advice(request: Request, status: int, words: str, wait: float, has_key: bool) -> str:
+def _advice(request: ChatRequest, status: int, words: str, wait: float, has_key: bool) -> str:
     """What to do about an error that every item would meet, or "" for any other."""
     if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
         return "It points elsewhere, and texts go only where you say. Correct --base-url."
-    names_other_cause = _FILTER.search(words) or named_in(words, request.extras)
+    names_other_cause = _FILTER.search(words) or extras_named(words, request.extras)
     is_barred = (
         status == HTTPStatus.FORBIDDEN and _NOT_ALLOWED.search(words) and not names_other_cause
     )

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from labelplan._autolabel.forms import object_of
 from labelplan._autolabel.labeller import Labeller
+from labelplan._autolabel.reply_formats import object_of
 from labelplan._core.content import unpack
 
 
 def instructions(labeller: Labeller) -> str:
     classes = json.dumps(labeller.classes, ensure_ascii=False)
-    guidelines, form = labeller.guidelines.strip(), labeller.form
+    guidelines, form = labeller.guidelines.strip(), labeller.reply_format
     paragraphs = [
         f"Label one item with {form.task}: {classes}.",
         f"Follow these guidelines.\n\n{guidelines}" if guidelines else "",
@@ -34,7 +34,9 @@ def questions(items: pd.DataFrame) -> list[str]:
 
 
 def answer_schema(labeller: Labeller) -> dict[str, Any]:
-    schema = object_of(label=labeller.form.schema({"type": "string", "enum": [*labeller.classes]}))
+    schema = object_of(
+        label=labeller.reply_format.schema({"type": "string", "enum": [*labeller.classes]})
+    )
     return {
         "type": "json_schema",
         "json_schema": {"name": "label", "strict": True, "schema": schema},
@@ -103,7 +105,7 @@ _PADDING = " \t" * 8  # adds tokens to a JSON object, and no meaning
 
 
 @dataclass(frozen=True)
-class Request:
+class ChatRequest:
     labeller: Labeller
     question: str
     extras: Extras
@@ -138,12 +140,12 @@ class Request:
         return self.question.replace("{", "{" + _PADDING, 1) if self.counted else self.question
 
 
-def named_in(error: str, extras: Extras) -> Extras:
+def extras_named(error: str, extras: Extras) -> Extras:
     return frozenset(extra for extra in extras if re.search(extra.value, error, re.I))
 
 
 def next_to_try(refusals: dict[Extras, str]) -> Extras | None:
     """The extras for the next request, given the error that each earlier set of them met."""
-    named = frozenset().union(*(named_in(error, tried) for tried, error in refusals.items()))
+    named = frozenset().union(*(extras_named(error, tried) for tried, error in refusals.items()))
     candidates = (ALL_EXTRAS - named - guess for guess in (set(), *_GUESSES))
     return next((extras for extras in candidates if extras not in refusals), None)

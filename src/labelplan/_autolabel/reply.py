@@ -163,7 +163,7 @@ def class_in(reply: str, classes: Sequence[str]) -> str:
     return _named(said, classes) if isinstance(said, str) else ""
 
 
-def classes_in(reply: str, classes: Sequence[str]) -> list[str] | None:
+def class_set_in(reply: str, classes: Sequence[str]) -> list[str] | None:
     """The set that is the whole reply, or None if any part of it is no class."""
     said = _unwrapped(reply)
     found = [_named(str(one), classes) for one in ([said] if isinstance(said, str) else said)]

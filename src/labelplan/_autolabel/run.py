@@ -14,9 +14,9 @@ import pandas as pd
 from labelplan._autolabel.cache import AnswerCache, Attempt, Cap, Payer, Problem, open_cache
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.outcome import Outcome, Then
-from labelplan._autolabel.prompt import ALL_EXTRAS, Extras, Request, next_to_try, questions
+from labelplan._autolabel.prompt import ALL_EXTRAS, ChatRequest, Extras, next_to_try, questions
 from labelplan._autolabel.server import Server
-from labelplan._autolabel.summary import AutolabelFindings, Progress, answers_table, summarise
+from labelplan._autolabel.summary import AutolabelFindings, Standing, answers_table, summarise
 from labelplan._core.errors import InputError
 from labelplan._files.written import digest
 
@@ -70,7 +70,7 @@ class Run:
         before = next(reversed(self._cache.attempts(question)), Attempt()).problem
         limit = self._labeller.max_tokens if before is Problem.CUT_SHORT else self._max_tokens
         extras = ALL_EXTRAS if self._extras is None else self._extras
-        attempt = self._adapt(Request(self._labeller, question, extras, limit))
+        attempt = self._adapt(ChatRequest(self._labeller, question, extras, limit))
         # One refusal may be about the server's state. A second run's, from a server that has
         # answered other items, is about the item, which must not keep a round open.
         is_repeated = attempt and attempt.problem in _UNANSWERED and before in _UNANSWERED
@@ -79,7 +79,7 @@ class Run:
             self._save(question, attempt)
         return attempt
 
-    def _adapt(self, request: Request) -> Attempt | None:
+    def _adapt(self, request: ChatRequest) -> Attempt | None:
         """Sends the request, and changes it for as long as that could help."""
         refusals: dict[Extras, str] = {}
         while outcome := self._send_with_retries(request):
@@ -101,7 +101,7 @@ class Run:
                 return attempt
         return None
 
-    def _send_with_retries(self, request: Request) -> Outcome | None:
+    def _send_with_retries(self, request: ChatRequest) -> Outcome | None:
         retries = 0
         while outcome := self._send(request):
             allowed = self._labeller.retries
@@ -117,7 +117,7 @@ class Run:
             retries += 1
         return None
 
-    def _send(self, request: Request) -> Outcome | None:
+    def _send(self, request: ChatRequest) -> Outcome | None:
         most = request.most_tokens
         reserved = self._cap.reserve(most, given_up=self._halt.is_set)
         if reserved is None:
@@ -165,7 +165,7 @@ def ask_model(
     """
     asked = _questions(items)
     with open_cache(labeller) as cache, closing(Server(labeller)) as server:
-        before = _progress(labeller, asked, cache)
+        before = _standing(labeller, asked, cache)
         # By digest, so that a run that stops early has labelled a random sample. Texts that have
         # failed go last, so that they cannot stop every later run too.
         order = sorted(before.to_ask, key=lambda one: (len(before.history[one]), digest(one)))
@@ -173,7 +173,7 @@ def ask_model(
         done = itertools.count(total - len(order) + 1)
         run = Run(labeller, server, cache, Cap(labeller, before.history, payer))
         run.ask_all(order, lambda: progress(next(done), total) if progress else None)
-        now = _progress(labeller, asked, cache)
+        now = _standing(labeller, asked, cache)
     if not any(one.is_reply or one.is_final(labeller.max_tokens) for one in now.attempts):
         raise InputError(_no_reply(now, run.stopped, payer.limit))
     return answers_table(items, now), summarise(before, now, stopped=run.stopped)
@@ -183,7 +183,7 @@ def estimate(items: pd.DataFrame, labeller: Labeller) -> AutolabelFindings:
     """The prompt and the likely cost. Nothing is sent."""
     asked = _questions(items)
     with open_cache(labeller) as cache:
-        now = _progress(labeller, asked, cache)
+        now = _standing(labeller, asked, cache)
     return summarise(now, now, dry_run=True)
 
 
@@ -194,11 +194,11 @@ def _questions(items: pd.DataFrame) -> list[str]:
     return asked
 
 
-def _progress(labeller: Labeller, asked: Sequence[str], cache: AnswerCache) -> Progress:
-    return Progress(labeller, asked, {one: cache.attempts(one) for one in asked if one})
+def _standing(labeller: Labeller, asked: Sequence[str], cache: AnswerCache) -> Standing:
+    return Standing(labeller, asked, {one: cache.attempts(one) for one in asked if one})
 
 
-def _no_reply(now: Progress, stopped: str, limit: str) -> str:
+def _no_reply(now: Standing, stopped: str, limit: str) -> str:
     said = next((attempt.said for attempt in now.latest if attempt.said), "")
     if stopped == CAP_REACHED.format(limit):
         return f"There is too little of {limit} to be sure of one answer. Raise it. {said}".strip()

@@ -8,7 +8,7 @@ from labelplan._autolabel.cache import Attempt, Problem
 from labelplan._autolabel.credentials import credentials
 from labelplan._autolabel.labeller import Labeller
 from labelplan._autolabel.outcome import Outcome, Then, lost, outcome_of
-from labelplan._autolabel.prompt import Request
+from labelplan._autolabel.prompt import ChatRequest
 from labelplan._core.errors import InputError, check_installed
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Server:
     def close(self) -> None:
         self._client.close()
 
-    def send(self, request: Request) -> Outcome:
+    def send(self, request: ChatRequest) -> Outcome:
         outcome = self._send(request)
         said = outcome.attempt.said
         said = said.replace(self._key, "[the key]") if self._key else said
@@ -67,7 +67,7 @@ class Server:
         attempt = replace(outcome.attempt, said=said, max_tokens=request.max_tokens)
         return replace(outcome, attempt=attempt)
 
-    def _send(self, request: Request) -> Outcome:
+    def _send(self, request: ChatRequest) -> Outcome:
         import httpx2
 
         try:

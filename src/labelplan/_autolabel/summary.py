@@ -57,7 +57,7 @@ _REMEDIES = {
 
 
 @dataclass(frozen=True)
-class Progress:
+class Standing:
     """How far the items have got, over all runs."""
 
     labeller: Labeller
@@ -93,7 +93,7 @@ class Progress:
         return own[-1] if own else Attempt(problem=Problem.NOT_ASKED)
 
 
-def answers_table(items: pd.DataFrame, now: Progress) -> pd.DataFrame:
+def answers_table(items: pd.DataFrame, now: Standing) -> pd.DataFrame:
     limit = now.labeller.max_tokens
     confidence = pd.Series([attempt.confidence for attempt in now.latest], dtype=float)
     return pd.DataFrame(
@@ -111,7 +111,7 @@ def answers_table(items: pd.DataFrame, now: Progress) -> pd.DataFrame:
 
 
 def summarise(
-    before: Progress, now: Progress, *, dry_run: bool = False, stopped: str = ""
+    before: Standing, now: Standing, *, dry_run: bool = False, stopped: str = ""
 ) -> AutolabelFindings:
     labeller, unanswered = now.labeller, set(before.to_ask)
     labels = Counter(attempt.label for attempt in now.latest if attempt.label)
@@ -155,10 +155,10 @@ def _total(pairs: Iterable[tuple[int, int]]) -> tuple[int, int]:
     return sum(pair[0] for pair in listed), sum(pair[1] for pair in listed)
 
 
-def _cost_to_finish(now: Progress) -> tuple[float, float]:
+def _cost_to_finish(now: Standing) -> tuple[float, float]:
     labeller = now.labeller
     name = max(labeller.classes, key=len)
-    labels = ((one, {"label": labeller.form.likely(name, one)}) for one in now.to_ask)
+    labels = ((one, {"label": labeller.reply_format.likely(name, one)}) for one in now.to_ask)
     likely = _total(
         likely_tokens(labeller, one, json.dumps(label, ensure_ascii=False)) for one, label in labels
     )
@@ -166,7 +166,7 @@ def _cost_to_finish(now: Progress) -> tuple[float, float]:
     return labeller.cost(*likely), labeller.cost(*most)
 
 
-def _token_basis(now: Progress, dry_run: bool) -> Basis:
+def _token_basis(now: Standing, dry_run: bool) -> Basis:
     replies = [attempt for attempt in now.attempts if any(attempt.used)]
     counted = sum(attempt.measured for attempt in replies)
     lost = sum(any(one.at_most) for one in now.attempts if not any(one.used))
@@ -186,7 +186,7 @@ def _token_basis(now: Progress, dry_run: bool) -> Basis:
     )
 
 
-def _warnings(now: Progress, stopped: str, dry_run: bool) -> tuple[str, ...]:
+def _warnings(now: Standing, stopped: str, dry_run: bool) -> tuple[str, ...]:
     lines = [f"Stopped early. {stopped} The answers so far are saved."] if stopped else []
     for problem, remedy in _REMEDIES.items():
         if own := [attempt for attempt in now.latest if attempt.problem is problem]:

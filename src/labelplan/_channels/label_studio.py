@@ -39,8 +39,8 @@ from labelplan._readers.formats.label_studio import export_of
 from labelplan._readers.join.offsets import MisfitError
 from labelplan._readers.load.document import Document
 from labelplan._rounds.round import Round
-from labelplan._writers.forms import Asked, form_of
-from labelplan._writers.tools import label_studio_config, label_studio_task, workload
+from labelplan._writers.tools import deck_for, label_studio_config, label_studio_task
+from labelplan._writers.widgets import Asked, widget_of
 
 TIMEOUT_SECONDS = 50
 TASKS_AT_ONCE = 250
@@ -53,7 +53,7 @@ class RefusedError(UnavailableError):
     """The server is up, and says no."""
 
 
-class Server:
+class StudioServer:
     """Label Studio's API. A personal access token buys one that lasts five minutes."""
 
     def __init__(self, address: str) -> None:
@@ -145,14 +145,14 @@ class LabelStudio(Channel):
     The Community edition cannot assign tasks, so each person has a project of their own there.
     """
 
-    server: Server
+    server: StudioServer
     project: Project
     key: str  # marks the server's projects that belong to this one
     links: dict[str, str] = field(default_factory=dict)  # where each person labels
     sent: int = 0
 
     def __post_init__(self) -> None:
-        self._form = form_of(self.project.everything.kind)
+        self._widget = widget_of(self.project.everything.kind)
         self._projects: dict[str, int] = {}  # by their descriptions
         self._tasks: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)  # by row
         self._emptied: set[str] = set()  # the rows whose annotations were deleted
@@ -203,7 +203,7 @@ class LabelStudio(Channel):
         """An annotation that says nothing is a skip. One that cannot be read is queried."""
         values = response.answers.get("label", [*response.answers.values()])
         try:
-            written = "" if response.dropped else self._form.written(values, about)
+            written = "" if response.dropped else self._widget.written(values, about)
         except InputError as error:
             written = json.dumps(values)
             asked = asked._replace(query=str(error) * isinstance(error, MisfitError))
@@ -258,9 +258,9 @@ class LabelStudio(Channel):
 
     def _import(self, project: Project, person: str, rows: dict[str, Any]) -> str:
         table, known = project.table_of([*rows.values()]).assign(row=[*rows]), project.everything
-        work = workload("label-studio", table, project.choices, known.reading, known.kind)
+        work = deck_for("label-studio", table, project.choices, known.reading, known.kind)
         number = self._project_for(person, label_studio_config(work))
-        tasks = [label_studio_task(job, work) for jobs in work.jobs.values() for job in jobs]
+        tasks = [label_studio_task(card, work) for cards in work.cards.values() for card in cards]
         for start in range(0, len(tasks), TASKS_AT_ONCE):
             part = tasks[start : start + TASKS_AT_ONCE]
             self.server.call("POST", f"projects/{number}/import", json=part)

@@ -24,8 +24,8 @@ from labelplan._project.folder import locked
 from labelplan._project.project import Project
 from labelplan._project.record import Answer, append_answer
 from labelplan._rounds.round import Round
-from labelplan._writers.forms import Asked, form_of
-from labelplan._writers.jobs import earlier_marks, note_for
+from labelplan._writers.cards import earlier_marks, note_for
+from labelplan._writers.widgets import Asked, widget_of
 
 THE_PAGE = "the page"  # an answer's `file`
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8642
@@ -49,7 +49,7 @@ class _Posted(BaseModel):
     seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
 
-class Page(Channel):
+class LabellingPage(Channel):
     """What one person has to label. `save` takes the same time in a project of any size."""
 
     def __init__(self, project: Project, person: str | None) -> None:
@@ -60,7 +60,8 @@ class Page(Channel):
 
     def state(self, project: Project) -> dict[str, Any]:
         """All that the browser is told. It holds nobody else's answer, but for a dispute's."""
-        self._classes, self._form = ClassList(project.settings), form_of(project.everything.kind)
+        self._classes = ClassList(project.settings)
+        self._widget = widget_of(project.everything.kind)
         self._shown: list[dict[str, Any]] = []
         for dealt in project.rounds:
             if dealt is project.rounds[-1] or (project.out["round"] == dealt.number).any():
@@ -69,7 +70,7 @@ class Page(Channel):
             "project": self.folder.resolve().name,
             "person": self.person,
             "round": len(project.rounds),
-            "widget": self._form.widget,
+            "widget": self._widget.name,
             "classes": self._classes.names,
             "missing": project.settings.get("missing", ()),
             "guidelines": guidelines_of(project.settings),
@@ -102,7 +103,7 @@ class Page(Channel):
                     "texts": [*unpack(cells["text"]).items()],
                     "note": note_for(row),
                     "earlier": earlier,
-                    "values": self._form.values(own or ""),
+                    "values": self._widget.values(own or ""),
                     "state": "open" if id_ in out else done[id_].action or "answer",
                     "comment": done[id_].comment if id_ in done else "",
                 }
@@ -117,7 +118,7 @@ class Page(Channel):
         try:
             posted = _Posted.model_validate_json(content)
             asked = Asked("", self._texts.get(posted.item, ""), posted.item, self.person)
-            written = "" if posted.action else self._form.written(posted.values, asked)
+            written = "" if posted.action else self._widget.written(posted.values, asked)
         except (ValidationError, InputError):
             raise _WrongAnswerError("That is not an answer.") from None
         row = self._rows.get(posted.row)

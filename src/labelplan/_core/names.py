@@ -75,7 +75,7 @@ _ABOUT_AN_ANSWER = re.compile(
 )
 
 
-def is_model(name: str) -> bool:
+def is_model_name(name: str) -> bool:
     """Whether the name is like `llm`, `gpt4_label`, `claude_answer` or `prediction`.
 
     `Claude`, `Gemma` and `model` alone are not: they may be two people and a car.

@@ -33,7 +33,7 @@ _INVISIBLE = regex.compile(r"[^\P{Default_Ignorable_Code_Point}\u200b]")
 _UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 
 
-class Tokenizer:
+class Splitter:
     """Finds tokens in lower case. The two patterns must agree on ASCII."""
 
     def __init__(self, in_ascii: str, in_any_script: str) -> None:
@@ -48,10 +48,10 @@ class Tokenizer:
 
 
 # On English these are scikit-learn's default tokens.
-words = Tokenizer(r"[a-z0-9_]{2,}", f"{_FIRST}{_LATER}+|{_LONE}")
-words_and_signs = Tokenizer(r"\w+|[^\w\s]", rf"{_FIRST}{_LATER}*|[^\s\x1c-\x1f]")
+words = Splitter(r"[a-z0-9_]{2,}", f"{_FIRST}{_LATER}+|{_LONE}")
+words_and_signs = Splitter(r"\w+|[^\w\s]", rf"{_FIRST}{_LATER}*|[^\s\x1c-\x1f]")
 # Every word however short, and each letter of a script without spaces.
-words_or_letters = Tokenizer(
+words_or_letters = Splitter(
     r"[a-z0-9_]+", rf"(?V1)[{_FIRST}&&[{UNSPACED}]]\p{{M}}*|{_FIRST}[{_LATER}--[{UNSPACED}]]*"
 )
 

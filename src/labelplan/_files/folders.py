@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
-from labelplan._files.written import read_record
+from labelplan._files.written import read_written
 
 _HEAD_BYTES = 2**18
 _MOST_BYTES = 10**9  # parsed to tell; the readers refuse a larger file
@@ -183,7 +183,7 @@ def is_data(path: PurePath, *more_suffixes: str) -> bool:
 
 def _is_recorded(path: Path) -> bool:
     """Merged tags may equal a person's to the byte, so only their folder's record can tell."""
-    entry = (read_record(path.parent) or {}).get(path.name)
+    entry = (read_written(path.parent) or {}).get(path.name)
     return entry is not None and entry.matches(path)
 
 

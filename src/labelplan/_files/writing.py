@@ -18,7 +18,7 @@ from pathlib import Path
 
 from labelplan._core.errors import InputError
 from labelplan._files.folders import SET_ASIDE, files_read_in
-from labelplan._files.written import RECORD, Written, digest, read_record, record_bytes
+from labelplan._files.written import WRITTEN, Written, digest, read_written, record_bytes
 
 _ELSEWHERE = "Choose another place with --out."
 _MAKE_WRITABLE = "Check its permissions and the free space, and run the command again."
@@ -64,8 +64,8 @@ def write_files(
                 draft.replace(real / name)
         if lasting:
             record = {name: entry for name, entry in record.items() if name not in files}
-        if not lasting or (real / RECORD).exists():
-            _draft(real / RECORD, record_bytes(record), drafts).replace(real / RECORD)
+        if not lasting or (real / WRITTEN).exists():
+            _draft(real / WRITTEN, record_bytes(record), drafts).replace(real / WRITTEN)
     return [expanded(folder) / name for name in files]
 
 
@@ -117,7 +117,7 @@ def _make_room(
     protected: Collection[tuple[int, int]],
 ) -> dict[str, Written]:
     """Delete or set aside what is in the way or out of date. Returns the record to be."""
-    found = read_record(folder)
+    found = read_written(folder)
     record = found or {}
     stale = [
         name
@@ -130,8 +130,8 @@ def _make_room(
     theirs = [name for name in present if name not in ours]
     right = {name for name in theirs if name in new and new[name].matches(folder / name)}
     moves = {name: _reason(name in record, name in new) for name in theirs if name not in right}
-    if found is None and os.path.lexists(folder / RECORD):
-        moves[RECORD] = "it is damaged or edited"
+    if found is None and os.path.lexists(folder / WRITTEN):
+        moves[WRITTEN] = "it is damaged or edited"
     _set_aside(folder, shown, moves)
     for name in ours.intersection(stale):
         (folder / name).unlink(missing_ok=True)
@@ -186,7 +186,7 @@ def _check_target(target: Path, shown: Path, protected: Collection[tuple[int, in
     # Such as /dev/stdout, which is a link to a plain file when the output is redirected.
     if (real.exists() and not real.is_file()) or target.parent == Path("/dev"):
         raise InputError(f'Cannot write "{shown}": it is not a plain file. {_ELSEWHERE}')
-    if {SET_ASIDE, RECORD} & {part.casefold() for part in target.parts}:
+    if {SET_ASIDE, WRITTEN} & {part.casefold() for part in target.parts}:
         raise InputError(f'Cannot write "{shown}": labelplan keeps that place. {_ELSEWHERE}')
 
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-RECORD = ".labelplan-written.json"
+WRITTEN = ".labelplan-written.json"
 
 
 class Written(NamedTuple):
@@ -44,9 +44,9 @@ def record_bytes(entries: Mapping[str, Written]) -> bytes:
     return f"{json.dumps(record, indent=1)}\n".encode()
 
 
-def read_record(folder: Path) -> dict[str, Written] | None:
+def read_written(folder: Path) -> dict[str, Written] | None:
     """The entries by file name, or None unless the record is there just as it was written."""
-    path = folder / RECORD
+    path = folder / WRITTEN
     try:
         content = path.read_bytes() if path.is_file() else b""
         entries = {name: Written(**entry) for name, entry in json.loads(content)["files"].items()}

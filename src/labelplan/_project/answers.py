@@ -19,7 +19,7 @@ from labelplan._project.project import Query
 from labelplan._project.record import Answer, Giver
 from labelplan._project.returned_files import ReturnedFile
 from labelplan._readers.cells import listed
-from labelplan._readers.column_names import tokens_of
+from labelplan._readers.column_names import name_parts
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.join.offsets import placed_alone
 from labelplan._writers.sheets import as_shown, sheet_names
@@ -81,7 +81,7 @@ def owner_of(
 
     `sheets` and `dealt` hold each person's sheet name and items.
     """
-    by_name = named_in(file.name, sheets)
+    by_name = people_in(file.name, sheets)
     for person, sheet in sheets.items():
         if sheet.casefold() == file.sheet.strip().casefold():
             if by_name and person not in by_name:
@@ -97,10 +97,10 @@ def owner_of(
     raise InputError(f"Nothing says whose it is. Name the file after one of: {listed(sheets)}.")
 
 
-def named_in(file: str, sheets: Mapping[str, str]) -> list[str]:
+def people_in(file: str, sheets: Mapping[str, str]) -> list[str]:
     """The people whose names stand in a file's name. "Ana Maria" there does not name "Ana"."""
-    stem = f" {' '.join(tokens_of(PurePosixPath(file).stem))} "
-    words = {person: f" {' '.join(tokens_of(sheet))} " for person, sheet in sheets.items()}
+    stem = f" {' '.join(name_parts(PurePosixPath(file).stem))} "
+    words = {person: f" {' '.join(name_parts(sheet))} " for person, sheet in sheets.items()}
     found = {person: own for person, own in words.items() if own in stem}
     return [
         person
@@ -205,7 +205,7 @@ class AnswerReader:
             owner = owner_of(file, items, sheets, dealt)
             return [name or owner for name in names]
         # A tool knows people by their accounts, such as "1".
-        by_name = named_in(file.name, sheets)
+        by_name = people_in(file.name, sheets)
         is_account = len(given) == 1 and not given & {*sheets, *self._known, *self._known.values()}
         if is_account and len(by_name) == 1 and not given.pop().startswith(MODEL_PREFIX):
             return by_name * len(names)

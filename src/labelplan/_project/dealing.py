@@ -17,7 +17,7 @@ from labelplan._kinds import Spans
 from labelplan._project.answers import AnswerReader
 from labelplan._project.channels import Channel, Folder
 from labelplan._project.classes import ClassList
-from labelplan._project.fingerprints import check_items
+from labelplan._project.fingerprints import check_fingerprints
 from labelplan._project.folder import INPUTS, round_folder, round_numbers
 from labelplan._project.inbox import take_in
 from labelplan._project.jobs import reopened, team_for
@@ -91,7 +91,7 @@ def hand_out(project: Project, dealt: Round, flags: Mapping[str, Any]) -> tuple[
     # In this order a crash leaves no round, or one that its round.json will add to the record.
     steps = Folder(project.folder, flags=flags).send(project, dealt)
     project.record.add_round(dealt)
-    check_items(project.record, project.given)
+    check_fingerprints(project.record, project.given)
     project.record.save()
     return steps
 

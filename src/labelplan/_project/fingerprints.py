@@ -16,7 +16,7 @@ from labelplan._project.record import Record
 _HEX_DIGITS = 16
 
 
-def check_items(record: Record, given: Pilot) -> None:
+def check_fingerprints(record: Record, given: Pilot) -> None:
     """Refuse items that are gone or have changed, and record those that are newly in use."""
     path, items = record.path.parent / INPUTS / LAYOUT_FILES[0], given.items
     paid = [row.item for dealt in record.rounds for row in dealt.rows]

@@ -27,7 +27,7 @@ from labelplan._kinds import kind_of
 from labelplan._project.answers import AnswerReader
 from labelplan._project.channels import Folder
 from labelplan._project.classes import DECLINED, ClassList
-from labelplan._project.fingerprints import check_items
+from labelplan._project.fingerprints import check_fingerprints
 from labelplan._project.folder import (
     BATCH,
     INPUTS,
@@ -58,7 +58,7 @@ from labelplan._readers import ReadOptions, read_pool
 QUERIES_SHOWN = 10
 MANY_SKIPS = 0.05  # of the rows dealt to people
 # Why an answer gives no label, besides EXCLUDED.
-IS_QUERIED, NO_CLASS, REDONE = "queried", "no class given", "of a class that is redone"
+IS_QUERIED, IS_DECLINED, REDONE = "queried", "no class given", "of a class that is redone"
 _LISTED = "listed classes"  # among the settings, the classes before any was renamed
 _LABELS = ["item", "annotator", "label", "step", "confidence"]
 
@@ -106,11 +106,11 @@ def project_of(
     if "group" in settings:
         given = replace(given, items=grouped_by(given.items, settings["group"]))
     classes, dealt = ClassList(settings), dealt_rows(record)
-    check_items(record, given)
+    check_fingerprints(record, given)
     reader = AnswerReader(dealt, given.texts, classes)
     Folder(folder, options).collect(reader)
     standing = take_in(record, dealt, reader.answers, classes)
-    check_items(record, given)
+    check_fingerprints(record, given)
     work = settle(record, dealt, standing, set(given.labels["item"]))
 
     answers = _answers(given, work)
@@ -220,7 +220,7 @@ def _with_labels(
         EXCLUDED: is_excluded,
         REDONE: (answers["round"] < cutoffs) | (label.isna() & (answers["round"] < last_split)),
         IS_QUERIED: label.isna(),
-        NO_CLASS: label == DECLINED,
+        IS_DECLINED: label == DECLINED,
     }
     dropped = np.select([np.asarray(own, bool) for own in reasons.values()], list(reasons), "")
     return answers.assign(label=label.astype(object).fillna(""), dropped=dropped.astype(object))

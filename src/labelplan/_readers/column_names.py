@@ -110,10 +110,10 @@ def name_key(name: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    return [token for token in tokens_of(name) if not token.isdecimal()]
+    return [token for token in name_parts(name) if not token.isdecimal()]
 
 
-def tokens_of(name: str) -> list[str]:
+def name_parts(name: str) -> list[str]:
     """Its words and numbers."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
@@ -143,12 +143,12 @@ def is_remark_name(name: str) -> bool:
 
 
 def is_tally_name(name: str) -> bool:
-    return tokens_of(name) != ["n"] and not _TALLY.isdisjoint(words_of(name))
+    return name_parts(name) != ["n"] and not _TALLY.isdisjoint(words_of(name))
 
 
 def is_gold_name(name: str) -> bool:
     """Whether a column is named like "label_gold", "true_class_name" or "Final decision"."""
-    tokens = tokens_of(name)
+    tokens = name_parts(name)
     rest = "".join(one for one in tokens if not (_ANSWER_WORD.fullmatch(one) or one in _FORMS))
     if rest == "".join(tokens):
         return bool(re.fullmatch(_GOLD_OF_SOMETHING, " ".join(tokens)))

@@ -22,7 +22,7 @@ SEVERAL = "several labels in one answer"
 ITEM_FIELDS = BLANK_FIELDS | {"picked": ""}  # where empty
 
 
-class Answer(NamedTuple):
+class ReadAnswer(NamedTuple):
     item: str
     annotator: str
     label: str = ""
@@ -66,7 +66,7 @@ class ParsedFile:
     format: str
     source: str
     items: pd.DataFrame
-    answers: pd.DataFrame  # the fields of Answer
+    answers: pd.DataFrame  # the fields of ReadAnswer
     notes: Notes
     ids: Ids = Ids.OWN
     numbers: Floats | None = None  # a row for each row of `items`
@@ -89,19 +89,21 @@ def each(recognise: Callable[[Document], bool]) -> Callable[[Sequence[Document]]
     return lambda documents: [document for document in documents if recognise(document)]
 
 
-def texts_of(items: pd.DataFrame) -> dict[str, Cells]:
+def text_columns(items: pd.DataFrame) -> dict[str, Cells]:
     columns = columns_with(TEXT_PREFIX, items)
     return {name.removeprefix(TEXT_PREFIX): items[name].to_numpy(object) for name in columns}
 
 
 def answer_table(**columns: Any) -> pd.DataFrame:
     """A table of answers from its columns, each of them a sequence or one value for all rows."""
-    index, columns = pd.RangeIndex(len(columns["item"])), Answer._field_defaults | columns
-    types = {name: object if own is str else own for name, own in Answer.__annotations__.items()}
+    index, columns = pd.RangeIndex(len(columns["item"])), ReadAnswer._field_defaults | columns
+    types = {
+        name: object if own is str else own for name, own in ReadAnswer.__annotations__.items()
+    }
     return pd.DataFrame({name: pd.Series(columns[name], index, types[name]) for name in types})
 
 
-def table_of(rows: Sequence[Answer]) -> pd.DataFrame:
+def table_of(rows: Sequence[ReadAnswer]) -> pd.DataFrame:
     return answer_table(
-        **{name: [row[at] for row in rows] for at, name in enumerate(Answer._fields)}
+        **{name: [row[at] for row in rows] for at, name in enumerate(ReadAnswer._fields)}
     )

@@ -25,7 +25,7 @@ from labelplan._readers.options import (
     UnclearError,
     as_flags,
 )
-from labelplan._readers.parsed_file import Ids, ParsedFile, texts_of
+from labelplan._readers.parsed_file import Ids, ParsedFile, text_columns
 
 _GUESS = ReadOptions()
 _MOST_TRIES = 10
@@ -154,7 +154,7 @@ def _pool(documents: Sequence[Document], beside: Pilot | None, options: ReadOpti
     options, texts = replace(options, adjudicator=None), _text_names(beside)
     parts = parse_files(documents, options, texts, is_pool=True)
     for part in (part for part in parts if texts and "text" in part.notes.columns):
-        if lacking := [name for name, own in texts_of(part.items).items() if (own == "").all()]:
+        if lacking := [name for name, own in text_columns(part.items).items() if (own == "").all()]:
             raise InputError(
                 f"{part.source} lacks {listed(lacking)} of the pilot's texts. Give both the same "
                 "columns, or name with --text only those that both have."

@@ -83,7 +83,7 @@ LONGEST_LAST_ROUND = 1.5  # times the usual size, to save a round for a handful 
 SHORTLISTS = (4, 32, 256)  # times the items wanted, searched in turn for enough that differ
 
 
-class Round(NamedTuple):
+class Chosen(NamedTuple):
     items: Ints  # the random share, and then the most wanted first
     at_random: Bools
 
@@ -102,7 +102,7 @@ def choose_round(
     groups_of: Callable[[Ints], Ints],
     rng: np.random.Generator,
     random_share: float = RANDOM_SHARE,
-) -> Round:
+) -> Chosen:
     """`count` of the `candidates`, which come in the pool's fixed order.
 
     `groups_of` numbers the items that it is given so that near-copies share a number.
@@ -112,10 +112,10 @@ def choose_round(
     # Until two classes have been seen, nothing can guide a pick.
     guided = len(np.unique(state.consensus[labelled])) > 1 and not isinstance(pick, Random)
     if not guided or count == n_random:
-        return Round(candidates[:count], np.ones(count, bool))
+        return Chosen(candidates[:count], np.ones(count, bool))
     wanted = ranked_by(pick, state, candidates[n_random:], rng)
     chosen = _varied(wanted, count - n_random, labelled, groups_of)
-    return Round(np.append(candidates[:n_random], chosen), np.arange(count) < n_random)
+    return Chosen(np.append(candidates[:n_random], chosen), np.arange(count) < n_random)
 
 
 def ranked_by(pick: Pick, state: State, candidates: Ints, rng: np.random.Generator) -> Ints:

@@ -16,7 +16,7 @@ import pandas as pd
 from labelplan._core.content import spread
 from labelplan._kinds import UNSTATED, Kind, MultiLabel
 from labelplan._kinds.multi_label import HOW_TO_WRITE, NONE_APPLIES
-from labelplan._writers.jobs import note_for
+from labelplan._writers.cards import note_for
 
 HELP_SHEET = "How to label"
 _WIDTHS = {"item": 20, "text": 90, "label": 24, "note": 50}  # in characters

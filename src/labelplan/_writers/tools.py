@@ -14,23 +14,23 @@ from labelplan._core.pilot import Reading
 from labelplan._kinds import UNSTATED, Kind, Spans
 from labelplan._kinds.multi_label import NONE_APPLIES
 from labelplan._readers import round_trip_fields
-from labelplan._writers.forms import as_value, form_of
-from labelplan._writers.jobs import HandOff, Job, Workload, jobs_by_person, json_bytes
+from labelplan._writers.cards import Card, Deck, HandOff, cards_by_person, json_bytes
+from labelplan._writers.widgets import config_text, widget_of
 
 
-def _for_argilla(work: Workload) -> HandOff:
+def _for_argilla(work: Deck) -> HandOff:
     files = {
         f"{stem}.json": json_bytes(
             [
                 {
-                    "id": job.item,
-                    "fields": {**job.texts, round_trip_fields.NOTE: job.note},
-                    "metadata": job.fields,
+                    "id": card.item,
+                    "fields": {**card.texts, round_trip_fields.NOTE: card.note},
+                    "metadata": card.fields,
                 }
-                for job in jobs
+                for card in cards
             ]
         )
-        for stem, jobs in work.jobs.items()
+        for stem, cards in work.cards.items()
     }
     plain = all(name == text for name, text in work.choices.items())
     labels = list(work.choices) if plain else dict(work.choices)
@@ -56,10 +56,10 @@ def _for_argilla(work: Workload) -> HandOff:
 _CONFIG = "labelling-config.xml"
 
 
-def _for_label_studio(work: Workload) -> HandOff:
+def _for_label_studio(work: Deck) -> HandOff:
     files = {
-        f"{stem}.json": json_bytes([label_studio_task(job, work) for job in jobs])
-        for stem, jobs in work.jobs.items()
+        f"{stem}.json": json_bytes([label_studio_task(card, work) for card in cards])
+        for stem, cards in work.cards.items()
     }
     settings = (
         f"Create a new project for each person, paste {_CONFIG} into Settings > Labeling "
@@ -70,12 +70,12 @@ def _for_label_studio(work: Workload) -> HandOff:
     return HandOff(files | {_CONFIG: label_studio_config(work).encode()}, settings)
 
 
-def label_studio_task(job: Job, work: Workload) -> dict[str, Any]:
+def label_studio_task(card: Card, work: Deck) -> dict[str, Any]:
     """Earlier marks go as predictions, which an annotation can be started from."""
-    task: dict[str, Any] = {"data": {**job.texts, round_trip_fields.NOTE: job.note} | job.fields}
+    task: dict[str, Any] = {"data": {**card.texts, round_trip_fields.NOTE: card.note} | card.fields}
     region = {"from_name": work.question, "to_name": _text_tag(work), "type": "labels"}
-    for number, spans in enumerate(job.earlier, 1):
-        [text] = job.texts.values()
+    for number, spans in enumerate(card.earlier, 1):
+        [text] = card.texts.values()
         result = [
             region
             | {"value": {"start": start, "end": end, "text": text[start:end], "labels": [name]}}
@@ -87,18 +87,18 @@ def label_studio_task(job: Job, work: Workload) -> dict[str, Any]:
     return task
 
 
-def _text_tag(work: Workload) -> str:
+def _text_tag(work: Deck) -> str:
     return "text" if work.question != "text" else "item"  # names in a config must differ
 
 
-def label_studio_config(work: Workload) -> str:
+def label_studio_config(work: Deck) -> str:
     view, shown = Element("View"), _text_tag(work)
     SubElement(view, "Text", name=round_trip_fields.NOTE, value=f"${round_trip_fields.NOTE}")
     for number, (name, key) in enumerate(work.text_keys.items()):
         if len(work.text_keys) > 1:
-            SubElement(view, "Header", value=as_value(name), size="5")
+            SubElement(view, "Header", value=config_text(name), size="5")
         SubElement(view, "Text", name=f"{shown}{number or ''}", value=f"${key}")
-    view.append(form_of(work.kind).control(work.question, shown, work.choices))
+    view.append(widget_of(work.kind).control(work.question, shown, work.choices))
     indent(view)
     return f"{tostring(view, encoding='unicode')}\n"
 
@@ -106,7 +106,7 @@ def label_studio_config(work: Workload) -> str:
 _CLASSES = "classes.txt"
 
 
-def _for_prodigy(work: Workload) -> HandOff:
+def _for_prodigy(work: Deck) -> HandOff:
     files: dict[str, bytes] = {}
     shown: dict[str, Any] = {}
     names = "".join(f"{name}\n" for name in work.classes).encode()
@@ -125,8 +125,8 @@ def _for_prodigy(work: Workload) -> HandOff:
         shown["options"] = [{"id": name, "text": text} for name, text in work.classes.items()]
         if work.is_multi_label:
             shown["config"] = {"choice_style": "multiple"}
-    for stem, jobs in work.jobs.items():
-        lines = (json_bytes(_task(job, work) | shown, indent=None) for job in jobs)
+    for stem, cards in work.cards.items():
+        lines = (json_bytes(_task(card, work) | shown, indent=None) for card in cards)
         files[f"{stem}.jsonl"] = b"".join(lines)
     settings = [
         f"Serve each person's file with: prodigy {command}",
@@ -143,7 +143,8 @@ def _for_prodigy(work: Workload) -> HandOff:
             "words. Where there is nothing to mark, accept the task as it is."
         )
     if any(
-        len({tuple(job.texts.values()) for job in jobs}) < len(jobs) for jobs in work.jobs.values()
+        len({tuple(card.texts.values()) for card in cards}) < len(cards)
+        for cards in work.cards.values()
     ):
         settings.append(
             "Some items in one file have the same text, and Prodigy may show only the first. "
@@ -152,27 +153,27 @@ def _for_prodigy(work: Workload) -> HandOff:
     return HandOff(files, tuple(settings))
 
 
-def _task(job: Job, work: Workload) -> dict[str, Any]:
+def _task(card: Card, work: Deck) -> dict[str, Any]:
     """Prodigy shows `text` and `meta` to the annotator, and returns every other key untouched."""
-    return _flat(job, work) | {"meta": {"note": job.note} if job.note else {}}
+    return _flat(card, work) | {"meta": {"note": card.note} if card.note else {}}
 
 
-def _flat(job: Job, work: Workload) -> dict[str, Any]:
-    whole = readable(pack({name: job.texts[key] for name, key in work.text_keys.items()}))
-    return {"text": whole} | job.texts | job.fields
+def _flat(card: Card, work: Deck) -> dict[str, Any]:
+    whole = readable(pack({name: card.texts[key] for name, key in work.text_keys.items()}))
+    return {"text": whole} | card.texts | card.fields
 
 
 _LABELS = "doccano-labels.json"
 
 
-def _for_doccano(work: Workload) -> HandOff:
+def _for_doccano(work: Deck) -> HandOff:
     """Earlier marks go in the note, as imported ones would come back as someone's own."""
     files = {
         f"{stem}.jsonl": b"".join(
-            json_bytes({round_trip_fields.NOTE: job.note, **_flat(job, work), "label": []}, None)
-            for job in jobs
+            json_bytes({round_trip_fields.NOTE: card.note, **_flat(card, work), "label": []}, None)
+            for card in cards
         )
-        for stem, jobs in work.jobs.items()
+        for stem, cards in work.cards.items()
     }
     names = dict.fromkeys([*work.choices, *[NONE_APPLIES] * work.is_spans])
     files[_LABELS] = json_bytes([{"text": name, round_trip_fields.CLASS: name} for name in names])
@@ -190,7 +191,7 @@ def _for_doccano(work: Workload) -> HandOff:
     return HandOff(files, tuple(settings))
 
 
-_WRITERS: Mapping[str, Callable[[Workload], HandOff]] = {
+_WRITERS: Mapping[str, Callable[[Deck], HandOff]] = {
     "label-studio": _for_label_studio,
     "prodigy": _for_prodigy,
     "argilla": _for_argilla,
@@ -223,18 +224,18 @@ def hand_off(
 ) -> HandOff:
     """A file for each person in the batch, with the pilot's own names if it came from the tool."""
     check_tool(tool, kind)
-    written = _WRITERS[tool](workload(tool, batch, classes, reading, kind))
+    written = _WRITERS[tool](deck_for(tool, batch, classes, reading, kind))
     return HandOff(written.files, (*written.settings, _READ_BACK))
 
 
-def workload(
+def deck_for(
     tool: str, batch: pd.DataFrame, classes: Sequence[str], reading: Reading, kind: Kind
-) -> Workload:
+) -> Deck:
     own = reading.columns if reading.format.startswith(tool) else {}
     question, names = own.get("label", "label"), list(texts_by_name(batch["text"].fillna("")))
     text_keys = _text_keys(tool, names, own.get("text", ""), question)
     shown = {name: reading.class_texts.get(name, name) for name in classes}
-    return Workload(jobs_by_person(batch, text_keys, kind), shown, text_keys, question, kind)
+    return Deck(cards_by_person(batch, text_keys, kind), shown, text_keys, question, kind)
 
 
 def _text_keys(tool: str, names: Sequence[str], pilots_key: str, question: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ from labelplan._readers.formats.entries import ANY_QUESTION, Entry, Export, Resp
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
-from labelplan._readers.load.document import Document, Record, flatten, under
+from labelplan._readers.load.document import Document, Fields, flatten, under
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
@@ -30,7 +30,7 @@ _ANSWERS_A_CLASS = 6  # with fewer, two questions may differ in their classes by
 _METADATA = "-metadata"
 
 
-def with_buttons_merged(forms: Sequence[Record]) -> list[Record]:
+def with_buttons_merged(forms: Sequence[Fields]) -> list[Fields]:
     """The forms with each question's buttons replaced by a list of the classes pressed."""
     pressed = _pressed(forms)
     groups = _groups(pressed)
@@ -44,7 +44,7 @@ def with_buttons_merged(forms: Sequence[Record]) -> list[Record]:
     return merged
 
 
-def _pressed(forms: Sequence[Record]) -> _Pressed:
+def _pressed(forms: Sequence[Fields]) -> _Pressed:
     cells: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for number, form in enumerate(forms):
         for name, value in form.items():
@@ -137,7 +137,7 @@ def _batch(document: Document, first_hit: dict[str, str], label: str | None) -> 
     return export
 
 
-def _assignment(row: Record, answers: Record, time: str, items: int) -> Response:
+def _assignment(row: Fields, answers: Fields, time: str, items: int) -> Response:
     status = class_key(as_text(row.get("AssignmentStatus")))
     return Response(
         annotator=as_text(row["WorkerId"]).strip(),
@@ -156,7 +156,7 @@ def _times(document: Document) -> list[str]:
     return [as_text(time) or cell for time, cell in zip(times, cells, strict=True)]
 
 
-def _row_form(row: Record) -> Record:
+def _row_form(row: Fields) -> Fields:
     """The answers by name. Newer templates put them all in one cell of JSON."""
     form = under(row, "Answer.")
     packed = structured(form.pop("taskAnswers", None))
@@ -174,7 +174,7 @@ def _slots(inputs: Iterable[str], questions: Iterable[str]) -> dict[str, str]:
     return dict(zip(sorted(given, key=int), sorted(asked, key=int), strict=True))
 
 
-def _ask_alike(forms: Sequence[Record], slots: dict[str, str]) -> bool:
+def _ask_alike(forms: Sequence[Fields], slots: dict[str, str]) -> bool:
     """Whether the numbered questions use the same classes, as one question asked again does."""
     tallies: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for form, asked in product(forms, slots.values()):
@@ -189,7 +189,7 @@ def _ask_alike(forms: Sequence[Record], slots: dict[str, str]) -> bool:
     return all(alike.values())
 
 
-def _items(inputs: Record, form: Record, slots: dict[str, str]) -> dict[str, tuple[Record, Record]]:
+def _items(inputs: Fields, form: Fields, slots: dict[str, str]) -> dict[str, tuple[Fields, Fields]]:
     """The fields and answers of each item in an assignment, by the suffix of its id."""
     if not slots:
         return {"": (inputs, form)}
@@ -202,7 +202,7 @@ def _items(inputs: Record, form: Record, slots: dict[str, str]) -> dict[str, tup
     return items
 
 
-def _numbered(record: Record, pattern: re.Pattern[str], number: str) -> Record:
+def _numbered(record: Fields, pattern: re.Pattern[str], number: str) -> Fields:
     """The values whose names carry the number, under their names without it."""
     return {
         pattern.sub("", name, count=1): value
@@ -272,11 +272,11 @@ def _job(manifest: Document, files: Sequence[Document]) -> Export:
     return Export(manifest, entries, "manifest line", "workerId", notes)
 
 
-def _results(line: Record) -> list[Record]:
+def _results(line: Fields) -> list[Fields]:
     return [value for key, value in line.items() if key.endswith(_METADATA)]
 
 
-def _fields(line: Record) -> Record:
+def _fields(line: Fields) -> Fields:
     fields = {
         key: value
         for key, value in line.items()
@@ -285,7 +285,7 @@ def _fields(line: Record) -> Record:
     return {"text" if key == "source" else key: value for key, value in fields.items()}
 
 
-def _form(content: Record) -> Record:
+def _form(content: Fields) -> Fields:
     """The answers by name, with one for each radio button."""
     form = {}
     for name, value in content.items():
@@ -298,7 +298,7 @@ def _form(content: Record) -> Record:
     return form
 
 
-def _response(answer: Record, form: Record) -> Response:
+def _response(answer: Fields, form: Fields) -> Response:
     return Response(
         annotator=as_text(answer.get("workerId")),
         answers=form,

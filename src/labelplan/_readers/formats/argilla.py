@@ -8,7 +8,7 @@ from labelplan._readers.cells import as_text
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
-from labelplan._readers.load.document import Document, Record, under
+from labelplan._readers.load.document import Document, Fields, under
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
@@ -68,13 +68,13 @@ def _is_own(key: str) -> bool:
     return key in _OWN_KEYS or _RESPONSES in key or _SUGGESTION in key
 
 
-def _nested_votes(record: Record) -> Iterator[_Vote]:
+def _nested_votes(record: Fields) -> Iterator[_Vote]:
     for question, responses in record.get("responses", {}).items():
         for response in responses or ():
             yield question, response.get("user_id"), response.get("value"), response.get("status")
 
 
-def _flat_votes(row: Record) -> Iterator[_Vote]:
+def _flat_votes(row: Fields) -> Iterator[_Vote]:
     for key in row:
         if key.endswith(_RESPONSES) and as_text(row[key]):
             values = structured(row[key])
@@ -92,7 +92,7 @@ def _responses(votes: list[_Vote]) -> list[Response]:
     return [Response(user, given, dropped=reason) for (user, reason), given in answers.items()]
 
 
-def _predictions(suggestions: Record) -> list[Response]:
+def _predictions(suggestions: Fields) -> list[Response]:
     return [
         Response(as_text(one.get("agent")), {question: one["value"]}, score=one.get("score"))
         for question, one in suggestions.items()

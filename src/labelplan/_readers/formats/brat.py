@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from labelplan._core.errors import InputError
 from labelplan._files.folders import brat_files
-from labelplan._readers.formats.marked_files import Marked, parsed_marks
+from labelplan._readers.formats.marked_files import Passage, parsed_marks
 from labelplan._readers.load.document import Document
 from labelplan._readers.marks import Mark
 from labelplan._readers.options import ReadOptions
@@ -29,7 +29,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     folders = {path.parent for path in files}
     root = os.path.commonpath(folders) if len(folders) > 1 else documents[0].path.parent.parent
     notes = Notes(columns={"item": "file name", "annotator": "folder name"})
-    people: defaultdict[str, list[tuple[str, Marked]]] = defaultdict(list)
+    people: defaultdict[str, list[tuple[str, Passage]]] = defaultdict(list)
     doubts: defaultdict[str, list[str]] = defaultdict(list)
     for path in dict.fromkeys(path.with_suffix(".txt") for path in files):
         person, *rest = path.relative_to(root).with_suffix("").parts
@@ -53,7 +53,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
                         '"TYPE START END", a tab and its text. Correct the line.'
                     )
             doubts[_EMPTY] += [name] * (not marks[person])
-        people[person].append(("/".join(rest), Marked(text, marks)))
+        people[person].append(("/".join(rest), Passage(text, marks)))
     notes.warnings += [
         f'{len(names):,} {doubt}. The first is in "{names[0]}.ann".'
         for doubt, names in doubts.items()

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import is_model, model_annotator
+from labelplan._core.names import is_model_name, model_annotator
 from labelplan._kinds.tags import TAG, spans_from
 from labelplan._readers.cells import listed
-from labelplan._readers.formats.marked_files import Marked, parsed_sentences
+from labelplan._readers.formats.marked_files import Passage, parsed_sentences
 from labelplan._readers.load.document import Document, require_names
 from labelplan._readers.load.text import conll_rows, is_conll, names_tokens
 from labelplan._readers.marks import Mark
@@ -46,7 +46,7 @@ def _sentences(document: Document) -> tuple[list[str], list[_Sentence]]:
     return names, [*filter(None, sentences)]
 
 
-def _marked(document: Document, options: ReadOptions, notes: Notes) -> list[Marked]:
+def _marked(document: Document, options: ReadOptions, notes: Notes) -> list[Passage]:
     names, sentences = _sentences(document)
     is_numbered = len(names) > 2 and all(row[0].isdecimal() for own in sentences for row in own)
     people = _people(document.name, names, sentences, options, notes)
@@ -65,7 +65,7 @@ def _marked(document: Document, options: ReadOptions, notes: Notes) -> list[Mark
                     f'{document.name}, sentence {number} lacks a tag in "{names[column]}". Give '
                     "every token one, or give all of them _ if that person did not see it."
                 )
-        marked.append(Marked(" ".join(words), marks))
+        marked.append(Passage(" ".join(words), marks))
     return marked
 
 
@@ -90,7 +90,9 @@ def _people(
             f"{listed(names[at] for at in read)} is read as an annotator's. "
             "To choose, add --annotators A,B."
         )
-    named = {at: model_annotator(names[at]) if is_model(names[at]) else names[at] for at in read}
+    named = {
+        at: model_annotator(names[at]) if is_model_name(names[at]) else names[at] for at in read
+    }
     return named if len(named) > 1 else dict.fromkeys(named, "")
 
 

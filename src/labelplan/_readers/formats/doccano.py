@@ -13,7 +13,7 @@ from labelplan._readers.column_names import named
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import means_none, structured
-from labelplan._readers.load.document import Document, Record, file_annotators
+from labelplan._readers.load.document import Document, Fields, file_annotators
 from labelplan._readers.marks import UTF_16, marks_in
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, ParsedFile, each
@@ -69,7 +69,7 @@ def _export(document: Document, person: str, options: ReadOptions) -> Export:
     return _with_empty_answers(export) if options.is_spans and not had_none else export
 
 
-def _responses(row: Record, keys: Sequence[str], person: str) -> list[Response]:
+def _responses(row: Fields, keys: Sequence[str], person: str) -> list[Response]:
     answers: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for key in (key for key in keys if as_text(row.get(key))):
         value = _numbers_named(_value(row[key]))

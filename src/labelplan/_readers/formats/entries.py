@@ -13,7 +13,7 @@ from labelplan._readers import round_trip_fields
 from labelplan._readers.cells import Cells, as_text, cells_of, joined_ids, listed
 from labelplan._readers.column_names import words_of
 from labelplan._readers.guess.choices import YES, choices_in
-from labelplan._readers.guess.columns import YES_OR_NO, Classes, could_be_labels
+from labelplan._readers.guess.columns import YES_OR_NO, ClassCounts, could_be_labels
 from labelplan._readers.load.document import Document, MissingNameError, match_name
 from labelplan._readers.marks import marks_in
 from labelplan._readers.options import ReadOptions, UnclearError
@@ -223,7 +223,7 @@ def _disputed(exports: Sequence[Export]) -> set[str]:
 
 def _tally(
     exports: Sequence[Export],
-) -> tuple[dict[str, Classes], dict[str, InputError], list[str]]:
+) -> tuple[dict[str, ClassCounts], dict[str, InputError], list[str]]:
     """The classes given for each question, why some have none, and those that may be labels."""
     classes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     refusals: dict[str, InputError] = {}

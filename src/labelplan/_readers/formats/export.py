@@ -56,10 +56,10 @@ from labelplan._readers.parsed_file import (
     MODEL_OUTPUT,
     SEVERAL,
     UNNAMED,
-    Answer,
     Ids,
     Notes,
     ParsedFile,
+    ReadAnswer,
     table_of,
 )
 
@@ -142,7 +142,9 @@ def _parsed_file(name: str, export: Export, roles: Roles, person: str | None) ->
     return TableParser(table, roles, notes).parse(name, (ids, table_of(answers)))
 
 
-def _settle_classes(table: Document, roles: Roles, answers: Sequence[Answer], notes: Notes) -> None:
+def _settle_classes(
+    table: Document, roles: Roles, answers: Sequence[ReadAnswer], notes: Notes
+) -> None:
     """Fields are gold, or a model's labels, only if they hold people's classes."""
     columns = Columns(table)
     classes = Counter(on_one_scale(one.label for one in answers))
@@ -208,7 +210,7 @@ def _ids(export: Export, roles: Roles) -> Cells:
 
 def _answers(
     export: Export, ids: Cells, question: str | None, person: str | None
-) -> Iterator[Answer]:
+) -> Iterator[ReadAnswer]:
     assigned = assignees(export)
     nobody = export.document.path.stem if export.returned else UNNAMED
     for item, entry in zip(ids, export.entries, strict=True):
@@ -218,11 +220,11 @@ def _answers(
                 credited = meant_for if meant_for in assigned and not one.gold else ""
                 who = credited or person or one.annotator or nobody
                 gold = one.gold or step == "adjudicate"
-                answer = Answer(item, who, label, gold, one.time, one.seconds, one.reward, step)
+                answer = ReadAnswer(item, who, label, gold, one.time, one.seconds, one.reward, step)
                 yield answer._replace(meant_for=meant_for, account=one.annotator)
 
 
-def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[Answer]:
+def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[ReadAnswer]:
     """Models' answers to people's question, or else to their only one. They cause no refusal."""
     asked = {name for entry in export.entries for one in entry.predictions for name in one.answers}
     question = question or (asked.pop() if len(asked) == 1 else ANY_QUESTION)
@@ -243,7 +245,7 @@ def _predictions(export: Export, ids: Cells, question: str | None) -> Iterator[A
                 continue
             model, score = model_annotator(one.annotator.strip() or "model"), to_amount(one.score)
             confidence = score if 0 < score <= 1 else np.nan  # 0 is Label Studio's default
-            yield Answer(item, model, choices[0], time=one.time, confidence=confidence)
+            yield ReadAnswer(item, model, choices[0], time=one.time, confidence=confidence)
 
 
 def _label(response: Response, question: str | None, export: Export) -> str | None:

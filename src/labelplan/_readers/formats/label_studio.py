@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from labelplan._core.names import is_model
+from labelplan._core.names import is_model_name
 from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.column_names import named
@@ -17,7 +17,7 @@ from labelplan._readers.formats.export import parse_exports
 from labelplan._readers.guess.choices import structured
 from labelplan._readers.guess.numbers import to_amount
 from labelplan._readers.guess.texts import all_texts
-from labelplan._readers.load.document import Document, Record, find_names, match_name
+from labelplan._readers.load.document import Document, Fields, find_names, match_name
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import MODEL_OUTPUT, Format, Notes, ParsedFile, each
 
@@ -55,7 +55,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
     return parse_exports(FORMAT.name, with_uploads_matched(exports), options)
 
 
-def export_of(document: Document, tasks: Sequence[Record], author: str = "completed_by") -> Export:
+def export_of(document: Document, tasks: Sequence[Fields], author: str = "completed_by") -> Export:
     notes = Notes()
     annotations = [annotation for task in tasks for annotation in _annotations(task)]
     regulars = {
@@ -77,7 +77,7 @@ def export_of(document: Document, tasks: Sequence[Record], author: str = "comple
     return export
 
 
-def _warn_of_rejections(export: Export, tasks: Sequence[Record]) -> None:
+def _warn_of_rejections(export: Export, tasks: Sequence[Fields]) -> None:
     """A rejection says that an answer is wrong and not what is right, so it gives no gold."""
     verdicts = [[_verdict(one) for one in _annotations(task)] for task in tasks]
     rejected = {
@@ -119,15 +119,15 @@ def with_uploads_matched(exports: Sequence[Export]) -> list[Export]:
     ]
 
 
-def _annotations(task: Record) -> list[Record]:
+def _annotations(task: Fields) -> list[Fields]:
     return task.get("annotations") or task.get("completions") or []
 
 
-def _author(annotation: Record) -> str:
+def _author(annotation: Fields) -> str:
     return _account_name(annotation.get("completed_by"))
 
 
-def _dropped(annotation: Record) -> str:
+def _dropped(annotation: Fields) -> str:
     """Why it is not its author's label. Bulk actions credit whoever ran them, and take no time."""
     if annotation.get("was_cancelled") or annotation.get("skipped"):
         return "skipped"
@@ -142,7 +142,7 @@ def _dropped(annotation: Record) -> str:
     return ""
 
 
-def _responses(annotation: Record, regulars: set[str]) -> Iterator[Response]:
+def _responses(annotation: Fields, regulars: set[str]) -> Iterator[Response]:
     """The annotator's own answer, and gold where it is marked so or a reviewer accepted it."""
     own = Response(
         annotator=_author(annotation),
@@ -160,7 +160,7 @@ def _responses(annotation: Record, regulars: set[str]) -> Iterator[Response]:
         yield replace(own, answers=_answers(final), dropped="", gold=True)
 
 
-def _predictions(task: Record) -> list[Response]:
+def _predictions(task: Fields) -> list[Response]:
     """Where the export gives only a prediction's id, an annotation made from it stands in."""
     given = task.get("predictions") or ()
     whole = [one for one in given if isinstance(one, dict)]
@@ -181,7 +181,7 @@ def _predictions(task: Record) -> list[Response]:
     ]
 
 
-def _in_order(events: Any) -> list[Record]:
+def _in_order(events: Any) -> list[Fields]:
     if not events:
         return []
     return sorted(
@@ -190,20 +190,20 @@ def _in_order(events: Any) -> list[Record]:
     )
 
 
-def _reviews(annotation: Record) -> list[Record]:
+def _reviews(annotation: Fields) -> list[Fields]:
     return _in_order(annotation.get("reviews"))
 
 
-def _history(annotation: Record) -> list[Record]:
+def _history(annotation: Fields) -> list[Fields]:
     return [step for step in _in_order(annotation.get("history")) if step.get("action")]
 
 
-def _last_action(annotation: Record) -> str:
+def _last_action(annotation: Fields) -> str:
     actions = (step["action"] for step in reversed(_history(annotation)))
     return as_text(annotation.get("last_action") or next(actions, ""))
 
 
-def _verdict(annotation: Record) -> bool | None:
+def _verdict(annotation: Fields) -> bool | None:
     """Whether a reviewer accepted the annotation as it stands. None if nobody has judged it."""
     action, reviews = _last_action(annotation), _reviews(annotation)
     if reviews and action not in ("updated", "deleted_review"):
@@ -211,7 +211,7 @@ def _verdict(annotation: Record) -> bool | None:
     return _VERDICTS.get(action)
 
 
-def _before_review(annotation: Record) -> list[Record] | None:
+def _before_review(annotation: Fields) -> list[Fields] | None:
     """The annotator's result, where a reviewer's may have overwritten it."""
     earlier = [review.get("previous_annotation_history_result") for review in _reviews(annotation)]
     unfixed = takewhile(lambda step: step["action"] != "fixed_and_accepted", _history(annotation))
@@ -220,7 +220,7 @@ def _before_review(annotation: Record) -> list[Record] | None:
     return next(filter(None, earlier), None)
 
 
-def _answers(results: list[Record] | None) -> dict[str, list[Any]]:
+def _answers(results: list[Fields] | None) -> dict[str, list[Any]]:
     """Each control's values. Relations between regions belong to no control."""
     answers: dict[str, list[Any]] = {}
     for result in results or ():
@@ -298,11 +298,11 @@ def _keys(document: Document) -> list[str]:
     return list(dict.fromkeys(key for row in document.rows() for key in row))
 
 
-def _is_annotation(row: Record) -> bool:
+def _is_annotation(row: Fields) -> bool:
     return bool(as_text(row.get("annotation_id")) or as_text(row.get("annotator")))
 
 
-def _converters(rows: Sequence[Record]) -> set[str]:
+def _converters(rows: Sequence[Fields]) -> set[str]:
     """The accounts with a timed and an untimed answer to one task, as a bulk conversion leaves."""
     timed, untimed = (
         {
@@ -315,7 +315,7 @@ def _converters(rows: Sequence[Record]) -> set[str]:
     return {account for _, account in timed & untimed}
 
 
-def _flat_answers(rows: Sequence[Record], key: str, controls: list[str]) -> list[Any]:
+def _flat_answers(rows: Sequence[Fields], key: str, controls: list[str]) -> list[Any]:
     """A control's values. A bare list holds a choice for each region, or one nested choice."""
     values = [structured(row.get(key)) for row in rows]
     lists = {at: value for at, value in enumerate(values) if _is_list_of(str, value)}
@@ -330,7 +330,7 @@ def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(one, kind) for one in value)
 
 
-def _region_counts(row: Record, controls: list[str]) -> set[int]:
+def _region_counts(row: Fields, controls: list[str]) -> set[int]:
     values = (structured(row.get(key)) for key in controls)
     return {len(value) for value in values if _is_list_of(dict, value) and len(value) > 1}
 
@@ -358,7 +358,9 @@ def _controls(document: Document, options: ReadOptions) -> list[str]:
     left = [key for key in keys if key not in data]
     fixed = [key for key in left if (tasks[key].nunique() == 1).all()]
     likely = {
-        key for key in fixed if is_model(key) or _is_like_data(key, tasks[key].first(), rows[0])
+        key
+        for key in fixed
+        if is_model_name(key) or _is_like_data(key, tasks[key].first(), rows[0])
     }
     if not likely.issuperset(left):
         data |= likely
@@ -366,7 +368,7 @@ def _controls(document: Document, options: ReadOptions) -> list[str]:
     return [key for key in keys if key == wanted or key not in data]
 
 
-def _is_like_data(key: str, cells: "pd.Series[str]", row: Record) -> bool:
+def _is_like_data(key: str, cells: "pd.Series[str]", row: Fields) -> bool:
     """Whether a key with one value for each task names files, or tells the tasks apart."""
     order = [name for name in row if name in (key, "id", "annotator", "annotation_id")]
     # JSON-MIN writes the data before the id, unless a control has overwritten it.

@@ -12,23 +12,23 @@ from labelplan._files.folders import INCEPTION_FOLDERS
 from labelplan._readers.cells import NO_CLASS, as_text
 from labelplan._readers.load.document import Document
 from labelplan._readers.marks import Mark
-from labelplan._readers.parsed_file import ITEM_FIELDS, Answer, Ids, Notes, ParsedFile, table_of
+from labelplan._readers.parsed_file import ITEM_FIELDS, Ids, Notes, ParsedFile, ReadAnswer, table_of
 
 _CURATOR, _UNTOUCHED = "CURATION_USER", "INITIAL_CAS"  # INCEpTION's names
 
 
-class Marked(NamedTuple):
+class Passage(NamedTuple):
     text: str
     marks: Mapping[str, Sequence[Mark]]  # by annotator, where "" is whoever the file is named for
 
 
 def parsed_marks(
-    format: str, source: str, items: Iterable[tuple[str, Marked]], notes: Notes, ids: Ids
+    format: str, source: str, items: Iterable[tuple[str, Passage]], notes: Notes, ids: Ids
 ) -> ParsedFile:
     items = list(items)
     texts = {"item": [id for id, _ in items], TEXT_PREFIX + TEXT: [one.text for _, one in items]}
     answers = [
-        Answer(id, person, as_text(marks) or NO_CLASS, gold=person == _CURATOR)
+        ReadAnswer(id, person, as_text(marks) or NO_CLASS, gold=person == _CURATOR)
         for id, one in items
         for person, marks in one.marks.items()
     ]
@@ -37,7 +37,7 @@ def parsed_marks(
 
 
 def parsed_sentences(
-    format: str, files: Mapping[Document, Sequence[Marked]], notes: Notes
+    format: str, files: Mapping[Document, Sequence[Passage]], notes: Notes
 ) -> ParsedFile:
     """Each sentence is an item, matched between people by its document and its text.
 
@@ -63,6 +63,6 @@ def parsed_sentences(
             if (key := (name, text, seen[text])) not in ids:
                 sizes[name] += 1
                 ids[key] = f"{name}/{sizes[name]}".lstrip("/")
-            items.append((ids[key], Marked(text, {who or person: marks[who] for who in marks})))
+            items.append((ids[key], Passage(text, {who or person: marks[who] for who in marks})))
     source = name_some([*dict.fromkeys(one.name for one in files)], 3)
     return parsed_marks(format, source, items, notes, Ids.LOCAL)

@@ -12,11 +12,11 @@ import pandas as pd
 
 from labelplan._core.arrays import Bools, Floats, Ints
 from labelplan._core.errors import InputError
-from labelplan._core.names import class_key, is_model, model_annotator
+from labelplan._core.names import class_key, is_model_name, model_annotator
 from labelplan._files.tables import undo_inert
 from labelplan._readers import column_names
 from labelplan._readers.cells import Cells, cells_of, each_distinct, joined_ids, listed
-from labelplan._readers.column_names import named, tokens_of
+from labelplan._readers.column_names import name_parts, named
 from labelplan._readers.guess.choices import (
     check_single_label,
     choices_in,
@@ -256,7 +256,7 @@ class TableParser:
 
     def _annotator(self, name: str) -> str:
         name = name.strip()
-        if not (self.typed and is_model(name)):
+        if not (self.typed and is_model_name(name)):
             return name
         if model_annotator(name) != name:
             self.notes.warnings.append(
@@ -317,10 +317,10 @@ class TableParser:
         """The column gpt4_confidence for gpt4_label, or "confidence" if only a model answers."""
         alone = len(self.roles.models) == 1 and not self.roles.answers()
         for name in self.roles.spare(self.document):
-            rest = set(tokens_of(name)) - {"confidence", "conf"}
+            rest = set(name_parts(name)) - {"confidence", "conf"}
             if (
-                len(rest) < len(tokens_of(name))
-                and rest <= set(tokens_of(model))
+                len(rest) < len(name_parts(name))
+                and rest <= set(name_parts(model))
                 and (rest or alone)
             ):
                 return name

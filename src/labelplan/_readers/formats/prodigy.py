@@ -10,7 +10,7 @@ from labelplan._core.names import class_key
 from labelplan._readers.cells import as_text, listed
 from labelplan._readers.formats.entries import Entry, Export, Response
 from labelplan._readers.formats.export import parse_exports
-from labelplan._readers.load.document import Document, Record, file_annotators
+from labelplan._readers.load.document import Document, Fields, file_annotators
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import Format, Notes, ParsedFile, each
 
@@ -155,23 +155,23 @@ def _option_texts(document: Document) -> dict[str, str]:
     }
 
 
-def _view(line: Record) -> str:
+def _view(line: Fields) -> str:
     return as_text(line.get("view_id") or line.get("_view_id"))
 
 
-def _spans(line: Record) -> _Spans:
+def _spans(line: Fields) -> _Spans:
     """The highlights, without those that only show which pattern suggested the text."""
     spans = [span for span in line.get("spans") or () if "start" in span and "pattern" not in span]
     return tuple(sorted((int(span["start"]), int(span["end"])) for span in spans))
 
 
-def _task(line: Record) -> tuple[str, object]:
+def _task(line: Fields) -> tuple[str, object]:
     """In blocks the spans may be the annotator's own, so only the task's hash tells tasks apart."""
     shown = _spans(line) if _view(line) in ("choice", "classification") else line.get("_task_hash")
     return as_text(line.get("_input_hash")), shown
 
 
-def _mentions(lines: Sequence[Record]) -> dict[tuple[str, object], _Spans]:
+def _mentions(lines: Sequence[Fields]) -> dict[tuple[str, object], _Spans]:
     """What each task highlights, if any text is asked about with different highlights."""
     mentions = {_task(line): _spans(line) for line in reversed(lines)}
     highlights = Counter(
@@ -180,7 +180,7 @@ def _mentions(lines: Sequence[Record]) -> dict[tuple[str, object], _Spans]:
     return mentions if max(highlights.values(), default=0) > 1 else {}
 
 
-def _entry(line: Record, mention: _Spans) -> Entry:
+def _entry(line: Fields, mention: _Spans) -> Entry:
     fields = {key: line[key] for key in line if key not in _OWN_KEYS and not key.startswith("_")}
     item = as_text(line.get("_input_hash")) + "".join(f"/{start}-{end}" for start, end in mention)
     # A choice that nobody has answered was filled in beforehand, as textcat.llm.fetch does.
@@ -200,7 +200,7 @@ def _asks_again(document: Document) -> bool:
     return sum(len(hashes) > 1 for hashes in tasks.values()) > max(_OFTEN * len(tasks), 2)
 
 
-def _entries_by_task(lines: Sequence[Record]) -> list[Entry]:
+def _entries_by_task(lines: Sequence[Fields]) -> list[Entry]:
     """Each of a text's tasks is an item. Those with other options belong to another task."""
     entries = [_entry(line, ()) for line in lines]
     options = [
@@ -218,7 +218,7 @@ def _entries_by_task(lines: Sequence[Record]) -> list[Entry]:
     ]
 
 
-def _responses(line: Record) -> Iterator[Response]:
+def _responses(line: Fields) -> Iterator[Response]:
     if "answer" not in line:
         return
     if line.get("_view_id") != "review" and "versions" not in line:
@@ -233,7 +233,7 @@ def _responses(line: Record) -> Iterator[Response]:
     yield replace(review, dropped="auto-accepted review") if _is_auto_accepted(line) else review
 
 
-def _is_auto_accepted(line: Record) -> bool:
+def _is_auto_accepted(line: Fields) -> bool:
     """review --auto-accept saves a lone version unseen, so the line has no stamp of a reviewer."""
     if len(line.get("versions") or ()) != 1:
         return False
@@ -242,7 +242,7 @@ def _is_auto_accepted(line: Record) -> bool:
     return unstamped or line.get("_view_id", "review") != "review"
 
 
-def _response(line: Record) -> Response:
+def _response(line: Fields) -> Response:
     answers = _answers(line)
     verdict = class_key(as_text(line.get("answer")))
     binary = answers.keys().isdisjoint((CHOICE, "spans"))
@@ -257,7 +257,7 @@ def _response(line: Record) -> Response:
     )
 
 
-def _answers(line: Record) -> dict[str, Any]:
+def _answers(line: Fields) -> dict[str, Any]:
     """In a binary task the line's label is the question, and accept or reject the class."""
     view = _view(line)
     if CHOICE in line or "options" in line:

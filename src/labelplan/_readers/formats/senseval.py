@@ -10,16 +10,16 @@ from labelplan._core.errors import InputError
 from labelplan._readers.cells import cells_of
 from labelplan._readers.formats.plain_table import TableParser
 from labelplan._readers.guess.roles import Roles
-from labelplan._readers.load.document import Document, Record, file_annotators
+from labelplan._readers.load.document import Document, Fields, file_annotators
 from labelplan._readers.load.paths import decode
 from labelplan._readers.options import ReadOptions
 from labelplan._readers.parsed_file import (
     EMPTY,
     SEVERAL,
-    Answer,
     Format,
     Notes,
     ParsedFile,
+    ReadAnswer,
     each,
     table_of,
 )
@@ -50,7 +50,7 @@ def _recognise(document: Document) -> bool:
 
 def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFile]:
     keys = [document for document in documents if document.path.suffix.lower() == ".key"]
-    items: list[Record] = []
+    items: list[Fields] = []
     given: list[_Senses] = []
     for corpus in (document for document in documents if document not in keys):
         for instance in _parse(corpus, options.encoding).iter("instance"):
@@ -96,7 +96,7 @@ def _safe_markup(match: re.Match[str]) -> str:
     )
 
 
-def _item(instance: Any, corpus: Document) -> Record:
+def _item(instance: Any, corpus: Document) -> Fields:
     """The context with its spaces tidied, and where its first head lies."""
     lexelt, context = next(instance.iterancestors("lexelt"), None), instance.find("context")
     if lexelt is None or context is None or not instance.get("id"):
@@ -127,7 +127,7 @@ def _key_lines(key: Document, person: str) -> Iterator[_Senses]:
             yield _Senses(words[0], words[1], person, senses)
 
 
-def _parsed_file(source: str, items: list[Record], given: list[_Senses]) -> ParsedFile:
+def _parsed_file(source: str, items: list[Fields], given: list[_Senses]) -> ParsedFile:
     notes = Notes(columns={"item": "instance", "task": "lexelt", "annotator": "file name"})
     pairs = [(item["task"], item["item"]) for item in items]
     unique = len({instance for _, instance in pairs}) == len(set(pairs))
@@ -136,7 +136,7 @@ def _parsed_file(source: str, items: list[Record], given: list[_Senses]) -> Pars
     for task, instance, person, senses in given:
         item = ids.get((task, instance)) or (instance if unique and (instance in known) else None)
         if item is not None and len(set(senses)) == 1:
-            answers.append(Answer(item, person, senses[0], gold=not person))
+            answers.append(ReadAnswer(item, person, senses[0], gold=not person))
         else:
             notes.dropped["unknown instance" if item is None else SEVERAL if senses else EMPTY] += 1
     roles = Roles(item=["item"], text=["text"], task="task", target_start="start", target_end="end")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import is_model, model_annotator
+from labelplan._core.names import is_model_name, model_annotator
 from labelplan._files.folders import LAYOUT_FILES
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
@@ -58,7 +58,7 @@ def _read(documents: Sequence[Document], options: ReadOptions) -> list[ParsedFil
             person = UNNAMED
         elif roles.label and not roles.annotator:
             notes.columns["annotator"] = "file name"
-            if not (roles.models or roles.step or all(map(is_model, people))):
+            if not (roles.models or roles.step or all(map(is_model_name, people))):
                 person = _owner(person, notes)
         parser = TableParser(document, roles, notes, person, True, options.has_lists)
         parsed_files.append(parser.parse())
@@ -117,7 +117,7 @@ def _search(
 
 
 def _owner(file_name: str, notes: Notes) -> str:
-    if not is_model(file_name):
+    if not is_model_name(file_name):
         return file_name
     notes.warnings.append(
         f"Read the labels in \"{file_name}\" as a model's. Rename the file if they are a person's."
@@ -144,7 +144,7 @@ def _read_pool(documents: Sequence[Document], options: ReadOptions) -> list[Pars
             settle_models(columns, roles, columns.classes(), notes.warnings)
         roles.features = feature_columns(document, roles.spare(document), bool(roles.text))
         stem = document.path.stem
-        by_model = roles.label and not (roles.annotator or roles.models) and is_model(stem)
+        by_model = roles.label and not (roles.annotator or roles.models) and is_model_name(stem)
         person = _owner(stem, notes) if by_model else UNNAMED
         parser = TableParser(document, roles, notes, person, True, options.has_lists)
         parsed_files.append(parser.parse())

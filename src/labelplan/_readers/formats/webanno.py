@@ -7,7 +7,7 @@ from typing import NamedTuple
 from labelplan._core.errors import InputError
 from labelplan._readers.cells import listed
 from labelplan._readers.formats.entries import find_question
-from labelplan._readers.formats.marked_files import Marked, parsed_sentences
+from labelplan._readers.formats.marked_files import Passage, parsed_sentences
 from labelplan._readers.load.document import Document, MissingNameError
 from labelplan._readers.load.text import WEBANNO_START
 from labelplan._readers.marks import UTF_16, Mark
@@ -93,7 +93,7 @@ def _column(rows: Sequence[_Row], wanted: str | None, source: str) -> str:
 
 def _marked(
     document: Document, sentences: Sequence[_Sentence], column: str, notes: Notes
-) -> Iterator[Marked]:
+) -> Iterator[Passage]:
     earlier: set[object] = set()
     for lines, rows in (one for one in sentences if one[1]):
         marks: dict[object, Mark] = {}
@@ -110,7 +110,7 @@ def _marked(
                 f"{document.name}: a span over several sentences is read as one span in each."
             )
         earlier = set(marks)
-        yield Marked("\n".join(lines), {"": [*marks.values()]})
+        yield Passage("\n".join(lines), {"": [*marks.values()]})
 
 
 FORMAT = Format("webanno", each(lambda one: one.content.startswith(WEBANNO_START.encode())), _read)

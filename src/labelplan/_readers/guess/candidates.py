@@ -11,7 +11,7 @@ from statistics import median
 
 import numpy as np
 
-from labelplan._core.names import class_key, is_model, model_annotator
+from labelplan._core.names import class_key, is_model_name, model_annotator
 from labelplan._kinds.multi_label import classes_in
 from labelplan._readers import column_names
 from labelplan._readers.cells import listed
@@ -21,8 +21,8 @@ from labelplan._readers.column_names import (
     is_gold_name,
     is_person_word,
     name_key,
+    name_parts,
     named,
-    tokens_of,
 )
 from labelplan._readers.guess import checks
 from labelplan._readers.guess.choices import token_tags
@@ -32,15 +32,15 @@ from labelplan._readers.guess.columns import (
     REAL_AGREEMENT,
     SLIGHT_AGREEMENT,
     YES_OR_NO,
-    Agreement,
-    Classes,
+    ClassCounts,
     Columns,
+    Concord,
+    annotator_groups,
     by_question,
     could_be_labels,
     is_named_alike,
     named_as_annotator,
     named_as_annotators,
-    named_groups,
     names_a_person,
     numbered_series,
     odd_columns,
@@ -51,7 +51,7 @@ from labelplan._readers.guess.numbers import numbered_run, to_number
 from labelplan._readers.guess.roles import Roles
 from labelplan._readers.guess.texts import likely_texts
 from labelplan._readers.guess.votes import (
-    Tallies,
+    VoteCounts,
     counted_classes,
     find_tallies,
     listed_votes,
@@ -69,7 +69,7 @@ _CORRECTIONS = 0.02  # of the cells, in a later copy of one table
 
 def model_columns(columns: Columns, names: Sequence[str]) -> list[str]:
     """Those named like a model, and "model", "machine" or "AI" with another column's classes."""
-    models = [name for name in names if is_model(name) and not _is_a_colleague(name, names)]
+    models = [name for name in names if is_model_name(name) and not _is_a_colleague(name, names)]
     initials = sum(len(name) == 2 and name.isupper() for name in names) > 1
     vague = [
         *named(names, ("model", "machine")),
@@ -84,9 +84,9 @@ def model_columns(columns: Columns, names: Sequence[str]) -> list[str]:
 
 def _is_a_colleague(name: str, names: Sequence[str]) -> bool:
     """Beside maria_label, gemma_label is a person's."""
-    own = set(tokens_of(name))
+    own = set(name_parts(name))
     shared = {token for token in own if not _FIRST_NAME.fullmatch(token)}
-    others = [set(tokens_of(other)) for other in names if not is_model(other)]
+    others = [set(name_parts(other)) for other in names if not is_model_name(other)]
     differences = [
         (other - shared).pop() for other in others if shared < other and len(other) == len(own)
     ]
@@ -98,7 +98,7 @@ def _is_a_colleague(name: str, names: Sequence[str]) -> bool:
     return shared != own and bool(people)
 
 
-def settle_gold(columns: Columns, roles: Roles, classes: Classes, warnings: list[str]) -> None:
+def settle_gold(columns: Columns, roles: Roles, classes: ClassCounts, warnings: list[str]) -> None:
     """A column called "final" or "resolved" may be a tick box, or use other names for classes."""
     own = columns.classes(*filter(None, [roles.gold]))
     names = {name for key in own for name in classes_in(key)}
@@ -113,7 +113,9 @@ def settle_gold(columns: Columns, roles: Roles, classes: Classes, warnings: list
             roles.gold = name
 
 
-def settle_models(columns: Columns, roles: Roles, classes: Classes, warnings: list[str]) -> None:
+def settle_models(
+    columns: Columns, roles: Roles, classes: ClassCounts, warnings: list[str]
+) -> None:
     """Keep the models that give the people's classes, if there are any, and mention the rest."""
     likely = columns.label_like(roles.models) if roles.task is None else roles.models
     likely = [name for name in likely if columns.classes(name)]
@@ -133,7 +135,7 @@ def settle_models(columns: Columns, roles: Roles, classes: Classes, warnings: li
 
 
 @dataclass(eq=False)
-class Table:
+class Layout:
     """A plain table whose items' roles are known, and how it compares with those beside it."""
 
     columns: Columns
@@ -177,7 +179,7 @@ class Table:
         return [name for name in names if name not in codes]
 
     @cached_property
-    def tallies(self) -> Tallies | None:
+    def tallies(self) -> VoteCounts | None:
         names = [name for name in self.spare if name not in self.named_labels]
         tallies = find_tallies(self.document, names)
         series = set(numbered_series(named_as_annotators(names)))
@@ -189,11 +191,11 @@ class Table:
         """Without any that may yet prove to be this person's remarks."""
         return sorted(likely_texts(self.document, self.roles.text) or self.roles.text)
 
-    def could_be_a_colleagues(self, other: "Table") -> bool:
+    def could_be_a_colleagues(self, other: "Layout") -> bool:
         """Whether the other table looks like one more person's file."""
         return not other.roles.annotator and bool(self.roles.text) == bool(other.roles.text)
 
-    def uses(self, classes: Classes, asking: "Table | None" = None) -> bool:
+    def uses(self, classes: ClassCounts, asking: "Layout | None" = None) -> bool:
         """Whether a column has these classes, and is no mere copy of one in the asking table."""
         return any(
             overlap(classes, self.columns.classes(name))
@@ -201,7 +203,7 @@ class Table:
             for name in dict.fromkeys([*self.label_like, *self.roles.answers()])
         )
 
-    def shared_cells(self, name: str, other: "Table") -> list[tuple[str, str]]:
+    def shared_cells(self, name: str, other: "Layout") -> list[tuple[str, str]]:
         """The two tables' cells in a column, for each item that both have filled in."""
         if name not in other.document.keys or self.roles.annotator or other.roles.annotator:
             return []
@@ -213,7 +215,9 @@ class Table:
         own, theirs = self.columns.by_item(name, keys[0]), other.columns.by_item(name, keys[1])
         return [(answer, theirs[item]) for item, answer in own.items() if item in theirs]
 
-    def has_copied(self, name: str, others: Sequence["Table"], enough: int = _SHARED_ITEMS) -> bool:
+    def has_copied(
+        self, name: str, others: Sequence["Layout"], enough: int = _SHARED_ITEMS
+    ) -> bool:
         """A column that is the same in two people's files came with the items."""
         shared = (self.shared_cells(name, other) for other in others)
         return any(
@@ -237,12 +241,12 @@ def _numbers_rows(document: Document, name: str, usual: float) -> bool:
 def _is_recoded(document: Document, name: str, other: str) -> bool:
     """Whether two columns of like names say the same, as label_index and label_name do."""
     count = document.count_distinct
-    return tokens_of(name)[:1] == tokens_of(other)[:1] and (
+    return name_parts(name)[:1] == name_parts(other)[:1] and (
         1 < count(name) == count(other) == count(name, other) <= len(document.frame) / 2
     )
 
 
-class Evidence(IntEnum):
+class Support(IntEnum):
     NONE = 0  # it may be suggested, but is never read unasked
     CONTENT = 1
     NAME = 2  # such as "category"
@@ -255,7 +259,7 @@ class Evidence(IntEnum):
 class Candidate:
     role: str  # label, annotators, votes or counts
     columns: Sequence[str]
-    evidence: int = Evidence.NONE
+    evidence: int = Support.NONE
     flaw: str = ""  # the check that it fails
     varies: bool = True  # between annotators, or between items where there is one annotator
     agreement: float = 0  # beyond chance; 1 for votes and counts, which are known by agreeing
@@ -266,7 +270,7 @@ class Candidate:
         single = self.role in ("label", "votes")
         return {self.role: self.columns[0] if single else list(self.columns)}
 
-    def classes(self, table: Table) -> Classes:
+    def classes(self, table: Layout) -> ClassCounts:
         if self.role == "counts":
             names = counted_classes(self.columns) if len(self.columns) > 1 else []
             return Counter(map(class_key, names))
@@ -275,14 +279,14 @@ class Candidate:
         return table.columns.classes(*self.columns)
 
 
-def evidence_of_ticks(table: Table) -> Evidence:
+def evidence_of_ticks(table: Layout) -> Support:
     """Tick boxes beside other labels or gold, or in a table without text, may be features."""
     roles = table.roles
     alone = roles.text and not roles.gold and not table.named_labels
-    return Evidence.CONTENT if roles.annotator or alone else Evidence.NONE
+    return Support.CONTENT if roles.annotator or alone else Support.NONE
 
 
-def column_candidate(table: Table, name: str, evidence: int = Evidence.NONE) -> Candidate:
+def column_candidate(table: Layout, name: str, evidence: int = Support.NONE) -> Candidate:
     flaw = checks.label_flaw(table.columns, table.roles, name)
     return Candidate(
         "label", [name], evidence, flaw, checks.varies(table.columns, table.roles, name)
@@ -290,7 +294,7 @@ def column_candidate(table: Table, name: str, evidence: int = Evidence.NONE) -> 
 
 
 def column_candidates(
-    table: Table, wide: Sequence[Candidate], others: Sequence[Table]
+    table: Layout, wide: Sequence[Candidate], others: Sequence[Layout]
 ) -> list[Candidate]:
     """Each column that is named like labels, or looks like them and is in no `wide` candidate."""
     lists = [one.columns[0] for one in wide if one.role == "votes"]
@@ -315,28 +319,28 @@ def column_candidates(
     ]
 
 
-def _inseparable(table: Table, candidate: Candidate) -> Sequence[str]:
+def _inseparable(table: Layout, candidate: Candidate) -> Sequence[str]:
     """Those of its columns that it would make no sense to offer alone."""
     names = () if candidate.are_questions else candidate.columns
     one_is_odd = names and candidate.flaw and not checks.joint_flaw(table.columns, names)
     return numbered_series(names) if one_is_odd else names
 
 
-def _named(table: Table, name: str, others: Sequence[Table]) -> Candidate:
+def _named(table: Layout, name: str, others: Sequence[Layout]) -> Candidate:
     plain = name == table.named_labels[0] and name_key(name) in ("label", "labels")
-    candidate = column_candidate(table, name, Evidence.PLAIN_NAME if plain else Evidence.NAME)
+    candidate = column_candidate(table, name, Support.PLAIN_NAME if plain else Support.NAME)
     tallies, own = table.tallies, table.columns.classes(name)
     if tallies and not tallies.one_vote and tallies.summed_up_by(table.document, name):
         return replace(candidate, flaw=f'"{name}" only names the class with the most votes')
     # A model's column that has other files' classes shows which question is asked.
     for answers in map(table.columns.classes, () if plain else table.models):
         if own and not overlap(answers, own) and any(one.uses(answers) for one in others):
-            return replace(candidate, evidence=Evidence.NONE)
+            return replace(candidate, evidence=Support.NONE)
     return replace(candidate, varies=False) if table.has_copied(name, others) else candidate
 
 
 def _unnamed(
-    table: Table, name: str, found: Sequence[Candidate], others: Sequence[Table]
+    table: Layout, name: str, found: Sequence[Candidate], others: Sequence[Layout]
 ) -> Candidate:
     """A column with no usual name is vouched for by labels elsewhere that use its classes."""
     candidate = column_candidate(table, name)
@@ -353,31 +357,31 @@ def _unnamed(
     return replace(candidate, role=role, evidence=evidence)
 
 
-def _evidence_in_long(table: Table, name: str, labels: Sequence[Candidate]) -> Evidence:
+def _evidence_in_long(table: Layout, name: str, labels: Sequence[Candidate]) -> Support:
     own = table.columns.classes(name)
     alike = any(overlap(own, one.classes(table)) for one in labels if not one.varies)
     nested = "." in name and named([name.split(".")[0]], column_names.LABEL)
-    return Evidence.CONTENT if alike or (nested and not labels) else Evidence.NONE
+    return Support.CONTENT if alike or (nested and not labels) else Support.NONE
 
 
 def _as_one_persons(
-    table: Table, name: str, has_label: bool, others: Sequence[Table]
-) -> tuple[str, Evidence]:
+    table: Layout, name: str, has_label: bool, others: Sequence[Layout]
+) -> tuple[str, Support]:
     """The column's role, by other people's files or else by the table's gold and models."""
     own = table.columns.classes(name)
     people = [one for one in others if table.could_be_a_colleagues(one) and one.uses(own, table)]
     same = [one for one in people if name in one.spare]
     if any(table.shared_cells(name, one) for one in same):
-        return "label", Evidence.CONTENT
+        return "label", Support.CONTENT
     if people and not same:
-        return "annotators" if named_as_annotator(name) else "label", Evidence.NAME
+        return "annotators" if named_as_annotator(name) else "label", Support.NAME
     answers = table.columns.classes(*filter(None, [table.roles.gold, *table.models]))
     if not has_label and (named_as_annotator(name) or overlap(own, answers)):
-        return "annotators", Evidence.CONTENT
-    return "label", Evidence.NONE
+        return "annotators", Support.CONTENT
+    return "label", Support.NONE
 
 
-def wide_candidates(table: Table, others: Sequence[Table]) -> list[Candidate]:
+def wide_candidates(table: Layout, others: Sequence[Layout]) -> list[Candidate]:
     votes, tallies = list(_lists(table)), table.tallies
     taken = {one.columns[0] for one in votes} | set(tallies.columns if tallies else ())
     taken |= {name for name in named(table.spare, ("label",)) if table.has_copied(name, others)}
@@ -390,7 +394,7 @@ def wide_candidates(table: Table, others: Sequence[Table]) -> list[Candidate]:
     return votes + counts + people
 
 
-def _beside_other_files(table: Table, candidate: Candidate, others: Sequence[Table]) -> Candidate:
+def _beside_other_files(table: Layout, candidate: Candidate, others: Sequence[Layout]) -> Candidate:
     """If another file answers the same columns otherwise, it is the files that are the people."""
     names = candidate.columns
     pairs = [pair for name in names for other in others for pair in table.shared_cells(name, other)]
@@ -398,10 +402,10 @@ def _beside_other_files(table: Table, candidate: Candidate, others: Sequence[Tab
     alike = differing <= _CORRECTIONS * len(pairs) + 1 and (candidate.varies or not pairs)
     if alike or all(map(names_a_person, names)):
         return candidate
-    return replace(candidate, evidence=Evidence.NONE, agreement=0, are_questions=True)
+    return replace(candidate, evidence=Support.NONE, agreement=0, are_questions=True)
 
 
-def count_candidates(table: Table) -> list[Candidate]:
+def count_candidates(table: Layout) -> list[Candidate]:
     """Counts of votes or, which a long table may have too, a tick for one class."""
     tallies = table.tallies
     if tallies and tallies.one_vote:
@@ -412,7 +416,7 @@ def count_candidates(table: Table) -> list[Candidate]:
     return [Candidate("counts", tallies.columns, int(tallies.certain) + summed_up, agreement=1)]
 
 
-def _lists(table: Table) -> Iterator[Candidate]:
+def _lists(table: Layout) -> Iterator[Candidate]:
     document = table.document
     tokens, vectors = (
         named(document.columns, one) for one in (column_names.TOKENS, column_names.VECTOR)
@@ -427,31 +431,31 @@ def _lists(table: Table) -> Iterator[Candidate]:
                 raise token_tags(document.name)
             continue
         vouched = is_answer_name(name) or overlap(classes, table.columns.classes(*summaries))
-        evidence = Evidence.SEVERAL_NAMES if vouched else Evidence.NONE
+        evidence = Support.SEVERAL_NAMES if vouched else Support.NONE
         flaw = checks.votes_flaw(document, name)
         yield Candidate("votes", [name], evidence, flaw, agreement=1)
         if flaw:
             yield Candidate("counts", [name], agreement=1)
 
 
-def _annotators(table: Table, names: list[str]) -> list[Candidate]:
+def _annotators(table: Layout, names: list[str]) -> list[Candidate]:
     """Columns named like annotators or, if none pass, others that share their classes."""
     label = next(iter(named(names, column_names.LABEL)), None)
     by_name = named_as_annotators(names)
     others = [name for name in by_name if name != label]
     if len(others) > 1 and name_key(others[0]) != f"{name_key(label or '')}2":
         by_name = others  # the label sums them up, unless it is the first of their series
-    groups = named_groups(table.columns, by_name) if len(by_name) > 1 else []
-    found = _checked(table, groups, Evidence.SEVERAL_NAMES, None)
+    groups = annotator_groups(table.columns, by_name) if len(by_name) > 1 else []
+    found = _checked(table, groups, Support.SEVERAL_NAMES, None)
     if any(not one.flaw for one in found):
         return found
     taken = set(chain.from_iterable(groups))
     alike = sharing_classes(table.columns, [name for name in names if name not in taken])
-    return found + _checked(table, alike, Evidence.CONTENT, label)
+    return found + _checked(table, alike, Support.CONTENT, label)
 
 
 def _checked(
-    table: Table, groups: list[list[str]], evidence: int, label: str | None
+    table: Layout, groups: list[list[str]], evidence: int, label: str | None
 ) -> list[Candidate]:
     questions = chain.from_iterable(map(by_question, groups))
     return [
@@ -460,17 +464,17 @@ def _checked(
 
 
 def _with_and_without_odd(
-    table: Table, names: list[str], evidence: int, label: str | None
+    table: Layout, names: list[str], evidence: int, label: str | None
 ) -> Iterator[Candidate]:
     """The columns as annotators and, if some of them fail a check, the rest without them."""
     columns = table.columns
     odd = odd_columns(columns, names)
     rest = [name for name in names if name not in odd]
-    kappa = Agreement(columns, rest).kappa if len(rest) > 1 else 0
+    kappa = Concord(columns, rest).kappa if len(rest) > 1 else 0
     if label in odd:
-        evidence = Evidence.SUMMED_UP
+        evidence = Support.SUMMED_UP
     elif label and not _rival_a_label(table, rest, label, kappa):
-        evidence = Evidence.NONE
+        evidence = Support.NONE
     classes = columns.classes(*rest)
     varies = len(classes) > 1 or classes.total() < FEW_ANSWERS * len(rest)
     flaws = [f'"{name}" {why}' for name, why in odd.items()] or [checks.joint_flaw(columns, names)]
@@ -478,13 +482,13 @@ def _with_and_without_odd(
     if odd and len(rest) > 1:
         series = numbered_series(names)
         if any(name in series or is_named_alike(name, rest) for name in odd):
-            evidence = Evidence.NONE  # a person is never left out unasked
+            evidence = Support.NONE  # a person is never left out unasked
         yield Candidate(
             "annotators", rest, evidence, checks.joint_flaw(columns, rest), varies, kappa
         )
 
 
-def _rival_a_label(table: Table, names: list[str], label: str, kappa: float) -> bool:
+def _rival_a_label(table: Layout, names: list[str], label: str, kappa: float) -> bool:
     """Beside a label, columns that look alike are more often features or facts about the item."""
     worded = any(key[0].isalpha() for key in table.columns.classes(*names).keys() - YES_OR_NO)
     agreed = bool(table.roles.text) and kappa > REAL_AGREEMENT

@@ -6,15 +6,15 @@ from itertools import combinations
 
 import numpy as np
 
-from labelplan._core.names import is_model
+from labelplan._core.names import is_model_name
 from labelplan._readers.cells import listed
 from labelplan._readers.column_names import is_bookkeeping, words_of
 from labelplan._readers.guess.columns import (
     FEW_ANSWERS,
     FEW_PEOPLE,
     SLIGHT_AGREEMENT,
-    Agreement,
     Columns,
+    Concord,
     by_question,
     not_labels,
     numbered_series,
@@ -72,7 +72,7 @@ def agreement(columns: Columns, roles: Roles, name: str) -> float:
 
 
 def annotators_flaw(columns: Columns, names: Sequence[str]) -> str:
-    if models := [name for name in names if is_model(name)]:
+    if models := [name for name in names if is_model_name(name)]:
         return f"{listed(models)} may be a model, which is then counted as a person"
     if tallies := find_tallies(columns.document, names):
         return f"{listed(tallies.columns)} seem to count votes, which --counts reads"
@@ -101,7 +101,7 @@ def joint_flaw(columns: Columns, names: Sequence[str]) -> str:
     cells = np.column_stack([columns.document.cells(name)[:_SAMPLE] for name in names])
     if have_one_sum(cells.tolist()):
         return f"{listed(names)} have one sum in every row, as counts or shares of votes do"
-    agreement = Agreement(columns, names)
+    agreement = Concord(columns, names)
     if agreement.pairs.sum() >= 2 * _ENOUGH and not agreement.matches.any():
         return f"{listed(names)} never agree, as columns of names do not"
     return ""
@@ -131,7 +131,7 @@ def check_for_annotators(columns: Columns, roles: Roles, told: bool, warnings: l
 
 def doubts(columns: Columns, names: Sequence[str]) -> list[str]:
     """The columns that pass only for want of rows, or because no person is left out unasked."""
-    agreement, series = Agreement(columns, names), numbered_series(names)
+    agreement, series = Concord(columns, names), numbered_series(names)
     found = []
     for at, name in enumerate(names):
         remedy = f'If it is an adjudication and not an annotator, add --gold "{name}".'

@@ -234,7 +234,7 @@ def check_single_label(source: str, answers: int, notes: Notes) -> None:
         )
 
 
-def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:
+def non_answers(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str]:
     """The labels that stand for no answer: the `missing` codes, and the marks that people type.
 
     "-" beside "+", or a mark that a tool offered, is a class. So is "NA" among words.
@@ -250,7 +250,7 @@ def placeholders(typed: Cells, chosen: Cells, missing: Iterable[str]) -> set[str
     return {label for label, key in keys.items() if key in marks}
 
 
-def points(keys: Iterable[str]) -> dict[str, tuple[str, str]]:
+def scale_points(keys: Iterable[str]) -> dict[str, tuple[str, str]]:
     """The number and the words of each class such as "2 (cross)", if no other has its number."""
     matches = (_POINT.fullmatch(key[:200]) or _POINT_LAST.fullmatch(key[:200]) for key in set(keys))
     found = {match.string: (match["number"], match["words"]) for match in matches if match}
@@ -260,7 +260,7 @@ def points(keys: Iterable[str]) -> dict[str, tuple[str, str]]:
 
 def on_one_scale(labels: Iterable[str]) -> list[str]:
     """Keys by which to compare columns, in which "2 (Cross)" is 2."""
-    worded = points(keys := [*map(class_key, labels)])
+    worded = scale_points(keys := [*map(class_key, labels)])
     return [worded[key][0] if key in worded else key for key in keys]
 
 
@@ -284,7 +284,7 @@ def merge_spellings(labels: Cells, notes: Notes) -> Cells:
         spelling |= dict.fromkeys(
             written, key if integers and WHOLE_NUMBER.fullmatch(best) else best
         )
-    for key, halves in sorted(points(classes).items()):
+    for key, halves in sorted(scale_points(classes).items()):
         short = [label for half in halves for label in classes.pop(half, ())]
         spelling |= dict.fromkeys(short, spelling[classes[key][0]])
         classes[key] += short

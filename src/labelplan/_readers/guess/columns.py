@@ -17,14 +17,14 @@ from labelplan._readers.column_names import (
     is_answer_name,
     is_person_word,
     name_key,
-    tokens_of,
+    name_parts,
     words_of,
 )
 from labelplan._readers.guess.choices import NO, NO_ANSWER, YES, on_one_scale
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import MAX_CLASSES
 
-Classes: TypeAlias = Counter[str]  # how often each occurs
+ClassCounts: TypeAlias = Counter[str]  # how often each occurs
 
 FEW_ANSWERS = 5  # fewer show nothing about a column
 FEW_CLASSES = 12
@@ -56,11 +56,11 @@ class Columns:
 
     document: Document
     missing: Collection[str] = ()
-    _classes: dict[str, Classes] = field(default_factory=dict)
+    _classes: dict[str, ClassCounts] = field(default_factory=dict)
 
-    def classes(self, *columns: str) -> Classes:
+    def classes(self, *columns: str) -> ClassCounts:
         if len(columns) != 1:
-            pooled: Classes = Counter()
+            pooled: ClassCounts = Counter()
             for column in columns:
                 pooled.update(self.classes(column))
             return pooled
@@ -106,7 +106,7 @@ class Columns:
         return values.dtype.kind == "f" and bool((values % 0.5 > 0).any())
 
 
-def could_be_labels(classes: Classes) -> bool:
+def could_be_labels(classes: ClassCounts) -> bool:
     """Whether a column passes for labels on its content alone."""
     few = len(classes) <= min(MAX_CLASSES, max(FEW_CLASSES, 0.8 * classes.total()))
     fractions = few and _mostly(_FRACTION, classes)
@@ -114,7 +114,7 @@ def could_be_labels(classes: Classes) -> bool:
     return few and short and not fractions and not not_labels(classes)
 
 
-def not_labels(classes: Classes) -> str:
+def not_labels(classes: ClassCounts) -> str:
     """What shows that these are not labels, whatever their column is called, or ""."""
     if len(classes) > max(_MANY_CLASSES, 0.8 * classes.total()):
         return "differs on nearly every row, as ids and free text do"
@@ -123,11 +123,11 @@ def not_labels(classes: Classes) -> str:
     return ""
 
 
-def _mostly(pattern: re.Pattern[str], classes: Classes) -> bool:
+def _mostly(pattern: re.Pattern[str], classes: ClassCounts) -> bool:
     return sum(bool(pattern.fullmatch(key[:200])) for key in classes) > len(classes) / 2
 
 
-def are_token_tags(classes: Classes) -> bool:
+def are_token_tags(classes: ClassCounts) -> bool:
     """Whether these are BIO tags or their relatives, which mark spans a token at a time."""
     kinds = {key[0] for key in classes}
     marked = {"b", "i"} <= kinds or any(len(key) > 1 and key[0] in "bi" for key in classes)
@@ -135,7 +135,7 @@ def are_token_tags(classes: Classes) -> bool:
     return (paired or (marked and "o" in classes)) and all(map(_TOKEN_TAG.fullmatch, classes))
 
 
-def overlap(first: Classes, second: Classes) -> bool:
+def overlap(first: ClassCounts, second: ClassCounts) -> bool:
     """Whether most of one column's answers, or of its classes, are classes that the other uses."""
     shared = first.keys() & second.keys()
     return any(
@@ -147,24 +147,24 @@ def overlap(first: Classes, second: Classes) -> bool:
 def named_as_annotator(name: str) -> bool:
     """Ann is also a first name, so that word counts only with a number or a letter after it."""
     words = [word for word in words_of(name) if word != "ann"]
-    return bool(_SLOT.match(" ".join(tokens_of(name)))) or any(map(is_annotator_name, words))
+    return bool(_SLOT.match(" ".join(name_parts(name)))) or any(map(is_annotator_name, words))
 
 
 def names_a_person(name: str) -> bool:
     """As "rater 1" and "r1" do, and "tone_label" does not."""
-    return bool(_SLOT.match(" ".join(tokens_of(name)))) or any(map(is_person_word, words_of(name)))
+    return bool(_SLOT.match(" ".join(name_parts(name)))) or any(map(is_person_word, words_of(name)))
 
 
 def named_as_annotators(names: Sequence[str]) -> list[str]:
     """The same, and ann_kim with ann_lee, unless they stand beside bo_kim and bo_lee."""
-    short = [name for name in names if tokens_of(name)[:1] == ["ann"]]
+    short = [name for name in names if name_parts(name)[:1] == ["ann"]]
     short = short if len(short) > 1 and len(by_question(names)) == 1 else []
     return [name for name in names if name in short or named_as_annotator(name)]
 
 
 def sharing_classes(columns: Columns, names: Sequence[str]) -> list[list[str]]:
     """Groups of two or more columns that share their classes, each in the table's order."""
-    groups: list[tuple[set[str], Classes]] = []
+    groups: list[tuple[set[str], ClassCounts]] = []
     for name in sorted(names, key=lambda name: -len(columns.classes(name))):
         group = next((one for one in groups if overlap(columns.classes(name), one[1])), None)
         if group is None:
@@ -179,7 +179,7 @@ def sharing_classes(columns: Columns, names: Sequence[str]) -> list[list[str]]:
     return [[name for name in names if name in own] for own, _ in groups if len(own) > 1]
 
 
-def named_groups(columns: Columns, names: Sequence[str]) -> list[list[str]]:
+def annotator_groups(columns: Columns, names: Sequence[str]) -> list[list[str]]:
     """The same for columns named like annotators, some of whom may have answered very little."""
     groups = sharing_classes(columns, names)
     if not groups and sum(columns.classes(name).total() >= FEW_ANSWERS for name in names) < 2:
@@ -200,7 +200,7 @@ def numbered_series(names: Iterable[str]) -> list[str]:
     """The most columns whose names differ only by a number or letter, if there are two or more."""
     series: defaultdict[str, list[str]] = defaultdict(list)
     for name in names:
-        first, *rest = tokens_of(name) or [""]
+        first, *rest = name_parts(name) or [""]
         numbers = ("0" if token.isdecimal() or len(token) == 1 else token for token in rest)
         series[" ".join(["0" if first.isdecimal() else first, *numbers])].append(name)
     return max((one for one in series.values() if len(one) > 1), key=len, default=[])
@@ -208,10 +208,10 @@ def numbered_series(names: Iterable[str]) -> list[str]:
 
 def is_named_alike(name: str, others: Sequence[str]) -> bool:
     """Whether it differs from each of the others as cy_label does from bo_label."""
-    own = tokens_of(name)
+    own = name_parts(name)
     return len(own) > 1 and all(
         len(tokens) == len(own) and sum(map(str.__ne__, tokens, own)) == 1
-        for tokens in map(tokens_of, others)
+        for tokens in map(name_parts, others)
     )
 
 
@@ -223,7 +223,7 @@ def by_question(names: Sequence[str]) -> list[list[str]]:
     """
     alike: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for name in names:
-        tokens = tokens_of(name)
+        tokens = name_parts(name)
         for at, token in enumerate(tokens):
             alike[(*tokens[:at], "*", *tokens[at + 1 :])][token] = name
     sets = {rest: own for rest, own in alike.items() if len(own) > 1}
@@ -248,12 +248,12 @@ def _is_slot(rest: tuple[str, ...], tokens: Iterable[str]) -> bool:
 
 
 def _shares_a_slot(name: str, slots: Iterable[dict[str, str]]) -> bool:
-    return any(not own.keys().isdisjoint(tokens_of(name)) for own in slots)
+    return any(not own.keys().isdisjoint(name_parts(name)) for own in slots)
 
 
 def _question(name: str) -> tuple[str, ...]:
     """A column's name without the part that says who answered."""
-    tokens, kept = tokens_of(re.sub(r"^(crowd|expert):[^\W_]+", "", name)), []
+    tokens, kept = name_parts(re.sub(r"^(crowd|expert):[^\W_]+", "", name)), []
     for before, token in zip(["", *tokens], tokens, strict=False):
         numbers_one = is_annotator_name(before) or before in ("a", "r", "c", "w")
         slot = numbers_one and (token.isdigit() or len(token) == 1)
@@ -262,7 +262,7 @@ def _question(name: str) -> tuple[str, ...]:
     return tuple(kept)
 
 
-class Agreement:
+class Concord:
     """How each of some columns agrees with the rest, over the table's first rows."""
 
     def __init__(self, columns: Columns, names: Sequence[str]) -> None:
@@ -324,7 +324,7 @@ def odd_columns(columns: Columns, names: Sequence[str]) -> dict[str, str]:
     """
     rest, odd = list(names), dict[str, str]()
     while len(rest) > 1 and len(odd) < FEW_PEOPLE:
-        agreement, pooled = Agreement(columns, rest), columns.classes(*rest)
+        agreement, pooled = Concord(columns, rest), columns.classes(*rest)
         series = set(numbered_series(rest))
         reasons = {
             at: _why_odd(columns.classes(name), pooled, agreement, rest, at, series)
@@ -340,7 +340,12 @@ def odd_columns(columns: Columns, names: Sequence[str]) -> dict[str, str]:
 
 
 def _why_odd(
-    own: Classes, pooled: Classes, agreement: Agreement, names: list[str], at: int, series: set[str]
+    own: ClassCounts,
+    pooled: ClassCounts,
+    agreement: Concord,
+    names: list[str],
+    at: int,
+    series: set[str],
 ) -> str:
     """One of a numbered series is an annotator however badly it agrees, if it has their classes."""
     name = names[at]
@@ -372,13 +377,13 @@ def _is_named_apart(name: str, names: Sequence[str], series: set[str]) -> bool:
     return [one for one in names if is_answer_name(one)] == [name]
 
 
-def _is_foreign(own: Classes, pooled: Classes) -> bool:
+def _is_foreign(own: ClassCounts, pooled: ClassCounts) -> bool:
     rest = pooled - own
     judged = len(own) > 1 and min(own.total(), rest.total()) >= FEW_ANSWERS
     return judged and own.keys().isdisjoint(rest)
 
 
-def _has_another_scale(name: str, own: Classes, pooled: Classes) -> bool:
+def _has_another_scale(name: str, own: ClassCounts, pooled: ClassCounts) -> bool:
     rest = pooled - own
     wider = sum(count for key, count in own.items() if key not in rest) > own.total() / 5
     narrower = sum(count for key, count in rest.items() if key not in own) > rest.total() / 4

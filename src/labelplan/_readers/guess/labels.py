@@ -16,8 +16,8 @@ from labelplan._readers.column_names import is_answer_name, is_person_word, name
 from labelplan._readers.guess import checks
 from labelplan._readers.guess.candidates import (
     Candidate,
-    Evidence,
-    Table,
+    Layout,
+    Support,
     column_candidate,
     column_candidates,
     count_candidates,
@@ -31,7 +31,7 @@ from labelplan._readers.guess.columns import (
     REAL_AGREEMENT,
     SLIGHT_AGREEMENT,
     YES_OR_NO,
-    Classes,
+    ClassCounts,
     are_token_tags,
     could_be_labels,
     named_as_annotator,
@@ -51,10 +51,10 @@ NAME_THE_LABELS = (
 )
 
 
-class LabelSearch(Table):
+class LabelSearch(Layout):
     """Fills in the rest of one table's roles."""
 
-    def run(self, others: Sequence[Table]) -> None:
+    def run(self, others: Sequence[Layout]) -> None:
         """`others` are tables that this one is read with, which may be other people's files."""
         roles, document, warnings = self.roles, self.document, self.notes.warnings
         told = self._named_by_user()
@@ -76,7 +76,7 @@ class LabelSearch(Table):
             self._warn_of_lookalikes(chosen, classes)
         self._settle_features()
 
-    def _candidates(self, others: Sequence[Table]) -> list[Candidate]:
+    def _candidates(self, others: Sequence[Layout]) -> list[Candidate]:
         long = self._names_people() or self.options.format == "long"
         found = count_candidates(self) if long else wide_candidates(self, others)
         found += column_candidates(self, found, others)
@@ -126,20 +126,20 @@ class LabelSearch(Table):
         plain = named(self.spare, ("label",))
         if self.roles.annotator is None or not plain:
             return None
-        candidate = column_candidate(self, plain[0], Evidence.PLAIN_NAME)
+        candidate = column_candidate(self, plain[0], Support.PLAIN_NAME)
         agreed = checks.agreement(self.columns, self.roles, plain[0]) > SLIGHT_AGREEMENT
         return candidate if agreed and candidate.varies and not candidate.flaw else None
 
     def _best(self, candidates: Sequence[Candidate]) -> Candidate | None:
         """None if nothing speaks for any, as in a list of items or of gold."""
         passing = _ranked([one for one in candidates if not one.flaw])
-        first, second, *_ = *(one.evidence for one in passing), Evidence.NONE, Evidence.NONE
+        first, second, *_ = *(one.evidence for one in passing), Support.NONE, Support.NONE
         failed = [one for one in candidates if one.flaw and one.evidence >= max(first, 1)]
-        if failed and failed[0].evidence == Evidence.PLAIN_NAME and not first:
+        if failed and failed[0].evidence == Support.PLAIN_NAME and not first:
             self._warn(f"read the labels, although {failed[0].flaw}.")
             return failed[0]
         ahead = not second or first - second >= _CLEAR_LEAD
-        if ahead and first >= (Evidence.NAME if failed else Evidence.CONTENT):
+        if ahead and first >= (Support.NAME if failed else Support.CONTENT):
             self._explain(passing[0], passing[1:], candidates)
             return passing[0]
         passing.sort(key=_promise, reverse=True)
@@ -176,7 +176,7 @@ class LabelSearch(Table):
             cause = f"can be read in two ways or more, with the labels in {ways}"
         return UnclearError(f"{self.document.name} {cause}.", self.notes.untried, NAME_THE_LABELS)
 
-    def _refuse_token_tags(self, classes: Classes) -> None:
+    def _refuse_token_tags(self, classes: ClassCounts) -> None:
         """Without labels, tags in any column show what the table is."""
         tagged = [classes] if classes else map(self.columns.classes, self.label_like)
         tokens = named(self.document.columns, column_names.TOKENS)
@@ -203,7 +203,7 @@ class LabelSearch(Table):
         self, chosen: Candidate, rivals: Sequence[Candidate], candidates: Sequence[Candidate]
     ) -> None:
         read = f"read the labels from {listed(chosen.columns)}"
-        if flaws := [one.flaw for one in candidates if one.flaw and one.evidence >= Evidence.NAME]:
+        if flaws := [one.flaw for one in candidates if one.flaw and one.evidence >= Support.NAME]:
             self._warn(f"{read}, since {flaws[0]}.")
         if chosen.varies:  # only several people's labels would be a better reading
             rivals = [one for one in rivals if chosen.role == "label" != one.role]
@@ -214,7 +214,7 @@ class LabelSearch(Table):
             )
         if chosen.role != "annotators" or len(chosen.columns) < 2:
             return
-        if chosen.evidence < Evidence.NAME and chosen.classes(self).keys() <= YES_OR_NO:
+        if chosen.evidence < Support.NAME and chosen.classes(self).keys() <= YES_OR_NO:
             if chosen.agreement < REAL_AGREEMENT and len(self.document.frame) >= _ENOUGH_ROWS:
                 raise UnclearError(
                     f"{self.document.name} has the yes-or-no columns {listed(chosen.columns)}, "
@@ -228,7 +228,7 @@ class LabelSearch(Table):
             )
         self.notes.warnings += checks.doubts(self.columns, chosen.columns)
 
-    def _warn_of_lookalikes(self, chosen: Candidate, classes: Classes) -> None:
+    def _warn_of_lookalikes(self, chosen: Candidate, classes: ClassCounts) -> None:
         spare = set(self.roles.spare(self.document))
         alike = [
             name
@@ -248,7 +248,7 @@ def _ranked(passing: list[Candidate]) -> list[Candidate]:
     """By evidence, where a constant column loses to one that varies."""
     if varying := [one for one in passing if one.varies]:
         agreed = any(one.agreement > REAL_AGREEMENT for one in varying)
-        loss = Evidence.PLAIN_NAME if agreed else _CLEAR_LEAD
+        loss = Support.PLAIN_NAME if agreed else _CLEAR_LEAD
         passing = [
             one if one.varies else replace(one, evidence=max(one.evidence - loss, 0))
             for one in passing

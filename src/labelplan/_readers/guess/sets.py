@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import class_key, is_model
+from labelplan._core.names import class_key, is_model_name
 from labelplan._kinds.multi_label import NONE_APPLIES, answer_of
 from labelplan._readers import column_names
 from labelplan._readers.cells import Cells, cells_of, listed
@@ -54,7 +54,7 @@ def with_answers_found(document: Document, options: ReadOptions) -> tuple[Docume
     item = roles.key if roles.annotator else ()
     ticks = list(roles.counts) or tick_columns(document, spare, item)
     spare = [name for name in spare if name not in ticks and not is_bookkeeping(name)]
-    roles.models = [name for name in spare if is_model(name)]
+    roles.models = [name for name in spare if is_model_name(name)]
     roles.gold = roles.gold or next(
         (one for one in spare if is_gold_name(one) and is_answer_name(one)), None
     )

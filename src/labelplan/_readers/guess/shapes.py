@@ -28,7 +28,7 @@ from labelplan._readers.guess.texts import compared_pair
 from labelplan._readers.guess.votes import counted_out, to_count
 from labelplan._readers.load.document import (
     Document,
-    Record,
+    Fields,
     flatten,
     match_name,
     require_names,
@@ -123,7 +123,7 @@ def _lists_labels(value: Any) -> bool:
     return bool(named(keys, _PEOPLE) and named(keys, _ANSWERS))
 
 
-def _label_fields(label: Record, source: str, question: str) -> Record:
+def _label_fields(label: Fields, source: str, question: str) -> Fields:
     if label.keys() & {"start", "start_offset"}:
         raise unsupported(source, "span")
     person = next(iter(named(label, _PEOPLE)), None)
@@ -149,8 +149,8 @@ def _one_column_a_question(document: Document, column: str) -> Document:
     return document.with_columns(spread, without=[column])
 
 
-def _answers_in(value: Any) -> Record:
-    answers: Record = {}
+def _answers_in(value: Any) -> Fields:
+    answers: Fields = {}
     for entry in value if isinstance(value, list) else [value]:
         if not isinstance(entry, dict) or entry.keys() & _READ_WHOLE:
             return {}

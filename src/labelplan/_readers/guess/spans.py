@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Any
 
 from labelplan._core.errors import InputError
-from labelplan._core.names import is_model
+from labelplan._core.names import is_model_name
 from labelplan._readers import column_names
 from labelplan._readers.cells import NO_CLASS, as_text, listed
 from labelplan._readers.column_names import is_annotator_name, is_answer_name, is_gold_name, named
@@ -51,7 +51,7 @@ def settle_span_columns(document: Document, roles: Roles) -> list[str]:
     empty = (one for one in roles.spare(document) if {*document.cells(one)} - {""} == {NO_CLASS})
     held = {*span_columns(document), *empty}
     marked = [name for name in roles.spare(document) if name in held]
-    roles.models = [*filter(is_model, marked)]
+    roles.models = [*filter(is_model_name, marked)]
     golden = [*named(marked, column_names.GOLD), *filter(is_gold_name, marked)]
     roles.gold = roles.gold or next(iter(golden), None)
     return [name for name in roles.spare(document) if name in marked]

@@ -17,12 +17,12 @@ from labelplan._readers.column_names import (
     is_answer_name,
     is_person_word,
     is_tally_name,
+    name_parts,
     named,
     shared_start,
-    tokens_of,
 )
 from labelplan._readers.guess.choices import NO, NO_ANSWER, YES, structured
-from labelplan._readers.guess.columns import Classes
+from labelplan._readers.guess.columns import ClassCounts
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.load.document import Document
 from labelplan._readers.options import MAX_COUNTED_VOTES, check_limit
@@ -67,7 +67,7 @@ def _vote(entry: object) -> str:
     return as_text(entry).strip()
 
 
-def listed_votes(document: Document, column: str) -> Classes:
+def listed_votes(document: Document, column: str) -> ClassCounts:
     """The classes in a column of lists of votes, or none if it is not one.
 
     Voters agree, so their lists repeat a class. The classes of a multi-label answer never do.
@@ -154,7 +154,7 @@ def counted_classes(columns: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Tallies:
+class VoteCounts:
     columns: list[str]
     counts: Floats  # of the first rows
     certain: bool  # they add up to a constant or to another column, or are named as counts
@@ -173,7 +173,7 @@ class Tallies:
         return one_to_one and sum(count for _, count in pairs) >= 0.9 * len(winners)
 
 
-def find_tallies(document: Document, columns: Sequence[str]) -> Tallies | None:
+def find_tallies(document: Document, columns: Sequence[str]) -> VoteCounts | None:
     """The columns that count votes, known by this: more for one class leaves fewer for the rest."""
     if len(document.frame) < _FEW_ROWS:
         return None
@@ -205,7 +205,7 @@ def find_tallies(document: Document, columns: Sequence[str]) -> Tallies | None:
     if not ranked:
         return None
     score, _, subset = max(ranked, key=lambda one: (one[0], one[1], len(one[2])))
-    return Tallies([names[at] for at in subset], table[:, subset], score >= 1)
+    return VoteCounts([names[at] for at in subset], table[:, subset], score >= 1)
 
 
 def _tallies_annotators(counts: Floats) -> bool:
@@ -216,7 +216,7 @@ def _tallies_annotators(counts: Floats) -> bool:
 
 
 def _could_count(document: Document, column: str) -> bool:
-    tokens = tokens_of(column)
+    tokens = name_parts(column)
     person = any(map(is_person_word, tokens)) and tokens[-1].isdigit()
     share = "%" in column or not {"pct", "percent", "percentage", "share"}.isdisjoint(tokens)
     first = as_text(document.frame[column].iloc[0])

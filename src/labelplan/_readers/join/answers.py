@@ -16,7 +16,7 @@ from labelplan._readers.column_names import name_key
 from labelplan._readers.guess.choices import (
     is_slip_for,
     merge_spellings,
-    placeholders,
+    non_answers,
     split_answers,
     structured,
 )
@@ -60,7 +60,7 @@ def join_answers(
     missing = list(options.missing or ())
     if options.is_multi_label:
         missing += [answer_of([code]) for code in missing]
-    answers = _without_placeholders(answers, missing, notes)
+    answers = _without_non_answers(answers, missing, notes)
     if options.is_spans:
         marked = pd.Series(placed(answers, parts, texts or {}, notes), answers.index, object)
         answers = _as_spans(answers.assign(label=marked)[marked.notna()], parts, missing, notes)
@@ -131,11 +131,11 @@ def _as_spans(
     return answers.assign(label=pd.Series(labels, answers.index, object))
 
 
-def _without_placeholders(
+def _without_non_answers(
     answers: pd.DataFrame, missing: Sequence[str], notes: Notes
 ) -> pd.DataFrame:
     labels, typed = answers["label"].to_numpy(object), answers["typed"].to_numpy(bool)
-    marks = placeholders(labels[typed], labels[~typed], missing)
+    marks = non_answers(labels[typed], labels[~typed], missing)
     marked = answers["label"].isin(marks).to_numpy()
     empty = ~each_distinct(labels, tidy).astype(bool)
     notes.dropped[EMPTY] += int(empty.sum())

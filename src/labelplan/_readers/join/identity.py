@@ -14,7 +14,7 @@ from labelplan._readers import column_names, round_trip_fields
 from labelplan._readers.cells import as_text, cells_of, listed
 from labelplan._readers.column_names import named, words_of
 from labelplan._readers.formats.entries import Export, Response, synonyms
-from labelplan._readers.guess.candidates import Table
+from labelplan._readers.guess.candidates import Layout
 from labelplan._readers.guess.columns import FEW_ANSWERS
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.guess.roles import Roles
@@ -194,7 +194,7 @@ def assignees(export: Export) -> set[str]:
     return accounts.keys() - set(shared)
 
 
-def forget_default_account(searches: Sequence[Table]) -> None:
+def forget_default_account(searches: Sequence[Layout]) -> None:
     """Separate installs all call their one user "1" or "admin", so the files tell people apart."""
     guessed = [one for one in searches if one.roles.annotator and not one.options.annotator]
     tables = [one for one in guessed if not one.roles.step]
@@ -208,7 +208,7 @@ def forget_default_account(searches: Sequence[Table]) -> None:
             )
 
 
-def prefer_shared_key(searches: Sequence[Table]) -> None:
+def prefer_shared_key(searches: Sequence[Layout]) -> None:
     """Without texts, another column such as a file's name may join ids that installs gave."""
     tables = [one for one in searches if one.roles.item and not (one.roles.text or one.roles.step)]
     if len(tables) < 2:

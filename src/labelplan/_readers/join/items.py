@@ -20,7 +20,7 @@ from labelplan._readers.column_names import TEXT, is_text_name, name_key, named
 from labelplan._readers.guess.numbers import to_number
 from labelplan._readers.load.document import find_names, match_name, unmarked
 from labelplan._readers.options import UnclearError
-from labelplan._readers.parsed_file import ITEM_FIELDS, Ids, Notes, ParsedFile, texts_of
+from labelplan._readers.parsed_file import ITEM_FIELDS, Ids, Notes, ParsedFile, text_columns
 
 _CLASHING_SHARE = 0.5  # of shared ids with different texts, past which they are different items
 _SLIPS = 0.1  # of the items with several rows, in which a column of theirs may differ
@@ -41,13 +41,15 @@ def with_content(
     Unless their `names` are settled, the part with the most texts names them. One that the user
     did not want is another column.
     """
-    ranked = sorted(parts, key=lambda part: (-len(texts_of(part.items)), part.ids is Ids.RETURNED))
+    ranked = sorted(
+        parts, key=lambda part: (-len(text_columns(part.items)), part.ids is Ids.RETURNED)
+    )
     known = {name: cells_of([]) for name in names}
     tables = {part: _named_as(part.items, known) for part in ranked}
     names = names or find_names(wanted, [*known])[0] or _of_the_item(tables, [*known])
     joined = []
     for part in parts:
-        own, rows = texts_of(items := tables[part]), len(items)
+        own, rows = text_columns(items := tables[part]), len(items)
         texts = {name: own.get(name, packed({}, rows)) for name in names}
         columns = {OWN_PREFIX + name: own[name] for name in own if name not in names}
         columns |= {TEXT_PREFIX + name: cells for name, cells in texts.items()}
@@ -61,7 +63,7 @@ def with_content(
 
 def _named_as(items: pd.DataFrame, known: dict[str, Cells]) -> pd.DataFrame:
     """A text is the known one that has its name, else its values, else its place, or is added."""
-    own = texts_of(items)
+    own = text_columns(items)
     names = {name: found for name in own if (found := match_name(name, list(known)))}
     for name in [name for name in own if name not in names]:
         free = [one for one in known if one not in names.values()]
@@ -81,7 +83,7 @@ def _of_the_item(tables: dict[ParsedFile, pd.DataFrame], names: list[str]) -> li
     if any((part.items["target_start"] >= 0).any() for part in tables):
         kept, why = (named(names, TEXT) or names)[:1], "a target lies in one text"
     else:
-        whole = [own for own in map(texts_of, tables.values()) if len(own) == len(names)]
+        whole = [own for own in map(text_columns, tables.values()) if len(own) == len(names)]
         if len(whole) < 2:
             return names
         shared = {name: len(set(whole[0][name]) & set(whole[1][name]) - {""}) for name in names}
@@ -110,7 +112,7 @@ def share_ids(parts: Sequence[ParsedFile], notes: Notes) -> list[ParsedFile]:
 
 def content_ids(part: ParsedFile, without: Collection[str] = ()) -> dict[str, str]:
     """For each of the part's ids, one made from the item's content: the same in any round."""
-    own = {name: cells for name, cells in texts_of(part.items).items() if name not in without}
+    own = {name: cells for name, cells in text_columns(part.items).items() if name not in without}
     items = part.items[["item", "task", "target_start"]].assign(text=packed(own, len(part.items)))
     first = ~part.items["item"].duplicated().to_numpy()
     numbers = part.numbers[first] if part.numbers is not None else np.empty((first.sum(), 0))
@@ -146,7 +148,7 @@ def _matched(part: ParsedFile, earlier: Sequence[ParsedFile], notes: Notes) -> P
         )
         return part
     # Only the texts that every file has can be compared.
-    given = [texts_of(one.items) for one in (part, *earlier) if (one.items["text"] != "").any()]
+    given = [text_columns(one.items) for one in (part, *earlier) if (one.items["text"] != "").any()]
     lacking = {name for own in given for name, cells in own.items() if (cells == "").all()}
     known = {
         made: item for one in reversed(earlier) for item, made in content_ids(one, lacking).items()
@@ -186,8 +188,8 @@ def join_items(parts: Sequence[ParsedFile], notes: Notes) -> tuple[pd.DataFrame,
     columns = {"item": ids}
     for name, empty in ITEM_FIELDS.items():
         columns[name] = _first_given(rows[name].to_numpy(), codes, empty)
-    texts = {name: _first_given(cells, codes) for name, cells in texts_of(rows).items()}
-    for name, cells in texts_of(rows).items():
+    texts = {name: _first_given(cells, codes) for name, cells in text_columns(rows).items()}
+    for name, cells in text_columns(rows).items():
         _check_texts(cells, texts[name], codes, ids, parts, notes)
     columns["text"] = packed(texts, len(ids))
     items = pd.DataFrame(columns | _own_columns(rows, codes) | _group(rows, codes))

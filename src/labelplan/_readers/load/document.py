@@ -19,7 +19,7 @@ from labelplan._readers.column_names import name_key
 from labelplan._readers.options import check_table
 from labelplan._readers.round_trip_fields import PREFIX
 
-Record: TypeAlias = dict[str, Any]
+Fields: TypeAlias = dict[str, Any]
 
 _WRAPPERS = ("meta", "metadata", "data", "fields")
 _MARK = re.compile(r"(text|item|group):(?=[^:\s])")  # as labelplan's own files give a role
@@ -40,7 +40,7 @@ class Document:
 
     path: PurePath
     grid: pd.DataFrame | None = None  # indexed by row number
-    records: Sequence[Record] = ()
+    records: Sequence[Fields] = ()
     content: bytes = b""
     all_text: bool = False  # the grid was read from a file, and holds only str
     dropped: Mapping[str, int] = field(default_factory=dict)
@@ -122,7 +122,7 @@ class Document:
             else self
         )
 
-    def rows(self) -> Sequence[Record]:
+    def rows(self) -> Sequence[Fields]:
         """The records, or a record for each row of the grid."""
         if self.grid is None:
             return self.records
@@ -139,9 +139,9 @@ class Document:
         return f"{self.name}, {unit} {self.frame.index[position]}"
 
 
-def flatten(record: Mapping[str, Any], prefix: str = "") -> Record:
+def flatten(record: Mapping[str, Any], prefix: str = "") -> Fields:
     """Nested keys as dotted names. Those in a mere wrapper keep their own, unless it is taken."""
-    flat: Record = {}
+    flat: Fields = {}
     for key, value in record.items():
         if not isinstance(value, dict) or "choices" in value or str(key).startswith(PREFIX):
             flat[f"{prefix}{key}"] = value
@@ -153,7 +153,7 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> Record:
     return flat
 
 
-def under(record: Record, prefix: str) -> Record:
+def under(record: Fields, prefix: str) -> Fields:
     """The values whose keys start with the prefix, under the rest of their keys."""
     return {key.removeprefix(prefix): record[key] for key in record if key.startswith(prefix)}
 

@@ -22,8 +22,8 @@ class Asked(NamedTuple):
     person: str
 
 
-class Form(NamedTuple):
-    widget: str  # its key in WIDGETS, in the page's script
+class Widget(NamedTuple):
+    name: str  # its key in WIDGETS, in the page's script
     # Label Studio's tag, from the question's name, the name of the text, and each class's text.
     control: Callable[[str, str, Mapping[str, str]], Element]
     # The answer as a record holds it, or "" for none, from what the widget or the tag gave.
@@ -32,7 +32,7 @@ class Form(NamedTuple):
     values: Callable[[str], Sequence[Any]] = lambda label: ()
 
 
-def as_value(text: str) -> str:
+def config_text(text: str) -> str:
     """In a value of Label Studio's config, $ starts a variable."""
     return text.translate(round_trip_fields.TO_PICTURES).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
 
@@ -49,7 +49,7 @@ def _labels(question: str, text: str, classes: Mapping[str, str]) -> Element:
 def _offering(control: Element, tag: str, classes: Mapping[str, str]) -> Element:
     for name, shown in classes.items():
         # An alias is exported as it stands.
-        value, alias = as_value(shown), name.translate(round_trip_fields.TO_PICTURES)
+        value, alias = config_text(shown), name.translate(round_trip_fields.TO_PICTURES)
         SubElement(control, tag, {"value": value} | ({"alias": alias} if alias != value else {}))
     return control
 
@@ -68,17 +68,17 @@ def _marked(values: Sequence[Any], asked: Asked) -> str:
     return spans.answer_of(one._replace(type=one.type.translate(names)) for one in found)
 
 
-_ONE = Form("one", partial(_choices, "single"), _one)
-_FORMS = {
+_ONE = Widget("one", partial(_choices, "single"), _one)
+_WIDGETS = {
     Classes.name: _ONE,
     Ordinal.name: _ONE,
-    MultiLabel.name: Form(
+    MultiLabel.name: Widget(
         "several", partial(_choices, "multiple"), lambda values, _: answer_of(_ticked(values))
     ),
-    Spans.name: Form("spans", _labels, _marked, spans.spans_in),
+    Spans.name: Widget("spans", _labels, _marked, spans.spans_in),
 }
 
 
-def form_of(kind: Kind) -> Form:
+def widget_of(kind: Kind) -> Widget:
     """A user's own kind is asked for as one class."""
-    return _FORMS.get(kind.name, _ONE)
+    return _WIDGETS.get(kind.name, _ONE)

@@ -1,4 +1,4 @@
-"""A batch as each person's jobs, in the terms that every tool's writer needs."""
+"""A batch as each person's cards, in the terms that every tool's writer needs."""
 
 import json
 import re
@@ -31,8 +31,8 @@ class HandOff:
 
 
 @dataclass(frozen=True)
-class Job:
-    """One label to give."""
+class Card:
+    """One label to give, as a tool shows it."""
 
     item: str
     texts: dict[str, str]  # by the field that holds each
@@ -42,10 +42,10 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Workload:
-    """Everyone's jobs, and the question that they are asked."""
+class Deck:
+    """Everyone's cards, and the question that they are asked."""
 
-    jobs: dict[str, list[Job]]  # by the stem of each person's file
+    cards: dict[str, list[Card]]  # by the stem of each person's file
     classes: Mapping[str, str]  # each with the text that annotators see
     text_keys: Mapping[str, str]  # each text's field, by its name
     question: str
@@ -65,13 +65,13 @@ class Workload:
         return {**self.classes, NONE_APPLIES: NONE_APPLIES} if self.is_multi_label else self.classes
 
 
-def jobs_by_person(
+def cards_by_person(
     table: pd.DataFrame, text_keys: Mapping[str, str], kind: Kind
-) -> dict[str, list[Job]]:
-    """Each person's jobs, under a stem that is safe and distinct on any file system."""
+) -> dict[str, list[Card]]:
+    """Each person's cards, under a stem that is safe and distinct on any file system."""
     features = [name for name in table.columns if re.fullmatch(r"f\d+", str(name))]
     cells = table.astype(object).where(table.notna(), "")
-    jobs: defaultdict[str, list[Job]] = defaultdict(list)
+    cards: defaultdict[str, list[Card]] = defaultdict(list)
     where = {round_trip_fields.TEXTS: json.dumps(text_keys)}
     if len(text_keys) == 1:
         where = {round_trip_fields.TEXT_KEY: text_keys[TEXT]}
@@ -82,8 +82,8 @@ def jobs_by_person(
         texts = {key: own.get(name, "") for name, key in text_keys.items()}
         if earlier := earlier_marks(row, kind):
             row["earlier_labels"] = _quoted(earlier, own[TEXT])
-        jobs[person].append(Job(str(row["item"]), texts, note_for(row), fields, earlier))
-    return dict(zip(_stems(jobs), jobs.values(), strict=True))
+        cards[person].append(Card(str(row["item"]), texts, note_for(row), fields, earlier))
+    return dict(zip(_stems(cards), cards.values(), strict=True))
 
 
 def earlier_marks(row: Mapping[str, Any], kind: Kind) -> list[list[Span]]:

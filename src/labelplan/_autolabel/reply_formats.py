@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from labelplan._autolabel.quotes import spans_quoted
-from labelplan._autolabel.reply import class_in, classes_in, quotes_in
+from labelplan._autolabel.reply import class_in, class_set_in, quotes_in
 from labelplan._kinds import Kind, MultiLabel, Spans, multi_label, spans
 
 _WORDS_PER_QUOTE = 15  # a guess, for the likely cost of a reply
 
 
-class Form(NamedTuple):
+class ReplyFormat(NamedTuple):
     task: str  # completes "Label one item with ..."
     reply: str
     schema: Callable[[dict[str, Any]], dict[str, Any]]  # of a label, from that of a class
@@ -34,7 +34,7 @@ def object_of(**properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_set(reply: str, classes: Sequence[str], _: str) -> tuple[str, int]:
-    several = classes_in(reply, classes)
+    several = class_set_in(reply, classes)
     return "" if several is None else multi_label.answer_of(several), 0
 
 
@@ -51,14 +51,14 @@ def _likely_quotes(name: str, question: str) -> object:
     return [quote] * (1 + len(question.split()) // _WORDS_PER_QUOTE)
 
 
-_FORMS: dict[type[Kind], Form] = {
-    MultiLabel: Form(
+_FORMATS: dict[type[Kind], ReplyFormat] = {
+    MultiLabel: ReplyFormat(
         "every one of these classes that applies, which may be none",
         '{"label": ["CLASS", ...]}',
         _list_of,
         _read_set,
     ),
-    Spans: Form(
+    Spans: ReplyFormat(
         "every stretch of its text that is of one of these classes, which may be none",
         '{"label": [{"before": "WORDS", "text": "WORDS", "class": "CLASS"}, ...]}',
         lambda one: _list_of(
@@ -69,7 +69,7 @@ _FORMS: dict[type[Kind], Form] = {
         'Copy each stretch into "text" exactly as it is written, once for each place where it is '
         'meant. Copy the three words that come just before it into "before".',
     ),
-    Kind: Form(
+    Kind: ReplyFormat(
         "exactly one of these classes",
         '{"label": "CLASS"}',
         lambda one: one,
@@ -78,5 +78,5 @@ _FORMS: dict[type[Kind], Form] = {
 }
 
 
-def form_of(kind: Kind) -> Form:
-    return next(form for own, form in _FORMS.items() if isinstance(kind, own))
+def format_of(kind: Kind) -> ReplyFormat:
+    return next(form for own, form in _FORMATS.items() if isinstance(kind, own))
