@@ -8,7 +8,10 @@ annotators' vote, as the plan's is. Regret is the best strategy's score less the
 A plan may keep money back, where more labels would do harm. "Always single" spends it all.
 
 Picks are tested at four times the pilot, in the rounds that `next` would deal.
+Name forecast or picks to run only that.
 """
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -155,5 +158,5 @@ def picks_table():
 
 
 if __name__ == "__main__":
-    forecast_table()
-    picks_table()
+    for part in sys.argv[1:] or ("forecast", "picks"):
+        globals()[f"{part}_table"]()

@@ -48,6 +48,7 @@ class PickEvidence:
     smaller_share: float  # as `_smaller_share` gives it, a mean over tasks
     picked_share: float  # of the pilot's items
     weighs_classes: bool
+    evens_classes: bool = True  # a tagger's threshold does that for spans, whatever is picked
     leak: float = 0.0  # of the score, which pick_advice.py estimates
 
     def among_top(self, pick: str, share: float, values: Floats) -> float:
@@ -132,6 +133,7 @@ def _measure(experiment: Experiment, workers: Workers) -> PickEvidence:
         smaller_share=float(np.mean([_smaller_share(data, settings) for data in experiment.tasks])),
         picked_share=picked_share(experiment),
         weighs_classes=metric.balanced,
+        evens_classes=not settings.kind.is_open,
     )
 
 
@@ -221,7 +223,8 @@ class PastEfficiency(NamedTuple):
 
 def past_efficiency(evidence: PickEvidence, priors: PickPriors) -> PastEfficiency:
     log_e = log_efficiency(evidence, Uncertain.name, PAST_SHARE, priors)
-    return PastEfficiency(float(_worth(np.array(PAST_SHARE), log_e)), log_e * (1 - PAST_SHARE))
+    direct = log_e * (1 - PAST_SHARE) * evidence.evens_classes
+    return PastEfficiency(float(_worth(np.array(PAST_SHARE), log_e)), direct)
 
 
 def chance_of_learning(evidence: Evidence) -> float:
@@ -273,7 +276,8 @@ class PickWorth:
         shares = np.clip(new / np.maximum(self.pool, 1), 1e-9, 1)
         log_e = log_efficiency(self.picks, self.pick, float(shares.mean()), priors)
         log_e += deviations * priors.spread
-        worth, direct = _worth(shares, log_e), log_e * self._selected(training)
+        worth = _worth(shares, log_e)
+        direct = log_e * self._selected(training) * self.picks.evens_classes
         # The pilot's scores were measured on its own mix, in which picked items count for more.
         if picked := self.picks.picked_share:
             past = past_efficiency(self.picks, priors)
