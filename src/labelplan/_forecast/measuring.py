@@ -26,12 +26,13 @@ from labelplan._strategies import Adjudicate, Single, Strategy, most_labels
 
 PROBE_NOISE = 0.25  # the share of labels that the probe replaces with another item's
 TEST_SHARE = 0.2
+MANY_ROWS = 100_000  # items or tokens, from which one test of each is enough
 TYPICAL_FITS = 6 * len(SIZES)  # in a trial: four strategies, the merged labels and the probe
 
 
 def default_trials(n_items: int, affordable_fits: int | None = None, n_tasks: int = 1) -> int:
     """Small pilots are noisy and quick, so they get more. Five trials test every item once."""
-    wanted = 5 * int(np.clip(round(4000 / max(n_items, 1)), 2, 8))
+    wanted = 5 * int(np.clip(round(4000 / max(n_items, 1)), 1 if n_items > MANY_ROWS else 2, 8))
     if affordable_fits is None:
         return wanted
     return int(np.clip(affordable_fits // (n_tasks * TYPICAL_FITS), 2, wanted))
