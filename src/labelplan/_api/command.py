@@ -4,7 +4,7 @@ import functools
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, get_args
 
@@ -28,6 +28,8 @@ class Command:
     summary: str
     arguments: Sequence[Option]  # positional
     topics: Mapping[str, Sequence[Option]]  # the main options first
+    examples: Sequence[str] = ()  # arguments for the command line
+    description: str = ""  # what follows the summary
 
     @property
     def options(self) -> dict[str, Option]:
@@ -36,10 +38,13 @@ class Command:
 
     def run(self, values: Mapping[str, Any]) -> Any:
         """Call the function, once its options and the place for its output are checked."""
+        if values.get("details"):  # which changes how the result prints, and none of the work
+            return replace(self.run({**values, "details": None}), details=True)
         options = self.options
         checked = {
             name: None if value is None else options[name].checked(value)
             for name, value in values.items()
+            if name != "details"
         }
         if checked.get("out") is not None:
             from labelplan._api.io import check_out
@@ -83,9 +88,9 @@ COMMANDS: dict[str, Command] = {}
 
 
 def command(
-    *main: str | Option,
+    *main: str | Option, examples: Sequence[str]
 ) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
-    """Make a function a command, whose help starts with the `main` options.
+    """Make a function a command, whose short help has the `main` options and the `examples`.
 
     An `Option` among them takes the place of the shared one of its name. The docstring gains a
     Parameters section above its Examples, and errors reach a Python caller naming keywords.
@@ -93,7 +98,7 @@ def command(
 
     def declare(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
         signature = vars(function)["__signature__"] = _spelled_out(function)
-        declared = COMMANDS[function.__name__] = _declared(function, main)
+        declared = COMMANDS[function.__name__] = _declared(function, main, examples)
 
         @functools.wraps(function)
         def public(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
@@ -129,7 +134,9 @@ def given(values: Mapping[str, Any], **more: Any) -> dict[str, Any]:
     return {name: value for name, value in {**values, **more}.items() if value is not None}
 
 
-def _declared(function: Callable[..., Any], main: Sequence[str | Option]) -> Command:
+def _declared(
+    function: Callable[..., Any], main: Sequence[str | Option], examples: Sequence[str]
+) -> Command:
     parameters = inspect.signature(function).parameters
     first = [OPTIONS[one] if isinstance(one, str) else one for one in main]
     positional = [name for name, one in parameters.items() if one.kind is not one.KEYWORD_ONLY]
@@ -139,9 +146,12 @@ def _declared(function: Callable[..., Any], main: Sequence[str | Option]) -> Com
     topics = {topic: [one for one in own if one.name in rest] for topic, own in TOPICS.items()}
     own = {option.name: option for option in first}
     flags = [option for option in first if option.name not in positional]
+    summary, _, description = (inspect.getdoc(function) or "").partition("\n")
     return Command(
         function=function,
-        summary=(inspect.getdoc(function) or "").partition("\n")[0],
+        summary=summary,
+        description=description.partition("Examples\n")[0].strip(),
+        examples=examples,
         arguments=[own.get(name) or OPTIONS[name] for name in positional],
         topics={topic: own for topic, own in {MAIN: flags, **topics}.items() if own},
     )

@@ -31,7 +31,15 @@ if TYPE_CHECKING:
     from labelplan._readers import PilotInput
 
 
-@command("budget", "target", "label_price", "adjudication_price", "source", "llm", "pool", "out")
+@command(
+    *("budget", "target", "goal", "pool", "label_price", "adjudication_price"),
+    *("source", "llm", "out", "details"),
+    examples=[
+        "pilot.csv --budget 500 --label-price 0.08",
+        "pilot.csv --goal labels --pool pool.csv --budget 500",
+        "pilot.csv --goal estimate --pool pool.csv --margin 0.03",
+    ],
+)
 def plan(pilot: "PilotInput", **options: Unpack[keywords.ForPlan]) -> "Plan":
     """Say what to buy, what it will score, and how sure that is.
 
@@ -49,7 +57,13 @@ def plan(pilot: "PilotInput", **options: Unpack[keywords.ForPlan]) -> "Plan":
     return experiments.plan(pilot, given(options, pilot=pilot))
 
 
-@command("strategies", "label_price", "adjudication_price", "out")
+@command(
+    "strategies",
+    "label_price",
+    "adjudication_price",
+    "out",
+    examples=["pilot.csv --strategies single,adjudicate --out replay"],
+)
 def replay(pilot: "PilotInput", **options: Unpack[keywords.ForReplay]) -> "Replay":
     """Measure each strategy's score against money, inside the pilot.
 
@@ -65,7 +79,9 @@ def replay(pilot: "PilotInput", **options: Unpack[keywords.ForReplay]) -> "Repla
     return experiments.replay(pilot, given(options, pilot=pilot))
 
 
-@command("out")
+@command(
+    "item", "annotator", "label", "gold", "kind", "out", examples=["pilot.csv --out agreement"]
+)
 def agreement(pilot: "PilotInput", **options: Unpack[keywords.ForAgreement]) -> "Agreement":
     """Say whether labelling is good enough to scale up.
 
@@ -88,6 +104,7 @@ def agreement(pilot: "PilotInput", **options: Unpack[keywords.ForAgreement]) -> 
     "assign",
     "strategy",
     "to",
+    examples=["pilot.csv --budget 20 --pool pool.csv --out batch"],
 )
 def next(pilot: "PilotInput", **options: Unpack[keywords.ForNext]) -> "Batch":
     """Spend a budget: say which items go to whom next.
@@ -112,6 +129,7 @@ def next(pilot: "PilotInput", **options: Unpack[keywords.ForNext]) -> "Batch":
     "method",
     Option("strategy", "NAME", "Resolve the labels as this strategy does, and not by a method."),
     Option("pool", "FILE", "More items to label, with any model's answers.", is_input=True),
+    examples=["pilot.csv --out train.jsonl"],
 )
 def merge(pilot: "PilotInput", **options: Unpack[keywords.ForMerge]) -> "Merge":
     """Choose one label to train on for each item.
@@ -132,7 +150,7 @@ _THE_REST = Option(
 )
 
 
-@command(_THE_REST, "by", "group", "level", "out")
+@command(_THE_REST, "by", "group", "level", "out", examples=["pilot.csv --pool pool.csv"])
 def estimate(pilot: "PilotInput", **options: Unpack[keywords.ForEstimate]) -> "Estimates":
     """Say how common each class is, with an interval.
 
@@ -149,7 +167,14 @@ def estimate(pilot: "PilotInput", **options: Unpack[keywords.ForEstimate]) -> "E
     return estimates.estimate(pilot, given(options, pilot=pilot))
 
 
-@command("predictions", _THE_REST, "by", "level", "out")
+@command(
+    "predictions",
+    _THE_REST,
+    "by",
+    "level",
+    "out",
+    examples=["pilot.csv --predictions predictions.csv"],
+)
 def evaluate(pilot: "PilotInput", **options: Unpack[keywords.ForEvaluate]) -> "Evaluation":
     """Say how good each model or judge is, by gold or people's labels.
 
@@ -165,7 +190,14 @@ def evaluate(pilot: "PilotInput", **options: Unpack[keywords.ForEvaluate]) -> "E
     return estimates.evaluate(pilot, given(options, pilot=pilot))
 
 
-@command(Option("out", "DIR", "Write items.csv and labels.csv here.", required_flag=True))
+@command(
+    Option("out", "DIR", "Write items.csv and labels.csv here.", required_flag=True),
+    "item",
+    "annotator",
+    "label",
+    "text",
+    examples=["pilot.csv --out converted"],
+)
 def convert(pilot: "PilotInput", **options: Unpack[keywords.ForConvert]) -> "Conversion":
     """Count what was read, and write it as items.csv and labels.csv.
 
@@ -185,6 +217,10 @@ def convert(pilot: "PilotInput", **options: Unpack[keywords.ForConvert]) -> "Con
     "guidelines",
     Option("out", "FILE", "Write the labels to this .csv, .jsonl or .parquet file."),
     "dry_run",
+    examples=[
+        "pool.csv --classes spam,ham --model local --base-url http://localhost:8080/v1 --out "
+        "model.csv"
+    ],
 )
 def autolabel(items: "PilotInput", **options: Unpack[keywords.ForAutolabel]) -> "Autolabel":
     """Ask a language model to label texts.
@@ -212,6 +248,7 @@ def autolabel(items: "PilotInput", **options: Unpack[keywords.ForAutolabel]) -> 
     "label_price",
     "guidelines",
     Option("pilot", "FILE", "Labels that you have already, if any.", is_input=True),
+    examples=["mail --items pool.csv --budget 500 --classes spam,ham --assign ana,ben"],
 )
 def start(
     folder: Place,
@@ -237,7 +274,12 @@ def start(
     return Start(**vars(found), reading=reading)
 
 
-@command(Option("pilot", "DIR", "The project's folder.", is_input=True), "out")
+@command(
+    Option("pilot", "DIR", "The project's folder.", is_input=True),
+    "out",
+    "details",
+    examples=["mail"],
+)
 def status(pilot: Place, **options: Unpack[keywords.ForStatus]) -> "Status":
     """Say where a project stands, and what to do next.
 
@@ -257,7 +299,7 @@ _PROJECT = Option("folder", "DIR", "The project's folder.")
 _TRUST = replace(OPTIONS["trust"], project_only=False)  # these two open the project themselves
 
 
-@command(_PROJECT, "watch", "tool_url", _TRUST)
+@command(_PROJECT, "watch", "tool_url", _TRUST, examples=["mail --watch"])
 def sync(folder: Place, **options: Unpack[keywords.ForSync]) -> "Sync":
     """Send a project's open rows to Label Studio, and bring back the answers.
 
@@ -274,7 +316,7 @@ def sync(folder: Place, **options: Unpack[keywords.ForSync]) -> "Sync":
     return live.sync(folder, given(options))
 
 
-@command(_PROJECT, "as_", "port", "no_browser", _TRUST)
+@command(_PROJECT, "as_", "port", "no_browser", _TRUST, examples=["mail --as ana"])
 def label(folder: Place, **options: Unpack[keywords.ForLabel]) -> "Label":
     """Label a person's rows of a project, in a browser.
 
@@ -290,7 +332,16 @@ def label(folder: Place, **options: Unpack[keywords.ForLabel]) -> "Label":
     return live.label(folder, given(options))
 
 
-@command("budget", "target", "label_price", "adjudication_price", "pool", "out")
+@command(
+    "budget",
+    "target",
+    "label_price",
+    "adjudication_price",
+    "pool",
+    "out",
+    "details",
+    examples=["--out demo"],
+)
 def demo(**options: Unpack[keywords.ForDemo]) -> "Plan":
     """Make a plan from a built-in synthetic pilot.
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelplan._api.io import write_out
 from labelplan._api.results import Batch, Plan, Replay, as_rows
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.content import spread
 from labelplan._core.errors import check_choice
 from labelplan._core.pilot import classes_in_use, is_model
@@ -80,9 +80,11 @@ def demo(options: dict[str, Any]) -> Plan:
     if not any(name.startswith("simulate") for name in options):
         options = {"llm": DEMO_MODEL, "pool": DEMO_POOL, **options}
     result = plan(DEMO_PILOT, subset(options, options.keys() - {"out"}))
-    note = (
+    note = graded(
+        "demo",
+        "high",
         "This is a demo: its support messages are synthetic, its annotators are simulated, and "
-        "its llm: column is model-labelled."
+        "its llm: column is model-labelled.",
     )
     result = replace(result, basis=Basis(warnings=(note,)) + result.basis)
     write_out(

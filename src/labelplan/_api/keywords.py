@@ -25,6 +25,10 @@ class _Writing(TypedDict, total=False):
     out: Place | None
 
 
+class _Detailed(TypedDict, total=False):
+    details: bool | None
+
+
 class _InProject(TypedDict, total=False):
     trust: bool | None
 
@@ -148,7 +152,7 @@ class _Asking(TypedDict, total=False):
     timeout: float | None
 
 
-class ForDemo(_OnOffer, _Spending, _Comparing, _Simulation, _Writing): ...
+class ForDemo(_OnOffer, _Spending, _Comparing, _Simulation, _Writing, _Detailed): ...
 
 
 class ForPlan(ForDemo, _InProject): ...
@@ -207,7 +211,7 @@ class ForStart(_Spending, _Comparing, _HandingOut, _Asking, total=False):
     tool_url: str | None
 
 
-class ForStatus(_Changes, _Running, _Writing, _InProject): ...
+class ForStatus(_Changes, _Running, _Writing, _InProject, _Detailed): ...
 
 
 class _Live(_InProject, total=False):

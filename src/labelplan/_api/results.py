@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import pandas as pd
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from labelplan._agreement import AgreementFindings
 from labelplan._autolabel import AutolabelFindings
@@ -38,7 +38,6 @@ from labelplan._report.work_pages import (
     status_page,
     summary_page,
     with_exchange,
-    with_remarks,
 )
 from labelplan._rounds.round import BatchFindings
 
@@ -46,11 +45,12 @@ SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else need
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class _InCurrency:
+class _Shown:
     currency: str | None = field(default_factory=current_currency)
+    details: Annotated[bool, Field(exclude=True)] = False  # whether it prints in full
 
 
-class Result(_InCurrency):
+class Result(_Shown):
     """What every command returns. It prints as text, and shows as a report in a notebook."""
 
     schema: ClassVar[int] = SCHEMA
@@ -79,8 +79,16 @@ class Result(_InCurrency):
         """
         return write_files(Path(folder), self._files(), command=self.command)
 
+    def to_text(self, *, details: bool = False) -> str:
+        """What it prints. A plan or a status is cut to a short answer, unless with `details`."""
+        return page_text(self._page_with_keywords(), is_short=self._is_short and not details)
+
     def __repr__(self) -> str:
-        return page_text(self._page_with_keywords())
+        return self.to_text()
+
+    @property
+    def _is_short(self) -> bool:
+        return self.command in (Plan.command, Status.command) and not self.details
 
     def _repr_html_(self) -> str:
         from labelplan._report.html import fragment
@@ -97,7 +105,8 @@ class Result(_InCurrency):
     def _page_with_keywords(self) -> Page:
         """The page as a Python caller sees it. The JSON is the same for every caller."""
         users_text = (self.reading.sources, self.reading.columns)
-        notes = {line for lines in vars(getattr(self, "basis", Basis())).values() for line in lines}
+        basis = getattr(self, "basis", Basis())
+        notes = {*basis.measured, *basis.modelled, *basis.assumed}
 
         def reworded(line: str) -> str:
             return with_keywords(line, users_text)
@@ -114,9 +123,15 @@ class Result(_InCurrency):
             replace(one, blocks=[with_notes(block, one) for block in one.blocks])
             for one in page.sections
         ]
-        warnings = [*map(reworded, page.warnings)]
-        page = replace(page, steps=[*map(reworded, page.steps)])
-        return replace(page, reading=reworded(page.reading), warnings=warnings, sections=sections)
+        return replace(
+            page,
+            sections=sections,
+            steps=[*map(reworded, page.steps)],
+            details=[*map(reworded, page.details)],
+            cautions=[one._replace(text=reworded(one.text)) for one in page.cautions],
+            reading=reworded(page.reading),
+            short_reading=reworded(page.short_reading),
+        )
 
     def _json(self) -> str:
         """In ASCII, so that it passes through any console."""
@@ -228,7 +243,7 @@ class Status(Result, StatusFindings):
     comments: tuple[Comment, ...] = ()
 
     def _page(self) -> Page:
-        return with_remarks(status_page(self, self.reading), self.skipped, self.comments)
+        return status_page(self, self.reading, self.skipped, self.comments)
 
 
 class Start(Status):
@@ -286,7 +301,7 @@ class Merge(_WithRows):
         page = summary_page(answer, counts, self.reading, self.warnings)
         note = "These labels are no sample. For how common a class is, use `labelplan estimate`."
         is_mixed = not self.sources.keys().isdisjoint(("learner", "model", "corrector", "copy"))
-        return replace(page, details=note * is_mixed)
+        return replace(page, details=[note] * is_mixed)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -7,16 +7,17 @@ import click
 import labelplan
 import labelplan._api.commands  # declares the commands
 from labelplan._api.command import COMMANDS
-from labelplan._cli.parsing import Subcommand
+from labelplan._cli.parsing import Program, Subcommand
 
 
 @click.group(
+    cls=Program,
     commands=[Subcommand(name, command) for name, command in COMMANDS.items()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(labelplan.__version__, message="labelplan %(version)s")
 def app() -> None:
-    """How to spend a labelling budget, from your own pilot. Try: labelplan demo"""
+    """How to spend a labelling budget, from your own pilot."""
 
 
 def main() -> None:

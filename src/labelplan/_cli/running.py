@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -12,10 +13,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from labelplan._api.command import Command
+from labelplan._cli.following import as_typed_next
 from labelplan._core.errors import InputError
 from labelplan._core.progress import listening
-from labelplan._demo import try_the_page
-from labelplan._report.terminal import plain, print_notices, print_page, print_warning
+from labelplan._report.terminal import notice, plain, print_page, print_short, short_answer, warning
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 
@@ -27,41 +28,48 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
             stream.reconfigure(errors="backslashreplace")
     errors = Console(stderr=True)
     steps = "Texts" if command.function.__name__ == "autolabel" else "Trials"
+    is_short = "details" in command.options and not (as_json or options.get("details"))
+    events: list[str] = []  # kept for a short answer, which must count their lines
+    on_event = events.append if is_short else lambda event: warning(event).print(errors)
     try:
         is_live = "announce" in command.options  # so it has news, and no end to count toward
-        with _progress_bar(errors, steps, is_live) as progress, _showing_log(errors):
+        with _progress_bar(errors, steps, is_live) as progress, _logging_to(on_event):
             if is_live:
                 news = errors if as_json else Console()
                 options["announce"] = lambda line: news.print(plain(line), soft_wrap=True)
-            if "progress" in command.options:
-                options["progress"] = progress
-            result = command.run(options)
+            counting = {"progress": progress} if "progress" in command.options else {}
+            result = command.run(options | counting)
     except InputError as error:
+        for event in events:
+            warning(event).print(errors)
         errors.print(plain(f"Error: {' '.join(str(error).splitlines())}", "red"), soft_wrap=True)
         raise click.exceptions.Exit(2) from None
     except KeyboardInterrupt:
         raise click.exceptions.Exit(_INTERRUPTED) from None
     page = result._shown_page()
-    print_notices(page, errors, before_page=not as_json)
-    if as_json:
+    if "details" in command.options:
+        page = replace(page, next_step=as_typed_next(command, options, page.next_step))
+    wrote = f"Wrote {options['out']}" if options.get("out") and not options.get("dry_run") else ""
+    if is_short:
+        parts = short_answer(page, "add --details", " ".join(events), wrote)
+        print_short(parts, Console(), errors)
+    elif as_json:
+        for part in notice(page.reading), *map(warning, page.warnings):
+            part.print(errors)
         print(result._json())
     else:
-        errors.print()
         print_page(page, Console(), errors)
-    if options.get("out") and not options.get("dry_run"):
-        errors.print(plain(f"Wrote {options['out']}", "dim"), soft_wrap=True)
-    if command.function.__name__ == "demo" and not as_json:
-        Console().print("\nTo try labelling on a scratch project, run:")
-        Console().print(plain(try_the_page()), soft_wrap=True)
+    if wrote and not is_short:
+        notice(wrote).print(errors)
 
 
 @contextmanager
-def _showing_log(console: Console) -> Iterator[None]:
-    """Show at once what happens beside the result, such as a file being set aside."""
+def _logging_to(show: Callable[[str], None]) -> Iterator[None]:
+    """Pass on what happens beside the result, such as a file being set aside."""
 
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            print_warning(record.getMessage(), console)
+            show(record.getMessage())
 
     logger, handler = logging.getLogger("labelplan"), Handler(logging.WARNING)
     logger.addHandler(handler)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import regex
 
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.cache import cached, remembered
 from labelplan._core.content import unpack
 from labelplan._encoder.recipe import MULTILINGUAL_MODEL, Recipe, identity
@@ -104,7 +104,7 @@ def _wrong_language(reader: Reader, texts: Sequence[str]) -> tuple[str, ...]:
     else:
         return ()
     advice = reader.if_foreign if english else "Name an English model."
-    return (f"{mismatch}, so its scores will be low. {advice}",)
+    return (graded("wrong-language", "high", f"{mismatch}, so its scores will be low. {advice}"),)
 
 
 def _vocabulary(reader: Reader) -> tuple[int, bool, bool]:

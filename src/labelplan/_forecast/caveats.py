@@ -1,6 +1,6 @@
 """What a plan's reader must know before trusting it."""
 
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.prices import rough
 from labelplan._forecast.findings import PlanFindings
 from labelplan._replay.findings import LIKE_THE_OTHERS
@@ -17,7 +17,6 @@ TESTED_METRICS = {  # by features
     "tfidf": (*_OVERALL, "balanced-accuracy", "f1", "average-precision", "recall"),
     **dict.fromkeys(("window", "embeddings", "tfidf+embeddings", "numbers", "vectors"), _OVERALL),
 }
-UNTESTED = "The forecast was not back-tested with"  # starts the mildest warning
 STAGE_REACH = 4
 NEAR_FLOOR = 0.01
 NOTABLE_CEILING = 0.98
@@ -84,15 +83,24 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
     best, items, lines = plan.strategies[plan.recommended], plan.setup.items, []
     if items < TESTED_ITEMS:
         lines.append(
-            f"{items} items cannot support an extrapolation: the forecast was tested on pilots of "
-            f"{TESTED_ITEMS} or more. Take it as a rough guide, and label more before committing."
+            graded(
+                "small-pilot",
+                "high",
+                f"{items} items cannot support an extrapolation: the forecast was tested on "
+                f"pilots of {TESTED_ITEMS} or more. Take it as a rough guide, and label more "
+                "before committing.",
+            )
         )
     if is_beyond_testing(plan.reach):
         stage = best.cost * STAGE_REACH / plan.reach
         lines.append(
-            f"This plan reaches {plan.reach:,.0f} times the pilot's items, and the forecast was "
-            f"tested up to {TESTED_REACH} times. Spend in stages: about {rough(stage)} first, "
-            "then plan again with those labels."
+            graded(
+                "beyond-testing",
+                "high",
+                f"This plan reaches {plan.reach:,.0f} times the pilot's items, and the forecast "
+                f"was tested up to {TESTED_REACH} times. Spend in stages: about {rough(stage)} "
+                "first, then plan again with those labels.",
+            )
         )
     if (
         plan.goal == "model"
@@ -101,28 +109,40 @@ def _warnings(plan: PlanFindings) -> tuple[str, ...]:
         and plan.pilot_score.value < plan.signal.floor + NEAR_FLOOR
     ):
         lines.append(
-            "The pilot's model ranks items better than chance, but scores no better than a guess "
-            f"that ignores them ({plan.signal.floor:.0%}). "
-            + (
-                "If rare classes matter, try --metric macro-f1 or f1:CLASS."
-                if plan.setup.metric == "accuracy"
-                else "Other --features may do more than more labels."
+            graded(
+                "no-better-than-a-guess",
+                "high",
+                "The pilot's model ranks items better than chance, but scores no better than a "
+                f"guess that ignores them ({plan.signal.floor:.0%}). "
+                + (
+                    "If rare classes matter, try --metric macro-f1 or f1:CLASS."
+                    if plan.setup.metric == "accuracy"
+                    else "Other --features may do more than more labels."
+                ),
             )
         )
     if untested := _untested(plan):
         lines.append(
-            f"{UNTESTED} {' or '.join(untested)}, so its scores may "
-            "be further off than their ranges say."
+            graded(
+                "untested",
+                "low",
+                f"The forecast was not back-tested with {' or '.join(untested)}, so its scores may "
+                "be further off than their ranges say.",
+            )
         )
     if not (best.labels or best.items or best.held_back) and not (
         plan.target and plan.target.reachable and plan.budget == best.cost
     ):
         cause = "The pool is empty" if plan.pool == 0 else "The budget is too small"
-        lines.append(f"{cause}, so this plan buys no label.")
+        lines.append(graded("buys-nothing", "high", f"{cause}, so this plan buys no label."))
     if rivals := [other for other in plan.other_models if not other.agrees]:
         lines += [
-            f"The answer depends on the model: {other.learner} on {other.features} features "
-            f"clearly prefers {other.recommended}. Plan with the model that you will train."
+            graded(
+                "depends-on-model",
+                "high",
+                f"The answer depends on the model: {other.learner} on {other.features} features "
+                f"clearly prefers {other.recommended}. Plan with the model that you will train.",
+            )
             for other in rivals
         ]
     return tuple(lines)

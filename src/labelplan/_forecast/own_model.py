@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.intervals import Estimate, Z, interval
 from labelplan._core.progress import listening, stage
 from labelplan._forecast.calibration import Measurements, calibrate, like_the_pilot
@@ -122,13 +122,23 @@ def _doubts(found: StandIn, stand_in_learns: bool, beats_a_guess: bool, floor: f
     warnings = []
     if beats_a_guess and not stand_in_learns:
         warnings.append(
-            "The model beats a guess, but its stand-in learns nothing in the pilot. So the choice "
-            "of strategy and the gain from more labels rest on little: spend in stages."
+            graded(
+                "stand-in-blind",
+                "high",
+                "The model beats a guess, but its stand-in learns nothing in the pilot. So the "
+                "choice of strategy and the gain from more labels rest on little: spend in "
+                "stages.",
+            )
         )
     if stand_in_learns and all(own.measured.value <= floor for own in found.scores):
         warnings.append(
-            f"The model itself scored no better than a guess that ignores the items ({floor:.0%}), "
-            "though its stand-in learns. Check how it is trained and scored before you spend."
+            graded(
+                "model-blind",
+                "high",
+                "The model itself scored no better than a guess that ignores the items "
+                f"({floor:.0%}), though its stand-in learns. Check how it is trained and scored "
+                "before you spend.",
+            )
         )
     return Basis(warnings=tuple(warnings))
 
@@ -174,8 +184,13 @@ def _warnings(anchors: Sequence[Anchor], evidence: Evidence) -> Iterator[str]:
         errors = standard_error(small), standard_error(large)
         if small.score - large.score > Z * np.hypot(*errors):
             yield (
-                f"Your model scored less on {large.items:,} items than on {small.items:,}. Check "
-                "the anchors: the forecast runs between them, and takes more labels to do no harm."
+                graded(
+                    "anchors-fall",
+                    "high",
+                    f"Your model scored less on {large.items:,} items than on {small.items:,}. "
+                    "Check the anchors: the forecast runs between them, and takes more labels to "
+                    "do no harm.",
+                )
             )
             break
     if any(one.score - Z * standard_error(one) > evidence.ceiling for one in anchors):
@@ -240,10 +255,12 @@ def finetune_notes(found: StandIn) -> Basis:
         f"{half.items:,} items, on {whole.items:,}, and on {whole.items:,} with errors added."
     )
     assumed = "You will fine-tune as labelplan did. --learner-params changes the recipe."
-    warning = (
+    warning = graded(
+        "undertrained",
+        "high",
         f"Fine-tuning scored {whole.measured.value:.0%} in the pilot, and the same encoder left "
         f"frozen {whole.stand_in:.0%}. So it may be undertrained, and the forecast too low. Try "
-        "more epochs in --learner-params, or plan with --features frozen instead."
+        "more epochs in --learner-params, or plan with --features frozen instead.",
     )
     lags = (whole.measured.high or 0) < whole.stand_in
     return Basis(measured=(measured,), assumed=(assumed,), warnings=(warning,) * lags)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.pilot import Pilot
 from labelplan._encoder.coverage import suited
 from labelplan._encoder.recipe import DEFAULT_MODEL, MULTILINGUAL_MODEL
@@ -53,10 +53,16 @@ def _metric(options: Mapping[str, Any], pilot: Pilot) -> tuple[dict[str, str], B
         f"would lose at most {100 * rare.share:.1f} points of accuracy"
     )
     if options.get("anchor"):  # labelplan cannot score the user's model again
-        warning = f"Your anchors are taken to be accuracy, but {why}. Name their --metric."
+        warning = graded(
+            "anchors-metric",
+            "high",
+            f"Your anchors are taken to be accuracy, but {why}. Name their --metric.",
+        )
         return {}, Basis(warnings=(warning,))
     name = f"f1:{rare.label}" if rare.n_classes == 2 else "macro-f1"
-    note = f"The metric is {name}, because {why}. --metric chooses another."
+    note = graded(
+        "metric-chosen", "high", f"The metric is {name}, because {why}. --metric chooses another."
+    )
     return {"metric": name}, Basis(assumed=(note,))
 
 

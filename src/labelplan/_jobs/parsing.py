@@ -11,7 +11,7 @@ import pandas as pd
 from labelplan._annotators import Simulation
 from labelplan._autolabel import Labeller
 from labelplan._core.amendments import is_excluded
-from labelplan._core.basis import Basis
+from labelplan._core.basis import DEFAULT_PRICES, Basis, graded
 from labelplan._core.errors import InputError, check_choice, check_range
 from labelplan._core.intervals import LEVEL
 from labelplan._core.names import model_annotator
@@ -210,7 +210,8 @@ def prices_of(options: Mapping[str, Any], reading: Reading) -> tuple[Prices, Bas
             "study's proportion to a label. Give your own with --adjudication-price."
         )
     if parts := [f"{getattr(prices, n):g} {_UNITS[n]} (--{n.replace('_', '-')})" for n in unstated]:
-        assumed.append(f"Prices not given are the study's, in dollars: {', '.join(parts)}.")
+        note = f"Prices not given are assumed, in dollars: {', '.join(parts)}."
+        assumed.append(graded(DEFAULT_PRICES, "high", note) if "label_price" in unstated else note)
     return prices, Basis(measured=tuple(measured), assumed=tuple(assumed))
 
 

@@ -1,4 +1,4 @@
-"""Every option, declared once for Python's help, the command line and docs/reference.md.
+"""Every option, declared once for Python's help and the command line's, which are its reference.
 
 A command takes the options that `_api/keywords.py` names for it.
 """
@@ -291,6 +291,7 @@ _SIMULATION = (
 )
 _RUNNING = (
     Option("out", "DIR", "Write the report, result.json and any curves and figures here."),
+    Option("details", "", "Print the evidence and every warning too."),
     Option(
         "trust",
         "",

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labelplan._core.basis import graded
 from labelplan._core.pilot import is_model
 from labelplan._core.sampling import RANDOM, measured_part
 from labelplan._features import build_features, split_groups
@@ -62,10 +63,14 @@ def chance_warnings(project: Project, features: str) -> list[str]:
                 _z(rest, own) > bar and own.mean() < rest.mean() / 3 for own, rest in pairs
             ):
                 found.append(
-                    f'The {counts[who]:,} answers of "{who}" are no better than chance, by the '
-                    "others' labels and a model trained on those. Look at some. To leave them out "
-                    f"and deal that person nothing, add exclude = [{json.dumps(who)}] to "
-                    "labelplan.toml, or give a command --exclude."
+                    graded(
+                        "annotator-at-chance",
+                        "high",
+                        f'The {counts[who]:,} answers of "{who}" are no better than chance, by '
+                        "the others' labels and a model trained on those. Look at some. To leave "
+                        "them out and deal that person nothing, add exclude = "
+                        f"[{json.dumps(who)}] to labelplan.toml, or give a command --exclude.",
+                    )
                 )
     return found
 
@@ -189,10 +194,12 @@ def _warnings(before: pd.DataFrame, now: pd.DataFrame, number: int) -> Iterator[
         is_explained = column == "source" and who in named
         if not is_explained and _has_dropped(old, new, yardstick, FALSE_ALARMS / len(tests)):
             named |= sources
-            yield (
+            yield graded(
+                "drift",
+                "high",
                 f'Quality may have drifted in round {number}: the labels from "{who}" agree with '
                 f"{yardstick} {new[yardstick].mean():.0%} of the time, down from "
-                f"{old[yardstick].mean():.0%}. Look at some before you buy more or train on them."
+                f"{old[yardstick].mean():.0%}. Look at some before you buy more or train on them.",
             )
 
 

@@ -1,13 +1,15 @@
 """Where a project stands. It deals nothing, and opens whatever has gone wrong."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import is_model
-from labelplan._core.wording import count, money, points
+from labelplan._core.wording import count, joined, money, percent, points
 from labelplan._forecast.caveats import on_the_adjudicator
+from labelplan._forecast.findings import PlanFindings
 from labelplan._forecast.request import Goal, make_goal
 from labelplan._jobs.defaults import with_defaults
 from labelplan._kinds import Classes, Ordinal
@@ -52,7 +54,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
     people = workloads(project)
     hours = [one.hours for one in people if one.hours is not None]
     first_round = project.rounds[0].reasons if len(project.rounds) == 1 and not now else ()
-    assumed = on_the_adjudicator(proposal.plan) if proposal and proposal.plan else first_round
+    assumed = _doubts(proposal.plan) if proposal and proposal.plan else first_round
     options, chosen = with_defaults(options_for(project, flags), project.pilot)
     assumed = (*_scale(project), *chosen.assumed * goal.trains, *assumed)
     if len(project.out) and (model := unpriced_model(project, options)):
@@ -84,6 +86,15 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
     )
 
 
+def _doubts(plan: PlanFindings) -> tuple[str, ...]:
+    """What could change the advice. As in `next`, the plan's warnings are not the project's."""
+    severe = [one for one in plan.basis.grades if one.severity == "high"]
+    return (
+        *(graded(one.code, one.severity, one.text) for one in severe),
+        *on_the_adjudicator(plan),
+    )
+
+
 def _advice(project: Project, proposal: Proposal, goal: Goal) -> tuple[str, str]:
     """A sentence, and the name of the command to run."""
     dealt, plan = proposal.round, proposal.plan
@@ -92,7 +103,12 @@ def _advice(project: Project, proposal: Proposal, goal: Goal) -> tuple[str, str]
         return f"Stop here, and {goal.delivery[1]}. {dealt.reasons[0]}", goal.delivery[0]
     if plan and plan.learns is False:
         return f"Look at the plan before you spend more. {NOT_LEARNING}", "plan"
-    advice = f"Deal round {len(project.rounds) + 1}, with {count(len(dealt.rows), 'label')}."
+    by_source = Counter(row.source for row in dealt.rows).most_common()
+    bought = joined(
+        [f"{count(n, 'label')} from {source}" for source, n in by_source] or ["nothing"]
+    )
+    cost = money(dealt.cost(project.everything.answered))
+    advice = f"Deal round {len(project.rounds) + 1}, with {bought}, for {cost}."
     is_owed = any(row.test or row.step == "adjudicate" for row in dealt.rows)
     if not plan or is_owed or project.left < WORTH_KEEPING * project.budget:
         return advice, "next"
@@ -102,7 +118,10 @@ def _advice(project: Project, proposal: Proposal, goal: Goal) -> tuple[str, str]
             f"Stop here, and keep the {money(project.left)} that is left: it is forecast to add "
             f"only {points(max(gain, 0))} points. `labelplan next` still spends it if you ask."
         ), "merge"
-    advice += f" The {money(best.cost)} that is planned should add {points(gain)} points."
+    advice += (
+        f" The {money(best.cost)} that is planned in all is forecast to add {points(gain)} points, "
+        f"and reach {percent(best.score)} (likely {percent(best.low)} to {percent(best.high)})."
+    )
     if cheaper and cheaper.saves >= WORTH_KEEPING * project.budget:
         advice += (
             f" Spending {money(cheaper.cost)} comes within {points(cheaper.tolerance)} of that."
@@ -126,15 +145,21 @@ def _scale(project: Project) -> tuple[str, ...]:
     if isinstance(project.everything.kind, Ordinal):
         how, other = "ordinal ratings, so that a near miss counts less", Classes.name
     return (
-        f"The classes look like a scale, and are read as {how}. If that is wrong, set "
-        f'kind = "{other}" in {SETTINGS}.',
+        graded(
+            "scale",
+            "medium",
+            f"The classes look like a scale, and are read as {how}. If that is wrong, set "
+            f'kind = "{other}" in {SETTINGS}.',
+        ),
     )
 
 
 def _overspending(project: Project) -> tuple[str, ...]:
-    warning = (
+    warning = graded(
+        "overspent",
+        "high",
         f"The work dealt costs {money(-project.left)} more than the budget. Either the budget was "
-        "lowered, labels came back after they were cancelled, or a model cost more than its price."
+        "lowered, labels came back after they were cancelled, or a model cost more than its price.",
     )
     return (warning,) if round(project.left, 2) < 0 else ()
 

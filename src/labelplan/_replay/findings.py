@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.intervals import Estimate
 from labelplan._core.prices import Prices
 
-LIKE_THE_OTHERS = (
+LIKE_THE_OTHERS = graded(
+    "adjudicator-unknown",
+    "low",
     "The pilot shows no adjudicator, so yours is taken to be like the other annotators: a verdict "
-    "is as good as a third label. --adjudicator-accuracy states a better or a worse one."
+    "is as good as a third label. --adjudicator-accuracy states a better or a worse one.",
 )
 
 

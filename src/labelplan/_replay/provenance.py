@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from labelplan._core.arrays import NO_LABEL
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.content import OWN_PREFIX, columns_with, group_column, named_groups
 from labelplan._features import count_copies
 from labelplan._kinds import Classes, Ordinal
@@ -276,8 +276,13 @@ def _warnings(
     lines = []
     if circular := [name for name, own in provenance.items() if own.circular]:
         lines.append(
-            "Gold nearly always equals the annotators' majority. If it was made from their labels, "
-            f"results for {', '.join(circular)} are circular: they are right by construction."
+            graded(
+                "circular-gold",
+                "high",
+                "Gold nearly always equals the annotators' majority. If it was made from their "
+                f"labels, results for {', '.join(circular)} are circular: they are right by "
+                "construction.",
+            )
         )
     if unconverged:
         lines.append(
@@ -286,7 +291,11 @@ def _warnings(
         )
     if failed:
         lines.append(
-            f"The learner refused {failed:,} small training sets; "
-            "the commonest class was predicted instead."
+            graded(
+                "refused-fits",
+                "low",
+                f"The learner refused {failed:,} small training sets; "
+                "the commonest class was predicted instead.",
+            )
         )
     return tuple(lines)

@@ -9,6 +9,7 @@ import numpy as np
 
 from labelplan._annotators import with_gold
 from labelplan._core.arrays import Bools, Floats
+from labelplan._core.basis import graded
 from labelplan._core.pilot import Pilot, is_model
 from labelplan._core.sampling import measured_part
 from labelplan._core.task import split_tasks
@@ -79,12 +80,14 @@ def rare_class_warnings(tasks: Sequence[Labelled], settings: Settings) -> tuple[
 
 def _too_few(found: ClassCount) -> str:
     more = (FEWEST_POSITIVES - found.positives) * (found.items + 1) / (found.positives + 0.5)
-    return (
+    return graded(
+        "few-positives",
+        "high",
         f'The pilot has too few positives to plan from: "{found.label}" is on '
         f"{found.positives:.0f} of its {found.items:,} random items, and scoring it takes "
         f"{FEWEST_POSITIVES} or more. About {math.ceil(more / 10) * 10:,} more random items would "
         "give that. To find more to train on, run `labelplan next` on your pool with --pick "
-        f"{as_typed(f'likely:{found.label}')}."
+        f"{as_typed(f'likely:{found.label}')}.",
     )
 
 

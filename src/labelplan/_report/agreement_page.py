@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from labelplan._agreement import AgreementFindings
 from labelplan._agreement.findings import DisputedSentence, Marks, SpanAgreement
+from labelplan._core.basis import Basis
 from labelplan._core.intervals import Estimate
 from labelplan._core.pilot import Reading
 from labelplan._core.wording import count, decimal, percent
-from labelplan._report.common import reading_line, sources_table
+from labelplan._report.common import cautions, reading_line, sources_table
 from labelplan._report.page import Block, Fact, MarkedText, Page, Piece, Section, Table
 
 GOLD_NOTES = {
@@ -35,14 +36,15 @@ def agreement_page(found: AgreementFindings, reading: Reading) -> Page:
         facts=[Fact("Labels read", f"{found.labels:,}", _counts(found)), *facts],
         sections=[Section("", [figures, list(found.explanations)]), *sections],
         reading=reading_line(reading),
-        warnings=reading.warnings,
+        cautions=cautions(reading, Basis()),
     )
 
 
 def agreement_summary(found: AgreementFindings) -> list[Block]:
     """The verdict, the overall figures, their explanations and the most confused labels."""
     figures = _view(found).figures
-    return [found.verdict, figures, list(found.explanations), *_confusions(found, most=3)]
+    verdict = found.verdict * (found.rating != "poor")  # which a plan gives as a warning
+    return [verdict, figures, list(found.explanations), *_confusions(found, most=3)]
 
 
 def _view(found: AgreementFindings) -> _View:

@@ -18,17 +18,19 @@ from labelplan._core.wording import (
 from labelplan._features import parts_of
 from labelplan._metrics import Accuracy
 from labelplan._replay.findings import Provenance, Setup
-from labelplan._report.page import Block, Section, Table
+from labelplan._report.page import Block, Caution, Section, Table
 
 
-def reading_line(reading: Reading) -> str:
+def reading_line(reading: Reading, *, is_short: bool = False) -> str:
     more = len(reading.sources) - 3
     sources = ", ".join(reading.sources[:3]) + (f" and {more:,} more" if more > 0 else "")
     named = [role for role, column in reading.columns.items() if role == column]
     guessed = [f"{role}: {column}" for role, column in reading.columns.items() if role != column]
     columns = "; ".join(([f"columns {', '.join(named)}"] if named else []) + guessed)
     dropped = ", ".join(f"{n:,} ({reason})" for reason, n in reading.dropped.items())
-    line = f"Read {sources} as {reading.format}" + (f" ({columns})" if columns else "")
+    line = f"Read {sources} as {reading.format}" + (
+        f" ({columns})" if columns and not is_short else ""
+    )
     line += f". Kept {count(reading.kept, 'label')}; dropped {dropped or 'none'}."
     if reading.median_reward is not None:
         reward, flag = money(reading.median_reward), plain_number(reading.median_reward)
@@ -40,8 +42,16 @@ def reading_line(reading: Reading) -> str:
     return line
 
 
+def cautions(reading: Reading, basis: Basis) -> list[Caution]:
+    basis += Basis(warnings=reading.warnings)
+    severe = {grade.text for grade in basis.grades if grade.severity == "high"}
+    return [Caution(line, line in basis.warnings, line in severe) for line in basis.ranked()]
+
+
 def basis_section(basis: Basis) -> Section:
-    parts = {"Measured": basis.measured, "Modelled": basis.modelled, "Assumed": basis.assumed}
+    """What is among the page's `cautions` is not said again."""
+    assumed = [line for line in dict.fromkeys(basis.assumed) if line not in basis.ranked()]
+    parts = {"Measured": basis.measured, "Modelled": basis.modelled, "Assumed": assumed}
     blocks: list[Block] = []
     for name, lines in parts.items():
         blocks += [f"{name}:", list(lines)] if lines else []
@@ -61,15 +71,6 @@ def score_axis(setup: Setup) -> str:
     agreement = setup.scored_against == "annotators" and setup.metric == Accuracy.name
     name = "agreement" if agreement else re.sub(r'(?s)".*"', "the class", _wording(setup))
     return f"{name[:1].upper()}{name[1:]} (%)".replace("$", r"\$")
-
-
-def score_meaning(setup: Setup) -> str:
-    """What the score tells a reader who does not know the metric by name."""
-    if setup.metric != Accuracy.name:
-        return f"The trained model's {score_name(setup)}"
-    if setup.scored_against == "annotators":
-        return "How often the trained model agrees with your annotators"
-    return "How often the trained model gives the right label"
 
 
 def _wording(setup: Setup) -> str:

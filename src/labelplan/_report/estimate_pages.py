@@ -12,8 +12,9 @@ from labelplan._core.wording import UNDEFINED, count, joined, percent, points, p
 from labelplan._estimates.evaluation import AS_GOOD, EvaluationFindings, ModelScores
 from labelplan._estimates.shares import Gap, ShareFindings
 from labelplan._forecast.findings import PlanFindings
-from labelplan._report.common import basis_section, reading_line
-from labelplan._report.page import Block, Chart, Page, Section, Table
+from labelplan._report.common import basis_section, cautions, reading_line
+from labelplan._report.page import Block, Chart, Fact, NextStep, Page, Section, Table
+from labelplan._report.plan_answer import you_pay
 from labelplan._report.plotting import band, label, line, styles
 
 MOST_IN_ANSWER, MOST_DRAWN, LONGEST_NAME = 3, 30, 28
@@ -26,27 +27,26 @@ def sample_page(plan: PlanFindings, reading: Reading) -> Page:
     reach = f"{which} to within {points(best.score)} points"
     bought = [f"{count(n, 'label')} from {name}" for name, n in reversed(best.by_source.items())]
     answer = f"Buy nothing: you know {which} to within {points(plan.pilot_score.value)} points."
-    details = []
+    facts, details, then = [], [], NextStep("To get the shares", "estimate")
     if best.items:
         answer = f"Buy {joined(bought)}, for {money(best.cost)}, to know {reach}."
-        details.append(
-            f"That is half the width of a {_level(sample.level)} interval, and should be from "
-            f"{points(best.low)} to {points(best.high)}. "
-            f"It is {points(plan.pilot_score.value)} now."
+        then = NextStep("To hand out the sample, a round at a time", "next")
+        forecast = (
+            f"A forecast of the {_level(sample.level)} margin of error, likely {points(best.low)} "
+            f"to {points(best.high)}. Now it is {points(plan.pilot_score.value)}."
         )
+        facts = [you_pay(plan), Fact("You can expect", f"±{points(best.score)} points", forecast)]
     if best.items and plan.recommended != "single" and sample.random_labels:
-        cost = money(sample.random_cost or 0)
-        details.append(
-            f"Random items alone would take {sample.random_labels:,} labels, for {cost}."
-        )
+        way = f"Random items alone would take {sample.random_labels:,} labels for that margin."
+        facts.append(Fact("Simpler way", money(sample.random_cost or 0), way))
     for name, pays in sample.model_pays.items():
         details.append(
-            f"Having {name} label the pool {'pays' if pays else 'does not pay'} for itself."
+            f"Having {name} label every item {'pays' if pays else 'does not pay'} for itself."
         )
     if plan.target and best.score > plan.target.score < plan.pilot_score.value:
         costs = [own.cost for own in plan.target.strategies.values() if own.cost is not None]
         needs = f"would cost {money(min(costs))}" if costs else "is out of reach"
-        details.append(f"A margin of {points(plan.target.score)} points {needs}.")
+        details.insert(0, f"A margin of {points(plan.target.score)} points {needs}.")
     rows = [
         [
             name,
@@ -61,10 +61,11 @@ def sample_page(plan: PlanFindings, reading: Reading) -> Page:
     return Page(
         title="Sampling plan",
         answer=answer,
-        details=" ".join(details),
-        steps=["Deal the sample with `labelplan next`, with the same options, until it is done."]
-        * bool(best.items)
-        + ["Get the shares with `labelplan estimate`."],
+        details=details,
+        facts=facts,
+        steps=[f"Have people {best.action}.", "Then get the shares with `labelplan estimate`."]
+        * bool(best.items),
+        next_step=then,
         sections=[
             Section(
                 "Ways to sample", [Table(["", "People's labels", "Cost", "Margin, points"], rows)]
@@ -80,7 +81,8 @@ def sample_page(plan: PlanFindings, reading: Reading) -> Page:
             basis_section(plan.basis),
         ],
         reading=reading_line(reading),
-        warnings=reading.warnings + plan.basis.warnings,
+        short_reading=reading_line(reading, is_short=True),
+        cautions=cautions(reading, plan.basis),
         curves=[
             {"curve": "forecast", "strategy": name, **asdict(point)}
             for name, own in plan.strategies.items()
@@ -119,8 +121,10 @@ def shares_page(found: ShareFindings, reading: Reading) -> Page:
     return Page(
         title="Shares",
         answer=answer,
-        details=f"That is the judgement of {found.whose}, from {count(found.sampled, 'item')}. "
-        f"The intervals are {_level(found.level)}.",
+        details=[
+            f"That is the judgement of {found.whose}, from {count(found.sampled, 'item')}. "
+            f"The intervals are {_level(found.level)}."
+        ],
         sections=[
             Section(
                 "", [shares, _chart("shares", "Each class's share", found.shares, "share (%)")]
@@ -130,7 +134,7 @@ def shares_page(found: ShareFindings, reading: Reading) -> Page:
             basis_section(found.basis),
         ],
         reading=reading_line(reading),
-        warnings=reading.warnings + found.basis.warnings,
+        cautions=cautions(reading, found.basis),
     )
 
 
@@ -187,7 +191,9 @@ def evaluation_page(found: EvaluationFindings, reading: Reading) -> Page:
         title="Evaluation",
         answer=f"{name} {verb} {_share(best.accuracy)} of items, {beats} the "
         f"{percent(best.baseline)} of the best constant answer.",
-        details=f"That is from {count(best.items, 'item')}, with {_level(found.level)} intervals.",
+        details=[
+            f"That is from {count(best.items, 'item')}, with {_level(found.level)} intervals."
+        ],
         sections=[
             Section(
                 "",
@@ -209,7 +215,7 @@ def evaluation_page(found: EvaluationFindings, reading: Reading) -> Page:
             basis_section(found.basis),
         ],
         reading=reading_line(reading),
-        warnings=reading.warnings + found.basis.warnings,
+        cautions=cautions(reading, found.basis),
     )
 
 

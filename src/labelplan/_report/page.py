@@ -1,6 +1,6 @@
 """A report as plain blocks, which the terminal and HTML both render."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -60,13 +60,32 @@ class Section:
     title: str
     blocks: Sequence[Block]
     in_terminal: bool = True
-    in_html: bool = True
     names_flags: bool = False  # in its paragraphs, which a Python caller then sees as keywords
 
     @property
     def filled(self) -> list[Block]:
         """The blocks that have something to show."""
         return [b for b in self.blocks if (b.rows if isinstance(b, Table) else b)]
+
+
+class Caution(NamedTuple):
+    text: str
+    is_warning: bool  # or else an assumption that bears on the decision
+    is_severe: bool
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """The command to run next. Only the command line knows the user's arguments to give it."""
+
+    purpose: str  # such as "To hand out the work"
+    command: str
+    options: Mapping[str, str] = field(default_factory=dict)  # beside the user's own
+    line: str = ""  # to type, once that is known
+
+    @property
+    def in_words(self) -> str:
+        return f'{self.purpose}, run "labelplan {self.command}" on the same files and options.'
 
 
 @dataclass(frozen=True)
@@ -99,15 +118,20 @@ class Page:
     answer: str
     sections: Sequence[Section]
     reading: str  # one line on what was read
-    warnings: Sequence[str] = ()
+    cautions: Sequence[Caution] = ()  # from the most severe
     facts: Sequence[Fact] = ()
     curves: Sequence[dict[str, Any]] = field(default_factory=list)  # the rows of curves.csv
     currency: str | None = None  # for the charts, which are drawn later
-    details: str = ""  # read with the answer
-    steps: Sequence[str] = ()  # what to do next
-    # If set, only this many warnings follow the steps. The others are shown apart from the answer.
-    main_warnings: int | None = None
+    details: Sequence[str] = ()  # sentences to read with the answer, from the most important
+    steps: Sequence[str] = ()  # what to do
     controls: Controls | None = None
+    # A page that asks for a decision has these two, and can be shown as a short answer.
+    next_step: NextStep | None = None
+    short_reading: str = ""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [own.text for own in self.cautions if own.is_warning]
 
     def charts(self) -> list[Chart]:
         return [b for section in self.sections for b in section.blocks if isinstance(b, Chart)]

@@ -2,6 +2,7 @@
 
 import math
 
+from labelplan._core.basis import DEFAULT_PRICES
 from labelplan._core.sampling import RANDOM
 from labelplan._core.wording import (
     as_typed,
@@ -13,12 +14,12 @@ from labelplan._core.wording import (
     points,
     points_range,
 )
-from labelplan._forecast.caveats import UNTESTED, caveats
 from labelplan._forecast.findings import LEFT_OVER, PlanFindings, StrategyPlan
-from labelplan._report.common import is_on_words, model_name, score_meaning, score_name
-from labelplan._report.page import Fact
+from labelplan._report.common import is_on_words, model_name, score_name
+from labelplan._report.page import Fact, NextStep
 from labelplan._report.plan_sections import (
     blind_spots,
+    default_model_note,
     people_would_pay,
     pick_headline,
     stand_in_headline,
@@ -27,8 +28,7 @@ from labelplan._report.plan_sections import (
 )
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
-_HAND_OUT = 'To hand out the work, run "labelplan next" with the same pilot and options.'
-_MERGE = 'To write the labels, run "labelplan merge" with the same pilot and any pool and goal.'
+_ONCE = "single"
 
 
 def is_futile(plan: PlanFindings) -> bool:
@@ -43,7 +43,7 @@ def lead(plan: PlanFindings) -> str:
     """The answer in one sentence."""
     best, target = plan.strategies[plan.recommended], plan.target
     if is_futile(plan):
-        return f"Do not spend on labels yet: in the pilot, {model_name(plan.setup)} does not learn."
+        return f"Do not spend on labels yet: so far, {model_name(plan.setup)} does not learn."
     if best.labels:
         buy = f"buy {count(best.labels, 'label')} for {money(best.cost)}"
         if target and not target.reachable:
@@ -59,76 +59,57 @@ def lead(plan: PlanFindings) -> str:
     return f"{reason}: expect {_expected(plan)}."
 
 
-def details(plan: PlanFindings) -> str:
-    """What must be read with the lead."""
-    best = plan.strategies[plan.recommended]
+def details(plan: PlanFindings) -> list[str]:
+    """What must be read with the lead, from the most important."""
     if is_futile(plan):
-        guess = f", where a guess gets {percent(plan.signal.floor)}" if plan.signal else ""
-        way = f"If you spend {money(best.cost)} anyway" if best.cost else "With no more labels"
-        return (
-            f"It ranks items no better than a guess could. {way}, "
-            f"expect {percent(best.score)} {score_name(plan.setup)} "
-            f"(90% range {score_range(best)}){guess}."
-        )
-    sentences = [
-        f"The 90% range is {score_range(best)}.",
-        blind_spots(plan),
-        stand_in_headline(plan),
-        people_would_pay(plan),
-        _held_back(plan),
-        pick_headline(plan),
-        _pool_limit(plan),
-        _saving(plan),
-    ]
-    return " ".join(filter(None, sentences))
+        guess = f", which scores {percent(plan.signal.floor)}" if plan.signal else ""
+        return [f"The model ranks items no better than a guess{guess}."]
+    parts = (
+        *(_held_back, _saving, blind_spots, pick_headline, _pool_limit),
+        *(stand_in_headline, people_would_pay, default_model_note),
+    )
+    return [sentence for part in parts if (sentence := part(plan))]
 
 
 def steps(plan: PlanFindings) -> list[str]:
-    """What to do next, and who does how much."""
+    """Who does how much."""
     if is_futile(plan):
         example = ", such as embeddings" if is_on_words(plan.setup) else ""
-        return [f"Try other --features{example}, or a larger pilot.", "Then plan again."]
+        return [f"Try other --features{example}, or a larger pilot. Then plan again."]
     work = _by_sources(plan) if uses_sources(plan) else _by_annotators(plan)
-    last = _MERGE if plan.strategies[plan.recommended].buys_nothing else _HAND_OUT
-    return [*_first(plan), *work, *_picking(plan), *[last] * bool(work)]
+    return [*_first(plan), *work, *_picking(plan)]
 
 
-def undermining(plan: PlanFindings) -> str:
-    """The one warning that a reader must see before spending, or ""."""
-    if plan.agreement.rating == "poor":
-        return (
-            f"{plan.agreement.verdict} Clearer guidelines are cheaper now than after you have "
-            "bought the labels."
-        )
-    about_the_forecast = caveats(plan).warnings
-    return min(
-        plan.basis.warnings,
-        key=lambda warning: (warning.startswith(UNTESTED), warning not in about_the_forecast),
-        default="",
+def next_step(plan: PlanFindings) -> NextStep:
+    best, pick = plan.strategies[plan.recommended], plan.recommended_pick
+    if is_futile(plan):
+        return NextStep("To see whether the labels are at fault", "agreement")
+    if best.buys_nothing:
+        return NextStep("To write out the labels", "merge")
+    is_advised = pick and _picking(plan) and plan.picks[pick].strategy == plan.recommended
+    picked = {"pick": pick} if pick and is_advised and plan.pick == RANDOM else {}
+    return NextStep("To hand out the work", "next", picked)
+
+
+def you_pay(plan: PlanFindings) -> Fact:
+    is_guessed = any(grade.code == DEFAULT_PRICES for grade in plan.basis.grades)
+    return Fact(
+        "You would pay" if is_futile(plan) else "You pay",
+        money(plan.strategies[plan.recommended].cost),
+        f"From a budget of {money(plan.budget)}{', at assumed prices' * is_guessed}.",
     )
 
 
-def facts(plan: PlanFindings) -> list[Fact]:
+def you_expect(plan: PlanFindings) -> Fact:
     best = plan.strategies[plan.recommended]
-    bought = count(best.labels, "label")
-    if best.adjudications:
-        bought += f" and about {count(best.adjudications, 'settled disagreement')}"
-    meaning = "The share of the pool's labels that are right."
-    if plan.setup.metric != "accuracy":
-        meaning = f"The {score_name(plan.setup)}, for the pool's labels."
-    if plan.goal == "labels" and plan.signal:
-        meaning += f" A constant answer gets {percent(plan.signal.floor, 0)}."
+    note = f"A forecast, likely {score_range(best)} (its 90% range)."
     if plan.goal == "model":
-        alone = percent(plan.pilot_score.value, 0)
-        meaning = f"{score_meaning(plan.setup)}. The pilot alone gives {alone}."
-    return [
-        Fact(
-            "You would pay" if is_futile(plan) else "You pay",
-            money(best.cost),
-            f"For {bought}, from a budget of {money(plan.budget)}.",
-        ),
-        Fact("You can expect", percent(best.score), meaning),
-    ]
+        note += (
+            f" The labels that you have now give {percent(plan.pilot_score.value)}, as measured."
+        )
+    elif plan.signal:
+        note += f" Giving every item the same label gets {percent(plan.signal.floor, 0)}."
+    return Fact("You can expect", percent(best.score), note)
 
 
 def how_sure(plan: PlanFindings) -> Fact:
@@ -138,32 +119,52 @@ def how_sure(plan: PlanFindings) -> Fact:
         verdict = "Clear winner" if (gain.high or 0) < 0 else "Close call"
         return Fact("How sure", verdict, f"Spending it all adds {points_range(gain, '+')} points.")
     if not plan.runner_up:
-        return Fact("How sure", "Not compared", "No other way of spending was assessed.")
-    if plan.strategies[plan.runner_up].behind.value < 0:
-        why = f"{plan.runner_up} leads by too little to count, so the usual way is recommended."
-        return Fact("How sure", "A tie", why)
+        return Fact("How sure", "Not compared", "No other way of spending could be assessed.")
+    if (behind := plan.strategies[plan.runner_up].behind.value) < 0:
+        ahead = f"Another way is {points(-behind)} points ahead"
+        return Fact("How sure", "A tie", f"{ahead}, too little to count, so the usual one stands.")
     return Fact(
         "How sure",
         "Close call" if plan.too_close_to_call else "Clear winner",
-        f"The chance that this is the best of the {len(plan.strategies)} ways shown is "
+        f"Its chance of being the best of {len(plan.strategies)} ways is "
         f"{chance(plan.strategies[plan.recommended].chance_best)}.",
     )
 
 
+def alternative(plan: PlanFindings) -> list[Fact]:
+    """The best other way that takes one label an item, or people alone. Failing that, any."""
+    others = {
+        name: own
+        for name, own in plan.strategies.items()
+        if name != plan.recommended and not own.buys_nothing
+    }
+    if not others or is_futile(plan):
+        return []
+    people = plan.sources.people_alone if plan.sources and plan.sources.model_alone else None
+    simple = [name for name in others if name.partition("@")[0] == _ONCE or name == people]
+    is_simplest = plan.recommended == _ONCE and not plan.strategies[_ONCE].buys_nothing
+    name = max(others if is_simplest else simple or others, key=lambda own: others[own].score)
+    own, take = others[name], "People alone take" if name == people else "Take"
+    way = f"{take} {count(own.items, 'item')} and {own.action}, for {money(own.cost)}."
+    title = "Simpler way" if name in simple and not is_simplest else "Next best way"
+    return [Fact(title, percent(own.score), way)]
+
+
 def _expected(plan: PlanFindings) -> str:
-    score = percent(plan.strategies[plan.recommended].score)
-    if plan.goal == "labels" and plan.setup.metric != "accuracy":
-        return f"{score} {score_name(plan.setup)} from the pool's labels"
+    score, setup = percent(plan.strategies[plan.recommended].score), plan.setup
+    if plan.goal == "labels" and setup.metric != "accuracy":
+        return f"{score} {score_name(setup)} from the finished labels"
     if plan.goal == "labels":
-        return f"{score} of the pool's labels to be right"
-    return f"{score} {score_name(plan.setup)} from {model_name(plan.setup)}"
+        return f"{score} of the finished labels to be right"
+    model = "a simple model" if default_model_note(plan) else model_name(setup)
+    return f"{score} {score_name(setup)} from {model}"
 
 
 def _pool_limit(plan: PlanFindings) -> str:
     if not plan.pool_is_limit:
         return ""
     left = plan.budget - plan.strategies[plan.recommended].cost
-    return f"The pool is the limit: its items run out with {money(left)} left."
+    return f"The items are the limit: they run out with {money(left)} left."
 
 
 def _held_back(plan: PlanFindings) -> str:

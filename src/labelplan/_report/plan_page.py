@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 
+from labelplan._core.basis import Basis, graded
 from labelplan._core.pilot import Reading
 from labelplan._core.prices import with_currency
 from labelplan._core.wording import (
@@ -23,14 +24,12 @@ from labelplan._forecast.findings import (
     Scenario,
     TargetCost,
 )
-from labelplan._report import plan_answer
+from labelplan._report import plan_answer as top
 from labelplan._report.agreement_page import agreement_summary
-from labelplan._report.common import basis_section, learner_name, marked, reading_line
+from labelplan._report.common import basis_section, cautions, learner_name, marked, reading_line
 from labelplan._report.page import Answer, Block, Controls, Page, Section, Slider, Table
-from labelplan._report.plan_answer import details, facts, is_futile, lead, steps
 from labelplan._report.plan_charts import FACTORS, curve_charts, map_charts
 from labelplan._report.plan_sections import (
-    default_model_note,
     model_sections,
     pick_sections,
     source_sections,
@@ -38,16 +37,15 @@ from labelplan._report.plan_sections import (
 
 
 def plan_page(plan: PlanFindings, reading: Reading) -> Page:
-    main = plan_answer.undermining(plan)
-    others = [one for one in reading.warnings + plan.basis.warnings if one != main]
     return Page(
         title="Labelling plan",
-        answer=plan_answer.lead(plan),
-        details=plan_answer.details(plan),
-        facts=[*plan_answer.facts(plan), plan_answer.how_sure(plan)],
-        steps=plan_answer.steps(plan),
-        warnings=[main, *others] if main else others,
-        main_warnings=1 if main else 0,
+        answer=top.lead(plan),
+        details=top.details(plan),
+        facts=[top.you_pay(plan), top.you_expect(plan), top.how_sure(plan), *top.alternative(plan)],
+        steps=top.steps(plan),
+        next_step=top.next_step(plan),
+        cautions=cautions(reading, _poor_agreement(plan) + plan.basis),
+        short_reading=reading_line(reading, is_short=True),
         controls=controls(plan),
         sections=_sections(plan),
         reading=reading_line(reading),
@@ -60,21 +58,20 @@ def plan_page(plan: PlanFindings, reading: Reading) -> Page:
     )
 
 
+def _poor_agreement(plan: PlanFindings) -> Basis:
+    advice = "Clearer guidelines are cheaper now than after you have bought the labels."
+    warning = graded("poor-agreement", "high", f"{plan.agreement.verdict} {advice}")
+    return Basis(warnings=(warning,) * (plan.agreement.rating == "poor"))
+
+
 def _sections(plan: PlanFindings) -> list[Section]:
     """No strategy is named before the section that says what each does."""
-    title = "The ways of spending that were compared"
     meanings = [f"{name}: {own.action}." for name, own in plan.strategies.items()]
     changes = [*_flips(plan), *_other_models(plan), *map_charts(plan)]
     return [
-        Section(
-            "How sure is this?",
-            [*_sureness(plan), *_spending_all(plan), default_model_note(plan)],
-            names_flags=True,
-        ),
-        Section(title, [meanings, _strategies(plan)], in_html=False),
-        Section(
-            title, [_glossary(plan), _strategies(plan), *curve_charts(plan)], in_terminal=False
-        ),
+        Section("How sure is this?", [*_sureness(plan), *_spending_all(plan)]),
+        Section("The ways of spending that were compared", [meanings, _strategies(plan)]),
+        Section("", [_chances(plan), *curve_charts(plan)], in_terminal=False),
         *source_sections(plan),
         *pick_sections(plan),
         *model_sections(plan),
@@ -94,7 +91,7 @@ def _sureness(plan: PlanFindings) -> list[Block]:
             f"{count(advice.items, 'pilot item')}, chosen at random, labelled a second time "
             f"(about {money(advice.cost)}), and plan again."
         ]
-    if not plan.runner_up or plan_answer.is_futile(plan):
+    if not plan.runner_up or top.is_futile(plan):
         return []
     second = plan.strategies[plan.runner_up]
     way = f"take {count(second.items, 'item')} and {second.action}"
@@ -137,7 +134,7 @@ def _strategies(plan: PlanFindings) -> Table:
             f"{own.items:,}",
             money(own.cost),
             percent(own.score),
-            plan_answer.score_range(own),
+            top.score_range(own),
             "best" if name == plan.recommended else points_range(own.behind),
         ]
         for name, own in plan.strategies.items()
@@ -145,17 +142,12 @@ def _strategies(plan: PlanFindings) -> Table:
     return Table(["Strategy", "Items", "Cost", "Score", "90% range", "Points behind"], rows)
 
 
-def _glossary(plan: PlanFindings) -> Table:
+def _chances(plan: PlanFindings) -> Table:
     rows = [
-        [
-            name,
-            capitalised(own.action),
-            percent(own.label_accuracy, 0),
-            chance(own.chance_best),
-        ]
+        [name, percent(own.label_accuracy, 0), chance(own.chance_best)]
         for name, own in plan.strategies.items()
     ]
-    return Table(["Strategy", "What it does with items", "Labels right", "Chance best"], rows, 2)
+    return Table(["Strategy", "Labels right", "Chance best"], rows)
 
 
 def _target(plan: PlanFindings) -> list[Block]:
@@ -243,7 +235,7 @@ _NOTHING_LEFT = Answer("The set-up and any test set would take the whole budget.
 
 
 def controls(plan: PlanFindings) -> Controls | None:
-    if not (found := plan.scenarios) or is_futile(plan):
+    if not (found := plan.scenarios) or top.is_futile(plan):
         return None
     answers = [_answer(plan, outcome) for outcome in found.outcomes]
     return Controls(
@@ -271,13 +263,15 @@ def _exactly(amount: float) -> str:
 
 def _answer(plan: PlanFindings, outcome: Scenario) -> Answer:
     other = _as_plan(plan, outcome)
-    text = details(other)
+    text = " ".join(top.details(other))
     if is_beyond_testing(outcome.reach):
         text += (
             f" This is {outcome.reach:,.0f} times the pilot's items, and the forecast was tested "
             f"up to {TESTED_REACH} times, so spend in stages."
         )
-    return Answer(lead(other), text, facts(other), steps(other))
+    facts = [top.you_pay(other), top.you_expect(other)]
+    steps = [*top.steps(other), top.next_step(other).in_words]
+    return Answer(top.lead(other), text.strip(), facts, steps)
 
 
 def _as_plan(plan: PlanFindings, outcome: Scenario) -> PlanFindings:

@@ -33,13 +33,13 @@ def default_model_note(plan: PlanFindings) -> str:
     is_default = (plan.setup.learner, plan.setup.features) == ("svm", "tfidf")
     if plan.goal != "model" or plan.stand_in or not is_default:
         return ""
-    can_tune = plan.setup.kind == Classes.name and plan.setup.tasks == 1
-    flag = "--learner finetune" if can_tune else "--features embeddings"
-    return (
-        "These scores are for a simple model. On three public corpora, a fine-tuned encoder scored "
-        f"8 to 17 points higher on the same labels: to plan for a pretrained model, add {flag}, or "
-        "give your own model's scores with --anchor."
-    )
+    advice = "To plan for a pretrained one, add --features embeddings."
+    if plan.setup.kind == Classes.name and plan.setup.tasks == 1:
+        advice = (
+            "On three public data sets a fine-tuned one scored 8 to 17 points more: to plan for "
+            "that, add --learner finetune."
+        )
+    return f"The model only counts words. {advice}"
 
 
 def stand_in_headline(plan: PlanFindings) -> str:
@@ -82,13 +82,13 @@ def pick_headline(plan: PlanFindings) -> str:
     own, advised = plan.pick, plan.recommended_pick
     if own != RANDOM and own in plan.picks and plan.picks[own].chance_better:
         gain = points(plan.picks[own].gain.value, "+")
-        return f"That is with the items picked ({own}), worth {gain} points against random ones."
+        return f"The score is with items picked ({own}), worth {gain} points against random ones."
     if not advised or advised == RANDOM:
         return ""
     found = plan.picks[advised]
     saving = f"; or stop at the first score, and save about {rough(found.saves)}"
     return (
-        f"That is with random items. Pick them instead ({advised}), and expect "
+        f"The score is with random items. Pick them instead ({advised}), and expect "
         f"{percent(found.score)}{saving * bool(found.saves)}."
     )
 
@@ -203,9 +203,10 @@ def people_would_pay(plan: PlanFindings) -> str:
         return ""
     if not plan.strategies[plan.recommended].items:
         return ""
+    score = percent(plan.strategies[plan.recommended].score)
     if found.people_alone_cost is None:
-        return "People alone are not forecast to reach that score, even on the whole pool."
-    return f"People alone would reach that score for about {rough(found.people_alone_cost)}."
+        return f"People alone are not forecast to reach {score}, even by labelling every item."
+    return f"People alone would reach {score} for about {rough(found.people_alone_cost)}."
 
 
 def blind_spots(plan: PlanFindings) -> str:

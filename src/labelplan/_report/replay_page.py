@@ -11,6 +11,7 @@ from labelplan._core.wording import money, percent, points_range
 from labelplan._replay.findings import CurvePoint, GapCurve, ReplayFindings
 from labelplan._report.common import (
     basis_section,
+    cautions,
     marked,
     model_name,
     reading_line,
@@ -50,7 +51,7 @@ def replay_page(replay: ReplayFindings, reading: Reading) -> Page:
             basis_section(replay.basis),
         ],
         reading=reading_line(reading),
-        warnings=reading.warnings + replay.basis.warnings,
+        cautions=cautions(reading, replay.basis),
         curves=_curves(replay),
     )
 

@@ -1,23 +1,29 @@
-"""A page as text."""
+"""A page as text: all of it, or the short answer."""
 
 import io
 import re
-import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 from rich import box
+from rich.cells import chop_cells
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from labelplan._report.page import Chart, Page, Table, Verbatim
+from labelplan._core.wording import count
+from labelplan._report.page import Caution, Chart, NextStep, Page, Table, Verbatim
 
 MAX_ROWS = 8
 WIDTH = 100
+SHORT_LINES, SHORT_WIDTH = 25, 80  # of the short answer, over both streams
+# With these, the parts that are always shown fit even a short answer that has them all.
+MOST_STEPS, LONGEST_COMMAND = 5, 6
 GAP = 2  # between columns
 # Control and direction characters, with which a label could rewrite the screen.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_RULER = Console(width=WIDTH)
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -25,28 +31,133 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), style=style)
 
 
-def print_notices(page: Page, console: Console, *, before_page: bool = True) -> None:
-    """What was read, and the warnings but for those that `print_page` will show."""
-    console.print(plain(page.reading, "dim"), soft_wrap=True)
-    for warning in page.warnings[page.main_warnings if before_page else 0 :]:
-        print_warning(warning, console)
+@dataclass(frozen=True)
+class Paragraph:
+    text: str = ""
+    style: str = ""
+    bullet: str = ""
+    to_errors: bool = False
+    unbroken: bool = False  # in a file or a pipe, where it may be searched for
+    verbatim: bool = False  # never broken or cut, so that it can be pasted
+
+    def lines(self, width: int) -> list[str]:
+        text, indent = plain(self.text), len(self.bullet)
+        wrapped = text.wrap(_RULER, max(width - indent, 1), overflow="fold")
+        return [
+            ((" " * indent if n else self.bullet) + line.plain).rstrip()
+            for n, line in enumerate(wrapped)
+        ]
+
+    @property
+    def height(self) -> int:
+        """On a terminal of the usual width, whether it is wrapped here or there."""
+        folded = len(chop_cells(self.bullet + plain(self.text).plain, SHORT_WIDTH))
+        return folded if self.verbatim else max(folded, len(self.lines(SHORT_WIDTH)))
+
+    def shorter(self) -> "Paragraph":
+        """Less its last line. The dots show that something is missing."""
+        lines = min(self.height, SHORT_LINES) - 1
+        kept = plain(self.text).plain[: lines * SHORT_WIDTH]
+        while (cut := replace(self, text=f"{kept.rstrip()}...")).height > lines:
+            kept = re.sub(r"(\s+\S{0,20}|.)$", "", kept)
+        return cut
+
+    def print(self, console: Console, widest: int = WIDTH) -> None:
+        is_whole = self.verbatim or (self.unbroken and not console.is_terminal)
+        for line in (
+            [self.bullet + self.text] if is_whole else self.lines(min(console.width, widest))
+        ):
+            console.print(plain(line, self.style), soft_wrap=True)
 
 
-def print_warning(warning: str, console: Console) -> None:
-    console.print(plain(f"Warning: {warning}", "yellow"), soft_wrap=True)
+def notice(text: str) -> Paragraph:
+    return Paragraph(text, "dim", to_errors=True, unbroken=True)
 
 
-def print_page(page: Page, console: Console, warnings: Console) -> None:
-    details = plain(f" {page.details}" if page.details else "")
-    console.print(Text.assemble(plain(page.answer, "bold"), details), soft_wrap=True)
-    if page.steps:
-        console.print()
-        console.print(plain("What to do next", "bold"))
-    for number, step in enumerate(page.steps, 1):
-        _print_text(step, console, bullet=f"{number}. ")
-    for warning in page.warnings[: page.main_warnings or 0]:
-        warnings.print()
-        print_warning(warning, warnings)
+def warning(text: str) -> Paragraph:
+    return Paragraph(f"Warning: {text}", "yellow", to_errors=True, unbroken=True)
+
+
+def _caution(own: Caution) -> Paragraph:
+    return warning(own.text) if own.is_warning else Paragraph(f"Note: {own.text}")
+
+
+def _numbered(steps: Sequence[str]) -> list[Paragraph]:
+    return [Paragraph(one, bullet=f"{n}. " * (len(steps) > 1)) for n, one in enumerate(steps, 1)]
+
+
+def _facts(page: Page) -> list[Paragraph]:
+    """Those of a page that asks for no decision only repeat its first table."""
+    facts = page.facts if page.next_step else ()
+    column = max((len(fact.name) + GAP for fact in facts), default=0)
+    return [Paragraph(f"{one.value}. {one.note}", bullet=one.name.ljust(column)) for one in facts]
+
+
+def _next(step: NextStep | None) -> list[Paragraph]:
+    if step and step.line and step.line.isprintable():
+        return [Paragraph(f"{step.purpose}:"), Paragraph(step.line, "bold", verbatim=True)]
+    return [Paragraph(step.in_words)] if step else []
+
+
+def _spaced(*groups: Sequence[Paragraph]) -> list[Paragraph]:
+    """With a blank line between the groups, on the stream of the one that follows."""
+    parts = [[Paragraph(to_errors=own[0].to_errors), *own] for own in groups if own]
+    return [one for part in parts for one in part][1:]
+
+
+def short_answer(page: Page, how: str, events: str = "", wrote: str = "") -> list[Paragraph]:
+    """The top of a page in at most `SHORT_LINES` lines. `how` says where to see the rest.
+
+    The answer, its facts, its steps, the worst caution and the next command are always there,
+    with the longest cut if they must be. Then come whole, while they fit, the severe cautions,
+    the details, and the other cautions. `events` are warnings that no second run would repeat.
+    """
+    step = page.next_step
+    if step and Paragraph(step.line, verbatim=True).height > LONGEST_COMMAND:
+        step = replace(step, line="")
+    last = " ".join(page.steps[MOST_STEPS - 1 :])
+    steps = _numbered([*page.steps[: MOST_STEPS - 1], *[last] * bool(last)])
+    worst, waiting = page.cautions[:1], [*page.cautions[1:]]
+    head = [notice(page.short_reading), Paragraph(page.answer, "bold", unbroken=True), *steps]
+    facts, end = _facts(page), _next(step) + [notice(wrote)] * bool(wrote)
+    cautions = [warning(events)] * bool(events) + [*map(_caution, worst)]
+
+    def whole() -> list[Paragraph]:
+        held = sum(own.is_warning for own in waiting)
+        rest = f"{count(held, 'more warning')} and the evidence" if held else "the evidence"
+        return _spaced(head, facts, cautions, [*end, Paragraph(f"For {rest}, {how}.", "dim")])
+
+    def room() -> int:
+        return SHORT_LINES - sum(one.height for one in whole())
+
+    def add_cautions(only_severe: bool) -> None:
+        while waiting and waiting[0].is_severe >= only_severe:
+            if _caution(waiting[0]).height > room():
+                return
+            cautions.append(_caution(waiting.pop(0)))
+
+    while room() < 0:
+        places = [(own, n) for own in (head, facts, cautions, end) for n in range(len(own))]
+        own, n = max(places, key=lambda at: at[0][at[1]].height * (not at[0][at[1]].verbatim))
+        own[n] = own[n].shorter()
+    add_cautions(only_severe=True)
+    for detail in map(Paragraph, page.details):
+        facts += [detail] * (detail.height <= room())
+    add_cautions(only_severe=False)
+    return whole()
+
+
+def print_short(parts: Sequence[Paragraph], console: Console, errors: Console) -> None:
+    for part in parts:
+        part.print(errors if part.to_errors else console, SHORT_WIDTH)
+
+
+def print_page(page: Page, console: Console, errors: Console) -> None:
+    answer = [Paragraph(page.answer, "bold", unbroken=True), *_numbered(page.steps)]
+    details = [*_facts(page), *(Paragraph(one, unbroken=True) for one in page.details)]
+    cautions = [*map(_caution, page.cautions)]
+    for part in _spaced([notice(page.reading), *answer], details, cautions, _next(page.next_step)):
+        part.print(errors if part.to_errors else console)
     for section in page.sections:
         blocks = [block for block in section.filled if not isinstance(block, Chart)]
         if not (section.in_terminal and blocks):
@@ -61,28 +172,22 @@ def print_page(page: Page, console: Console, warnings: Console) -> None:
                 _print_table(block, console)
             elif isinstance(block, Verbatim):
                 for line in block.verbatim.split("\n"):
-                    console.print(plain(line.expandtabs()), soft_wrap=True)
+                    Paragraph(line.expandtabs(), verbatim=True).print(console)
             elif isinstance(block, str):
-                _print_text(block, console)
+                Paragraph(block).print(console)
             else:
                 for line in block or ():
-                    _print_text(line, console, bullet="- ")
+                    Paragraph(line, bullet="- ").print(console)
 
 
-def page_text(page: Page) -> str:
+def page_text(page: Page, *, is_short: bool = False) -> str:
     text = io.StringIO()
     console = Console(file=text, width=WIDTH, color_system=None, force_jupyter=False)
-    print_notices(page, console)
-    console.print()
-    print_page(page, console, console)
+    if is_short:
+        print_short(short_answer(page, "print .to_text(details=True)"), console, console)
+    else:
+        print_page(page, console, console)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
-
-
-def _print_text(text: str, console: Console, bullet: str = "", style: str = "") -> None:
-    indents: dict[str, Any] = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
-    width = min(console.width, WIDTH)
-    for line in textwrap.wrap(plain(text).plain, width, break_on_hyphens=False, **indents):
-        console.print(Text(line, style), soft_wrap=True)
 
 
 def _print_table(table: Table, console: Console) -> None:
@@ -92,7 +197,8 @@ def _print_table(table: Table, console: Console) -> None:
         console.print(_grid(table))
     hidden = len(table.rows) - MAX_ROWS
     more = f"{hidden:,} more rows are in the report (--out). " if hidden > 0 else ""
-    _print_text(more + table.note, console, style="dim")
+    if more or table.note:
+        Paragraph(more + table.note, "dim").print(console)
 
 
 def _would_break_a_name(table: Table, console: Console) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from labelplan._autolabel import AutolabelFindings
-from labelplan._core.pilot import Reading
+from labelplan._core.basis import Basis
+from labelplan._core.pilot import MODEL_PREFIX, Reading
 from labelplan._core.prices import with_currency
 from labelplan._core.wording import count, joined, money, percent, plain_number
 from labelplan._project.project import Comment, RoundSummary, StatusFindings
-from labelplan._report.common import basis_section, reading_line
-from labelplan._report.page import Block, Page, Section, Table, Verbatim
+from labelplan._report.common import basis_section, cautions, reading_line
+from labelplan._report.page import Block, Fact, NextStep, Page, Section, Table, Verbatim
 from labelplan._rounds.round import UNPLANNED, BatchFindings
 
 MOST_NAMED = 8  # people, in a sentence
@@ -48,7 +49,7 @@ def batch_page(batch: BatchFindings, steps: Sequence[str], reading: Reading) -> 
             basis_section(batch.basis),
         ],
         reading=reading_line(reading),
-        warnings=reading.warnings + batch.basis.warnings,
+        cautions=cautions(reading, batch.basis),
     )
 
 
@@ -71,7 +72,7 @@ def summary_page(
     answer: str, counts: Mapping[str, int], reading: Reading, warnings: Sequence[str] = ()
 ) -> Page:
     table = Table(["", "Count"], [[name, f"{n:,}"] for name, n in counts.items()])
-    notices = [*reading.warnings, *warnings]
+    notices = cautions(reading, Basis(warnings=(*warnings,)))
     return Page("Labels", answer, [Section("", [table])], reading_line(reading), notices)
 
 
@@ -96,7 +97,7 @@ def autolabel_page(found: AutolabelFindings, reading: Reading) -> Page:
         reading=f"Read {count(found.items, 'item')} from {', '.join(reading.sources[:3])}"
         + "".join(f"; dropped {n:,} ({reason})" for reason, n in reading.dropped.items())
         + ".",
-        warnings=reading.warnings + found.basis.warnings,
+        cautions=cautions(reading, found.basis),
     )
 
 
@@ -146,30 +147,36 @@ def _confidence(found: AutolabelFindings) -> str:
 _BLANK = "-"
 
 
-def status_page(status: StatusFindings, reading: Reading) -> Page:
+def status_page(
+    status: StatusFindings, reading: Reading, skipped: int, comments: Sequence[Comment]
+) -> Page:
+    said = [[one.item, one.annotator, one.text] for one in reversed(comments)]
     return Page(
         title="Project status",
         answer=_answer(status),
+        details=[f"People skipped {count(skipped, 'row')}, at no cost."] * bool(skipped),
+        facts=[_money(status), *_scores(status)],
+        steps=[status.advice],
+        next_step=_next_step(status),
         sections=[
-            Section(
-                "What to do", [status.advice, "The next command is:", Verbatim(status.next_step)]
-            ),
-            Section("Money", [_money(status)]),
             Section("Who does what", [_annotators(status)]),
             Section("Rounds", [_rounds(status)]),
+            Section("Comments", [Table(["Item", "Annotator", "Comment"], said, 3)]),
             basis_section(status.basis),
         ],
         reading=reading_line(reading),
-        warnings=reading.warnings + status.basis.warnings,
+        short_reading=reading_line(reading, is_short=True),
+        cautions=cautions(reading, status.basis),
     )
 
 
-def with_remarks(page: Page, skipped: int, comments: Sequence[Comment]) -> Page:
-    """A status page, with what people have said besides their labels."""
-    rows = [[one.item, one.annotator, one.text] for one in reversed(comments)]
-    table = Section("Comments", [Table(["Item", "Annotator", "Comment"], rows, 3)])
-    details = f"People skipped {count(skipped, 'row')}, at no cost." if skipped else ""
-    return replace(page, details=details, sections=[*page.sections[:-1], table, page.sections[-1]])
+def _next_step(status: StatusFindings) -> NextStep:
+    command, line, options = status.next_step.split()[1], status.next_step, {}
+    owe = [one.annotator for one in status.annotators if one.outstanding]
+    if command == "label" and (people := [who for who in owe if not who.startswith(MODEL_PREFIX)]):
+        options, line = {"as_": people[0]}, f"{line} --as {shlex.quote(people[0])}"
+    waits = command == "next" and status.outstanding
+    return NextStep("Once the labels are back" if waits else "To go on", command, options, line)
 
 
 def with_exchange(page: Page, sent: int, collected: int, links: Mapping[str, str]) -> Page:
@@ -185,19 +192,31 @@ def _answer(status: StatusFindings) -> str:
         return f"Round {number} is out: {owing(owed)}."
     stage = "The project is done" if status.done else "No work is out"
     test = f" for training and {status.test_items:,} for testing" if status.test_items else ""
-    answer = f"{stage}: {count(status.labelled_items, 'labelled item')}{test}."
-    if not (score := status.score):
-        return answer
-    on = "test item" if score.on_test_set else "cross-validated item"
-    tested = count(score.items, on)
-    return f"{answer} They train a model that scores {percent(score.value)} on {tested}."
+    return f"{stage}: {count(status.labelled_items, 'labelled item')}{test}."
 
 
-def _money(status: StatusFindings) -> Table:
-    """What is left is worked out from the rounded amounts, so that the row adds up."""
-    amounts = [round(one, 2) for one in (status.budget, status.spent, status.committed)]
-    amounts.append(round(amounts[0] - amounts[1] - amounts[2], 2) + 0.0)
-    return Table(["Budget", "Spent", "Committed", "Left"], [[*map(_cents, amounts)]], 0)
+def _money(status: StatusFindings) -> Fact:
+    """What is left is worked out from the rounded amounts, so that they add up."""
+    budget, spent, out = (round(one, 2) for one in (status.budget, status.spent, status.committed))
+    promised = f", and {_cents(out)} is promised for work that is out" * bool(out)
+    note = f"Of {_cents(budget)}, {_cents(spent)} is spent{promised}."
+    return Fact("Money left", _cents(round(budget - spent - out, 2) + 0.0), note)
+
+
+def _scores(status: StatusFindings) -> list[Fact]:
+    facts, metric = [], f" ({status.metric})" if status.metric else ""
+    if score := status.score:
+        tested = count(score.items, "test item" if score.on_test_set else "item")
+        note = f"The model's score{metric}, measured on {tested} that it was not trained on."
+        facts.append(Fact("Score so far", percent(score.value), note))
+    for one in status.history[-1:]:
+        if one.outstanding and one.forecast is not None:
+            note = (
+                f"A forecast{metric} for when round {one.round} is back, likely "
+                f"{percent(one.low)} to {percent(one.high)} (its 90% range)."
+            )
+            facts.append(Fact("You can expect", percent(one.forecast), note))
+    return facts
 
 
 def _cents(amount: float) -> str:
