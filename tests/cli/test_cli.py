@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from answer_support import height, next_command
 from click.testing import CliRunner
 
 import labelplan
@@ -99,11 +100,13 @@ def test_the_command_and_the_function_agree(run, table):
 
 
 def test_the_demo_writes_its_report_and_its_pilot(run, tmp_path):
+    (tmp_path / "scratch").mkdir()
     result = run("demo --out out")
+    assert height(result.output) <= 25
     assert "1. Let llm:all-MiniLM-L6-v2 label all 5,000 items.\n2. Have people" in result.stdout
     assert "synthetic" in result.stderr
-    starting, labelling = result.stdout.splitlines()[-1].split(" && ")
-    assert labelling == "labelplan label scratch"
+    starting, labelling = next_command(result).split(" && ")
+    assert labelling == "labelplan label scratch-2"
     assert "me owes 30 labels" in run(starting.removeprefix("labelplan ")).stdout
     written = {
         path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")

@@ -1,12 +1,9 @@
-"""One declaration serves Python, the command line and the reference.
-
-Run this file to rewrite the reference's tables from the declarations.
-"""
+"""One declaration serves Python and the command line."""
 
 import doctest
 import inspect
 import re
-from pathlib import Path
+import shlex
 
 import pytest
 from click.testing import CliRunner
@@ -17,29 +14,9 @@ from labelplan._cli import app
 from labelplan._cli.parsing import Subcommand
 from labelplan._options.keywords import with_keywords
 from labelplan._options.option import INTEGER, NUMBER, PRICE, TEXT, Option
-from labelplan._options.options import OPTIONS, TOPICS
+from labelplan._options.options import OPTIONS
 
-REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
-TABLES = re.compile(r"(?<=test_options.py -->\n).*(?=<!-- End of options)", re.S)
 SOURCE = Option("source", "NAME=PRICE", "People at a price.", PRICE, keys=TEXT, within=(0, 9))
-
-
-def tables():
-    lines = []
-    for topic, options in TOPICS.items():
-        lines += ["", f"### {topic}", "", "| Option | Meaning | Commands |", "|---|---|---|"]
-        for option in options:
-            takers = [name for name, command in COMMANDS.items() if option.name in command.options]
-            commands = "all" if len(takers) == len(COMMANDS) else ", ".join(takers)
-            usage = f"`{option.flag} {option.value}".strip().replace("|", r"\|") + "`"
-            usage = f"`{option.name}=` (Python only)" if option.python_only else usage
-            lines.append(f"| {usage} | {option.help} | {commands} |")
-    return "\n".join(lines) + "\n\n"
-
-
-def test_the_reference_lists_the_declarations():
-    written = TABLES.search(REFERENCE.read_text(encoding="utf-8"))[0]
-    assert written == tables(), "Run: python tests/options/test_options.py"
 
 
 def test_every_declared_option_has_a_command():
@@ -49,7 +26,7 @@ def test_every_declared_option_has_a_command():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_explains_every_keyword_and_every_flag(name):
     function = getattr(labelplan, name)
-    shown = CliRunner().invoke(app, [name, "--help"]).stdout
+    shown = CliRunner().invoke(app, [name, "--help-all"]).stdout
     for keyword, parameter in inspect.signature(function).parameters.items():
         option = COMMANDS[name].options[keyword]
         assert f"\n{keyword}\n    {option.help[:20]}" in function.__doc__
@@ -59,10 +36,28 @@ def test_help_explains_every_keyword_and_every_flag(name):
     assert f"labelplan.{name}(" in function.__doc__.partition("Examples")[2]
 
 
-def test_the_main_flags_come_first():
-    shown = CliRunner().invoke(app, ["plan", "--help"]).stdout
-    assert re.findall(r"^  (--\S+)", shown, re.M)[:2] == ["--budget", "--target"]
-    assert shown.index("Main options:") < shown.index("Reading the pilot:")
+@pytest.mark.parametrize("name", ["", *COMMANDS])
+def test_help_fits_in_45_lines_with_examples_that_parse(name):
+    shown = CliRunner().invoke(app, f"{name} --help", prog_name="labelplan", terminal_width=78)
+    lines = shown.stdout.splitlines()
+    assert len(lines) <= 45 and max(map(len, lines)) <= 80
+    assert "--help-all" in shown.stdout
+    examples = re.findall(r"^  labelplan (.*)", shown.stdout.replace("\\\n", ""), re.M)
+    assert examples
+    for command, *words in map(shlex.split, examples):
+        assert command == name or not name
+        if "--help" not in words:
+            given = app.commands[command].make_context(command, words).params
+            required = [one for one in COMMANDS[command].options.values() if one.required_flag]
+            assert all(given[one.name] for one in required)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_every_flag_that_is_required(name):
+    shown = CliRunner().invoke(app, [name, "--help"]).stdout
+    assert "Reading the pilot:" not in shown
+    for option in COMMANDS[name].options.values():
+        assert f"  {option.flag} " in shown or not option.required_flag
 
 
 @pytest.mark.parametrize("name", ["plan", "replay", "agreement", "next", "merge", "convert"])
@@ -154,8 +149,3 @@ def test_a_python_error_names_keywords_and_keeps_the_users_words(table, tmp_path
     assert "--label" not in message
     with pytest.raises(labelplan.InputError, match=r"^`alpha_width` is 5"):
         labelplan.agreement(table, alpha_width=5)
-
-
-if __name__ == "__main__":
-    text = REFERENCE.read_text(encoding="utf-8")
-    REFERENCE.write_text(TABLES.sub(lambda _: tables(), text), encoding="utf-8")

@@ -8,7 +8,7 @@ import pytest
 from support import synthetic_table
 
 import labelplan
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 
 SCRIPT = "<script>document.title='run'</script><img src=missing.png>"
 HOSTILE = {"c0": SCRIPT, "c1": "[red]$x$\x1b[2J", "c2": "=SUM(A1)" + "x" * 150}
@@ -103,7 +103,7 @@ def test_the_controls_give_what_plan_gives(browser, table, report):
         assert top_of(page) == top_of(other) != at_first
         assert page.get_by_role("status").inner_text() == page.inner_text("h1")
         best = fresh.strategies[fresh.recommended]
-        assert f"{best.low:.1%} to {best.high:.1%}" in page.inner_text(".details")
+        assert f"{best.low:.1%} to {best.high:.1%}" in page.inner_text(".facts")
 
     for key in "Tab", "ArrowRight", "Tab", "End", "Tab", "Home":
         page.keyboard.press(key)
@@ -170,29 +170,50 @@ def test_a_stored_plan_writes_the_same_report(report, tmp_path):
 def test_the_lead_is_one_sentence_and_strategies_are_explained_before_use(plan):
     page = plan._shown_page()
     assert ". " not in page.answer
-    assert "a linear SVM on word counts" in page.answer
-    before, _, explained = str(plan).partition("The ways of spending that were compared\n")
+    assert "a simple model" in page.answer
+    whole = plan.to_text(details=True)
+    before, _, explained = whole.partition("The ways of spending that were compared\n")
     for name, own in plan.strategies.items():
         assert name not in before
         assert f"- {name}: {own.action[:20]}" in explained.partition("\n\n")[0]
 
 
-def test_poor_agreement_is_the_one_warning_beside_the_steps(plan):
+def test_warnings_come_once_each_from_the_most_severe(plan, tmp_path):
     verdict = "Labelling should improve before you scale up."
     poor = replace(plan.agreement, rating="poor", verdict=verdict)
-    warned = replace(plan, agreement=poor, basis=Basis(warnings=("A lesser matter.",)))
-    for text, order in [
-        (str(warned), ["A lesser", "Buy ", "What to do next", verdict, "How sure is"]),
-        (warned._repr_html_(), ["Buy ", "What to do next", verdict, "A lesser", "How sure is"]),
-    ]:
+    order = [verdict, "It is grave.", "A misread column.", "A lesser matter.", "A trifle."]
+    warnings = graded("a", "low", order[4]), order[3], order[3], order[2]
+    basis = Basis(assumed=(graded("b", "high", order[1]),) * 2, warnings=warnings)
+    reading = replace(plan.reading, warnings=(order[2],))
+    warned = replace(plan, agreement=poor, basis=basis, reading=reading, scenarios=None)
+    (tmp_path / "stored.json").write_text(warned._json())
+    for text in (
+        labelplan.load(tmp_path / "stored.json").to_text(details=True),
+        warned._repr_html_(),
+    ):
+        assert [text.count(line) for line in order] == [1] * len(order)
         assert sorted(order, key=text.index) == order
+    assert verdict in str(warned)
+
+
+def test_the_first_screen_has_the_whole_answer_in_plain_words(browser, plan, report):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(report.as_uri())
+    top = page.locator(".answer, .warning, .assumption").all()
+    assert max(box["y"] + box["height"] for box in (one.bounding_box() for one in top)) <= 720
+    text = " ".join(one.inner_text() for one in top)
+    best = plan.strategies[plan.recommended]
+    for part in f"€{best.cost:.2f}", f"{best.low:.1%}", "How sure", "Simpler way", "labelplan next":
+        assert part in text.replace("Next best way", "Simpler way")
+    for jargon in "SVM", "tfidf", "strategy", "alpha", "90% range", *plan.strategies:
+        assert jargon not in text
 
 
 def test_a_learner_that_does_not_learn_gets_no_shopping_list(plan):
     page = replace(plan, learns=False)._shown_page()
     assert page.answer.startswith("Do not spend")
     assert (page.controls, page.facts[-1].value) == (None, "No sign of learning")
-    assert "labelplan next" not in " ".join(page.steps)
+    assert page.next_step.command == "agreement"
 
 
 def test_a_map_of_one_colour_is_left_out(plan):
@@ -207,7 +228,7 @@ def test_a_pick_that_changes_the_strategy_is_offered_in_plain_words(plan):
     better = replace(plan.picks["random"], strategy=plan.runner_up, items=123)
     picks = plan.picks | {"uncertain": better}
     page = replace(plan, picks=picks, recommended_pick="uncertain")._shown_page()
-    top = " ".join([page.details, *page.steps])
+    top = " ".join([*page.details, *page.steps])
     assert f"take 123 items and {plan.strategies[plan.runner_up].action}" in top
     assert plan.runner_up not in top
 

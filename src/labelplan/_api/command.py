@@ -4,7 +4,7 @@ import functools
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, get_args
 
@@ -30,6 +30,7 @@ class Command:
     topics: Mapping[str, Sequence[Option]]  # the main options first
     examples: Sequence[str] = ()  # arguments for the command line
     description: str = ""  # what follows the summary
+    decides: bool = False  # so it prints a short answer, unless with --details
 
     @property
     def options(self) -> dict[str, Option]:
@@ -38,13 +39,10 @@ class Command:
 
     def run(self, values: Mapping[str, Any]) -> Any:
         """Call the function, once its options and the place for its output are checked."""
-        if values.get("details"):  # which changes how the result prints, and none of the work
-            return replace(self.run({**values, "details": None}), details=True)
         options = self.options
         checked = {
             name: None if value is None else options[name].checked(value)
             for name, value in values.items()
-            if name != "details"
         }
         if checked.get("out") is not None:
             from labelplan._api.io import check_out
@@ -88,7 +86,7 @@ COMMANDS: dict[str, Command] = {}
 
 
 def command(
-    *main: str | Option, examples: Sequence[str]
+    *main: str | Option, examples: Sequence[str], decides: bool = False
 ) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
     """Make a function a command, whose short help has the `main` options and the `examples`.
 
@@ -98,7 +96,7 @@ def command(
 
     def declare(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
         signature = vars(function)["__signature__"] = _spelled_out(function)
-        declared = COMMANDS[function.__name__] = _declared(function, main, examples)
+        declared = COMMANDS[function.__name__] = _declared(function, main, examples, decides)
 
         @functools.wraps(function)
         def public(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
@@ -135,7 +133,10 @@ def given(values: Mapping[str, Any], **more: Any) -> dict[str, Any]:
 
 
 def _declared(
-    function: Callable[..., Any], main: Sequence[str | Option], examples: Sequence[str]
+    function: Callable[..., Any],
+    main: Sequence[str | Option],
+    examples: Sequence[str],
+    decides: bool,
 ) -> Command:
     parameters = inspect.signature(function).parameters
     first = [OPTIONS[one] if isinstance(one, str) else one for one in main]
@@ -152,6 +153,7 @@ def _declared(
         summary=summary,
         description=description.partition("Examples\n")[0].strip(),
         examples=examples,
+        decides=decides,
         arguments=[own.get(name) or OPTIONS[name] for name in positional],
         topics={topic: own for topic, own in {MAIN: flags, **topics}.items() if own},
     )

@@ -33,12 +33,13 @@ if TYPE_CHECKING:
 
 @command(
     *("budget", "target", "goal", "pool", "label_price", "adjudication_price"),
-    *("source", "llm", "out", "details"),
+    *("source", "llm", "out"),
     examples=[
         "pilot.csv --budget 500 --label-price 0.08",
         "pilot.csv --goal labels --pool pool.csv --budget 500",
         "pilot.csv --goal estimate --pool pool.csv --margin 0.03",
     ],
+    decides=True,
 )
 def plan(pilot: "PilotInput", **options: Unpack[keywords.ForPlan]) -> "Plan":
     """Say what to buy, what it will score, and how sure that is.
@@ -277,8 +278,8 @@ def start(
 @command(
     Option("pilot", "DIR", "The project's folder.", is_input=True),
     "out",
-    "details",
     examples=["mail"],
+    decides=True,
 )
 def status(pilot: Place, **options: Unpack[keywords.ForStatus]) -> "Status":
     """Say where a project stands, and what to do next.
@@ -339,8 +340,8 @@ def label(folder: Place, **options: Unpack[keywords.ForLabel]) -> "Label":
     "adjudication_price",
     "pool",
     "out",
-    "details",
     examples=["--out demo"],
+    decides=True,
 )
 def demo(**options: Unpack[keywords.ForDemo]) -> "Plan":
     """Make a plan from a built-in synthetic pilot.

@@ -25,10 +25,6 @@ class _Writing(TypedDict, total=False):
     out: Place | None
 
 
-class _Detailed(TypedDict, total=False):
-    details: bool | None
-
-
 class _InProject(TypedDict, total=False):
     trust: bool | None
 
@@ -152,7 +148,7 @@ class _Asking(TypedDict, total=False):
     timeout: float | None
 
 
-class ForDemo(_OnOffer, _Spending, _Comparing, _Simulation, _Writing, _Detailed): ...
+class ForDemo(_OnOffer, _Spending, _Comparing, _Simulation, _Writing): ...
 
 
 class ForPlan(ForDemo, _InProject): ...
@@ -211,7 +207,7 @@ class ForStart(_Spending, _Comparing, _HandingOut, _Asking, total=False):
     tool_url: str | None
 
 
-class ForStatus(_Changes, _Running, _Writing, _InProject, _Detailed): ...
+class ForStatus(_Changes, _Running, _Writing, _InProject): ...
 
 
 class _Live(_InProject, total=False):

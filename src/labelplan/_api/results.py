@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from labelplan._agreement import AgreementFindings
 from labelplan._autolabel import AutolabelFindings
@@ -47,7 +47,6 @@ SCHEMA = 1  # of result.json. New keys with defaults keep it; anything else need
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class _Shown:
     currency: str | None = field(default_factory=current_currency)
-    details: Annotated[bool, Field(exclude=True)] = False  # whether it prints in full
 
 
 class Result(_Shown):
@@ -81,14 +80,11 @@ class Result(_Shown):
 
     def to_text(self, *, details: bool = False) -> str:
         """What it prints. A plan or a status is cut to a short answer, unless with `details`."""
-        return page_text(self._page_with_keywords(), is_short=self._is_short and not details)
+        is_short = self.command in (Plan.command, Status.command) and not details
+        return page_text(self._page_with_keywords(), is_short=is_short)
 
     def __repr__(self) -> str:
         return self.to_text()
-
-    @property
-    def _is_short(self) -> bool:
-        return self.command in (Plan.command, Status.command) and not self.details
 
     def _repr_html_(self) -> str:
         from labelplan._report.html import fragment
@@ -130,7 +126,6 @@ class Result(_Shown):
             details=[*map(reworded, page.details)],
             cautions=[one._replace(text=reworded(one.text)) for one in page.cautions],
             reading=reworded(page.reading),
-            short_reading=reworded(page.short_reading),
         )
 
     def _json(self) -> str:

@@ -13,43 +13,38 @@ from labelplan._jobs.combinations import IDLE
 from labelplan._options.option import Option
 from labelplan._report.page import NextStep
 
-_FOR_THIS_RUN = ("out", "details", "trust")
+_NOT_CARRIED = ("pilot", "out", "trust")
 _OUT = {"next": "batch{}", "merge": "merged{}.csv"}
 
 
 def as_typed_next(command: Command, typed: Mapping[str, Any], step: NextStep) -> NextStep:
     if not command.arguments:
-        return NextStep("To try labelling on a scratch project", "start", line=try_the_page())
+        scratch = _unused("scratch{}")
+        return NextStep("To try labelling some messages", "start", line=try_the_page(scratch))
     if any(name.startswith("simulate") for name in typed):  # which leaves no real work to deal
         step = NextStep("To keep this as a report", command.function.__name__)
     then, in_project = COMMANDS[step.command], command.project_in(typed)
     options = {
         name: value
         for name, value in typed.items()
-        if name in then.options and name not in _FOR_THIS_RUN and value is not None
+        if name in then.options and name not in _NOT_CARRIED
     }
     inputs = typed["pilot"] if isinstance(typed["pilot"], tuple) else [typed["pilot"]]
-    options.pop("pilot", None)
     # An advised pick needs the items themselves, and not their number.
     if in_project or isinstance(command.options["pool"].checked(typed.get("pool")), str):
         options |= step.options
     if then is command or (step.command in _OUT and not in_project):
         options["out"] = _unused(_OUT.get(step.command, "report{}"))
-    checked = {name: then.options[name].checked(value) for name, value in options.items()}
+    read_by = then.options | command.options  # as only plan's --pool can be a number
+    checked = {name: read_by[name].checked(value) for name, value in options.items()}
     idle = {
         rule.option
         for rule in IDLE
         if rule.option in checked and step.command in rule.commands and rule.applies(checked)
     }
-    words = [
-        *(f"./{path}" if path.startswith("-") else path for path in inputs),
-        *(
-            w
-            for name in options
-            if name not in idle
-            for w in _words(then.options[name], options[name])
-        ),
-    ]
+    words = [f"./{path}" if path.startswith("-") else path for path in inputs]
+    for name, value in options.items():
+        words += [] if name in idle else _words(then.options[name], value)
     return replace(step, line=shlex.join(["labelplan", step.command, *words]))
 
 

@@ -47,6 +47,10 @@ def _help_all(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
         ctx.exit()
 
 
+_DETAILS = click.Option(
+    ["--details"], is_flag=True, help="Print every warning and the evidence too."
+)
+_JSON = click.Option(["--json"], is_flag=True, help="Print the result as JSON alone.")
 _HELP_ALL = click.Option(
     ["--help-all"],
     is_flag=True,
@@ -93,8 +97,7 @@ class Subcommand(_WithTwoHelps):
     def __init__(self, name: str, declared: Command) -> None:
         self.declared, self.examples = declared, declared.examples
         topics = _flags(declared.topics)
-        as_json = click.Option(["--json"], is_flag=True, help="Print the result as JSON alone.")
-        main = [*topics.pop(MAIN, ()), as_json]
+        main = [*topics.pop(MAIN, ()), *[_DETAILS] * declared.decides, _JSON]
         flags = [flag for own in (main, *topics.values()) for flag in own]
         self.topics = {MAIN: [*main, _HELP_ALL], **topics}
         super().__init__(
@@ -112,13 +115,13 @@ class Subcommand(_WithTwoHelps):
                 formatter.write_text(self.declared.description.replace("`", ""))
         _write(formatter, "Arguments", [(one.value, one.help) for one in self.declared.arguments])
 
-    def _run(self, json: bool, **values: Any) -> None:
+    def _run(self, json: bool, details: bool = False, **values: Any) -> None:
         from labelplan._cli.running import run
 
         # A switch that is off, or a repeatable flag that is absent, was not given.
-        options = {name: v for name, v in values.items() if v is not False and v != ()}
+        options = {name: v for name, v in values.items() if v not in (None, False, ())}
         self._check_required(options)
-        run(self.declared, options, as_json=json)
+        run(self.declared, options, as_json=json, details=details)
 
     def _check_required(self, options: dict[str, Any]) -> None:
         """Only once the arguments are known, since a project needs no flags."""
@@ -127,5 +130,5 @@ class Subcommand(_WithTwoHelps):
                 return
             for flag in self.topics[MAIN]:
                 option = self.declared.options.get(flag.name or "")
-                if option and option.required_flag and options.get(option.name) is None:
+                if option and option.required_flag and option.name not in options:
                     raise click.MissingParameter(param=flag)

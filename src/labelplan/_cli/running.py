@@ -21,14 +21,14 @@ from labelplan._report.terminal import notice, plain, print_page, print_short, s
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 
-def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
+def run(command: Command, options: dict[str, Any], *, as_json: bool, details: bool) -> None:
     """The result goes to standard output; progress, warnings and errors to standard error."""
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a class may lie outside its code page
             stream.reconfigure(errors="backslashreplace")
     errors = Console(stderr=True)
     steps = "Texts" if command.function.__name__ == "autolabel" else "Trials"
-    is_short = "details" in command.options and not (as_json or options.get("details"))
+    is_short = command.decides and not (as_json or details)
     events: list[str] = []  # kept for a short answer, which must count their lines
     on_event = events.append if is_short else lambda event: warning(event).print(errors)
     try:
@@ -47,11 +47,11 @@ def run(command: Command, options: dict[str, Any], as_json: bool) -> None:
     except KeyboardInterrupt:
         raise click.exceptions.Exit(_INTERRUPTED) from None
     page = result._shown_page()
-    if "details" in command.options:
+    if command.decides and page.next_step:
         page = replace(page, next_step=as_typed_next(command, options, page.next_step))
     wrote = f"Wrote {options['out']}" if options.get("out") and not options.get("dry_run") else ""
     if is_short:
-        parts = short_answer(page, "add --details", " ".join(events), wrote)
+        parts = short_answer(page, "add --details", " ".join(dict.fromkeys(events)), wrote)
         print_short(parts, Console(), errors)
     elif as_json:
         for part in notice(page.reading), *map(warning, page.warnings):

@@ -37,16 +37,17 @@ class Basis:
     grades: tuple[Grade, ...] = ()
 
     def __post_init__(self) -> None:
-        lines = dict.fromkeys(self.warnings + self.assumed)
-        carried = [one.grade for one in self.warnings + self.assumed if isinstance(one, _Graded)]
+        lines = self.warnings + self.assumed
+        carried = [one.grade for one in lines if isinstance(one, _Graded)]
         known = {grade.text: grade for grade in (*self.grades, *carried)}
-        object.__setattr__(self, "grades", tuple(known[line] for line in lines if line in known))
+        in_use = dict.fromkeys(known[line] for line in lines if line in known)
+        object.__setattr__(self, "grades", tuple(in_use))
 
     def __add__(self, other: "Basis") -> "Basis":
         return Basis(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
-    def ranked(self) -> list[str]:
+    def ranked(self) -> dict[str, Severity]:
         """The warnings and the graded assumptions, once each, from the most severe."""
-        order = {grade.text: grade.severity for grade in self.grades}
-        lines = dict.fromkeys((*self.warnings, *order))
-        return sorted(lines, key=lambda line: get_args(Severity).index(order.get(line, "medium")))
+        lines: dict[str, Severity] = dict.fromkeys(self.warnings, "medium")
+        lines |= {grade.text: grade.severity for grade in self.grades}
+        return dict(sorted(lines.items(), key=lambda one: get_args(Severity).index(one[1])))

@@ -6,10 +6,10 @@ from pathlib import Path
 DEMO_PILOT: Path = Path(__file__).with_name("support_messages.csv")
 
 
-def try_the_page() -> str:
+def try_the_page(folder: str) -> str:
     """One line for a shell, which makes a small project of the messages and opens its page."""
     return (
-        f"labelplan start scratch --items {shlex.quote(str(DEMO_PILOT))} --budget 6 --assign me "
+        f"labelplan start {folder} --items {shlex.quote(str(DEMO_PILOT))} --budget 6 --assign me "
         "--label-price 0.1 --classes account,billing,delivery,product,returns,website "
-        "--features tfidf --exclude llm && labelplan label scratch"
+        f"--features tfidf --exclude llm && labelplan label {folder}"
     )

@@ -350,7 +350,7 @@ def _strategy_plan(
     by_source, action = {sources.members[survey.source].name: n}, "label random items once"
     if own.name != Single.name:
         made = joined(own.strata.models) if own.strata.models else "the tasks"
-        action = f"label a sample once, drawn from strata that {made} makes"
+        action = f"label a sample once, drawn from each of the groups given by {made}"
     if own.model is not None and n:
         population = survey.population
         by_model = survey.unanswered[own.model].sum() + population.size - len(population.items)

@@ -48,7 +48,7 @@ _DOCUMENTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf")  # how Wor
 _SIMULATE = ("simulate", "simulate_shared", "simulate_hard", "simulate_bias")
 _UNITS = {
     "label_price": "a label",
-    "adjudication_price": "an adjudication",
+    "adjudication_price": "a settled dispute",
     "item_price": "an item",
 }
 

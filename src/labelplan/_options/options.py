@@ -59,14 +59,14 @@ _PRICES = (
     Option(
         "label_price",
         "PRICE",
-        "The price of one label. A flag also takes EXPENSES/COUNT. Default: 0.0833.",
+        "The price of one label, as 0.08, or as 400/5000 for 400 spent on 5,000. Default: 0.0833.",
         PRICE,
     ),
     Option(
         "adjudication_price",
         "PRICE",
-        "The price of settling a dispute. Default: 0.10 if that is the price of 1 to 5 labels, "
-        "or else that of 1.2.",
+        "The price of settling a dispute. Default: 0.10, or that of 1.2 labels if a label costs "
+        "under 0.02 or over 0.10.",
         PRICE,
     ),
     Option(
@@ -193,10 +193,9 @@ _MODEL = (
         "metric",
         "NAME",
         "The score: `accuracy` (default, unless a class is rare), `balanced-accuracy`, "
-        "`macro-f1`, `f1:CLASS`, "
-        "`average-precision:CLASS` or `recall:CLASS`. Ratings have `weighted-kappa` (their "
-        "default) and `closeness` too, and multi-label tasks `micro-f1` (theirs). For an "
-        "estimate, `share:CLASS` names the class that matters most.",
+        "`macro-f1`, `f1:CLASS`, `average-precision:CLASS` or `recall:CLASS`. Ratings have "
+        "`weighted-kappa` (their default) and `closeness` too, and multi-label tasks `micro-f1` "
+        "(theirs). For an estimate, `share:CLASS` names the class that matters most.",
     ),
     Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", SHARE),
     Option(
@@ -291,7 +290,6 @@ _SIMULATION = (
 )
 _RUNNING = (
     Option("out", "DIR", "Write the report, result.json and any curves and figures here."),
-    Option("details", "", "Print the evidence and every warning too."),
     Option(
         "trust",
         "",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from labelplan._core.amendments import is_excluded
-from labelplan._core.basis import Basis
+from labelplan._core.basis import Basis, graded
 from labelplan._core.errors import InputError, check_range
 from labelplan._core.prices import MAX_MONEY, MIN_PRICE, money
 from labelplan._core.wording import percent
@@ -46,9 +46,11 @@ from labelplan._writers.tools import check_tool
 # Work is not worth a round if it has fewer rows than this and needs less money than that.
 FEWEST_ROWS, LEAST_SHARE = 10, 0.05  # of the budget
 LEAST_TOWARD_TARGET = 0.1  # of the budget in a round, so that a near target is not crept up on
-NOT_LEARNING = (
+NOT_LEARNING = graded(
+    "not-learning",
+    "high",
     "The labels so far do not show the learner beating a guess that ignores the items, so more "
-    "of them may not help it. Try other features in labelplan.toml, or label a larger pilot."
+    "of them may not help it. Try other features in labelplan.toml, or label a larger pilot.",
 )
 
 

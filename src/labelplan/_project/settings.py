@@ -32,7 +32,7 @@ from labelplan._readers.load.paths import decode
 
 # The folder supplies the first few, and the rest are for one run.
 _NOT_SETTINGS = ("folder", "items", "pilot", "pool", "out", "cancel", "dry_run", "trust")
-_FOR_ONE_SITTING = ("watch", "as_", "port", "no_browser", "details")
+_FOR_ONE_SITTING = ("watch", "as_", "port", "no_browser")
 KEYS = {
     name: option
     for name, option in OPTIONS.items()

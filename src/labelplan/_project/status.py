@@ -28,6 +28,7 @@ from labelplan._project.project import (
 from labelplan._project.proposal import NOT_LEARNING, propose
 from labelplan._project.quality import chance_warnings, drift_warnings
 from labelplan._rounds.round import Proposal
+from labelplan._strategies import Single
 
 WORTH_KEEPING = 0.1  # of the budget; less is not worth advice to stop early
 _SCORES = (
@@ -58,7 +59,7 @@ def status(project: Project, flags: Mapping[str, Any]) -> StatusFindings:
     options, chosen = with_defaults(options_for(project, flags), project.pilot)
     assumed = (*_scale(project), *chosen.assumed * goal.trains, *assumed)
     if len(project.out) and (model := unpriced_model(project, options)):
-        warnings += (ask_for_price(model),)
+        warnings += (graded("no-price", "high", ask_for_price(model)),)
     return StatusFindings(
         folder=str(project.folder),
         budget=project.budget,
@@ -119,13 +120,15 @@ def _advice(project: Project, proposal: Proposal, goal: Goal) -> tuple[str, str]
             f"only {points(max(gain, 0))} points. `labelplan next` still spends it if you ask."
         ), "merge"
     advice += (
-        f" The {money(best.cost)} that is planned in all is forecast to add {points(gain)} points, "
-        f"and reach {percent(best.score)} (likely {percent(best.low)} to {percent(best.high)})."
+        f" The {money(best.cost)} that is planned in all is forecast to reach "
+        f"{percent(best.score)} ({percent(best.low)} to {percent(best.high)}, 9 times in 10), "
+        f"which is {points(gain)} points more than stopping now."
     )
+    if (once := plan.strategies.get(Single.name)) and once is not best and once.items:
+        advice += f" Having people label each item once would reach {percent(once.score)}."
     if cheaper and cheaper.saves >= WORTH_KEEPING * project.budget:
-        advice += (
-            f" Spending {money(cheaper.cost)} comes within {points(cheaper.tolerance)} of that."
-        )
+        within = f"within {points(cheaper.tolerance)} points"
+        advice += f" Spending {money(cheaper.cost)} comes {within} of the plan."
     return advice, "next"
 
 

@@ -21,16 +21,14 @@ from labelplan._replay.findings import Provenance, Setup
 from labelplan._report.page import Block, Caution, Section, Table
 
 
-def reading_line(reading: Reading, *, is_short: bool = False) -> str:
+def reading_line(reading: Reading) -> str:
     more = len(reading.sources) - 3
     sources = ", ".join(reading.sources[:3]) + (f" and {more:,} more" if more > 0 else "")
     named = [role for role, column in reading.columns.items() if role == column]
     guessed = [f"{role}: {column}" for role, column in reading.columns.items() if role != column]
     columns = "; ".join(([f"columns {', '.join(named)}"] if named else []) + guessed)
     dropped = ", ".join(f"{n:,} ({reason})" for reason, n in reading.dropped.items())
-    line = f"Read {sources} as {reading.format}" + (
-        f" ({columns})" if columns and not is_short else ""
-    )
+    line = f"Read {sources} as {reading.format}" + (f" ({columns})" if columns else "")
     line += f". Kept {count(reading.kept, 'label')}; dropped {dropped or 'none'}."
     if reading.median_reward is not None:
         reward, flag = money(reading.median_reward), plain_number(reading.median_reward)
@@ -43,9 +41,9 @@ def reading_line(reading: Reading, *, is_short: bool = False) -> str:
 
 
 def cautions(reading: Reading, basis: Basis) -> list[Caution]:
-    basis += Basis(warnings=reading.warnings)
-    severe = {grade.text for grade in basis.grades if grade.severity == "high"}
-    return [Caution(line, line in basis.warnings, line in severe) for line in basis.ranked()]
+    """A doubt about the reading leads those of its severity, as all the rest depends on it."""
+    basis = Basis(warnings=reading.warnings) + basis
+    return [Caution(line, line in basis.warnings, own) for line, own in basis.ranked().items()]
 
 
 def basis_section(basis: Basis) -> Section:
@@ -83,6 +81,7 @@ def marked(name: str, provenance: Provenance) -> str:
     return f"{name} ({', '.join(marks)})" if marks else name
 
 
+SIMPLE_MODEL = "a simple model"
 _LEARNERS = {"svm": "a linear SVM"}
 _ON_WORDS = {
     "tfidf": "word counts",
@@ -91,11 +90,18 @@ _ON_WORDS = {
     "wsd": "word-sense features",
     "raw": "the raw text",
 }
-_OTHER_FEATURES = {"numbers": "your numeric columns", "vectors": "your vectors"}
+_OTHER_FEATURES = {
+    "numbers": "your numeric columns",
+    "vectors": "your vectors",
+    "tokens": "each word and its neighbours",
+}
 
 
 def model_name(setup: Setup) -> str:
-    return "your own model" if setup.anchored else learner_name(setup.learner, setup.features)
+    """In words for anyone."""
+    if setup.anchored:
+        return "your own model"
+    return SIMPLE_MODEL if setup.learner == "svm" else learner_name(setup.learner, setup.features)
 
 
 def learner_name(learner: str, features: str) -> str:

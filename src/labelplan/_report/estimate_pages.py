@@ -32,8 +32,9 @@ def sample_page(plan: PlanFindings, reading: Reading) -> Page:
         answer = f"Buy {joined(bought)}, for {money(best.cost)}, to know {reach}."
         then = NextStep("To hand out the sample, a round at a time", "next")
         forecast = (
-            f"A forecast of the {_level(sample.level)} margin of error, likely {points(best.low)} "
-            f"to {points(best.high)}. Now it is {points(plan.pilot_score.value)}."
+            f"The margin of error, at {_level(sample.level)} confidence. A forecast: "
+            f"{points(best.low)} to {points(best.high)}, 9 times in 10. Your labels so far give "
+            f"±{points(plan.pilot_score.value)}."
         )
         facts = [you_pay(plan), Fact("You can expect", f"±{points(best.score)} points", forecast)]
     if best.items and plan.recommended != "single" and sample.random_labels:
@@ -81,7 +82,6 @@ def sample_page(plan: PlanFindings, reading: Reading) -> Page:
             basis_section(plan.basis),
         ],
         reading=reading_line(reading),
-        short_reading=reading_line(reading, is_short=True),
         cautions=cautions(reading, plan.basis),
         curves=[
             {"curve": "forecast", "strategy": name, **asdict(point)}

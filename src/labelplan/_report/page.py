@@ -4,6 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeAlias
 
+from labelplan._core.basis import Severity
+
+MOST_LEADING = 3  # cautions on a report's first screen, unless more are severe
+
 
 class Piece(NamedTuple):
     text: str
@@ -71,7 +75,7 @@ class Section:
 class Caution(NamedTuple):
     text: str
     is_warning: bool  # or else an assumption that bears on the decision
-    is_severe: bool
+    severity: Severity
 
 
 @dataclass(frozen=True)
@@ -125,13 +129,17 @@ class Page:
     details: Sequence[str] = ()  # sentences to read with the answer, from the most important
     steps: Sequence[str] = ()  # what to do
     controls: Controls | None = None
-    # A page that asks for a decision has these two, and can be shown as a short answer.
-    next_step: NextStep | None = None
-    short_reading: str = ""
+    next_step: NextStep | None = None  # on a page that asks for a decision
 
     @property
     def warnings(self) -> list[str]:
         return [own.text for own in self.cautions if own.is_warning]
+
+    @property
+    def n_leading(self) -> int:
+        """How many of the cautions stand beside the answer."""
+        high, medium = (sum(c.severity == own for c in self.cautions) for own in ("high", "medium"))
+        return max(high, min(high + medium, MOST_LEADING))
 
     def charts(self) -> list[Chart]:
         return [b for section in self.sections for b in section.blocks if isinstance(b, Chart)]

@@ -19,9 +19,9 @@ from labelplan._report.common import is_on_words, model_name, score_name
 from labelplan._report.page import Fact, NextStep
 from labelplan._report.plan_sections import (
     blind_spots,
-    default_model_note,
     people_would_pay,
     pick_headline,
+    simple_model_note,
     stand_in_headline,
     uses_sources,
     who_does_what,
@@ -29,6 +29,14 @@ from labelplan._report.plan_sections import (
 
 WORTH_KEEPING = 0.25  # of the plan's cost: a saving that belongs in the headline
 _ONCE = "single"
+_MEANINGS = {  # by a part of the metric's wording
+    "F1": "F1 is a score that falls with each miss and each false alarm.",
+    "kappa": "Weighted kappa is 0% for guessing and 100% for perfect ratings.",
+    "closeness": "Closeness is 100% for perfect ratings, and falls with the size of each miss.",
+    "balanced": "Balanced accuracy is the share right, with each class counting the same.",
+    "average precision": "Average precision is 100% if the class's items are all ranked first.",
+    "recall": "Recall is the share of the class that is found; precision, of finds that are right.",
+}
 
 
 def is_futile(plan: PlanFindings) -> bool:
@@ -45,7 +53,8 @@ def lead(plan: PlanFindings) -> str:
     if is_futile(plan):
         return f"Do not spend on labels yet: so far, {model_name(plan.setup)} does not learn."
     if best.labels:
-        buy = f"buy {count(best.labels, 'label')} for {money(best.cost)}"
+        extra = " and a test set" * bool(_test_items(plan))
+        buy = f"buy {count(best.labels, 'label')}{extra} for {money(best.cost)}"
         if target and not target.reachable:
             return f"{percent(target.score)} is out of reach: {buy}, and expect {_expected(plan)}."
         return f"B{buy[1:]}, and expect {_expected(plan)}."
@@ -65,8 +74,8 @@ def details(plan: PlanFindings) -> list[str]:
         guess = f", which scores {percent(plan.signal.floor)}" if plan.signal else ""
         return [f"The model ranks items no better than a guess{guess}."]
     parts = (
-        *(_held_back, _saving, blind_spots, pick_headline, _pool_limit),
-        *(stand_in_headline, people_would_pay, default_model_note),
+        *(_held_back, blind_spots, _saving, pick_headline, stand_in_headline),
+        *(simple_model_note, _meaning),
     )
     return [sentence for part in parts if (sentence := part(plan))]
 
@@ -92,21 +101,22 @@ def next_step(plan: PlanFindings) -> NextStep:
 
 
 def you_pay(plan: PlanFindings) -> Fact:
+    cost = plan.strategies[plan.recommended].cost
     is_guessed = any(grade.code == DEFAULT_PRICES for grade in plan.basis.grades)
-    return Fact(
-        "You would pay" if is_futile(plan) else "You pay",
-        money(plan.strategies[plan.recommended].cost),
-        f"From a budget of {money(plan.budget)}{', at assumed prices' * is_guessed}.",
-    )
+    note = f"From a budget of {money(plan.budget)}"
+    if plan.target and plan.target.reachable and math.isclose(cost, plan.budget):
+        note = "All that the plan takes"  # as there may have been no budget
+    note += ", at assumed prices." if is_guessed else "."
+    if plan.pool_is_limit:
+        note += f" The items run out with {money(plan.budget - cost)} left."
+    return Fact("You would pay" if is_futile(plan) else "You pay", money(cost), note)
 
 
 def you_expect(plan: PlanFindings) -> Fact:
     best = plan.strategies[plan.recommended]
-    note = f"A forecast, likely {score_range(best)} (its 90% range)."
+    note = f"A forecast: {score_range(best)}, 9 times in 10."
     if plan.goal == "model":
-        note += (
-            f" The labels that you have now give {percent(plan.pilot_score.value)}, as measured."
-        )
+        note += f" Your labels so far give {percent(plan.pilot_score.value)}, as measured."
     elif plan.signal:
         note += f" Giving every item the same label gets {percent(plan.signal.floor, 0)}."
     return Fact("You can expect", percent(best.score), note)
@@ -120,13 +130,12 @@ def how_sure(plan: PlanFindings) -> Fact:
         return Fact("How sure", verdict, f"Spending it all adds {points_range(gain, '+')} points.")
     if not plan.runner_up:
         return Fact("How sure", "Not compared", "No other way of spending could be assessed.")
-    if (behind := plan.strategies[plan.runner_up].behind.value) < 0:
-        ahead = f"Another way is {points(-behind)} points ahead"
-        return Fact("How sure", "A tie", f"{ahead}, too little to count, so the usual one stands.")
+    if plan.strategies[plan.runner_up].behind.value < 0:
+        return Fact("How sure", "A tie", "No other way is far enough ahead to be worth a change.")
     return Fact(
         "How sure",
         "Close call" if plan.too_close_to_call else "Clear winner",
-        f"Its chance of being the best of {len(plan.strategies)} ways is "
+        f"The chance that this is the best of {len(plan.strategies)} ways is "
         f"{chance(plan.strategies[plan.recommended].chance_best)}.",
     )
 
@@ -144,8 +153,10 @@ def alternative(plan: PlanFindings) -> list[Fact]:
     simple = [name for name in others if name.partition("@")[0] == _ONCE or name == people]
     is_simplest = plan.recommended == _ONCE and not plan.strategies[_ONCE].buys_nothing
     name = max(others if is_simplest else simple or others, key=lambda own: others[own].score)
-    own, take = others[name], "People alone take" if name == people else "Take"
+    own, take = others[name], "With people alone, take" if name == people else "Take"
     way = f"{take} {count(own.items, 'item')} and {own.action}, for {money(own.cost)}."
+    if at_par := people_would_pay(plan):
+        way += f" {at_par.replace('People alone', 'They') if name == people else at_par}"
     title = "Simpler way" if name in simple and not is_simplest else "Next best way"
     return [Fact(title, percent(own.score), way)]
 
@@ -156,15 +167,12 @@ def _expected(plan: PlanFindings) -> str:
         return f"{score} {score_name(setup)} from the finished labels"
     if plan.goal == "labels":
         return f"{score} of the finished labels to be right"
-    model = "a simple model" if default_model_note(plan) else model_name(setup)
-    return f"{score} {score_name(setup)} from {model}"
+    return f"{score} {score_name(setup)} from {model_name(setup)}"
 
 
-def _pool_limit(plan: PlanFindings) -> str:
-    if not plan.pool_is_limit:
-        return ""
-    left = plan.budget - plan.strategies[plan.recommended].cost
-    return f"The items are the limit: they run out with {money(left)} left."
+def _meaning(plan: PlanFindings) -> str:
+    name = score_name(plan.setup).partition('"')[0]
+    return next((text for part, text in _MEANINGS.items() if part in name), "")
 
 
 def _held_back(plan: PlanFindings) -> str:
@@ -192,13 +200,17 @@ def _saving(plan: PlanFindings) -> str:
     return f"For {money(close.cost)} you could {work}, come {within}, and keep the rest."
 
 
+def _test_items(plan: PlanFindings) -> int:
+    return sum(line.quantity or 0 for line in plan.budget_lines if line.name == "test set")
+
+
 def _first(plan: PlanFindings) -> list[str]:
-    lines = [
-        f"Set aside {count(line.quantity or 0, 'item')} as a test set. Have each labelled twice, "
-        "and any disagreement settled."
-        for line in plan.budget_lines
-        if line.name == "test set"
-    ]
+    lines = []
+    if items := _test_items(plan):
+        lines.append(
+            f"Set aside {count(items, 'item')} as a test set. Have each labelled twice, and any "
+            "disagreement settled."
+        )
     if (risk := plan.risk) and risk.larger_pilot_pays and plan.too_close_to_call:
         lines.append(
             f"To choose better, first enlarge the pilot by {risk.larger_pilot_items:,} items, "
@@ -230,9 +242,8 @@ def _by_annotators(plan: PlanFindings) -> list[str]:
     best, lines = plan.strategies[plan.recommended], []
     if best.items:
         line = f"Have your annotators take {count(best.items, 'new item')} and {best.action}."
-        if best.labels != best.items:
-            again = f", of which {best.rechecks:,} are re-checks" if best.rechecks else ""
-            line += f" That is {count(best.labels, 'label')}{again}."
+        if best.rechecks:
+            line += f" Of the {count(best.labels, 'label')}, {best.rechecks:,} are re-checks."
         lines.append(line)
     elif best.labels:
         lines.append(f"Have your annotators re-check the {best.labels:,} most doubtful labels.")

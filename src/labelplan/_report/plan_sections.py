@@ -24,22 +24,29 @@ from labelplan._forecast.findings import (
     StrategyPlan,
 )
 from labelplan._kinds import Classes
-from labelplan._report.common import learner_name, missed_class, sources_table
+from labelplan._report.common import (
+    SIMPLE_MODEL,
+    learner_name,
+    missed_class,
+    model_name,
+    sources_table,
+)
 from labelplan._report.page import Block, Section, Table
 
 
-def default_model_note(plan: PlanFindings) -> str:
+def simple_model_note(plan: PlanFindings) -> str:
     """The figure is from `benchmarks/finetuning.py`."""
-    is_default = (plan.setup.learner, plan.setup.features) == ("svm", "tfidf")
-    if plan.goal != "model" or plan.stand_in or not is_default:
+    if plan.goal != "model" or model_name(plan.setup) != SIMPLE_MODEL:
         return ""
+    if plan.setup.features != "tfidf":
+        return f"The simple model is {learner_name(plan.setup.learner, plan.setup.features)}."
     advice = "To plan for a pretrained one, add --features embeddings."
     if plan.setup.kind == Classes.name and plan.setup.tasks == 1:
         advice = (
             "On three public data sets a fine-tuned one scored 8 to 17 points more: to plan for "
             "that, add --learner finetune."
         )
-    return f"The model only counts words. {advice}"
+    return f"The simple model only counts words. {advice}"
 
 
 def stand_in_headline(plan: PlanFindings) -> str:

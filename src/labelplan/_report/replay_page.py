@@ -12,8 +12,8 @@ from labelplan._replay.findings import CurvePoint, GapCurve, ReplayFindings
 from labelplan._report.common import (
     basis_section,
     cautions,
+    learner_name,
     marked,
-    model_name,
     reading_line,
     score_axis,
     score_name,
@@ -65,7 +65,8 @@ def _answer(replay: ReplayFindings, best: str) -> str:
     score = percent(replay.strategies[best].score_at_full_budget)
     text = (
         f"For {cost}the cost of labelling every training item once, {best} scores highest: "
-        f"{score} {score_name(replay.setup)} from {model_name(replay.setup)}."
+        f"{score} {score_name(replay.setup)} from "
+        f"{learner_name(replay.setup.learner, replay.setup.features)}."
     )
     single = baseline_of(replay)
     rivals = [name for name in replay.comparisons if best in (single, name)]

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -12,7 +13,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from labelplan._core.wording import count
+from labelplan._core.wording import count, joined
 from labelplan._report.page import Caution, Chart, NextStep, Page, Table, Verbatim
 
 MAX_ROWS = 8
@@ -108,42 +109,42 @@ def _spaced(*groups: Sequence[Paragraph]) -> list[Paragraph]:
 def short_answer(page: Page, how: str, events: str = "", wrote: str = "") -> list[Paragraph]:
     """The top of a page in at most `SHORT_LINES` lines. `how` says where to see the rest.
 
-    The answer, its facts, its steps, the worst caution and the next command are always there,
-    with the longest cut if they must be. Then come whole, while they fit, the severe cautions,
-    the details, and the other cautions. `events` are warnings that no second run would repeat.
+    The answer, its steps, its facts, the worst caution and the next command are always there,
+    with the longest cut if they must be. The other cautions and the details come whole, while
+    they fit. `events` are warnings that no second run would repeat.
     """
     step = page.next_step
     if step and Paragraph(step.line, verbatim=True).height > LONGEST_COMMAND:
         step = replace(step, line="")
     last = " ".join(page.steps[MOST_STEPS - 1 :])
     steps = _numbered([*page.steps[: MOST_STEPS - 1], *[last] * bool(last)])
-    worst, waiting = page.cautions[:1], [*page.cautions[1:]]
-    head = [notice(page.short_reading), Paragraph(page.answer, "bold", unbroken=True), *steps]
+    head = [notice(page.reading), Paragraph(page.answer, "bold", unbroken=True), *steps]
     facts, end = _facts(page), _next(step) + [notice(wrote)] * bool(wrote)
-    cautions = [warning(events)] * bool(events) + [*map(_caution, worst)]
+    cautions, waiting = [warning(events)] * bool(events), [*page.cautions]
+    if page.n_leading:
+        cautions.append(_caution(waiting.pop(0)))
 
     def whole() -> list[Paragraph]:
-        held = sum(own.is_warning for own in waiting)
-        rest = f"{count(held, 'more warning')} and the evidence" if held else "the evidence"
+        kinds = Counter("more warning" if own.is_warning else "more note" for own in waiting)
+        rest = joined([*(count(n, kind) for kind, n in kinds.items()), "the evidence"])
         return _spaced(head, facts, cautions, [*end, Paragraph(f"For {rest}, {how}.", "dim")])
 
     def room() -> int:
         return SHORT_LINES - sum(one.height for one in whole())
 
-    def add_cautions(only_severe: bool) -> None:
-        while waiting and waiting[0].is_severe >= only_severe:
-            if _caution(waiting[0]).height > room():
-                return
-            cautions.append(_caution(waiting.pop(0)))
-
     while room() < 0:
         places = [(own, n) for own in (head, facts, cautions, end) for n in range(len(own))]
         own, n = max(places, key=lambda at: at[0][at[1]].height * (not at[0][at[1]].verbatim))
         own[n] = own[n].shorter()
-    add_cautions(only_severe=True)
-    for detail in map(Paragraph, page.details):
-        facts += [detail] * (detail.height <= room())
-    add_cautions(only_severe=False)
+    for severity, details in ("high", page.details[:1]), ("medium", page.details[1:]), ("low", ()):
+        while waiting and waiting[0].severity == severity:
+            cautions.append(_caution(next_worst := waiting.pop(0)))
+            if room() < 0:  # so nothing milder is shown either
+                cautions.pop()
+                waiting.insert(0, next_worst)
+                break
+        for detail in map(Paragraph, details):
+            facts += [detail] * (detail.height <= room())
     return whole()
 
 

@@ -165,7 +165,6 @@ def status_page(
             basis_section(status.basis),
         ],
         reading=reading_line(reading),
-        short_reading=reading_line(reading, is_short=True),
         cautions=cautions(reading, status.basis),
     )
 
@@ -198,7 +197,7 @@ def _answer(status: StatusFindings) -> str:
 def _money(status: StatusFindings) -> Fact:
     """What is left is worked out from the rounded amounts, so that they add up."""
     budget, spent, out = (round(one, 2) for one in (status.budget, status.spent, status.committed))
-    promised = f", and {_cents(out)} is promised for work that is out" * bool(out)
+    promised = f" and {_cents(out)} is promised" * bool(out)
     note = f"Of {_cents(budget)}, {_cents(spent)} is spent{promised}."
     return Fact("Money left", _cents(round(budget - spent - out, 2) + 0.0), note)
 
@@ -212,8 +211,8 @@ def _scores(status: StatusFindings) -> list[Fact]:
     for one in status.history[-1:]:
         if one.outstanding and one.forecast is not None:
             note = (
-                f"A forecast{metric} for when round {one.round} is back, likely "
-                f"{percent(one.low)} to {percent(one.high)} (its 90% range)."
+                f"A forecast{metric} for when round {one.round} is back: "
+                f"{percent(one.low)} to {percent(one.high)}, 9 times in 10."
             )
             facts.append(Fact("You can expect", percent(one.forecast), note))
     return facts
