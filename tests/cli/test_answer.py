@@ -122,6 +122,14 @@ def test_a_command_that_cannot_be_shown_as_it_is_comes_in_words(line):
     assert 'To go on, run "labelplan next" on the same files and options.' in found
 
 
+def test_blank_lines_go_before_any_word_or_severe_warning():
+    cautions = [Caution("grave", True, "high"), Caution("dire", True, "high")]
+    facts = [Fact("You pay", "1", "Only.")] * 19
+    found = shown(Page("", "Buy.", [], "Read.", cautions, facts, next_step=NextStep("Go", "next")))
+    assert height(found) == 25
+    assert "dire" in found and "..." not in found
+
+
 def test_warnings_take_the_room_before_details_and_milder_ones_never_jump_the_queue():
     def found(*cautions):
         page = Page("", "Buy.", [], "", cautions, details=["First.", "detail " * 100])

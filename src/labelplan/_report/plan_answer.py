@@ -74,7 +74,7 @@ def details(plan: PlanFindings) -> list[str]:
         guess = f", which scores {percent(plan.signal.floor)}" if plan.signal else ""
         return [f"The model ranks items no better than a guess{guess}."]
     parts = (
-        *(_held_back, blind_spots, _saving, pick_headline, stand_in_headline),
+        *(_held_back, blind_spots, stand_in_headline, _saving, pick_headline),
         *(simple_model_note, _meaning),
     )
     return [sentence for part in parts if (sentence := part(plan))]

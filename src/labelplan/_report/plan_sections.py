@@ -89,13 +89,13 @@ def pick_headline(plan: PlanFindings) -> str:
     own, advised = plan.pick, plan.recommended_pick
     if own != RANDOM and own in plan.picks and plan.picks[own].chance_better:
         gain = points(plan.picks[own].gain.value, "+")
-        return f"The score is with items picked ({own}), worth {gain} points against random ones."
+        return f"The forecast is for picked items ({own}), worth {gain} points against random ones."
     if not advised or advised == RANDOM:
         return ""
     found = plan.picks[advised]
-    saving = f"; or stop at the first score, and save about {rough(found.saves)}"
+    saving = f", or the same score for about {rough(found.saves)} less"
     return (
-        f"The score is with random items. Pick them instead ({advised}), and expect "
+        "The forecast is for random items. With picked ones, expect "
         f"{percent(found.score)}{saving * bool(found.saves)}."
     )
 

@@ -110,8 +110,8 @@ def short_answer(page: Page, how: str, events: str = "", wrote: str = "") -> lis
     """The top of a page in at most `SHORT_LINES` lines. `how` says where to see the rest.
 
     The answer, its steps, its facts, the worst caution and the next command are always there,
-    with the longest cut if they must be. The other cautions and the details come whole, while
-    they fit. `events` are warnings that no second run would repeat.
+    with no blank lines and the longest cut if they must be. The other cautions and the details
+    come whole, while they fit. `events` are warnings that no second run would repeat.
     """
     step = page.next_step
     if step and Paragraph(step.line, verbatim=True).height > LONGEST_COMMAND:
@@ -123,18 +123,22 @@ def short_answer(page: Page, how: str, events: str = "", wrote: str = "") -> lis
     cautions, waiting = [warning(events)] * bool(events), [*page.cautions]
     if page.n_leading:
         cautions.append(_caution(waiting.pop(0)))
+    is_spaced = True
 
     def whole() -> list[Paragraph]:
         kinds = Counter("more warning" if own.is_warning else "more note" for own in waiting)
         rest = joined([*(count(n, kind) for kind, n in kinds.items()), "the evidence"])
-        return _spaced(head, facts, cautions, [*end, Paragraph(f"For {rest}, {how}.", "dim")])
+        parts = _spaced(head, facts, cautions, [*end, Paragraph(f"For {rest}, {how}.", "dim")])
+        return [one for one in parts if one.text or is_spaced]
 
     def room() -> int:
         return SHORT_LINES - sum(one.height for one in whole())
 
-    while room() < 0:
+    wanted = *map(_caution, page.cautions[1 : page.n_leading]), *map(Paragraph, page.details[:1])
+    is_spaced = sum(one.height for one in wanted) <= room()
+    while room() < 0:  # of equals, the later is cut
         places = [(own, n) for own in (head, facts, cautions, end) for n in range(len(own))]
-        own, n = max(places, key=lambda at: at[0][at[1]].height * (not at[0][at[1]].verbatim))
+        own, n = max(places[::-1], key=lambda at: (p := at[0][at[1]]).height * (not p.verbatim))
         own[n] = own[n].shorter()
     for severity, details in ("high", page.details[:1]), ("medium", page.details[1:]), ("low", ()):
         while waiting and waiting[0].severity == severity:
