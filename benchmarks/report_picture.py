@@ -13,6 +13,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         print(labelplan.demo(out=folder))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1000, "height": 690})
+        page = browser.new_page(viewport={"width": 1000, "height": 700})
         page.goto((Path(folder) / "report.html").as_uri())
         page.screenshot(path=FIGURES / "report.png")

@@ -51,6 +51,7 @@ def run(command: Command, options: dict[str, Any], *, as_json: bool, details: bo
         page = replace(page, next_step=as_typed_next(command, options, page.next_step))
     wrote = f"Wrote {options['out']}" if options.get("out") and not options.get("dry_run") else ""
     if is_short:
+        page = page if command.arguments else replace(page, reading="")  # none of it is the user's
         parts = short_answer(page, "add --details", " ".join(dict.fromkeys(events)), wrote)
         print_short(parts, Console(), errors)
     elif as_json:

@@ -23,7 +23,7 @@ MOST_IN_ANSWER, MOST_DRAWN, LONGEST_NAME = 3, 30, 28
 def sample_page(plan: PlanFindings, reading: Reading) -> Page:
     assert plan.sample
     sample, best = plan.sample, plan.strategies[plan.recommended]
-    which = f'the share of "{sample.label}"' if sample.label else "each share"
+    which = f'the share of "{sample.label}"' if sample.label else "each class's share"
     reach = f"{which} to within {points(best.score)} points"
     bought = [f"{count(n, 'label')} from {name}" for name, n in reversed(best.by_source.items())]
     answer = f"Buy nothing: you know {which} to within {points(plan.pilot_score.value)} points."
@@ -64,7 +64,7 @@ def sample_page(plan: PlanFindings, reading: Reading) -> Page:
         answer=answer,
         details=details,
         facts=facts,
-        steps=[f"Have people {best.action}.", "Then get the shares with `labelplan estimate`."]
+        steps=[f"Have people {best.action}. `labelplan estimate` then gives the shares."]
         * bool(best.items),
         next_step=then,
         sections=[

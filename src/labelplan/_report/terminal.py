@@ -118,7 +118,8 @@ def short_answer(page: Page, how: str, events: str = "", wrote: str = "") -> lis
         step = replace(step, line="")
     last = " ".join(page.steps[MOST_STEPS - 1 :])
     steps = _numbered([*page.steps[: MOST_STEPS - 1], *[last] * bool(last)])
-    head = [notice(page.reading), Paragraph(page.answer, "bold", unbroken=True), *steps]
+    head = [notice(page.reading)] * bool(page.reading)
+    head += [Paragraph(page.answer, "bold", unbroken=True), *steps]
     facts, end = _facts(page), _next(step) + [notice(wrote)] * bool(wrote)
     cautions, waiting = [warning(events)] * bool(events), [*page.cautions]
     if page.n_leading:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from labelplan._autolabel import AutolabelFindings
 from labelplan._core.basis import Basis
-from labelplan._core.pilot import MODEL_PREFIX, Reading
+from labelplan._core.names import MODEL_PREFIX
+from labelplan._core.pilot import Reading
 from labelplan._core.prices import with_currency
 from labelplan._core.wording import count, joined, money, percent, plain_number
 from labelplan._project.project import Comment, RoundSummary, StatusFindings
