@@ -83,6 +83,7 @@ def test_a_status_is_short_and_its_next_command_runs(tmp_path, monkeypatch):
     project.start("it's mine")
     assert followed(run(["status", "it's mine"]))["waiting_for"]
     project.fill_round(1, "it's mine", accuracy=0.9)
+    assert followed(run(["plan", "it's mine", "--budget", "50"]))["command"] == "status"
     status = run(["status", "it's mine"])
     dealt = followed(status)
     assert dealt["round"] == 2

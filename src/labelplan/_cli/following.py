@@ -21,9 +21,12 @@ def as_typed_next(command: Command, typed: Mapping[str, Any], step: NextStep) ->
     if not command.arguments:
         scratch = _unused("scratch{}")
         return NextStep("To try labelling some messages", "start", line=try_the_page(scratch))
+    in_project = command.project_in(typed)
+    if in_project and "budget" in typed and step.command == "next":  # it may not have that much
+        step = NextStep("To see what the project's own budget buys", "status")
     if any(name.startswith("simulate") for name in typed):  # which leaves no real work to deal
         step = NextStep("To keep this as a report", command.function.__name__)
-    then, in_project = COMMANDS[step.command], command.project_in(typed)
+    then = COMMANDS[step.command]
     options = {
         name: value
         for name, value in typed.items()

@@ -140,7 +140,7 @@ def short_answer(page: Page, how: str, events: str = "", wrote: str = "") -> lis
     while room() < 0:  # of equals, the later is cut
         places = [(own, n) for own in (head, facts, cautions, end) for n in range(len(own))]
         own, n = max(places[::-1], key=lambda at: (p := at[0][at[1]]).height * (not p.verbatim))
-        own[n] = own[n].shorter()
+        own[n : n + 1] = [own[n].shorter()] if own[n].height > 1 else []
     for severity, details in ("high", page.details[:1]), ("medium", page.details[1:]), ("low", ()):
         while waiting and waiting[0].severity == severity:
             cautions.append(_caution(next_worst := waiting.pop(0)))
