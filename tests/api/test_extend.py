@@ -36,7 +36,7 @@ def test_outside_objects_run_in_plan_next_and_merge():
     options = {"strategies": [SecondOpinion()], "budget": 10, "pool": POOL, **OUTSIDE}
     plan, batch = labelplan.plan(PILOT, **options), labelplan.next(PILOT, **options)
     assert plan.recommended == batch.strategy == "second-opinion"
-    assert SecondOpinion.action in str(plan)
+    assert SecondOpinion.action in " ".join(str(plan).split())
     planned = plan.strategies["second-opinion"]
     assert batch.new_items < planned.items  # a pick buys one round at a time
     assert batch.cost + batch.reserve == pytest.approx(planned.cost, abs=0.2)

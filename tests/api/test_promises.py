@@ -104,7 +104,7 @@ def test_names_keywords_and_flags_remain(part, names):
 def test_every_flag_is_a_keyword():
     found = interface()
     for command in app.commands:
-        flags = {flag[2:].replace("-", "_") for flag in found[command]} - {"json"}
+        flags = {flag[2:].replace("-", "_") for flag in found[command]} - {"json", "details"}
         assert flags <= {name.removesuffix("_") for name in found[f"{command}()"]}  # as in as_
 
 

@@ -22,7 +22,7 @@ KEYED = synthetic_table(items=300, classes=2, accuracy=0.8)
 
 
 def words(result):
-    return " ".join(str(result).split())
+    return " ".join(result.to_text(details=True).split())
 
 
 def adjudicated(pilot, **options):

@@ -113,7 +113,7 @@ def test_a_plan_is_for_the_users_model_and_says_how(table):
     assert plan.other_models[0].score < 0.9
     assert "compared on a stand-in" in " ".join(plan.basis.modelled)
     assert "not back-tested with anchors" in " ".join(plan.basis.warnings)
-    said, plainly = (" ".join(str(own).split()) for own in (plan, plain))
+    said, plainly = (" ".join(own.to_text(details=True).split()) for own in (plan, plain))
     assert "from your own model" in said and "rests on your 1 anchor" in said and "93.0%" in said
     assert 'add learner="finetune"' in plainly and "simple model" not in said
     assert plain.stand_in is None

@@ -127,8 +127,8 @@ def test_the_headline_says_to_keep_what_buys_under_half_a_point(pilot, close_cal
 def test_the_headline_says_when_the_pool_is_the_limit(pilot):
     short, ample = (plan(pilot, budget=50, pool=pool) for pool in (100, 10_000))
     assert (short.pool_is_limit, ample.pool_is_limit) == (True, False)
-    assert "The pool is the limit" in " ".join(str(short).split())
-    assert "The pool is the limit" not in " ".join(str(ample).split())
+    assert "The items run out" in " ".join(str(short).split())
+    assert "The items run out" not in " ".join(str(ample).split())
 
 
 def test_gold_on_disputes_alone_gives_no_accuracy(pilot, close_call):

@@ -32,7 +32,7 @@ def test_a_rare_class_that_is_learned_is_worth_picking(plan):
     assert uncertain.gain.value == pytest.approx(uncertain.score - random.score)
     assert (random.rounds, uncertain.rounds) == (1, 4)
     assert uncertain.positives > 2 * random.positives == 100
-    assert "Pick them instead (uncertain)" in str(plan)
+    assert "With picked ones, expect" in plan.to_text(details=True)
 
 
 def test_the_saving_is_what_reaches_randoms_score(plan):
@@ -47,7 +47,10 @@ def test_a_pick_gains_with_the_choice_that_the_pool_offers(plan):
     gains = [own.picks["uncertain"].gain.value for own in (plan, small, used_up)]
     assert gains[0] > 2 * gains[1] > gains[2] == pytest.approx(0)
     assert used_up.recommended_pick == "random"
-    assert ["Gain (90% range)" in str(own) for own in (small, used_up)] == [True, False]
+    assert ["Gain (90% range)" in own.to_text(details=True) for own in (small, used_up)] == [
+        True,
+        False,
+    ]
 
 
 def test_without_a_pool_no_pick_is_compared():
@@ -90,7 +93,7 @@ def test_a_pick_that_suits_only_another_strategy_stays_out_of_the_answer():
     plan = labelplan.plan(pilot, **ASKING | options)
     assert (plan.recommended, plan.recommended_pick) == ("single@llm:m", "random")
     assert plan.picks["uncertain"].strategy == "single"
-    assert "may pay under single" in " ".join(str(plan).split())
+    assert "may pay under single" in " ".join(plan.to_text(details=True).split())
 
 
 def test_look_alikes_of_the_test_items_do_not_pass_for_learning():

@@ -34,7 +34,7 @@ def test_a_biased_model_is_corrected_and_a_sound_one_is_left_alone(for_labels):
     sound = plan(World(habit=0), budget=100)
     assert sound.cheapest_close.cost < 20
     assert sound.sources.model_beats_learner
-    assert "may not need to train" in " ".join(str(sound).split())
+    assert "may not need to train" in " ".join(sound.to_text(details=True).split())
 
 
 def test_a_model_no_better_than_chance_is_not_trusted_alone():
@@ -49,7 +49,9 @@ def test_a_model_no_better_than_chance_is_not_trusted_alone():
     )
     assert (alone.items, alone.held_back) == (0, 400)
     assert alone.score == found.pilot_score.value < people.score
-    assert "(single@llm:m) would only lower the score" in " ".join(str(found).split())
+    assert "(single@llm:m) would only lower the score" in " ".join(
+        found.to_text(details=True).split()
+    )
     assert not found.sources.model_beats_learner
 
 

@@ -109,7 +109,7 @@ def test_a_tools_export_is_read_with_its_timings():
     assert_ana_is_read()
     found = labelplan.status("p")
     assert [(one.hours, one.hours_left) for one in found.annotators] == [(0.5, 0), (0, 0.5)]
-    assert "Hours to go" in repr(found)
+    assert "Hours to go" in found.to_text(details=True)
 
 
 def test_an_export_with_ids_of_its_own_is_matched_by_text_or_else_queried():
