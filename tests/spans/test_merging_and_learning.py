@@ -150,3 +150,16 @@ def test_a_models_spans_stand_only_where_no_person_has_looked():
     assert table["label"].tolist() == ['[[16,20,"P"]]', '[[6,10,"P"]]']
     assert table["source"].tolist() == ["single", "model"]
     assert table["picked"].tolist() == ["random", "guessed"]
+
+
+def test_a_replay_is_the_same_however_many_margins_fit_in_memory(monkeypatch):
+    table = sentences(40, noise=(0.3, 0.3)).drop(columns="truth")
+
+    def scores():
+        found = labelplan.replay(table, budgets=[1, 3], trials=2, jobs=1).strategies
+        return {name: [point.score for point in own.curve] for name, own in found.items()}
+
+    together = scores()
+    monkeypatch.setattr("labelplan._learners.tagger.MARGINS_AT_ONCE", 1)
+    assert len({*map(tuple, together.values())}) > 1
+    assert scores() == {name: pytest.approx(own, abs=0.03) for name, own in together.items()}

@@ -126,6 +126,7 @@ class Svm(Learner):
         n_classes, positive = class_count(schedules, classes), self._positive(classes)
         shape = len(schedules), len(schedules[0].stops), len(test)
         at_once = max(1, MARGINS_AT_ONCE // (max(len(test), 1) * n_classes * len(schedules)))
+        at_once = shape[1] if margins else at_once  # all are kept then, so every fit can continue
         predicted = np.empty(shape, np.int16)
         kept = np.empty((*shape, n_classes), np.float32) if margins else None
         unconverged = 0

@@ -5,7 +5,6 @@ threshold is set so that it marks new texts as densely as its training labels ar
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -18,6 +17,7 @@ from labelplan._learners.by_part import ByPart, split
 from labelplan._learners.protocol import Predictions, Trained, TrainingSchedule
 
 HELD_OUT = 5  # one item in so many is the new text on which a kept model's threshold is set
+MARGINS_AT_ONCE = 2**24  # bounds memory
 UNMET = -1e4  # the margin of a tag with no example
 
 
@@ -36,19 +36,27 @@ class Tagger(ByPart):
     ) -> Predictions:
         """The test items' texts set the threshold. Their labels play no part."""
         tags = self._tags(classes, inputs.tokens)
-        by_token = split(tags, schedules)
-        rows = tags.rows(test)[0]
-        found = self.learner.predict(
-            inputs.rows, by_token, rows, classes=tags.classes, margins=True
-        )
-        by_tag = _finite(found, len(tags.classes))
-        answers = np.empty((*found.classes.shape[:2], len(test)), np.int64)
-        for s, stop in product(*map(range, answers.shape[:2])):
-            own, density = by_tag[s, stop], _density(by_token[s], by_token[s].stops[stop])
-            threshold = _threshold(own, inputs.tokens.sizes(test), density)
-            answers[s, stop] = numbers_in(classes, decoded(own, tags, test, threshold))
-        leans = _leans(by_tag) if margins else None
-        return replace(found, classes=answers, margins=None, by_question=leans)
+        rows, n_stops = tags.rows(test)[0], len(schedules[0].stops)
+        answers = np.empty((len(schedules), n_stops, len(test)), np.int64)
+        leans = np.empty((*answers.shape[:2], len(rows), 1), np.float32) if margins else None
+        at_once = max(1, MARGINS_AT_ONCE // max(n_stops * len(rows) * len(tags.classes), 1))
+        unconverged = failed = 0
+        for first in range(0, len(schedules), at_once):
+            part = split(tags, schedules[first : first + at_once])
+            found = self.learner.predict(
+                inputs.rows, part, rows, classes=tags.classes, margins=True
+            )
+            unconverged, failed = unconverged + found.unconverged, failed + found.failed
+            by_tag = _finite(found, len(tags.classes))
+            for s, stop in product(range(len(part)), range(n_stops)):
+                own, density = by_tag[s, stop], _density(part[s], part[s].stops[stop])
+                spans = decoded(
+                    own, tags, test, _threshold(own, inputs.tokens.sizes(test), density)
+                )
+                answers[first + s, stop] = numbers_in(classes, spans)
+            if leans is not None:
+                leans[first : first + at_once] = _leans(by_tag)
+        return Predictions(answers, unconverged, failed, by_question=leans)
 
     def train(
         self, features: ByToken, schedules: Sequence[TrainingSchedule], classes: Sequence[str]
