@@ -13,6 +13,7 @@ from rich.console import Console
 from span_support import sentences
 from support import synthetic_table
 
+import labelplan
 from labelplan._report.page import Caution, Fact, NextStep, Page
 from labelplan._report.terminal import print_short, short_answer
 
@@ -139,3 +140,10 @@ def test_warnings_take_the_room_before_details_and_milder_ones_never_jump_the_qu
     grave, slight = Caution("grave " * 100, True, "high"), Caution("slight", False, "low")
     assert found(grave, Caution("fair " * 100, True, "medium"), slight) == [1, 1, 1, 0, 1]
     assert found(grave, Caution("fair " * 300, True, "medium"), slight) == [1, 1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(("items", "verdict"), [(190, "on weak evidence"), (200, "Clear winner")])
+def test_no_winner_is_clear_from_too_small_a_pilot(items, verdict):
+    pilot = synthetic_table(items, accuracy=0.99)
+    plan = labelplan.plan(pilot, budget=30, strategies="single,vote-5", trials=10, jobs=1)
+    assert not plan.too_close_to_call and verdict in str(plan)

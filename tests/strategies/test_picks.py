@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from support import make_pilot, rare_table, require, synthetic_table
 
 import labelplan
-from labelplan._core.sampling import measured_part, measuring_items, places, progress_by_task
+from labelplan._core.sampling import measured_part, measuring_items, places, reached_by_task
 from labelplan._learners import Svm
 from labelplan._readers import read
 from labelplan._replay.experiment import prepare
@@ -118,7 +118,7 @@ def test_the_order_never_changes():
 
 def test_the_order_is_found_behind_an_earlier_random_round():
     pilot = read(rounds(["random", "uncertain", "uncertain", "uncertain"], [7, 7, 7, 8]))
-    [found] = progress_by_task(pilot).values()
+    [found] = reached_by_task(pilot).values()
     handed_out = POOL["item"].isin(pilot.items["item"]).to_numpy()
     assert found.seed == 7
     assert found.place == pytest.approx(places(POOL["item"], 7)[~handed_out].min(), abs=0.004)

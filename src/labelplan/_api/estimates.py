@@ -9,7 +9,7 @@ from labelplan._api.io import write_out
 from labelplan._api.results import Estimates, Evaluation
 from labelplan._core.content import column_called
 from labelplan._core.errors import InputError
-from labelplan._core.pilot import Pilot
+from labelplan._core.pilot import Pilot, stacked
 from labelplan._estimates.evaluation import evaluate_models
 from labelplan._estimates.population import Population
 from labelplan._estimates.shares import estimate_shares
@@ -38,7 +38,7 @@ def evaluate(
         parts.append(by_learner.assign(annotator=LEARNER))
     if "predictions" in options:
         parts.append(_predictions(options, population.pilot))
-    answers = pd.concat([own for own in parts if len(own)] or parts[:1])
+    answers = stacked(*parts)
     found = evaluate_models(population, answers, by, level_of(options))
     result = Evaluation(**vars(found), reading=population.pilot.reading)
     write_out("evaluate", result._files, options)

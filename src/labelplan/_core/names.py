@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from labelplan._core.errors import InputError
+from labelplan._core.wording import name_some
 
 MOST_QUOTED = 20
 WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
@@ -32,9 +33,7 @@ def find_class(name: str | None, classes: Sequence[str]) -> int | None:
 
 
 def quoted_names(names: Sequence[str]) -> str:
-    more = len(names) - MOST_QUOTED
-    shown = ", ".join(f'"{own}"' for own in names[:MOST_QUOTED])
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return name_some([f'"{own}"' for own in names], MOST_QUOTED)
 
 
 def check_class(given: str, name: str, classes: Iterable[str]) -> None:

@@ -24,7 +24,7 @@ ORDERS = 64  # seeds that give different orders; few, so that a pilot shows whic
 LEAST_EVIDENCE = 16  # a log likelihood ratio, which ids that follow no order reach once in 10^4
 
 
-class Progress(NamedTuple):
+class Reached(NamedTuple):
     """How far a task's random share has come."""
 
     seed: int
@@ -69,7 +69,7 @@ def measuring_items(pilot: Pilot) -> Bools:
     """Whether each row of `pilot.items` may enter a test set, an agreement figure or a share."""
     ids, measures = pilot.items["item"], ~picked_items(pilot)
     if not measures.all():
-        for task, found in progress_by_task(pilot).items():
+        for task, found in reached_by_task(pilot).items():
             own = (pilot.items["task"] == task).to_numpy()
             measures[own] |= places(ids[own], found.seed) <= found.place
     return measures & ~checked_items(pilot)
@@ -127,15 +127,15 @@ def places(ids: Iterable[str], seed: int) -> Floats:
     return _mixed(_checksums(ids), seed)
 
 
-def progress_by_task(pilot: Pilot) -> dict[str, Progress]:
+def reached_by_task(pilot: Pilot) -> dict[str, Reached]:
     """For the tasks whose random items show it. No seed is needed, so the files alone tell."""
     labels = pilot.labels[pilot.labels["step"] == "new"] if "step" in pilot.labels else pilot.labels
     at_random = pilot.items["item"].isin(labels["item"]) & ~picked_items(pilot)
     by_task = pilot.items[at_random].groupby("task")["item"]
-    return {str(task): found for task, ids in by_task if (found := _progress(ids))}
+    return {str(task): found for task, ids in by_task if (found := _reached(ids))}
 
 
-def _progress(ids: Iterable[str]) -> Progress | None:
+def _reached(ids: Iterable[str]) -> Reached | None:
     """The order that these random items follow, if any.
 
     Those from picked rounds crowd its start, and those from earlier rounds lie anywhere. So this
@@ -151,7 +151,7 @@ def _progress(ids: Iterable[str]) -> Progress | None:
     seed, last = np.unravel_index(evidence.argmax(), evidence.shape)
     if evidence[seed, last] < LEAST_EVIDENCE:
         return None
-    return Progress(int(seed), float(ordered[seed, last]))
+    return Reached(int(seed), float(ordered[seed, last]))
 
 
 def _measuring_answers(pilot: Pilot) -> tuple[Bools, Bools]:

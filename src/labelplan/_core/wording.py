@@ -70,7 +70,3 @@ def name_some(names: Sequence[str], most: int = MOST_NAMES) -> str:
 
 def name_class(task: str, label: str) -> str:
     return f'"{label}" in {task}' if task else f'"{label}"'
-
-
-def count_items(n: int) -> str:
-    return "1 item" if n == 1 else f"{n:,} items"

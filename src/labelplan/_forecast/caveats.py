@@ -183,7 +183,7 @@ def _untested(plan: PlanFindings) -> list[str]:
     elif setup.metric.partition(":")[0] not in TESTED_METRICS[setup.features]:
         uses.append(f"the metric {setup.metric} on {setup.features} features")
     if _has_several_sources(plan):  # their own back-test has pools that run out, but one metric
-        if setup.metric != "accuracy":
+        if setup.metric != "accuracy" and setup.kind == "classes":
             uses.append("sources under a metric other than accuracy")
     elif plan.pool and any(own.items >= plan.pool for own in plan.strategies.values()):
         uses.append("a pool that runs out")

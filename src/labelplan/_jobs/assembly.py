@@ -19,6 +19,7 @@ from labelplan._core.pilot import (
     joined_items,
     keeping_models,
     named_as_models,
+    stacked,
     with_warning,
 )
 from labelplan._core.sampling import picked_items
@@ -161,7 +162,7 @@ def with_pool(pilot: PilotInput, options: Mapping[str, Any]) -> tuple[Pilot, int
         )
         if unused := (~is_model(theirs) & ~theirs["item"].isin(found.labels["item"])).sum():
             found = with_warning(found, UNUSED_IN_POOL.format(unused))
-    labels = named_as_models(pd.concat([own for own in parts if len(own)] or parts[:1]), declared)
+    labels = named_as_models(stacked(*parts), declared)
     if sum(map(bool, map(len, parts))) > 1:
         labels = labels.drop_duplicates(["item", "annotator"])
     if by and not isinstance(pilot, Pilot):

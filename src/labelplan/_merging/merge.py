@@ -13,7 +13,7 @@ from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot
 from labelplan._core.sampling import PICKED, RANDOM, checked_items, measuring_items, picked_items
 from labelplan._core.sources import Sources, sources_by_group
-from labelplan._core.wording import count_items, name_class, name_some
+from labelplan._core.wording import count, name_class, name_some
 from labelplan._encoder.coverage import coverage
 from labelplan._features import build_features, feature_reader
 from labelplan._kinds import Ordinal
@@ -99,7 +99,7 @@ def merge_labels(pilot: Pilot, request: MergeRequest | None = None) -> Merged:
     due = {*votes.rows.tolist(), *items.index[wanted]}
     warnings = *_warnings(votes, table, len(due) - len(table), method), *_unread(pilot, request)
     if nested := sum(int(part["nests"].sum()) for part in parts if "nests" in part):
-        warnings += (_NESTED.format(count_items(nested)),)
+        warnings += (_NESTED.format(count(nested, "item")),)
     return Merged(table.reset_index(drop=True), method, reason, warnings)
 
 
@@ -325,17 +325,17 @@ def _warnings(votes: Votes, table: pd.DataFrame, dropped: int, method: str) -> I
             "will never predict a class that wins no item."
         )
     if dropped:
-        yield f"{method} gives no label to {count_items(dropped)}, which are not in the table."
+        yield f"{method} gives no label to {count(dropped, 'item')}, which are not in the table."
     if guessed := int((table["source"] == "learner").sum()):
-        yield f"Nobody labelled {count_items(guessed)}, so their labels are the learner's guesses."
+        yield f"Nobody labelled {count(guessed, 'item')}, so the learner guessed their labels."
     ties = int(table["tie"].sum())
     if ties and votes.places is not None:
-        yield f"The median falls between two ratings on {count_items(ties)}, marked as ties."
+        yield f"The median falls between two ratings on {count(ties, 'item')}, marked as ties."
     elif ties:
         how = "by the annotators' records, or else by lot" if method in BY_RECORDS else "by lot"
         yield (
-            f"The vote is tied on {count_items(ties)}, settled {how}. Send the rows marked as ties "
-            "for re-checking."
+            f"The vote is tied on {count(ties, 'item')}, settled {how}. Send the rows marked as "
+            "ties for re-checking."
         )
     if not votes.has_peers.any() and not votes.has_gold.all():
         yield "No item has two labels, so the confidence of a single label is only a guess."

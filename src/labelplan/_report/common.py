@@ -12,6 +12,7 @@ from labelplan._core.wording import (
     joined,
     money,
     name_class,
+    name_some,
     percent,
     plain_number,
 )
@@ -22,8 +23,7 @@ from labelplan._report.page import Block, Caution, Section, Table
 
 
 def reading_line(reading: Reading) -> str:
-    more = len(reading.sources) - 3
-    sources = ", ".join(reading.sources[:3]) + (f" and {more:,} more" if more > 0 else "")
+    sources = name_some(reading.sources, 3)
     named = [role for role, column in reading.columns.items() if role == column]
     guessed = [f"{role}: {column}" for role, column in reading.columns.items() if role != column]
     columns = "; ".join(([f"columns {', '.join(named)}"] if named else []) + guessed)

@@ -126,7 +126,7 @@ def how_sure(plan: PlanFindings) -> Fact:
     if is_futile(plan):
         return Fact("How sure", "No sign of learning", "So no way of spending can be called best.")
     if (gain := plan.gain_from_spending_all) and plan.strategies[plan.recommended].buys_nothing:
-        verdict = "Clear winner" if (gain.high or 0) < 0 else "Close call"
+        verdict = _verdict(plan, is_clear=(gain.high or 0) < 0)
         return Fact("How sure", verdict, f"Spending it all adds {points_range(gain, '+')} points.")
     if not plan.runner_up:
         return Fact("How sure", "Not compared", "No other way of spending could be assessed.")
@@ -134,10 +134,18 @@ def how_sure(plan: PlanFindings) -> Fact:
         return Fact("How sure", "A tie", "No other way is far enough ahead to be worth a change.")
     return Fact(
         "How sure",
-        "Close call" if plan.too_close_to_call else "Clear winner",
+        _verdict(plan, is_clear=not plan.too_close_to_call),
         f"The chance that this is the best of {len(plan.strategies)} ways is "
         f"{chance(plan.strategies[plan.recommended].chance_best)}.",
     )
+
+
+def _verdict(plan: PlanFindings, is_clear: bool) -> str:
+    """No winner is called clear beside a warning that the comparison itself is unsound."""
+    unsound = "small-pilot", "few-positives", "circular-gold", "depends-on-model", "stand-in-blind"
+    if is_clear and any(grade.code in unsound for grade in plan.basis.grades):
+        return "Ahead, on weak evidence"
+    return "Clear winner" if is_clear else "Close call"
 
 
 def alternative(plan: PlanFindings) -> list[Fact]:

@@ -11,7 +11,7 @@ from labelplan._core.arrays import Floats, Ints
 from labelplan._core.basis import Basis
 from labelplan._core.errors import InputError
 from labelplan._core.pilot import Pilot, classes_in_use, stacked
-from labelplan._core.sampling import RANDOM, picked_items, places, progress_by_task
+from labelplan._core.sampling import RANDOM, picked_items, places, reached_by_task
 from labelplan._core.sources import ADJUDICATOR
 from labelplan._core.task import Task, split_tasks
 from labelplan._features import build_features, near_copy_groups, split_groups
@@ -174,7 +174,7 @@ def with_leftovers(
 
 def _places(pilot: Pilot, items: pd.DataFrame, seed: int) -> Floats:
     """In the order that earlier rounds began, or else in the seed's."""
-    begun, place = progress_by_task(pilot), np.empty(len(items))
+    begun, place = reached_by_task(pilot), np.empty(len(items))
     ids = items["item"].to_numpy(object)
     for task, rows in items.groupby("task").indices.items():
         found = begun.get(str(task))
