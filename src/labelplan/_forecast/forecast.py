@@ -82,6 +82,7 @@ class Forecast:
     pick: PickWorth | None = None  # if any item is picked, in the pilot or from the pool
     _demands: dict[str, Demand] = field(default_factory=dict, init=False)
     _stops: dict[str, Stops] = field(default_factory=dict, init=False)
+    _allocations: dict[tuple[str, float], Allocation] = field(default_factory=dict, init=False)
     _known: dict[object, float] = field(default_factory=dict, init=False)  # central scores
 
     def at_prices(self, prices: PriceList) -> Self:
@@ -92,7 +93,7 @@ class Forecast:
     def central(self) -> Self:
         """The central forecast alone, which is quick enough to sweep."""
         other = replace(self, posterior=self.posterior.central)
-        return self._sharing(other, "_demands", "_known", "_stops")
+        return self._sharing(other, "_demands", "_known", "_stops", "_allocations")
 
     def with_pick(
         self, evidence: PickEvidence, pick: str, priors: PickPriors = PICK_PRIORS
@@ -143,7 +144,9 @@ class Forecast:
         return self._central_score(strategy, self._worth_spending(strategy, budget))
 
     def _bought(self, strategy: Strategy, amount: float) -> Allocation:
-        return allocate(self.demand(strategy), self.constraints, amount)
+        if (key := (strategy.key, amount)) not in self._allocations:
+            self._allocations[key] = allocate(self.demand(strategy), self.constraints, amount)
+        return self._allocations[key]
 
     def label_accuracy(self, strategy: Strategy, budget: float) -> float:
         """Of the new labels that would be trained on."""

@@ -63,6 +63,8 @@ def total(amounts: Iterable[float]) -> float:
 
 def measured_prices(work: pd.DataFrame) -> dict[str, float]:
     """What each model's tokens cost for one answer, in the last round that counted them."""
+    if not work["metered"].any():
+        return {}
     counted = work[(work["metered"] > 0) & (work["state"] == BACK)]
     last = counted[counted["round"] == counted.groupby("annotator")["round"].transform("max")]
     means = last.groupby("annotator")["metered"].mean()

@@ -154,4 +154,4 @@ def _length_in_words(cell: str) -> float:
     if re.fullmatch(r".{,20}\d:\d\d:\d\d.{,20}|(?=.*[\d/_@])[!-~]+", cell[:300]):
         return 0
     words = sum(word[0].isalpha() for word in cell[:300].split())
-    return words + sum(letter >= "\u0e00" and letter.isalpha() for letter in cell[:300]) / 2
+    return words + sum(map(str.isalpha, re.findall("[^\0-\u0dff]", cell[:300]))) / 2
