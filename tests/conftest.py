@@ -1,7 +1,12 @@
 import gc
+import os
 import shutil
+import ssl
 from contextlib import suppress
+from copy import deepcopy
+from functools import partialmethod
 from importlib.util import find_spec
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,9 +14,14 @@ from support import require, synthetic_table
 
 from labelplan._core.cache import cache_folder
 from labelplan._features import registry
+from labelplan._files import folders
+from labelplan._jobs.job import Job
+from labelplan._project import opening, returned_files
 
 pd.set_option("mode.string_storage", "python")  # as every command does
 gc.set_threshold(100_000)  # as the command line does
+# Each core has a process of tests already. A test of several jobs names their number.
+os.environ.update(OMP_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 
 ENGLISH = "a because should always something without another the and that with this you not have"
 
@@ -30,6 +40,59 @@ def temporary_cache(tmp_path_factory):
         # Results must not depend on whether the extra is there. Its own tests name it.
         patch.setattr(registry, "is_installed", lambda extra: False)
         yield
+
+
+def once_for(key_of, function):
+    results = {}
+
+    def call(*args, **kwargs):
+        if (key := key_of(*args, **kwargs)) not in results:
+            results[key] = function(*args, **kwargs)
+        return deepcopy(results[key])
+
+    return call
+
+
+@pytest.fixture(scope="session", autouse=True)
+def parsing_once():
+    """Every command parses all of a project's files, and most are the same from test to test."""
+
+    def of_paths(paths, *rest):
+        return repr((paths, rest)), *(path.is_file() and path.read_bytes() for path in paths)
+
+    def of_stream(file, is_parquet):
+        file.seek(0)
+        content = file.read()
+        file.seek(0)
+        return content
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name, key_of in (
+            (opening, "read_pool", of_paths),
+            (returned_files, "_read", lambda path, *rest: of_paths([path], *rest)),
+            (folders, "_first_row", of_stream),
+        ):
+            patch.setattr(module, name, once_for(key_of, getattr(module, name)))
+        yield
+
+
+@pytest.fixture
+def advice_only(request, monkeypatch):
+    """Plans leave out their flips, maps and scenarios, unless the test is marked `whole_plans`."""
+    if not request.node.get_closest_marker("whole_plans"):
+        monkeypatch.setattr(Job, "plan", partialmethod(Job.plan, advice_only=True))
+
+
+@pytest.fixture
+def no_certificates(monkeypatch):
+    """The mock servers need none, and loading the machine's takes longer than most tests."""
+    load = ssl.SSLContext.load_verify_locations
+
+    def load_if_absent(context, cafile=None, *rest):
+        if not (cafile and Path(cafile).is_file()):
+            load(context, cafile, *rest)
+
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", load_if_absent)
 
 
 @pytest.fixture(scope="session")

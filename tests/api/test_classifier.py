@@ -165,6 +165,7 @@ def test_built_from_a_project_it_scores_what_status_reports(options, tmp_path, m
         budget=80 if is_picked else 50,
         test_precision=0.2 if is_picked else 0.12,
         strategy="single",
+        strategies="single",
         **options,
     )
     fill_round(1, accuracy=0.9)

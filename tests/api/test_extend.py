@@ -14,6 +14,8 @@ from labelplan._learners import Svm
 from labelplan._strategies import STRATEGIES
 from labelplan.extend import Selective
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 WORLD = synthetic_table(items=900, accuracy=0.8)
 GOLD = WORLD.drop_duplicates("item").set_index("item")["gold"]
 PILOT = WORLD[WORLD["item"] < "i0200"]

@@ -8,7 +8,7 @@ from labelplan._core.errors import is_installed
 
 
 @pytest.fixture
-def surroundings(tmp_path, monkeypatch):
+def surroundings(tmp_path, monkeypatch, no_certificates):
     """An empty folder and cache, short pauses, and none of the user's keys or proxies."""
     require(is_installed("llm"), "the extra llm")
     monkeypatch.chdir(tmp_path)

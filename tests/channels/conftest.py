@@ -15,7 +15,7 @@ WHERE = ["mock", "real"] if ENVIRONMENT else ["mock"]
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
+def in_empty_folder(tmp_path, monkeypatch, no_certificates):
     monkeypatch.chdir(tmp_path)
 
 

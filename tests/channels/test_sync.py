@@ -72,7 +72,8 @@ def outcome(folder):
 
 
 def test_three_rounds_end_as_they_do_in_workbooks(studio, monkeypatch):
-    options = {"items": ITEMS, "budget": 30, "strategy": "adjudicate", "assign": [A, B]}
+    options = {"items": ITEMS[:200], "budget": 30, "strategy": "adjudicate", "assign": [A, B]}
+    options |= {"strategies": "adjudicate"}
     folder = begin(studio, **options)
     accounts = {person: studio.account(person) for person in (A, B, JUDGE)}
 

@@ -23,6 +23,8 @@ from labelplan._forecast.labels import LabelEvidence
 from labelplan._forecast.pick_worth import PickEvidence
 from labelplan._rounds.round import Score
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 
 class Shouter:
     def __init__(self):
@@ -188,7 +190,7 @@ def traffic(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "kind"),
     [
-        ({}, Evidence),
+        pytest.param({}, Evidence, marks=pytest.mark.whole_plans),
         ({"anchor": {100: 0.8}, "strategies": "single"}, Evidence),
         ({"pool": 900, "strategies": "single"}, PickEvidence),
         (PRICES | {"pool": 900}, LabelEvidence),

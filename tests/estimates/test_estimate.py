@@ -17,7 +17,7 @@ WORLD = World()
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
+def in_empty_folder(tmp_path, monkeypatch, no_certificates):
     monkeypatch.chdir(tmp_path)
 
 

@@ -104,7 +104,7 @@ def test_predictions_are_matched_by_id_or_by_text_and_missing_ones_are_counted()
 
 def test_a_project_scores_its_learner_and_predictions_on_the_test_set(tmp_path):
     folder = tmp_path / "p"
-    start(folder, budget=60, test_precision=0.1, strategy="single")
+    start(folder, budget=60, test_precision=0.1, strategy="single", strategies="single")
     for number in 1, 2:
         fill_round(number, folder)
         labelplan.next(folder)

@@ -16,6 +16,8 @@ from labelplan._forecast.ranking import Stops
 from labelplan._jobs.assembly import job_of
 from labelplan._replay.findings import LIKE_THE_OTHERS
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 QUICK = {"trials": 5, "jobs": 1, "features": "tfidf"}
 QUICK_PROJECT = {"trials": 5, "features": "tfidf"}
 KEYED = synthetic_table(items=300, classes=2, accuracy=0.8)

@@ -22,6 +22,8 @@ from labelplan._readers import read
 from labelplan._replay.experiment import prepare
 from labelplan._replay.settings import Settings, Workers
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 QUICK = {"budget": 60, "trials": 5, "strategies": "single", "jobs": 1}
 
 
@@ -102,6 +104,7 @@ def test_a_model_that_noise_harms_more_gains_more_from_better_labels(stand_in):
     assert cost_of_single_labels(0.6) > 2 * cost_of_single_labels(0.78) > 0
 
 
+@pytest.mark.whole_plans
 def test_a_plan_is_for_the_users_model_and_says_how(table):
     plain = labelplan.plan(table, pool=2000, **QUICK)
     wide = QUICK | {"strategies": "single,adjudicate", "compare_features": "chars"}

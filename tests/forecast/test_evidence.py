@@ -10,6 +10,8 @@ from support import corpus, synthetic_table
 import labelplan
 from labelplan._forecast import caveats
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 PILOTS = 6
 
 
@@ -131,6 +133,7 @@ def test_the_headline_says_when_the_pool_is_the_limit(pilot):
     assert "The items run out" not in " ".join(str(ample).split())
 
 
+@pytest.mark.whole_plans
 def test_gold_on_disputes_alone_gives_no_accuracy(pilot, close_call):
     disputed = pilot.groupby("item")["label"].transform("nunique") > 1
     table = pilot.assign(gold=pilot["gold"].where(disputed, ""))

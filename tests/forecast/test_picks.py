@@ -16,6 +16,8 @@ from labelplan._forecast.pick_worth import chance_of_learning
 from labelplan._forecast.signal import REUSE
 from labelplan.extend import Estimate
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 RARE = rare_table(items=400, share=0.1).drop(columns="gold")
 ASKING = {"budget": 500, "label_price": 1, "metric": "f1:c1", "trials": 5}
 

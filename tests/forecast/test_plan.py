@@ -9,6 +9,8 @@ from support import corpus, synthetic_table
 import labelplan
 from labelplan._forecast.ranking import OVER_ONE_LABEL
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 STUDY = "single,adjudicate,discard"
 PERFECT = {"adjudicator_accuracy": 1}  # as in the study
 
@@ -98,6 +100,7 @@ def test_a_target_costs_the_least_that_reaches_it(table):
     assert cost.high is None or cost.high > cost.cost
 
 
+@pytest.mark.whole_plans
 def test_targets_out_of_reach_and_already_met(table):
     far, met = plan(table, target=0.999), plan(table, target=0.2)
     assert not far.target.reachable
@@ -106,6 +109,7 @@ def test_targets_out_of_reach_and_already_met(table):
     assert "already meet" in str(met)
 
 
+@pytest.mark.whole_plans
 def test_a_flip_is_where_the_winner_changes():
     table = synthetic_table(accuracy=0.93)
     result = plan(table, budget=200, from_scratch=True, strategies="single,adjudicate")

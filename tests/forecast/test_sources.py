@@ -12,6 +12,8 @@ from support import synthetic_table
 import labelplan
 from labelplan import InputError
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 WORLD = World()
 QUICK = {"trials": 5, "jobs": 1}
 CORRECT = "correct@llm:m+expert"
@@ -88,7 +90,7 @@ def test_a_target_gets_the_cheapest_way_and_an_audit():
     items, most = found.audit.items, found.audit.most_errors
     if items < 450:
         assert binom.cdf(most, items, 0.1) <= 0.05 < binom.cdf(most + 1, items, 0.1)
-    large = plan(target=0.8, budget=5000, pool=5000, goal="labels").audit
+    large = plan(target=0.8, budget=5000, pool=5000, goal="labels", strategies=[CORRECT]).audit
     assert binom.cdf(large.most_errors, large.items, 0.2) <= 0.05
     assert binom.cdf(large.most_errors + 1, large.items, 0.2) > 0.05
     assert large.chance > 0.6

@@ -210,6 +210,7 @@ def test_a_test_sets_groups_are_never_bought_or_trained_on():
         budget=90,
         test_precision=0.1,
         strategy="single",
+        strategies="single",
     )
     edit_settings("version", 'group = "author"\nversion')
     for number in 1, 2:

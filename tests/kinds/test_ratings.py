@@ -14,6 +14,8 @@ from labelplan._forecast.separation import SEPARATIONS, best_scores
 from labelplan._metrics import make_metric
 from labelplan.extend import Kind, Ordinal, Predicted, Reference
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 WORDS = dict(zip("12345", ["awful", "weak", "so-so", "fine", "superb"], strict=True))
 QUICK = {"trials": 2, "jobs": 1}
 
@@ -137,6 +139,7 @@ def test_kappa_by_separation_matches_a_normal_margin():
     assert found == pytest.approx(2 * ndtr(SEPARATIONS / 2) - 1, abs=0.04)
 
 
+@pytest.mark.whole_plans
 def test_a_plan_averages_and_next_buys_what_it_says(ratings, tmp_path):
     options = {"kind": "ordinal", "budget": 60, **QUICK}
     plan = labelplan.plan(ratings, out=tmp_path / "plan", **options)

@@ -18,6 +18,8 @@ from labelplan._learners import Svm, for_kind
 from labelplan._metrics import make_metric
 from labelplan.extend import MultiLabel, Predicted, Reference, TrainingSchedule
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 KIND = {"kind": "multi-label"}
 QUICK = {"trials": 2, "jobs": 1}
 
@@ -88,6 +90,7 @@ def test_the_lanes_and_the_metrics_match_scikit_learn():
         assert make_metric(name, kind=kind).score(predicted, reference) == pytest.approx(score)
 
 
+@pytest.mark.whole_plans
 def test_an_answer_is_one_purchase_and_a_batch_comes_back(sets, tmp_path):
     options = {"budget": 10, "label_price": 0.1, **KIND, **QUICK}
     plan = labelplan.plan(sets, **options)

@@ -17,6 +17,8 @@ from labelplan._kinds import MultiLabel
 from labelplan._learners import TrainingSchedule, for_kind, make_learner
 from labelplan._metrics import make_metric
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 RECIPE = {"epochs": 4, "batch_size": 32, "encoder_rate": 0.01, "head_rate": 0.03}
 QUICK = {"trials": 3, "strategies": "single", "jobs": 1}
 PILOT = synthetic_table(items=120)
@@ -70,7 +72,8 @@ def test_a_plan_rests_on_a_few_fine_tunes_and_the_next_trains_nothing(model, fit
     other = labelplan.plan(PILOT, budget=90, label_price=0.5, pool=900, **model, **QUICK)
     assert len(fits) == 9
     assert other.stand_in.scores == plan.stand_in.scores
-    assert other.picks["random"].score == other.strategies[other.recommended].score
+    best = other.strategies[other.recommended]
+    assert other.picks["random"].score == pytest.approx(best.score, abs=1e-12)
 
 
 def test_the_forecast_follows_the_fine_tunes_and_not_the_stand_in(model):

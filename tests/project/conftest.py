@@ -6,14 +6,14 @@ from project_support import start
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
+def in_empty_folder(tmp_path, monkeypatch, no_certificates):
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
 def started(tmp_path_factory):
     folder = tmp_path_factory.mktemp("started") / "p"
-    start(folder)
+    start(folder, strategies="single,adjudicate")
     return folder
 
 

@@ -26,11 +26,18 @@ PLAIN = {"strategy": "single", "pick": "random"}
 SPLIT = {text: "mixed" if own == "neutral" and len(text) % 2 else own for text, own in GOLD.items()}
 
 
+@pytest.fixture(scope="module")
+def returned(started, tmp_path_factory):
+    folder = shutil.copytree(started, tmp_path_factory.mktemp("returned") / "p")
+    fill_round(1, folder)
+    return folder, labels_of(folder)
+
+
 @pytest.fixture
-def back(first):
+def back(returned):
     """The labels of round 1, which has all come back for 9.00."""
-    fill_round(1)
-    return labels_of()
+    shutil.copytree(returned[0], "p")
+    return returned[1]
 
 
 def setting(line):

@@ -14,7 +14,7 @@ import labelplan
 
 def test_status_judges_a_rare_class_by_its_f1():
     world = rare_table(items=600, share=0.08)
-    start(items=world[["item", "text"]], classes="c0,c1", budget=100)
+    start(items=world[["item", "text"]], classes="c0,c1", budget=100, strategies="single")
     fill_round(1, gold=dict(zip(world["text"], world["gold"], strict=True)))
     found = labelplan.status("p")
     assert found.metric == labelplan.plan("p").setup.metric == "f1:c1"
@@ -43,7 +43,8 @@ def test_numbers_are_codes_where_the_pilots_disputes_show_no_order():
 
 def test_a_model_without_a_price_labels_the_pilot_and_no_more():
     with MockServer(GOLD.get) as server:
-        assert "has no price" in start(model="m", base_url=server.url).basis.warnings[-1]
+        found = start(model="m", base_url=server.url, strategies="single")
+        assert "has no price" in found.basis.warnings[-1]
         run("autolabel p")
     fill_round(1)
     assert "or 0 if it is free" in run("next p", 2).stderr

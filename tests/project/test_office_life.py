@@ -141,7 +141,8 @@ def test_no_label_is_lost_and_nothing_is_paid_twice_or_past_the_budget(seed):
     events = random.Random(seed).sample(events, len(events))
     with MockServer(lambda text: "positive", usage=(100, 50)) as server:
         model = {"model": "m", "base_url": server.url, "input_price": 0, "output_price": 1000}
-        start(items=ITEMS[:90], budget=BUDGET, round_budget=7, pick="random", **model)
+        plain = {"pick": "random", "strategies": "single"}
+        start(items=ITEMS[:90], budget=BUDGET, round_budget=7, **plain, **model)
         office = Office(seed, server)
         for event in ["return_some", "ask_when_short", *events]:
             getattr(office, event)()

@@ -196,7 +196,7 @@ def test_a_lowered_budget_stops_a_model_that_is_priced_by_the_label():
 
 def test_a_round_is_priced_at_what_the_model_has_cost():
     with MockServer(GOLD.get, usage=(100, 90)) as server:
-        start(base_url=server.url, **TOKENS)
+        start(base_url=server.url, strategies="single", **TOKENS)
         assert read_batch(1).query("annotator == 'llm:m'")["price"].max() < 0.005
         labelplan.autolabel("p")
     for name in "ana", "ben":

@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
+from unittest import mock
 
 import pytest
 from support import require
@@ -13,12 +15,16 @@ import labelplan
 from labelplan._replay import jobs
 from labelplan._replay import study as spending
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 LEARNERS = ["svm", "sklearn.tree.DecisionTreeClassifier"]
 
 
 def results(table, **options):
-    replay = labelplan.replay(table, trials=4, budgets=[2, 9], **options)
-    return replay.to_dict(), labelplan.plan(table, budget=40, trials=4, **options).to_dict()
+    """With an empty cache, or a second plan would run no trial."""
+    with TemporaryDirectory() as cache, mock.patch.dict(os.environ, LABELPLAN_CACHE=cache):
+        replay = labelplan.replay(table, trials=4, budgets=[2, 9], **options)
+        return replay.to_dict(), labelplan.plan(table, budget=40, trials=4, **options).to_dict()
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -39,7 +45,7 @@ def test_a_dask_cluster_agrees(table):
     from distributed import LocalCluster
 
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         for learner in LEARNERS:
             remote = results(table, learner=learner, scheduler=cluster.scheduler_address)
@@ -91,6 +97,8 @@ def test_ctrl_c_stops_and_writes_nothing(table, tmp_path):
         "pilot.csv",
         "--trials",
         "10000",
+        "--jobs",
+        "2",
         "--out",
         "out",
     ]

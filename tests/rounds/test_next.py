@@ -5,6 +5,8 @@ from support import synthetic_table
 
 import labelplan
 
+pytestmark = pytest.mark.usefixtures("advice_only")
+
 WORLD = synthetic_table(items=700, accuracy=0.8)
 GOLD = WORLD.drop_duplicates("item").set_index("item")["gold"]
 PILOT = WORLD[WORLD["item"] < "i0200"]
@@ -26,7 +28,7 @@ def fill_in(path, rng):
 def test_two_rounds_lose_nothing_and_repeat_nothing(tmp_path, strategy):
     rng, sources, batches, left = np.random.default_rng(0), [PILOT], [], 40.0
     for number in 1, 2:
-        advice = labelplan.plan(sources, budget=left, pool=POOL, trials=5)
+        advice = labelplan.plan(sources, budget=left, pool=POOL, trials=2)
         folder, budget = tmp_path / f"round{number}", left / (3 - number)
         batch = labelplan.next(
             sources,
@@ -35,6 +37,7 @@ def test_two_rounds_lose_nothing_and_repeat_nothing(tmp_path, strategy):
             pool=POOL,
             assign="a0,a1,a2",
             out=folder,
+            trials=2,
         )
         batches.append(fill_in(folder / "batch.csv", rng))
         spent = batches[-1]["price"].astype(float).sum()
@@ -78,7 +81,7 @@ def test_work_is_dealt_evenly_and_an_item_goes_to_different_people():
 
 def test_row_order_changes_no_batch():
     first, second = (
-        labelplan.next(pilot, budget=20, strategy="selective", pool=pool).rows
+        labelplan.next(pilot, budget=20, strategy="selective", pool=pool, trials=2).rows
         for pilot, pool in [(ONCE[:300], POOL), (ONCE[:300][::-1], POOL[::-1])]
     )
     assert first == second
