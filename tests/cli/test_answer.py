@@ -143,7 +143,7 @@ def test_warnings_take_the_room_before_details_and_milder_ones_never_jump_the_qu
 
 
 @pytest.mark.parametrize(("items", "verdict"), [(190, "on weak evidence"), (200, "Clear winner")])
-def test_no_winner_is_clear_from_too_small_a_pilot(items, verdict):
+def test_no_winner_is_clear_from_too_small_a_pilot(items, verdict, advice_only):
     pilot = synthetic_table(items, accuracy=0.99)
     plan = labelplan.plan(pilot, budget=30, strategies="single,vote-5", trials=10, jobs=1)
     assert not plan.too_close_to_call and verdict in str(plan)

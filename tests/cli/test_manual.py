@@ -75,7 +75,7 @@ def test_every_flag_and_benchmark_exists():
         assert named <= {*flags, "--help", "--help-all"}, path.name
 
 
-def test_the_readmes_three_jobs_run():
+def test_the_readmes_three_jobs_run(advice_only):
     names, commands = run_blocks(PAGES[ROOT / "README.md"], QUICK)
     assert {words[0] for words, _ in commands} >= {"plan", "start", "estimate", "evaluate"}
     assert names["model"].predict(["My parcel has not arrived."])[0] == "delivery"
@@ -100,7 +100,7 @@ def write_inputs():
 @pytest.mark.parametrize(
     "name", ["train", "labels", "estimates", "kinds", "spans", "tools", "autolabel", "study"]
 )
-def test_a_pages_commands_run(name):
+def test_a_pages_commands_run(name, advice_only):
     write_inputs()
     page = PAGES[ROOT / "docs" / f"{name}.md"]
     if name == "tools":  # it goes on from a batch that is out
@@ -110,7 +110,7 @@ def test_a_pages_commands_run(name):
     assert commands or NOT_RUN.search(page)
 
 
-def test_the_walkthrough_goes_from_texts_to_a_training_file():
+def test_the_walkthrough_goes_from_texts_to_a_training_file(advice_only):
     demo = pd.read_csv(DEMO_PILOT)
     model = dict(zip(demo["text"], demo.filter(like="llm:").iloc[:, 0], strict=True))
     page = PAGES[ROOT / "docs" / "walkthrough.md"]

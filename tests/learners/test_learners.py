@@ -63,6 +63,16 @@ def test_margins_match_linear_svc_after_labels_change():
     assert pytest.approx(expected, abs=0.02) == found[2, :, -1].T
 
 
+def test_margins_match_linear_svc_where_most_rows_are_no_support_vectors():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 8))
+    y, rows = (x[:, 0] + 0.2 * rng.normal(size=6000) > 1).astype(int), np.arange(6000)
+    found = Svm(0.1).margins(Svm().prepare(x), rows, y, rows, ("no", "yes"))[:, 1]
+    expected = LinearSVC(C=0.1).fit(x, y).decision_function(x)
+    assert np.mean((2 * y - 1) * expected < 1) < 0.25
+    assert pytest.approx(expected, abs=0.05) == found
+
+
 def test_many_stops_in_parts_give_the_same_predictions(monkeypatch):
     x, y = problem("sparse", 3)
     arguments = Svm().prepare(x), schedules_of(y, 3), np.arange(400, 700)

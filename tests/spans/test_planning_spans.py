@@ -1,17 +1,25 @@
 """Spans go through the same strategies, forecast and dealer as other kinds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from forecast_support import evidence_of
+from scipy.special import expit, logit
 from span_support import sentences
 
 import labelplan
+from labelplan._forecast.allocation import TrainingSet
+from labelplan._forecast.evidence import SIZES
+from labelplan._forecast.posterior import fit_posterior
 from labelplan._jobs.assembly import job_of
 from labelplan._kinds.spans import Span, answer_of, span_f1
 from labelplan._replay.experiment import prepare
 from labelplan._replay.trial import draw_trial
 from labelplan._strategies import Discard
 
+pytestmark = pytest.mark.usefixtures("advice_only")
 QUICK = {"trials": 3, "jobs": 1, "label_price": 1}
 NAMES = np.array([*map("".join, np.random.default_rng(0).choice([*"abcdefghij"], (900, 5)))])
 
@@ -37,6 +45,7 @@ def pool_of(n):
     return table[["text"]].assign(item="p" + table["item"], text=table["text"] + " again")
 
 
+@pytest.mark.whole_plans
 def test_second_labels_win_where_people_miss_spans_and_items_are_dear():
     plan = labelplan.plan(missing(150, 0.5), budget=3000, item_price=4, **QUICK)
     scores = {name: own.score for name, own in plan.strategies.items()}
@@ -46,6 +55,14 @@ def test_second_labels_win_where_people_miss_spans_and_items_are_dear():
     assert (plan.setup.metric, plan.setup.features) == ("span-f1", "tokens")
     assert all(own.cost <= 3000 and not own.modelled for own in plan.strategies.values())
     assert "span F1" in str(plan)
+
+
+def test_the_odds_of_span_f1_grow_as_a_power_of_the_items():
+    plain = evidence_of()
+    scores = plain.scores - plain.scores.mean(axis=0) + expit(logit(0.3) + 0.35 * np.log2(SIZES))
+    evidence = replace(plain, scores=scores, by_separation=None, features="tokens", floor=0.0)
+    found = fit_posterior(evidence).scores(TrainingSet(np.array([3200.0]), {}))[0]
+    assert found == pytest.approx(expit(logit(0.3) + 0.35 * 3 * 0.93), abs=0.01)
 
 
 def test_one_label_wins_where_people_agree():

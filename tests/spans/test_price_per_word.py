@@ -9,6 +9,7 @@ from labelplan._core.content import pack
 from labelplan._core.price_list import count_words
 
 BY_WORD = {"price_per": "word", "label_price": 0.01}
+pytestmark = pytest.mark.usefixtures("advice_only")
 QUICK = {"trials": 3, "jobs": 1, "features": "tfidf"}
 
 

@@ -26,7 +26,7 @@ from labelplan._strategies import Adjudicate, Single, Strategy, most_labels
 
 PROBE_NOISE = 0.25  # the share of labels that the probe replaces with another item's
 TEST_SHARE = 0.2
-MANY_ROWS = 100_000  # items or tokens, from which one test of each is enough
+MANY_ROWS = 50_000  # items or tokens, from which one test of each is enough
 TYPICAL_FITS = 6 * len(SIZES)  # in a trial: four strategies, the merged labels and the probe
 
 

@@ -30,6 +30,7 @@ from labelplan._learners.protocol import LANES, LaneSchedule, Rows, Tallies
 TOLERANCE, LOOSEST = 0.001, 0.035
 RELAXATION = 1.25  # overshooting each step saves passes (Mangasarian and Musicant 1999)
 MAX_PASSES = 1000  # LinearSVC's own limit
+FEWEST_SHRUNK = 4000  # rows, from which shrinking pays
 SPAN_PASSES = 2
 LEAST_WEIGHT = 1e-6
 ROWS_AHEAD, CACHE_LINE = 2, 16  # the second in entries
@@ -128,6 +129,25 @@ def _shuffle(order: Ints, state: np.uint64) -> np.uint64:
 
 
 @kernel
+def _shrunk(order: Ints, duals: Floats, n_seen: int) -> int:
+    """Put the support vectors first and count them, where they are few, as among tokens.
+
+    The other rows wait until those have converged (Hsieh et al. 2008, section 3.2).
+    """
+    if n_seen < FEWEST_SHRUNK:
+        return n_seen
+    n_supports = 0
+    for place, row in enumerate(order):
+        size = 0.0
+        for lane in range(LANES):
+            size += abs(duals[row, lane])
+        if size:
+            order[place], order[n_supports] = order[n_supports], row
+            n_supports += 1
+    return n_supports if 2 * n_supports < n_seen else len(order)
+
+
+@kernel
 def _leave_one_out(
     x: Rows, order: Ints, model: _Model, precision: Floats, pulls: Floats, left_out: Floats
 ) -> None:
@@ -217,10 +237,15 @@ def fit_along(
         if changed:
             _sweep(x, order[n_old:n_seen], model)
             tolerance = min(TOLERANCE * np.sqrt(n_seen + 1), LOOSEST)
+            n_swept = n_seen
             for _ in range(MAX_PASSES):
-                state = _shuffle(order[:n_seen], state)
-                _sweep(x, order[:n_seen], model)
-                if weights[-1].max() < tolerance:
+                state = _shuffle(order[:n_swept], state)
+                _sweep(x, order[:n_swept], model)
+                if weights[-1].max() >= tolerance:
+                    n_swept = _shrunk(order[:n_swept], duals, n_seen)
+                elif n_swept < n_seen:
+                    n_swept = n_seen
+                else:
                     break
             else:
                 unconverged += 1
