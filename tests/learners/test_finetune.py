@@ -31,10 +31,11 @@ def model(tiny):
 
 
 @pytest.fixture
-def fits(tiny, monkeypatch):
-    """The texts of each real fine-tune."""
+def fits(tiny, monkeypatch, tmp_path_factory):
+    """The texts of each real fine-tune, with none left in the cache by another test."""
     from labelplan._encoder import network
 
+    monkeypatch.setenv("LABELPLAN_CACHE", str(tmp_path_factory.mktemp("cache")))
     made, real = [], network.finetune
     monkeypatch.setattr(
         network, "finetune", lambda texts, *rest: made.append(texts) or real(texts, *rest)
