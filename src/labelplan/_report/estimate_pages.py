@@ -202,11 +202,7 @@ def evaluation_page(found: EvaluationFindings, reading: Reading) -> Page:
             Section("Gaps on the same items", [Table(["Gap", "Points"], gaps)]),
             Section(
                 "Beside one person",
-                [
-                    Table(
-                        ["Judge", "The judge", "A person", "Gap", "Can replace"], judges, note=note
-                    )
-                ],
+                [Table(["Judge", "The judge", "A person", "Gap", "Replaces"], judges, note=note)],
             ),
             *(
                 Section(model, _details(own, found.by), in_terminal=model == name)
