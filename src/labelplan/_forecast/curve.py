@@ -25,9 +25,7 @@ curve of Morgan, Mercer and Flodin (1975), and the rate already shows the labels
 The other names are priors (priors.py). posterior.py adds each strategy's lead and the ceiling.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtr
@@ -56,24 +54,33 @@ def score_of(value: Floats) -> Floats:
     return np.clip(1 + ERROR_FLOOR - np.exp(-value), 0, 1)
 
 
-class Scale(NamedTuple):
-    """From scores to strength and back, and the derivative of the first."""
+class Scale:
+    """From scores to strength and back."""
 
-    strength: Callable[[Floats | float], Floats]
-    score_of: Callable[[Floats], Floats]
-    slope: Callable[[Floats], Floats]
+    def strength(self, score: Floats | float) -> Floats:
+        return strength(score)
+
+    def score_of(self, value: Floats) -> Floats:
+        return score_of(value)
+
+    def slope(self, score: Floats) -> Floats:
+        """The derivative of strength."""
+        return 1 / (1 + ERROR_FLOOR - score)
 
 
-_ERRORS = Scale(strength, score_of, lambda score: 1 / (1 + ERROR_FLOOR - score))
-_ODDS = Scale(
-    lambda score: strength(score) - strength(1 - score),
-    lambda value: np.clip((1 + 2 * ERROR_FLOOR) * expit(value) - ERROR_FLOOR, 0, 1),
-    lambda score: _ERRORS.slope(score) + _ERRORS.slope(1 - score),
-)
+class LogOdds(Scale):
+    def strength(self, score: Floats | float) -> Floats:
+        return strength(score) - strength(1 - score)
+
+    def score_of(self, value: Floats) -> Floats:
+        return np.clip((1 + 2 * ERROR_FLOOR) * expit(value) - ERROR_FLOOR, 0, 1)
+
+    def slope(self, score: Floats) -> Floats:
+        return super().slope(score) + super().slope(1 - score)
 
 
 def scale_of(evidence: Evidence) -> Scale:
-    return _ODDS if evidence.by_separation is None else _ERRORS
+    return LogOdds() if evidence.by_separation is None else Scale()
 
 
 def trial_strengths(evidence: Evidence) -> Floats:
