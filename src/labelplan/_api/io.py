@@ -1,4 +1,4 @@
-"""Where the public functions touch files: reading the pilot and writing what was asked for."""
+"""Where the public functions write what was asked for."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path

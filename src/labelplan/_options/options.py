@@ -195,7 +195,8 @@ _MODEL = (
         "The score: `accuracy` (default, unless a class is rare), `balanced-accuracy`, "
         "`macro-f1`, `f1:CLASS`, `average-precision:CLASS` or `recall:CLASS`. Ratings have "
         "`weighted-kappa` (their default) and `closeness` too, and multi-label tasks `micro-f1` "
-        "(theirs). For an estimate, `share:CLASS` names the class that matters most.",
+        "(theirs). Spans have `span-f1`. For an estimate, `share:CLASS` names the class that "
+        "matters most.",
     ),
     Option("min_precision", "SHARE", "The precision at which recall counts. Default: 0.5.", SHARE),
     Option(
@@ -212,7 +213,7 @@ _EXPERIMENT = (
         "A,B",
         "The strategies to compare, from `single`, `adjudicate`, `discard`, `tiebreak`, `vote-K` "
         "and `selective`, or with sources as in `vote-3@crowd` and `correct@llm:NAME+expert`. "
-        "Ratings have `average-K` too. "
+        "Ratings have `average-K` too, and spans `union`. "
         "Default: the first three, and others that the pilot's labels support.",
         many=True,
     ),
