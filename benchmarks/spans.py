@@ -17,8 +17,8 @@ from common import DATA, measured_run, points, print_table
 
 import labelplan
 from labelplan._features.tokens import build_tokens
-from labelplan._kinds.spans import answer_of, span_f1, spans_in
-from labelplan._kinds.tags import spans_from, tags_of, tokens_of
+from labelplan._kinds.spans import span_f1
+from labelplan._kinds.tags import answer_of, spans_from, spans_in, tags_of, tokens_of
 from labelplan._readers import read
 
 SPLITS, TRAINED_ON = 3, 1200  # sentences, which hold about 30,000 tokens

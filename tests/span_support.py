@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from labelplan._kinds.spans import Span, answer_of
+from labelplan._kinds.tags import Span, answer_of
 
 
 def sentences(n, noise=(0.0,), seed=0):

@@ -10,8 +10,8 @@ from span_support import sentences
 
 import labelplan
 from labelplan._kinds.parts import Tags, Tokens
-from labelplan._kinds.spans import Span, answer_of, span_f1
-from labelplan._kinds.tags import spans_from
+from labelplan._kinds.spans import span_f1
+from labelplan._kinds.tags import Span, answer_of, spans_from
 from labelplan._learners.tagger import decoded
 
 TEXT = "😀 New York\r\nand Rome"

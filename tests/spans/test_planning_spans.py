@@ -14,7 +14,8 @@ from labelplan._forecast.allocation import TrainingSet
 from labelplan._forecast.evidence import SIZES
 from labelplan._forecast.posterior import fit_posterior
 from labelplan._jobs.assembly import job_of
-from labelplan._kinds.spans import Span, answer_of, span_f1
+from labelplan._kinds.spans import span_f1
+from labelplan._kinds.tags import Span, answer_of
 from labelplan._replay.experiment import prepare
 from labelplan._replay.trial import draw_trial
 from labelplan._strategies import Discard

@@ -10,7 +10,8 @@ import pytest
 import labelplan
 from labelplan._core.errors import InputError
 from labelplan._jobs.parsing import pilot_and_pool
-from labelplan._kinds.spans import Spans, spans_in
+from labelplan._kinds.spans import Spans
+from labelplan._kinds.tags import spans_in
 from labelplan._readers import ReadOptions, read, read_both
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples" / "spans"

@@ -1,8 +1,8 @@
 import pytest
 
 from labelplan._core.errors import InputError
-from labelplan._kinds.spans import Span, Spans
-from labelplan._kinds.tags import flat, spans_from, tags_of
+from labelplan._kinds.spans import Spans
+from labelplan._kinds.tags import Span, flat, spans_from, tags_of
 
 TOKENS = [(3 * n, 3 * n + 2) for n in range(6)]
 SPANS = [Span(0, 5, "A"), Span(6, 8, "A"), Span(9, 11, "B"), Span(15, 17, "B")]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from labelplan._core.intervals import Estimate
-from labelplan._kinds.spans import Span
+from labelplan._kinds.tags import Span
 
 MOST_ROWS = 500  # of tasks, of classes and of annotators
 

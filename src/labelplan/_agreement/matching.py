@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from labelplan._kinds.spans import Span, spans_in
+from labelplan._kinds.tags import Span, spans_in
 
 # Of `own` spans, those matched exactly, but for a `boundary`, or by one of another type.
 COUNTS = ["own", "other", "exact", "boundary", "retyped"]

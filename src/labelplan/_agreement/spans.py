@@ -33,8 +33,7 @@ from labelplan._core.intervals import Estimate
 from labelplan._core.pilot import GOLD_ANNOTATOR, Pilot
 from labelplan._core.sampling import measuring_items
 from labelplan._core.wording import count, name_some
-from labelplan._kinds.spans import Span, spans_in
-from labelplan._kinds.tags import flat
+from labelplan._kinds.tags import Span, flat, spans_in
 
 MOST_DISPUTES = 12
 CONTEXT = 300  # characters to each side of a disputed span, at most

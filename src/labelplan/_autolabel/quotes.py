@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from labelplan._kinds.spans import Span, cuts_a_word
+from labelplan._kinds.spans import cuts_a_word
+from labelplan._kinds.tags import Span
 
 
 class Quote(NamedTuple):

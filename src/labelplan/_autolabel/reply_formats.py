@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from labelplan._autolabel.quotes import spans_quoted
 from labelplan._autolabel.reply import class_in, class_set_in, quotes_in
-from labelplan._kinds import Kind, MultiLabel, Spans, multi_label, spans
+from labelplan._kinds import Kind, MultiLabel, Spans, multi_label, tags
 
 _WORDS_PER_QUOTE = 15  # a guess, for the likely cost of a reply
 
@@ -43,7 +43,7 @@ def _read_spans(reply: str, classes: Sequence[str], question: str) -> tuple[str,
     if (quotes := quotes_in(reply, classes)) is None:
         return "", 0
     found, unplaced = spans_quoted(quotes, json.loads(question)["text"])
-    return spans.answer_of(found) if found or not quotes else "", unplaced
+    return tags.answer_of(found) if found or not quotes else "", unplaced
 
 
 def _likely_quotes(name: str, question: str) -> object:

@@ -17,8 +17,6 @@ from labelplan._kinds.parts import KEPT, Tags, Tokens
 from labelplan._kinds.protocol import Kind
 from labelplan._kinds.tags import Span, answer_of, flat, spans_in, voted
 
-__all__ = ["Span", "answer_of", "spans_in"]
-
 
 class Growing(list[str]):
     """Numbered answers. A vote or a tagger makes new ones, which take the next numbers."""

@@ -12,7 +12,8 @@ import numpy as np
 
 from labelplan._core.arrays import Floats, Ints
 from labelplan._kinds.parts import ByToken, Tags, Tokens
-from labelplan._kinds.spans import Span, answer_of, numbers_in
+from labelplan._kinds.spans import numbers_in
+from labelplan._kinds.tags import Span, answer_of
 from labelplan._learners.by_part import ByPart, split
 from labelplan._learners.protocol import Predictions, Trained, TrainingSchedule
 

@@ -13,7 +13,7 @@ from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
 from labelplan._core.pilot import is_model
-from labelplan._kinds.spans import answer_of
+from labelplan._kinds.tags import answer_of
 from labelplan._project.classes import DECLINED, ClassList
 from labelplan._project.project import Query
 from labelplan._project.record import Answer, Giver

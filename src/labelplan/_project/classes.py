@@ -10,7 +10,7 @@ from typing import Any
 from labelplan._core.amendments import new_names
 from labelplan._core.errors import InputError
 from labelplan._core.names import class_key, nearest_name
-from labelplan._kinds import MultiLabel, Spans, kind_of, spans
+from labelplan._kinds import MultiLabel, Spans, kind_of, tags
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import listed
 from labelplan._readers.guess.choices import split_answers
@@ -71,7 +71,7 @@ class ClassList:
         if (marked := _spans_in(written)) is None:
             return None
         pairs = zip(marked, meant, strict=True)
-        return spans.answer_of(span._replace(type=name) for span, name in pairs if name)
+        return tags.answer_of(span._replace(type=name) for span, name in pairs if name)
 
     def _keys_in(self, written: str) -> set[str]:
         """Those of the classes that an answer gives, under their old names and their new."""
@@ -83,9 +83,9 @@ class ClassList:
         return self._by_key.get(key, self._by_number.get(_number(key)))
 
 
-def _spans_in(written: str) -> list[spans.Span] | None:
+def _spans_in(written: str) -> list[tags.Span] | None:
     with suppress(InputError):
-        return spans.spans_in(Spans().encode(written))
+        return tags.spans_in(Spans().encode(written))
     return None
 
 

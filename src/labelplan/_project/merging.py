@@ -9,8 +9,8 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from labelplan._annotators import settled_classes
-from labelplan._core.arrays import NO_LABEL, Ints, Matrix
+from labelplan._annotators import settled_classes, with_gold
+from labelplan._core.arrays import Ints, Matrix
 from labelplan._core.cache import remembered
 from labelplan._core.content import TEXT_PREFIX, texts_by_name
 from labelplan._core.pilot import Pilot, is_model
@@ -207,6 +207,4 @@ def _credit(task: Task, seed: int) -> tuple[Sequence[str], Matrix]:
     if task.kind.is_open:
         best, answers = best_answers(task, task_rng(seed, task, Stream.TIES))
         return answers, task.kind.credit(best, len(answers))
-    settled = settled_classes(task)[:, None]
-    is_gold = settled == np.arange(task.n_classes)
-    return task.classes, np.where(settled != NO_LABEL, is_gold, task.merged_shares())
+    return task.classes, with_gold(task.merged_shares(), settled_classes(task))

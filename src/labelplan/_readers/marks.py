@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import regex
 
 from labelplan._core.names import tidy
-from labelplan._kinds.spans import Span, cuts_a_word
+from labelplan._kinds.spans import cuts_a_word
+from labelplan._kinds.tags import Span
 from labelplan._readers.cells import as_text
 
 CODE_POINTS, UTF_16 = "code points", "UTF-16 units"

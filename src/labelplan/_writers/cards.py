@@ -13,7 +13,7 @@ import pandas as pd
 from labelplan._core.content import GROUP_PREFIX, TEXT, unpack
 from labelplan._kinds import Kind, MultiLabel, Spans
 from labelplan._kinds.multi_label import NONE_APPLIES
-from labelplan._kinds.spans import Span, spans_in
+from labelplan._kinds.tags import Span, spans_in
 from labelplan._readers import round_trip_fields
 
 _LONGEST_STEM = 50  # characters, of up to 4 bytes each

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
-from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal, Spans, spans
+from labelplan._kinds import Classes, Kind, MultiLabel, Ordinal, Spans, tags
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers import round_trip_fields
 from labelplan._readers.guess.choices import choices_in
@@ -65,7 +65,7 @@ def _one(values: Sequence[Any], _: Asked) -> str:
 
 def _marked(values: Sequence[Any], asked: Asked) -> str:
     found, names = placed_alone(json.dumps(values), *asked), round_trip_fields.FROM_PICTURES
-    return spans.answer_of(one._replace(type=one.type.translate(names)) for one in found)
+    return tags.answer_of(one._replace(type=one.type.translate(names)) for one in found)
 
 
 _ONE = Widget("one", partial(_choices, "single"), _one)
@@ -75,7 +75,7 @@ _WIDGETS = {
     MultiLabel.name: Widget(
         "several", partial(_choices, "multiple"), lambda values, _: answer_of(_ticked(values))
     ),
-    Spans.name: Widget("spans", _labels, _marked, spans.spans_in),
+    Spans.name: Widget("spans", _labels, _marked, tags.spans_in),
 }
 
 

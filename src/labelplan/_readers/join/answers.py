@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelplan._core.arrays import Floats
 from labelplan._core.names import class_key, nearest_name, tidy
-from labelplan._kinds import spans
+from labelplan._kinds import tags
 from labelplan._kinds.multi_label import answer_of
 from labelplan._readers.cells import Cells, each_distinct, listed
 from labelplan._readers.column_names import name_key
@@ -125,7 +125,7 @@ def _as_spans(
     check_limit(named["label"].nunique(), MAX_CLASSES, "The spans have {} types", remedy)
     spelling = dict(zip(named["label"], _as_classes(named, parts, notes)["label"], strict=True))
     written = cache(
-        lambda *own: spans.answer_of(one._replace(type=spelling[one.type]) for one in own)
+        lambda *own: tags.answer_of(one._replace(type=spelling[one.type]) for one in own)
     )
     labels = [written(*own) for own in answers["label"]]
     return answers.assign(label=pd.Series(labels, answers.index, object))

@@ -8,7 +8,8 @@ import pandas as pd
 from labelplan._core.content import unpack
 from labelplan._core.errors import InputError
 from labelplan._core.names import MODEL_PREFIX
-from labelplan._kinds.spans import Span, cuts_a_word
+from labelplan._kinds.spans import cuts_a_word
+from labelplan._kinds.tags import Span
 from labelplan._readers import marks
 from labelplan._readers.cells import listed
 from labelplan._readers.guess.choices import means_none, structured
